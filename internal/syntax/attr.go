@@ -1,0 +1,137 @@
+package syntax
+
+import (
+	"iter"
+	"strings"
+)
+
+// Attr is an attribute other than a namespace declaration.
+type Attr struct {
+	Name   Name
+	Prefix string // as written; for a new attribute, the prefix to prefer
+	Value  string
+}
+
+// rawAttr steps through a start tag that is known to be well formed. Its offsets are into src.
+type rawAttr struct {
+	src                   string // ends with the tag
+	start, nameStart, end int    // start includes the space before the name
+	name, value           string
+}
+
+func (n *Node) rawAttrs() rawAttr { return rawAttr{src: n.src[:n.tagEnd], end: int(n.nameEnd)} }
+
+func (a *rawAttr) next() bool {
+	s := a.src
+	i := skip(s, a.end, space)
+	if i >= len(s) || s[i] == '/' || s[i] == '>' {
+		return false
+	}
+	a.start, a.nameStart = a.end, i
+	for s[i] > ' ' && s[i] != '=' {
+		i++
+	}
+	a.name = s[a.nameStart:i]
+	for s[i] != '\'' && s[i] != '"' {
+		i++
+	}
+	end := i + 1 + strings.IndexByte(s[i+1:], s[i])
+	a.value, a.end = s[i+1:end], end+1
+	return true
+}
+
+func (a *rawAttr) quote() byte { return a.src[a.end-1] }
+
+func (n *Node) decodeValue(raw string) string {
+	if n.flags&escaped == 0 {
+		return raw
+	}
+	return unescape(raw, true)
+}
+
+// attrName expands an attribute's name. A declaration's is its prefix in XMLNSSpace.
+func (n *Node) attrName(written string) Name {
+	if n.flags&(declares|qualified) == 0 {
+		return Name{Local: written}
+	}
+	if prefix, ok := declaredPrefix(written); ok {
+		return Name{XMLNSSpace, prefix}
+	}
+	return n.scope.expand(written)
+}
+
+// Attrs yields the attributes in document order, with their values normalised.
+func (n *Node) Attrs() iter.Seq[Attr] {
+	return func(yield func(Attr) bool) {
+		if n == nil {
+			return
+		}
+		for a := n.rawAttrs(); a.next(); {
+			name := n.attrName(a.name)
+			if name.Space == XMLNSSpace {
+				continue
+			}
+			prefix := ""
+			if name.Space != "" {
+				prefix, _ = SplitTag(a.name)
+			}
+			if !yield(Attr{name, prefix, n.decodeValue(a.value)}) {
+				return
+			}
+		}
+	}
+}
+
+// Lookup returns the value of the attribute called name.
+func (n *Node) Lookup(name Name) (value string, ok bool) {
+	if n == nil {
+		return "", false
+	}
+	for a := n.rawAttrs(); a.next(); {
+		if n.attrName(a.name) == name {
+			return n.decodeValue(a.value), true
+		}
+	}
+	return "", false
+}
+
+// Prop returns the first attribute with this local name in any namespace, which
+// is how libvirt reads attributes (libxml2's xmlGetProp).
+func (n *Node) Prop(local string) (value string, ok bool) {
+	if n == nil {
+		return "", false
+	}
+	for a := n.rawAttrs(); a.next(); {
+		if a.name == local || n.flags&qualified != 0 && n.scope.expand(a.name).Local == local {
+			return n.decodeValue(a.value), true
+		}
+	}
+	return "", false
+}
+
+// Get is Prop with "" for an absent attribute.
+func (n *Node) Get(local string) string {
+	value, _ := n.Prop(local)
+	return value
+}
+
+// HasAttrs reports whether the element has an attribute other than a declaration.
+func (n *Node) HasAttrs() bool {
+	for range n.Attrs() {
+		return true
+	}
+	return false
+}
+
+// HasRawBreaks reports whether an attribute value holds a literal tab or line
+// end, which XML reads as a space.
+func (n *Node) HasRawBreaks() bool {
+	if n.flags&escaped != 0 {
+		for a := n.rawAttrs(); a.next(); {
+			if strings.ContainsAny(a.value, "\t\r\n") {
+				return true
+			}
+		}
+	}
+	return false
+}

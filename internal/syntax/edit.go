@@ -1,0 +1,225 @@
+package syntax
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// respell replaces the element's own source text. Its children keep theirs.
+func (n *Node) respell(lead, startTag, tail, endTag string) {
+	nameLength := n.nameEnd - n.tagStart
+	n.src = lead + startTag + tail + endTag
+	n.tagStart = uint32(len(lead))
+	n.nameEnd = n.tagStart + nameLength
+	n.tagEnd = n.tagStart + uint32(len(startTag))
+	n.tailStart, n.endStart = n.tagEnd, n.tagEnd+uint32(len(tail))
+	n.touch()
+}
+
+func (n *Node) touch() {
+	for ; n != nil && n.flags&edited == 0; n = n.parent {
+		n.flags |= edited
+	}
+}
+
+// setGapBefore replaces the lead of the child c, or the tail if c is nil.
+func (n *Node) setGapBefore(c *Node, gap string) {
+	switch {
+	case gap == n.gapBefore(c):
+	case c != nil:
+		c.respell(gap, c.startTag(), c.tail(), c.endTag())
+	default:
+		n.open()
+		n.respell(n.lead(), n.startTag(), gap, n.endTag())
+	}
+}
+
+// open turns <a/> into <a></a>.
+func (n *Node) open() {
+	if n.endTag() == "" {
+		tag := strings.TrimRight(strings.TrimSuffix(n.startTag(), "/>"), whitespace)
+		n.respell(n.lead(), tag+">", "", "</"+n.Tag()+">")
+	}
+}
+
+// SetText replaces the character data of an element without children. Comments
+// stay, and so does the use of CDATA where it can hold the text.
+func (n *Node) SetText(text string) error {
+	if n.Text() == text {
+		return nil
+	}
+	if n.first != nil {
+		return errors.New("the element has child elements; remove them first, or set the text of one of them")
+	}
+	if err := CheckText(text); err != nil {
+		return err
+	}
+	st := styleNear(n)
+	spelled := string(st.appendEscaped(nil, text, 0))
+	var before, after strings.Builder
+	kept := &before
+	for p := range pieces(n.tail()) {
+		if p.Kind == CDATAPiece && text != "" && st.fitsCDATA(text) {
+			spelled = cdataOpen + withLineEnds(text, st.lineEnd) + "]]>"
+		}
+		if p.IsText() {
+			kept = &after
+		} else {
+			kept.WriteString(p.Raw)
+		}
+	}
+	n.setGapBefore(nil, before.String()+spelled+after.String())
+	return nil
+}
+
+func (st *style) fitsCDATA(text string) bool {
+	return !strings.Contains(text, "]]>") && !strings.Contains(text, "\r") && (!st.asciiOnly || isASCII(text))
+}
+
+// Set gives the attribute local, in no namespace, a value.
+func (n *Node) Set(local, value string) error {
+	return n.EditAttrs([]Attr{{Name: Plain(local), Value: value}}, nil)
+}
+
+// Declare binds prefix on the element, which may change what names below it mean.
+func (n *Node) Declare(prefix, uri string) error {
+	return n.EditAttrs([]Attr{{Name: Name{XMLNSSpace, prefix}, Value: uri}}, nil)
+}
+
+// EditAttrs sets some attributes and removes others in one pass over the start
+// tag. Equal values keep their spelling and new attributes go last. On an error
+// nothing changes.
+func (n *Node) EditAttrs(set []Attr, remove []Name) error {
+	const removal = -1
+	pending := make(map[Name]int, len(set)+len(remove))
+	for i, a := range set {
+		if err := CheckText(a.Value); err != nil {
+			return fmt.Errorf("attribute %s: %w", brief(a.Name.Local), err)
+		}
+		pending[a.Name] = i
+	}
+	for _, name := range remove {
+		pending[name] = removal
+	}
+
+	st := styleNear(n)
+	tag := []byte(n.src[n.tagStart:n.nameEnd])
+	separator := " "
+	a := n.rawAttrs()
+	for a.next() {
+		name := n.attrName(a.name)
+		i, wanted := pending[name]
+		switch {
+		case wanted && i == removal:
+			continue
+		case wanted && set[i].Value != n.decodeValue(a.value):
+			tag = append(tag, n.src[a.start:a.end-1-len(a.value)]...)
+			tag = append(st.appendEscaped(tag, set[i].Value, a.quote()), a.quote())
+		default:
+			tag = append(tag, n.src[a.start:a.end]...)
+		}
+		delete(pending, name)
+		separator, st.quote = n.src[a.start:a.nameStart], a.quote()
+	}
+	fresh := map[string]string{} // prefixes declared here, by URI
+	taken := map[string]bool{}
+	for i, attr := range set {
+		if last, wanted := pending[attr.Name]; !wanted || last != i {
+			continue
+		}
+		written, declare := n.spellAttr(attr, fresh, taken)
+		if err := st.checkName(written); err != nil {
+			return err
+		}
+		if declare != "" {
+			tag = st.appendAttr(append(tag, separator...), declarationName(declare), attr.Name.Space)
+		}
+		tag = st.appendAttr(append(tag, separator...), written, attr.Value)
+	}
+	n.replaceStartTag(string(append(tag, n.src[a.end:n.tagEnd]...)))
+	return nil
+}
+
+// spellAttr returns the name under which a new attribute is written, and the
+// prefix that must be declared for it, if any.
+func (n *Node) spellAttr(a Attr, fresh map[string]string, taken map[string]bool) (written, declare string) {
+	switch a.Name.Space {
+	case "":
+		return a.Name.Local, ""
+	case XMLNSSpace:
+		return declarationName(a.Name.Local), ""
+	}
+	prefix := a.Prefix
+	if prefix == "" || n.scope.URI(prefix) != a.Name.Space {
+		prefix = n.scope.Prefix(a.Name.Space)
+	}
+	if prefix == "" {
+		prefix = fresh[a.Name.Space]
+	}
+	if prefix == "" {
+		prefix = freePrefix(a.Prefix, func(p string) bool { return !taken[p] && n.canDeclare(p) })
+		fresh[a.Name.Space], taken[prefix], declare = prefix, true, prefix
+	}
+	return prefix + ":" + a.Name.Local, declare
+}
+
+// canDeclare reports whether binding prefix on n would leave every name's meaning alone.
+func (n *Node) canDeclare(prefix string) bool {
+	_, declared := n.Declared(prefix)
+	return !declared && n.scope.URI(prefix) == "" && !n.UsesPrefix(prefix)
+}
+
+func freePrefix(preferred string, free func(string) bool) string {
+	prefix := preferred
+	for i := 0; prefix == "" || !free(prefix); i++ {
+		prefix = "ns" + strconv.Itoa(i)
+	}
+	return prefix
+}
+
+func (st *style) checkName(name string) error {
+	if !IsName(name) {
+		return fmt.Errorf("%q is not an XML name; use letters, digits, - _ and . only", brief(name))
+	}
+	return st.checkLiteral(name)
+}
+
+// checkLiteral vets source text in which character references do not work.
+func (st *style) checkLiteral(raw string) error {
+	if st.asciiOnly && !isASCII(raw) {
+		return errors.New("names and comments added to a document in a single-byte encoding must be ASCII; convert the document to UTF-8")
+	}
+	return nil
+}
+
+func (st *style) appendAttr(out []byte, name, value string) []byte {
+	out = append(append(out, name...), '=', st.quote)
+	return append(st.appendEscaped(out, value, st.quote), st.quote)
+}
+
+func (n *Node) replaceStartTag(tag string) {
+	if tag == n.startTag() {
+		return
+	}
+	outer, before := n.outerScope(), n.declarationText()
+	n.respell(n.lead(), tag, n.tail(), n.endTag())
+	n.flags = n.flags&^(declares|qualified) | escaped
+	for a := n.rawAttrs(); a.next(); {
+		n.flags |= attrFlags(a.name)
+	}
+	if n.declarationText() != before {
+		n.rescope(outer)
+	}
+}
+
+func (n *Node) outerScope() *Scope { return n.parent.Scope() }
+
+func (n *Node) declarationText() string {
+	var text strings.Builder
+	for prefix, uri := range n.Declarations() {
+		text.WriteString(prefix + "\x00" + uri + "\x00")
+	}
+	return text.String()
+}

@@ -1,0 +1,295 @@
+package syntax
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+// Limits on input. libvirt's own RPC stops at 4 MiB, and libxml2 at this depth.
+const (
+	MaxSize  = 16 << 20
+	MaxDepth = 256
+)
+
+// Error says where and why input is not acceptable XML.
+type Error struct {
+	Line, Column int // from 1; Column counts characters
+	Msg          string
+}
+
+func (e *Error) Error() string {
+	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Msg)
+}
+
+func errorAt(s string, offset int, format string, args ...any) error {
+	before := s[:min(offset, len(s))]
+	line := before[strings.LastIndexAny(before, "\r\n")+1:]
+	return &Error{1 + countLines(before), 1 + utf8.RuneCountInString(line), fmt.Sprintf(format, args...)}
+}
+
+// countLines counts line ends of all three kinds.
+func countLines(s string) int {
+	return strings.Count(s, "\n") + strings.Count(s, "\r") - strings.Count(s, "\r\n")
+}
+
+// Document is a root element, what follows it, and the way it was encoded.
+// What precedes the root is the root's lead.
+type Document struct {
+	Root     *Node
+	epilog   string
+	encoding encoding
+}
+
+// Parse reads a document from a copy of data. The bindings of outer are in
+// scope without being declared. Every error is an *Error.
+func Parse(data []byte, outer *Scope) (Document, error) {
+	if len(data) > MaxSize {
+		return Document{}, errorAt("", 0, "the input is larger than 16 MiB, and libvirt takes 4 at most; keep large payloads in files")
+	}
+	text, enc, err := decode(string(data))
+	if err != nil {
+		return Document{}, err
+	}
+	p := parser{s: text}
+	start, err := p.prolog()
+	if err != nil {
+		return Document{}, err
+	}
+	root, epilog, err := p.whole(start, outer, 0)
+	if err != nil {
+		return Document{}, err
+	}
+	root.flags |= isRoot
+	if enc.singleByte() {
+		root.flags |= asciiOnly
+	}
+	return Document{root, epilog, enc}, nil
+}
+
+// ParseElement reads text that holds one element and nothing else but white space.
+func ParseElement(text string, outer *Scope) (*Node, error) {
+	if len(text) > MaxSize {
+		return nil, errorAt("", 0, "the element is larger than 16 MiB; keep large payloads in files")
+	}
+	p := parser{s: text}
+	start := skip(text, 0, space)
+	if !strings.HasPrefix(text[start:], "<") || nameEnd(text, start+1) == start+1 {
+		return nil, p.fail(start, "expected one element, such as <name/>")
+	}
+	n, rest, err := p.whole(start, outer, 0)
+	if err == nil && !Blank(rest) {
+		return nil, p.fail(len(text)-len(rest), "only one element may be given; move comments into it")
+	}
+	return n, err
+}
+
+type parser struct {
+	s      string
+	nodes  []Node
+	scopes []Scope
+}
+
+func (p *parser) fail(offset int, format string, args ...any) error {
+	return errorAt(p.s, offset, format, args...)
+}
+
+// whole reads the element at start, led by all that precedes it, and checks the rest.
+func (p *parser) whole(start int, outer *Scope, depth int) (n *Node, rest string, err error) {
+	// End tags make up a quarter or more of most documents' tags.
+	p.nodes = make([]Node, min(strings.Count(p.s, "<")*3/4+1, len(p.s)/4+1))
+	if n, err = p.tree(start, outer, depth); err != nil {
+		return nil, "", err
+	}
+	return n, p.s[len(n.src):], p.epilog(len(n.src))
+}
+
+// tree reads the element at i and its descendants. While an element is open,
+// its src runs to the end of the input, which records where it began.
+func (p *parser) tree(i int, scope *Scope, depth int) (*Node, error) {
+	s, gap := p.s, 0
+	var open *Node
+	var err error
+	for {
+		var n *Node
+		switch {
+		case i+1 >= len(s):
+			return nil, p.truncated(open)
+		case s[i] != '<' || s[i+1] == '!' || s[i+1] == '?':
+			if i, err = p.special(i); err != nil {
+				return nil, err
+			}
+			i = skip(s, i, plainText)
+			continue
+		case s[i+1] == '/':
+			n = open
+			start, name := len(s)-len(n.src), n.Tag()
+			end := i + 2 + len(name)
+			if end >= len(s) || s[end] != '>' || s[i+2:end] != name {
+				if end, err = p.looseEndTag(i, n); err != nil {
+					return nil, err
+				}
+			}
+			n.tailStart, n.endStart = uint32(gap-start), uint32(i-start)
+			i = end + 1
+			n.src = s[start:i]
+			open, depth = n.parent, depth-1
+		default:
+			if depth >= MaxDepth {
+				return nil, p.fail(i, "elements are nested more than %d deep, which libvirt refuses too; flatten them", MaxDepth)
+			}
+			if len(p.nodes) == 0 {
+				p.nodes = make([]Node, min(strings.Count(s[i:], "<"), (len(s)-i)/3+1))
+			}
+			n, p.nodes = &p.nodes[0], p.nodes[1:]
+			n.src, n.scope = s[gap:], scope
+			if open != nil {
+				n.scope = open.scope
+				open.linkLast(n)
+			}
+			if i, err = p.startTag(n, gap, i); err != nil {
+				return nil, err
+			}
+			if s[i-2] == '/' {
+				n.src = s[gap:i]
+				n.tailStart, n.endStart = n.tagEnd, n.tagEnd
+			} else {
+				open, depth = n, depth+1
+			}
+		}
+		if open == nil {
+			return n, nil
+		}
+		gap = i
+		i = skip(s, i, plainText)
+	}
+}
+
+func (n *Node) linkLast(c *Node) {
+	c.parent = n
+	if n.first == nil {
+		n.first, c.prev = c, c
+		return
+	}
+	c.prev = n.first.prev
+	c.prev.next, n.first.prev = c, c
+}
+
+// startTag reads the tag at i into n, whose lead begins at gap, and returns its end.
+func (p *parser) startTag(n *Node, gap, i int) (int, error) {
+	s, tagStart := p.s, i
+	i = skip(s, i+1, nameByte)
+	if i >= len(s) || class[s[tagStart+1]]&nameStart == 0 || s[i] == ':' || s[i] >= utf8.RuneSelf {
+		if i = nameEnd(s, tagStart+1); i == tagStart+1 {
+			return 0, p.fail(tagStart, "< is not followed by an element name; write a literal < as &lt;")
+		}
+		if strings.Contains(s[tagStart:i], ":") {
+			n.flags |= prefixed
+		}
+	}
+	n.tagStart, n.nameEnd = uint32(tagStart-gap), uint32(i-gap)
+
+	// seen is a Bloom filter of attribute names; only a hit costs an exact check.
+	var seen, repeats uint64
+	for {
+		name := skip(s, i, space)
+		if name < len(s) && s[name] == '>' {
+			i = name + 1
+			break
+		}
+		if name+1 >= len(s) {
+			return 0, p.fail(len(s), "the input ends inside the start tag of <%s>; it may be cut short", brief(n.Tag()))
+		}
+		if s[name] == '/' && s[name+1] == '>' {
+			i = name + 2
+			break
+		}
+		spaced := name > i
+		i = skip(s, name, nameByte)
+		if !spaced || i+1 >= len(s) || s[i] != '=' || class[s[name]]&nameStart == 0 || s[name] == 'x' {
+			if i = nameEnd(s, name); i == name || !spaced {
+				return 0, p.fail(name, "expected a space and an attribute, or > or />, in <%s>; check the quotes before this place", brief(n.Tag()))
+			}
+			n.flags |= attrFlags(s[name:i])
+		}
+		bit := uint64(1) << ((uint(s[name])*5 + uint(s[i-1])*3 + uint(i-name)) % 64)
+		repeats |= seen & bit
+		seen |= bit
+
+		if i+1 < len(s) && s[i] == '=' && (s[i+1] == '\'' || s[i+1] == '"') {
+			if end := skip(s, i+2, plainValue); end < len(s) && s[end] == s[i+1] {
+				i = end + 1
+				continue
+			}
+		}
+		var err error
+		if i, err = p.looseValue(n, name, i); err != nil {
+			return 0, err
+		}
+	}
+	n.tagEnd = uint32(i - gap)
+	if repeats != 0 {
+		if name, offset := n.repeatedAttr(); name != "" {
+			return 0, p.fail(gap+offset, "attribute %s appears twice in <%s>; remove one", brief(name), brief(n.Tag()))
+		}
+	}
+	if n.flags&declares != 0 {
+		p.bind(n, tagStart)
+	}
+	return i, nil
+}
+
+func attrFlags(name string) flag {
+	if _, ok := declaredPrefix(name); ok {
+		return declares
+	}
+	if strings.Contains(name, ":") {
+		return qualified
+	}
+	return 0
+}
+
+// bind extends n's scope by its declarations. One slab serves the whole document.
+func (p *parser) bind(n *Node, tagStart int) {
+	if p.scopes == nil {
+		p.scopes = make([]Scope, strings.Count(p.s[tagStart:], "xmlns"))
+	}
+	outer := n.scope
+	for prefix, uri := range n.Declarations() {
+		n.scope, p.scopes = n.scope.bindAt(&p.scopes[0], prefix, uri), p.scopes[1:]
+	}
+	n.scope = n.scope.Indexed(outer)
+}
+
+// repeatedAttr returns the first attribute name that occurs again, and where in src.
+func (n *Node) repeatedAttr() (name string, offset int) {
+	var few [32]string
+	var many map[string]bool
+	count := 0
+	for a := n.rawAttrs(); a.next(); count++ {
+		for _, earlier := range few[:min(count, len(few))] {
+			if earlier == a.name {
+				return a.name, a.nameStart
+			}
+		}
+		switch {
+		case count < len(few):
+			few[count] = a.name
+		case many[a.name]:
+			return a.name, a.nameStart
+		case many == nil:
+			many = map[string]bool{a.name: true}
+		default:
+			many[a.name] = true
+		}
+	}
+	return "", 0
+}
+
+// brief shortens a name for a message.
+func brief(name string) string {
+	if len(name) > 60 {
+		name = strings.ToValidUTF8(name[:60], "") + "..."
+	}
+	return Printable(name)
+}

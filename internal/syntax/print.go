@@ -1,0 +1,162 @@
+package syntax
+
+import "strings"
+
+func (n *Node) appendTo(out []byte) []byte {
+	if n.flags&edited == 0 {
+		return append(out, n.src...)
+	}
+	out = append(out, n.src[:n.tagEnd]...)
+	for c := n.first; c != nil; c = c.next {
+		out = c.appendTo(out)
+	}
+	return append(out, n.src[n.tailStart:]...)
+}
+
+// size returns the length of what appendTo writes.
+func (n *Node) size() int {
+	if n.flags&edited == 0 {
+		return len(n.src)
+	}
+	size := int(n.tagEnd) + len(n.src[n.tailStart:])
+	for c := n.first; c != nil; c = c.next {
+		size += c.size()
+	}
+	return size
+}
+
+// String returns the element as the document spells it.
+func (n *Node) String() string {
+	switch {
+	case n == nil:
+		return ""
+	case n.flags&edited == 0:
+		return n.src[n.tagStart:]
+	}
+	return string(n.appendTo(make([]byte, 0, n.size()))[n.tagStart:])
+}
+
+func (d *Document) print() []byte {
+	return append(d.Root.appendTo(make([]byte, 0, d.Root.size()+len(d.epilog))), d.epilog...)
+}
+
+// Bytes prints the document in the encoding that it came in.
+func (d *Document) Bytes() []byte { return d.encoding.encode(d.print()) }
+
+// String prints the document as UTF-8 without a byte order mark. A declaration
+// of another encoding is corrected.
+func (d *Document) String() string {
+	text := string(d.print())
+	decl, _ := readDeclaration(text) // parsed once already
+	if label := text[decl.encodingStart:decl.encodingEnd]; label != "" && !strings.EqualFold(label, "UTF-8") {
+		return text[:decl.encodingStart] + "UTF-8" + text[decl.encodingEnd:]
+	}
+	return text
+}
+
+// Normalized returns the element for a parser that, like encoding/xml, does not
+// turn literal tabs and line ends in attribute values into spaces.
+func (n *Node) Normalized() string {
+	var copied *Node
+	for x := range n.Walk() {
+		if x.HasRawBreaks() {
+			copied = n.Clone()
+			break
+		}
+	}
+	if copied == nil {
+		return n.String()
+	}
+	spaces := strings.NewReplacer("\r\n", " ", "\r", " ", "\n", " ", "\t", " ")
+	for x := range copied.Walk() {
+		if !x.HasRawBreaks() {
+			continue
+		}
+		var tag strings.Builder
+		done := int(x.tagStart)
+		for a := x.rawAttrs(); a.next(); done = a.end - 1 {
+			tag.WriteString(x.src[done : a.end-1-len(a.value)])
+			tag.WriteString(spaces.Replace(a.value))
+		}
+		x.respell(x.lead(), tag.String()+x.src[done:x.tagEnd], x.tail(), x.endTag())
+	}
+	return copied.String()
+}
+
+// Lines returns the line on which each element of n's document starts, as it prints now.
+func Lines(n *Node) map[*Node]int {
+	lines, line := map[*Node]int{}, 1
+	var visit func(n *Node)
+	visit = func(n *Node) {
+		line += countLines(n.lead())
+		lines[n] = line
+		line += countLines(n.startTag())
+		for c := n.first; c != nil; c = c.next {
+			visit(c)
+		}
+		line += countLines(n.src[n.tailStart:])
+	}
+	visit(n.Root())
+	return lines
+}
+
+// Outside returns the comments and processing instructions that precede and follow the root.
+func (d *Document) Outside() (before, after []Piece) {
+	prolog := d.Root.lead()
+	decl, _ := readDeclaration(prolog) // parsed once already, so none of these can fail
+	p := parser{s: prolog}
+	doctype, _ := p.misc(decl.end)
+	rest := doctype
+	if doctype < len(prolog) {
+		rest, _ = p.doctype(doctype)
+	}
+	markup := func(gap string) (found []Piece) {
+		for piece := range pieces(gap) {
+			if !piece.IsText() {
+				found = append(found, piece)
+			}
+		}
+		return found
+	}
+	return markup(prolog[decl.end:doctype] + prolog[rest:]), markup(d.epilog)
+}
+
+// AsUTF8 returns data as it is if it claims to be UTF-8, and else converted.
+func AsUTF8(data []byte) ([]byte, error) {
+	head := string(data[:min(len(data), 256)])
+	if _, enc, err := decode(head); err == nil && enc <= markedUTF8 && !hasForeignLabel(head) {
+		return data, nil
+	}
+	d, err := Parse(data, nil)
+	if err != nil {
+		return nil, err
+	}
+	return []byte(d.String()), nil
+}
+
+func hasForeignLabel(text string) bool {
+	decl, _ := readDeclaration(text) // a malformed one has no label
+	return decl.encodingEnd > 0 && !strings.EqualFold(text[decl.encodingStart:decl.encodingEnd], "UTF-8")
+}
+
+// Standalone returns the element as Normalized does, inside a wrapper element that
+// declares the namespaces which it takes from its ancestors.
+func (n *Node) Standalone() string {
+	st := style{quote: '"'}
+	out := []byte("<w")
+	declared := map[string]bool{"xml": true}
+	declare := func(prefix string) {
+		if uri := n.scope.URI(prefix); uri != "" && !declared[prefix] {
+			declared[prefix] = true
+			out = st.appendAttr(append(out, ' '), declarationName(prefix), uri)
+		}
+	}
+	for x := range n.Walk() {
+		prefix, _ := SplitTag(x.Tag())
+		declare(prefix)
+		for a := range x.Attrs() {
+			declare(a.Prefix)
+		}
+	}
+	return string(out) + ">" + n.Normalized() + "</w>"
+}
