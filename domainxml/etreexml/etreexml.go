@@ -1,0 +1,166 @@
+// Package etreexml lets code written for github.com/beevik/etree query and edit
+// a domain without losing its formatting.
+//
+// etree matches names by prefix. The tree that it gets here therefore gives
+// libvirt's namespaces their well-known prefixes, so that //qemu:arg finds the
+// arguments however the document spells them. Attribute values are as libvirt reads them.
+package etreexml
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/beevik/etree"
+
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// Update calls edit with the domain as an etree document, and carries over only
+// what edit changed, as [domainxml.Update] does. A new element may use libvirt's
+// prefixes without declaring them.
+//
+// Indentation and the order of elements with different names are not carried
+// over. Changing the comments of an existing element is refused with
+// [domainxml.ErrNotApplied]. On any error the document is unchanged.
+func Update(d *domainxml.Document, edit func(*etree.Document) error) error {
+	if edit == nil {
+		return errors.New("etreexml: Update needs a function that is not nil")
+	}
+	return domainxml.UpdateWith(d, decode, encode, func(tree *etree.Document) error {
+		before := map[*etree.Element][]string{}
+		walk(&tree.Element, func(e *etree.Element) { before[e] = comments(e) })
+		if err := edit(tree); err != nil {
+			return err
+		}
+		var err error
+		walk(&tree.Element, func(e *etree.Element) {
+			if old, existed := before[e]; existed && !slices.Equal(old, comments(e)) {
+				err = fmt.Errorf("etreexml: %s: %w: comments cannot be changed; add them inside a new element", e.GetPath(), domainxml.ErrNotApplied)
+			}
+		})
+		return err
+	})
+}
+
+// Find returns the elements that an etree path selects, such as
+// //disk[@device='cdrom']/source, as handles into d.
+func Find(d *domainxml.Document, path string) (found []*domainxml.Element, err error) {
+	root := (*syntax.Node)(d.Root())
+	if root == nil {
+		return nil, errors.New("etreexml: no document; get one from domainxml.Parse")
+	}
+	defer func() {
+		// etree panics on some malformed paths.
+		if cause := recover(); cause != nil {
+			found, err = nil, fmt.Errorf("etreexml: path %q is malformed: %v", path, cause)
+		}
+	}()
+	compiled, err := etree.CompilePath(path)
+	if err != nil {
+		return nil, fmt.Errorf("etreexml: path %q: %w", path, err)
+	}
+	handles := map[*etree.Element]*syntax.Node{}
+	for _, e := range convert(root, handles).FindElementsPath(compiled) {
+		if n := handles[e]; n != nil {
+			found = append(found, (*domainxml.Element)(n))
+		}
+	}
+	return found, nil
+}
+
+func decode(data []byte) (*etree.Document, error) {
+	tree, err := syntax.Parse(data, nil)
+	if err != nil {
+		return nil, err
+	}
+	return convert(tree.Root, map[*etree.Element]*syntax.Node{}), nil
+}
+
+func encode(tree *etree.Document) ([]byte, error) {
+	var err error
+	check := func(e *etree.Element, text string) {
+		// etree would write U+FFFD in silence.
+		if fault := syntax.CheckText(text); fault != nil {
+			err = fmt.Errorf("%s: %w", e.GetPath(), fault)
+		}
+	}
+	walk(&tree.Element, func(e *etree.Element) {
+		check(e, e.Text())
+		for _, a := range e.Attr {
+			check(e, a.Value)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	// By default etree writes a line end in an attribute raw, and so turns it into a space.
+	tree.WriteSettings = etree.WriteSettings{CanonicalAttrVal: true, CanonicalText: true}
+	return tree.WriteToBytes()
+}
+
+// convert builds the etree document, and notes where each element came from.
+func convert(root *syntax.Node, handles map[*etree.Element]*syntax.Node) *etree.Document {
+	var build func(parent *etree.Element, n *syntax.Node)
+	build = func(parent *etree.Element, n *syntax.Node) {
+		e := parent.CreateElement(spell(n, n.Name(), n.Tag()))
+		handles[e] = n
+		for prefix, uri := range n.Declarations() {
+			if prefix == "" {
+				e.Attr = append(e.Attr, etree.Attr{Key: "xmlns", Value: uri})
+			} else {
+				e.Attr = append(e.Attr, etree.Attr{Space: "xmlns", Key: prefix, Value: uri})
+			}
+		}
+		for a := range n.Attrs() {
+			written := a.Name.Local
+			if a.Prefix != "" {
+				written = a.Prefix + ":" + written
+			}
+			e.CreateAttr(spell(n, a.Name, written), a.Value)
+		}
+		for p := range n.Content() {
+			switch p.Kind {
+			case syntax.ElementPiece:
+				build(e, p.Element)
+			case syntax.TextPiece:
+				e.CreateText(p.Value())
+			case syntax.CDATAPiece:
+				e.CreateCData(p.Value())
+			case syntax.CommentPiece:
+				e.CreateComment(p.Value())
+			case syntax.InstructionPiece:
+			}
+		}
+	}
+	tree := etree.NewDocument()
+	build(&tree.Element, root)
+	return tree
+}
+
+// spell gives a name in one of libvirt's namespaces its well-known prefix, unless that means something else here.
+func spell(n *syntax.Node, name syntax.Name, written string) string {
+	if prefix := schema.WellKnown.Prefix(name.Space); prefix != "" && (n.Scope().URI(prefix) == "" || n.Scope().URI(prefix) == name.Space) {
+		return prefix + ":" + name.Local
+	}
+	return written
+}
+
+func walk(e *etree.Element, visit func(*etree.Element)) {
+	visit(e)
+	for _, child := range e.ChildElements() {
+		walk(child, visit)
+	}
+}
+
+func comments(e *etree.Element) []string {
+	var texts []string
+	for _, token := range e.Child {
+		if comment, ok := token.(*etree.Comment); ok {
+			texts = append(texts, comment.Data)
+		}
+	}
+	return texts
+}

@@ -1,0 +1,99 @@
+package domainxml
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// taggedField is a struct field that has a prefixed tag, or leads to one that has.
+type taggedField struct {
+	index    []int
+	path     []string // the tag's name, split at >
+	attr     bool
+	prefixed bool
+}
+
+var fieldCache sync.Map // reflect.Type to []taggedField
+
+// prefixedFields returns the fields of t, or of what t points to or lists, that Unmarshal must visit.
+func prefixedFields(t reflect.Type) []taggedField {
+	if cached, ok := fieldCache.Load(t); ok {
+		fields, _ := cached.([]taggedField)
+		return fields
+	}
+	t, key := structOf(t), t
+	fields := slices.DeleteFunc(xmlFields(t), func(f taggedField) bool {
+		return !f.prefixed && (f.attr || !reachesPrefix(t.FieldByIndex(f.index).Type, map[reflect.Type]bool{}))
+	})
+	fieldCache.Store(key, fields)
+	return fields
+}
+
+func reachesPrefix(t reflect.Type, seen map[reflect.Type]bool) bool {
+	if t = structOf(t); seen[t] {
+		return false
+	}
+	seen[t] = true
+	return slices.ContainsFunc(xmlFields(t), func(f taggedField) bool {
+		return f.prefixed || !f.attr && reachesPrefix(t.FieldByIndex(f.index).Type, seen)
+	})
+}
+
+// structOf returns the struct type behind pointers and slices, or nil.
+func structOf(t reflect.Type) reflect.Type {
+	for range 8 { // a type can be a slice of itself
+		switch t.Kind() {
+		case reflect.Struct:
+			return t
+		case reflect.Pointer, reflect.Slice:
+			t = t.Elem()
+		default:
+		}
+	}
+	return nil
+}
+
+// xmlFields returns the fields that encoding/xml maps to named elements and attributes.
+func xmlFields(t reflect.Type) []taggedField {
+	if t == nil {
+		return nil
+	}
+	var fields []taggedField
+	for _, field := range reflect.VisibleFields(t) {
+		tag := field.Tag.Get("xml")
+		embedded := field.Anonymous && field.Type.Kind() != reflect.Slice && structOf(field.Type) != nil
+		if !field.IsExported() || tag == "-" || field.Name == "XMLName" || embedded {
+			continue
+		}
+		name, flags, _ := strings.Cut(tag, ",")
+		f := taggedField{index: field.Index}
+		named := true
+		for _, flag := range strings.Split(flags, ",") {
+			f.attr = f.attr || flag == "attr"
+			named = named && (flag == "" || flag == "attr" || flag == "omitempty")
+		}
+		if !named {
+			continue
+		}
+		if name == "" {
+			name = defaultName(field)
+		}
+		if f.path = []string{name}; !strings.Contains(name, " ") {
+			f.path, f.prefixed = strings.Split(name, ">"), strings.Contains(name, ":")
+		}
+		fields = append(fields, f)
+	}
+	return fields
+}
+
+func defaultName(field reflect.StructField) string {
+	if t := structOf(field.Type); t != nil {
+		if own, ok := t.FieldByName("XMLName"); ok && own.Tag.Get("xml") != "" {
+			name, _, _ := strings.Cut(own.Tag.Get("xml"), ",")
+			return name
+		}
+	}
+	return field.Name
+}

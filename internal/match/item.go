@@ -1,0 +1,322 @@
+// Package match pairs the siblings of two trees, and says so when a pair is in doubt.
+package match
+
+import (
+	"hash/maphash"
+	"iter"
+	"strings"
+
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// Reading says which differences count.
+type Reading uint8
+
+// The values of Reading. Neither sees quotes, prefixes, attribute order or comments.
+const (
+	Literal Reading = iota // values count as written, and so does the order of namesakes
+	Meaning                // only what libvirt would tell apart counts
+)
+
+// Item is an element as libvirt sees it. It unfolds on demand and does not follow
+// edits. The readers of children and values accept nil, which has none.
+type Item struct {
+	Node *syntax.Node
+	Name syntax.Name
+	Rule *schema.Rule
+
+	more     []*syntax.Node // later blocks that libvirt merges into this one
+	children *children
+	keys     []string
+	digest   uint64
+	reading  Reading
+}
+
+// Group holds the children of one name, in document order.
+type Group struct {
+	Name  syntax.Name
+	Items []*Item
+}
+
+type children struct {
+	groups []Group
+	index  map[syntax.Name]int // only if there are many
+}
+
+// Root returns the item for a domain's root element, or nil for nil.
+func Root(n *syntax.Node, reading Reading) *Item {
+	if n == nil {
+		return nil
+	}
+	return &Item{Node: n, Name: n.Name(), Rule: schema.Root, reading: reading}
+}
+
+// Of returns the item for any element of a domain.
+func Of(n *syntax.Node, reading Reading) *Item {
+	return &Item{Node: n, Name: n.Name(), Rule: schema.RuleOf(n), reading: reading}
+}
+
+// Blocks returns the item's element and those that are merged into it.
+func (it *Item) Blocks() []*syntax.Node { return append([]*syntax.Node{it.Node}, it.more...) }
+
+func (c *children) find(name syntax.Name) int {
+	if c.index != nil {
+		if i, ok := c.index[name]; ok {
+			return i
+		}
+		return -1
+	}
+	i := len(c.groups) - 1
+	for i >= 0 && c.groups[i].Name != name {
+		i--
+	}
+	return i
+}
+
+// Groups returns the children by name, in the order in which the names first appear.
+func (it *Item) Groups() []Group {
+	if it == nil || it.Node.First() == nil && it.more == nil {
+		return nil
+	}
+	if it.children == nil {
+		it.unfold()
+	}
+	return it.children.groups
+}
+
+// Group returns the children called name.
+func (it *Item) Group(name syntax.Name) []*Item {
+	if groups := it.Groups(); groups != nil {
+		if i := it.children.find(name); i >= 0 {
+			return groups[i].Items
+		}
+	}
+	return nil
+}
+
+func (it *Item) nodes() iter.Seq[*syntax.Node] {
+	return func(yield func(*syntax.Node) bool) {
+		for block, i := it.Node, 0; ; block, i = it.more[i], i+1 {
+			for c := block.First(); c != nil; c = c.Next() {
+				if !yield(c) {
+					return
+				}
+			}
+			if i == len(it.more) {
+				return
+			}
+		}
+	}
+}
+
+func (it *Item) unfold() {
+	const manyGroups = 24
+	count := 0
+	for range it.nodes() {
+		count++
+	}
+	c := &children{groups: make([]Group, 0, min(count, manyGroups))}
+	slab, pointers := make([]Item, count), make([]*Item, count)
+	used := 0
+	for n := range it.nodes() {
+		name := n.Name()
+		item := &slab[used]
+		*item = Item{Node: n, Name: name, reading: it.reading}
+		pointers[used] = item
+		used++
+		i := c.find(name)
+		if i < 0 {
+			item.Rule = it.Rule.Child(it.Name.Local, name)
+			c.groups = append(c.groups, Group{name, pointers[used-1 : used : used]})
+			if len(c.groups) > manyGroups {
+				c.indexLast()
+			}
+			continue
+		}
+		group := &c.groups[i]
+		first := group.Items[0]
+		item.Rule = first.Rule
+		switch from := used - 1 - len(group.Items); {
+		case first.Rule.Merged:
+			first.more = append(first.more, n)
+		case &pointers[from] == &group.Items[0]: // a run of namesakes needs no slice of its own
+			group.Items = pointers[from:used:used]
+		default:
+			group.Items = append(group.Items, item)
+		}
+	}
+	it.children = c
+}
+
+func (c *children) indexLast() {
+	if c.index == nil {
+		c.index = map[syntax.Name]int{}
+	}
+	for i := len(c.index); i < len(c.groups); i++ {
+		c.index[c.groups[i].Name] = i
+	}
+}
+
+// Names yields the names of the children of any of the items, each once.
+func Names(items ...*Item) iter.Seq[syntax.Name] {
+	return func(yield func(syntax.Name) bool) {
+		for i, item := range items {
+		groups:
+			for _, g := range item.Groups() {
+				for _, earlier := range items[:i] {
+					if earlier.Group(g.Name) != nil {
+						continue groups
+					}
+				}
+				if !yield(g.Name) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Value is an attribute or, under the zero name, an element's text.
+type Value struct {
+	syntax.Attr
+	Canonical string // what is compared
+}
+
+// IsText reports whether the value is the element's text.
+func (v *Value) IsText() bool { return v.Name == syntax.Name{} }
+
+// Values returns the attributes and any text. Under Meaning, a unit is part of its number.
+func (it *Item) Values() []Value {
+	if it == nil {
+		return nil
+	}
+	return it.appendValues(nil)
+}
+
+func (it *Item) appendValues(values []Value) []Value {
+	n, meaning := it.Node, it.reading == Meaning
+	scaled := false
+	if size := it.Rule.Size; meaning && size != nil {
+		_, scaled = size.Number(n)
+	}
+	for a := range n.Attrs() {
+		v := Value{a, a.Value}
+		if meaning && a.Name.Space == schema.QEMUSpace && it.Name.Space == schema.QEMUSpace {
+			v.Name.Space = "" // libvirt reads qemu:value= as value=
+		}
+		if meaning && v.Name.Space == "" {
+			if scaled && v.Name.Local == "unit" {
+				continue
+			}
+			v.Canonical = it.Rule.Canonical(n, v.Name.Local, a.Value)
+		}
+		values = append(values, v)
+	}
+	leaf := n.First() == nil
+	if !n.HasText() && (meaning || !leaf || it.Rule.Container || n.Text() == "") {
+		return values
+	}
+	text := n.Text()
+	v := Value{syntax.Attr{Value: text}, text}
+	switch {
+	case !leaf:
+		v.Canonical = strings.Join(strings.Fields(text), " ") // indentation is mixed in
+	case meaning:
+		v.Canonical = it.Rule.Canonical(n, "", text)
+	}
+	return append(values, v)
+}
+
+// Join yields the values of one name from a and b; either may be nil. Those of a come first, in order.
+func Join(a, b []Value) iter.Seq2[*Value, *Value] {
+	return func(yield func(x, y *Value) bool) {
+		inA, inB := Finder(a), Finder(b)
+		for i := range a {
+			if !yield(&a[i], inB(a[i].Name)) {
+				return
+			}
+		}
+		for i := range b {
+			if inA(b[i].Name) == nil && !yield(nil, &b[i]) {
+				return
+			}
+		}
+	}
+}
+
+// Finder returns a function that looks a value up by name, quickly even among very many.
+func Finder(values []Value) func(syntax.Name) *Value {
+	var index map[syntax.Name]*Value
+	if len(values) > 16 {
+		index = make(map[syntax.Name]*Value, len(values))
+		for i := len(values) - 1; i >= 0; i-- {
+			index[values[i].Name] = &values[i]
+		}
+	}
+	return func(name syntax.Name) *Value {
+		if index != nil {
+			return index[name]
+		}
+		for i := range values {
+			if values[i].Name == name {
+				return &values[i]
+			}
+		}
+		return nil
+	}
+}
+
+// The seed is random, so no input can be made to collide. Digests are only ever
+// tested for equality, so results do not depend on it.
+var seed = maphash.MakeSeed()
+
+// Hash folds texts into a 64-bit hash that begins as h.
+func Hash(h uint64, texts ...string) uint64 {
+	for _, text := range texts {
+		h = mix(h ^ maphash.String(seed, text))
+	}
+	return h
+}
+
+// mix is a bijection that spreads every bit over the word (the finaliser of SplitMix64).
+func mix(h uint64) uint64 {
+	h = (h ^ h>>30) * 0xbf58476d1ce4e5b9
+	h = (h ^ h>>27) * 0x94d049bb133111eb
+	return h ^ h>>31
+}
+
+// Digest is the same for subtrees that are equal under the item's reading.
+func (it *Item) Digest() uint64 {
+	if it.digest != 0 {
+		return it.digest
+	}
+	var sum uint64 // a sum ignores order
+	var buffer [8]Value
+	for _, v := range it.appendValues(buffer[:0]) {
+		sum += Hash(1, v.Name.Space, v.Name.Local, v.Canonical)
+	}
+	for _, g := range it.Groups() {
+		for i, child := range g.Items {
+			if it.reading == Meaning && child.Rule.Order == schema.Unordered {
+				i = 0
+			}
+			sum += mix(child.Digest() + uint64(i))
+		}
+	}
+	if it.Rule.Foreign() && it.reading == Meaning {
+		for n := range it.nodes() {
+			sum = Hash(sum, n.Name().Local)
+		}
+	}
+	it.digest = Hash(sum, it.Name.Space, it.Name.Local) | 1
+	return it.digest
+}
+
+// Identical is a quick test that proves some items equal.
+func Identical(a, b *Item) bool {
+	return a != nil && b != nil && a.more == nil && b.more == nil && syntax.Identical(a.Node, b.Node)
+}
+
+// Equal reports whether two subtrees are equal under their reading.
+func Equal(a, b *Item) bool { return Identical(a, b) || a.Digest() == b.Digest() }

@@ -1,0 +1,106 @@
+package match
+
+import (
+	"slices"
+
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// keyValues returns the item's value for each of its rule's keys; "" where it lacks one.
+func (it *Item) keyValues() []string {
+	if it.keys == nil && len(it.Rule.Keys) > 0 {
+		it.keys = make([]string, len(it.Rule.Keys))
+		for i, key := range it.Rule.Keys {
+			it.keys[i] = it.keyValue(key)
+		}
+	}
+	return it.keys
+}
+
+func (it *Item) keyValue(key schema.Key) string {
+	var joined string
+	for _, field := range key.Fields {
+		holder, rule, parent := it.Node, it.Rule, it.Name.Local
+		for _, step := range field.Path {
+			if holder = holder.Child(step); holder == nil {
+				return ""
+			}
+			rule, parent = rule.Child(parent, syntax.Plain(step)), step
+		}
+		value, _ := field.Value(holder)
+		if value == "" {
+			return ""
+		}
+		joined += rule.Canonical(holder, field.Attr, value) + "\x01"
+	}
+	if key.Weak && joined == "0\x010\x010\x01" {
+		return "" // an all-zero PCI address is none
+	}
+	return joined
+}
+
+// evidence counts what the keys say about two items being one.
+type evidence struct {
+	strong, weak int // keys that agree
+	against      int // keys that differ
+	dropped      int // keys that only the first item has
+	sameAlias    bool
+	contradicted bool // a key that is not weak differs
+}
+
+func weigh(a, b *Item) evidence {
+	var e evidence
+	if a.Rule != b.Rule {
+		return e
+	}
+	theirs := b.keyValues()
+	for i, ours := range a.keyValues() {
+		switch key := a.Rule.Keys[i]; {
+		case ours == "":
+		case theirs[i] == "":
+			e.dropped++
+		case ours != theirs[i]:
+			e.against++
+			e.contradicted = e.contradicted || !key.Weak
+		case key.Weak:
+			e.weak++
+		default:
+			e.strong++
+			e.sameAlias = e.sameAlias || slices.Equal(key.Fields[0].Path, []string{"alias"})
+		}
+	}
+	return e
+}
+
+// outweighed reports whether one item has more likely taken the other's place than been edited from it.
+func (e evidence) outweighed() bool {
+	return !e.sameAlias && e.contradicted && e.against+e.dropped > max(1, e.strong)
+}
+
+// Distinct reports whether two items say that they are different things.
+func Distinct(a, b *Item) bool {
+	if kind := a.Rule.Kind; kind != "" {
+		if x, y := a.Node.Get(kind), b.Node.Get(kind); x != y && x != "" && y != "" {
+			return true
+		}
+	}
+	e := weigh(a, b)
+	return e.contradicted && e.strong == 0 && (e.weak == 0 || e.outweighed())
+}
+
+// Distance counts the values and the groups of children in which two items differ.
+func Distance(a, b *Item) int {
+	distance := 0
+	for x, y := range Join(a.Values(), b.Values()) {
+		if x == nil || y == nil || x.Canonical != y.Canonical {
+			distance++
+		}
+	}
+	for name := range Names(a, b) {
+		if !slices.EqualFunc(a.Group(name), b.Group(name), Equal) {
+			distance++
+		}
+	}
+	return distance
+}

@@ -1,0 +1,43 @@
+package merge
+
+import (
+	"slices"
+
+	"github.com/domkeep/domkeep/internal/match"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// Mismatch returns an element of either tree at which the document, as read
+// back, departs from edited; nil if there is none. An empty container is as good
+// as none: it may stay for hidden content, and goes when nothing is left.
+func Mismatch(readBack, edited *syntax.Node) *syntax.Node {
+	return mismatch(match.Root(readBack, match.Literal), match.Root(edited, match.Literal))
+}
+
+func mismatch(got, want *match.Item) *syntax.Node {
+	if match.Identical(got, want) {
+		return nil
+	}
+	either := want
+	if either == nil {
+		either = got
+	}
+	if (got == nil || want == nil) && !either.Rule.Container {
+		return either.Node
+	}
+	blank := func(v match.Value) bool { return v.IsText() && syntax.Blank(v.Value) }
+	for x, y := range match.Join(slices.DeleteFunc(got.Values(), blank), slices.DeleteFunc(want.Values(), blank)) {
+		if x == nil || y == nil || x.Canonical != y.Canonical {
+			return either.Node
+		}
+	}
+	for name := range match.Names(want, got) {
+		gots, wants := got.Group(name), want.Group(name)
+		for i := range max(len(gots), len(wants)) {
+			if n := mismatch(at(gots, i), at(wants, i)); n != nil {
+				return n
+			}
+		}
+	}
+	return nil
+}

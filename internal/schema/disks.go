@@ -1,0 +1,56 @@
+package schema
+
+import (
+	"strings"
+
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+var diskBuses = [...]struct{ prefix, bus string }{{"vd", "virtio"}, {"sd", "scsi"}, {"hd", "ide"}, {"fd", "fdc"}, {"xvd", "xen"}, {"ubd", "uml"}}
+
+// DiskBus returns the bus of a <disk>, which libvirt takes from the target's name if it is not given.
+func DiskBus(disk *syntax.Node) string {
+	target := disk.Child("target")
+	if bus := target.Get("bus"); bus != "" {
+		return bus
+	}
+	if disk.Get("device") == "floppy" {
+		return "fdc"
+	}
+	name := target.Get("dev")
+	for _, d := range diskBuses {
+		if strings.HasPrefix(name, d.prefix) {
+			return d.bus
+		}
+	}
+	return "ide"
+}
+
+// DiskIndex returns 0 for vda, 26 for vdaa and so on, or -1 (virDiskNameToIndex).
+func DiskIndex(name string) int {
+	for _, d := range diskBuses {
+		letters, ok := strings.CutPrefix(name, d.prefix)
+		letters = strings.TrimRight(letters, "0123456789")
+		if !ok || len(letters) > 6 {
+			continue
+		}
+		index := 0
+		for _, c := range letters {
+			if c < 'a' || c > 'z' {
+				return -1
+			}
+			index = index*26 + int(c-'a') + 1
+		}
+		return index - 1
+	}
+	return -1
+}
+
+// DiskName is the inverse of DiskIndex.
+func DiskName(prefix string, index int) string {
+	letters := ""
+	for ; index >= 0; index = index/26 - 1 {
+		letters = string(rune('a'+index%26)) + letters
+	}
+	return prefix + letters
+}

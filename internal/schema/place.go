@@ -1,0 +1,99 @@
+package schema
+
+import (
+	"strings"
+
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// ranks gives the order in which libvirt writes the children of some elements.
+var ranks = func() map[string]map[syntax.Name]int {
+	byParent := map[string]map[syntax.Name]int{}
+	for parent, children := range map[string]string{
+		"domain": `name uuid genid title description metadata maxMemory memory currentMemory blkiotune memtune memoryBacking
+			vcpu vcpus iothreads iothreadids cputune numatune resource sysinfo bootloader os idmap features cpu clock
+			on_poweroff on_reboot on_crash on_lockfailure pm perf devices seclabel keywrap launchSecurity
+			qemu:commandline qemu:capabilities qemu:override qemu:deprecation`,
+		"devices": `emulator disk controller lease filesystem interface smartcard serial parallel console channel input tpm
+			graphics sound audio video hostdev redirdev redirfilter hub watchdog memballoon rng nvram panic shmem memory iommu vsock`,
+		"commandline":  "qemu:arg qemu:env",
+		"capabilities": "qemu:add qemu:del",
+	} {
+		byParent[parent] = map[syntax.Name]int{}
+		for i, text := range strings.Fields(children) {
+			prefix, local := syntax.SplitTag(text)
+			byParent[parent][syntax.Name{Space: WellKnown.URI(prefix), Local: local}] = i + 1
+		}
+	}
+	return byParent
+}()
+
+// Place returns the child of parent that a new child called name should follow,
+// or nil if it should come first: its last namesake, or else the place where
+// libvirt would write it.
+func Place(parent *syntax.Node, name syntax.Name) *syntax.Node {
+	for c := parent.Last(); c != nil; c = c.Prev() {
+		if c.Name() == name {
+			return c
+		}
+	}
+	after := parent.Last()
+	if rank := ranks[parent.Name().Local]; rank[name] > 0 {
+		for after != nil && rank[after.Name()] > rank[name] {
+			after = after.Prev()
+		}
+	}
+	return after
+}
+
+// Insert adds a copy of src to parent, following after, with libvirt's
+// namespaces declared where libvirt declares them.
+func Insert(parent, src, after *syntax.Node) (*syntax.Node, error) {
+	if RuleOf(parent).Opaque {
+		return parent.Insert(src, after, nil)
+	}
+	return parent.Insert(src, after, WellKnown)
+}
+
+// Append is Insert at the place that Place chooses.
+func Append(parent, src *syntax.Node) (*syntax.Node, error) {
+	return Insert(parent, src, Place(parent, src.Name()))
+}
+
+// Template returns a free-standing element with attributes given as name, value, name, value.
+func Template(name syntax.Name, attrs ...string) (*syntax.Node, error) {
+	list := make([]syntax.Attr, 0, len(attrs)/2)
+	for i := 0; i+1 < len(attrs); i += 2 {
+		list = append(list, syntax.Attr{Name: syntax.Plain(attrs[i]), Value: attrs[i+1]})
+	}
+	return syntax.Template(name, WellKnown.Prefix(name.Space), list...)
+}
+
+// Add is Append of a Template.
+func Add(parent *syntax.Node, name syntax.Name, attrs ...string) (*syntax.Node, error) {
+	src, err := Template(name, attrs...)
+	if err != nil {
+		return nil, err
+	}
+	return Append(parent, src)
+}
+
+// Ensure returns the first child of parent called name, which it adds if there is none.
+func Ensure(parent *syntax.Node, name syntax.Name) (*syntax.Node, error) {
+	if found := parent.Find(name); found != nil {
+		return found, nil
+	}
+	return Add(parent, name)
+}
+
+// Discard removes n, and then each silent ancestor that is left with nothing in it.
+func Discard(n *syntax.Node) {
+	for {
+		parent := n.Parent()
+		n.Remove()
+		if !parent.Empty() || !RuleOf(parent).Silent {
+			return
+		}
+		n = parent
+	}
+}

@@ -1,0 +1,192 @@
+package schema
+
+import (
+	"strings"
+
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// Rule says how one kind of element is identified, ordered and spelled.
+type Rule struct {
+	// Keys identify the element among its namesakes, the most telling first.
+	Keys []Key
+	// Kind names an attribute on which two keyless elements must agree to be taken for one.
+	Kind string
+	// List says that the element may have namesakes, and is added and removed whole.
+	List bool
+	// Order says when the order of namesakes matters.
+	Order Order
+	// Atomic says that the namesakes together make one setting, such as the boot order.
+	Atomic bool
+	// Container says that the element only groups its children.
+	Container bool
+	// Silent says that the element means nothing apart from its children.
+	Silent bool
+	// Merged says that libvirt reads all namesakes as one element.
+	Merged bool
+	// Opaque says that no libvirt rule applies to the element's children.
+	Opaque bool
+	// Variant is set if one attribute decides what the others and some children mean.
+	Variant *Variant
+	// Size is set if the element holds a number with a unit.
+	Size *Size
+	// Values gives the spelling of attributes, and of the text under the name "".
+	Values map[string]Spelling
+}
+
+// Order says when the order of namesakes matters.
+type Order uint8
+
+// The values of Order.
+const (
+	Unordered Order = iota
+	Ordered
+	OrderedIfUnaddressed // libvirt hands out addresses or ports in document order
+)
+
+// Key is a set of fields that together identify an element.
+type Key struct {
+	Fields []Field
+	// Weak keys name a place that another device may take over.
+	Weak bool
+}
+
+// Field is the attribute Attr (or the text, if Attr is "") of the descendant at Path.
+type Field struct {
+	Path []string
+	Attr string
+}
+
+// Variant names a type attribute and the children whose meaning depends on it.
+type Variant struct {
+	Attr     string
+	Children []string
+}
+
+// Find returns the element that holds the field, and whether several could be meant.
+func (f Field) Find(n *syntax.Node) (holder *syntax.Node, several bool) {
+	for _, step := range f.Path {
+		n = n.Child(step)
+		for later := n.Next(); later != nil && !several; later = later.Next() {
+			several = later.Is(step)
+		}
+	}
+	return n, several
+}
+
+// Value returns the field's value in the element that Find returned.
+func (f Field) Value(holder *syntax.Node) (value string, ok bool) {
+	if f.Attr == "" {
+		return holder.Text(), holder != nil && holder.First() == nil
+	}
+	return holder.Lookup(syntax.Plain(f.Attr))
+}
+
+// String returns the field as a relative XPath.
+func (f Field) String() string {
+	steps := f.Path
+	if f.Attr != "" {
+		steps = append(steps[:len(steps):len(steps)], "@"+f.Attr)
+	}
+	if len(steps) == 0 {
+		return "."
+	}
+	return strings.Join(steps, "/")
+}
+
+// keys reads keys written as relative XPaths. A + joins fields; a leading ? marks a weak key.
+func keys(specs ...string) []Key {
+	var all []Key
+	for _, spec := range specs {
+		spec, weak := strings.CutPrefix(spec, "?")
+		key := Key{Weak: weak}
+		for _, text := range strings.Split(spec, "+") {
+			path, attr, _ := strings.Cut(text, "@")
+			key.Fields = append(key.Fields, Field{strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == '.' }), attr})
+		}
+		all = append(all, key)
+	}
+	return all
+}
+
+// Rules for what the table does not name.
+var (
+	// Root is the rule of <domain>.
+	Root = &Rule{Values: anywhere}
+
+	plain       = &Rule{Values: anywhere}
+	application = &Rule{List: true, Opaque: true}
+	foreign     = &Rule{List: true, Opaque: true, Order: Ordered}
+)
+
+type row struct {
+	space, parent string // parent is a local name, or * for any
+	rule          *Rule
+}
+
+var rowsByName = func() map[string][]row {
+	rows := map[string][]row{}
+	for patterns, rule := range table {
+		for _, pattern := range strings.Fields(patterns) {
+			parent, text, _ := strings.Cut(pattern, "/")
+			prefix, local := syntax.SplitTag(text)
+			rows[local] = append(rows[local], row{WellKnown.URI(prefix), parent, rule})
+		}
+	}
+	return rows
+}()
+
+// Child returns the rule for an element called name, whose parent has the rule r
+// and the local name parent.
+func (r *Rule) Child(parent string, name syntax.Name) *Rule {
+	switch {
+	case r.Opaque && r.Container:
+		return application
+	case r.Opaque:
+		return foreign
+	}
+	found := plain
+	if parent == "devices" && name.Space == "" {
+		found = anyDevice
+	}
+	for _, row := range rowsByName[name.Local] {
+		switch {
+		case row.space != name.Space:
+		case row.parent == parent && (parent != "domain" || r == Root):
+			return row.rule
+		case row.parent == "*":
+			found = row.rule
+		}
+	}
+	return found
+}
+
+// Foreign reports whether the rule is that of an element inside <metadata>.
+func (r *Rule) Foreign() bool { return r.Opaque && !r.Container }
+
+// RuleOf returns the rule for an element of a domain.
+func RuleOf(n *syntax.Node) *Rule {
+	if n.Parent() == nil {
+		return Root
+	}
+	return RuleOf(n.Parent()).Child(n.Parent().Name().Local, n.Name())
+}
+
+// OrderMatters reports whether n's place among its namesakes has an effect.
+func (r *Rule) OrderMatters(n *syntax.Node) bool {
+	if r.Order != OrderedIfUnaddressed {
+		return r.Order == Ordered
+	}
+	if address := n.Child("address"); address != nil {
+		bus, _ := CNumber.Number(address.Get("bus")) // 0 if there is none
+		slot, _ := CNumber.Number(address.Get("slot"))
+		return address.Get("type") == "pci" && bus == 0 && slot == 0
+	}
+	switch n.Tag() {
+	case "cell":
+		return n.Get("id") == ""
+	case "input":
+		return n.Get("bus") == "usb" || n.Get("bus") == "virtio"
+	}
+	return n.Child("target").Get("port") == ""
+}
