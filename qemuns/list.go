@@ -1,0 +1,115 @@
+package qemuns
+
+import (
+	"fmt"
+
+	"github.com/domkeep/domkeep/internal/align"
+	"github.com/domkeep/domkeep/internal/qemuopt"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// values holds the attributes of one entry, in the order of list.attrs.
+type values [3]string
+
+func singles(texts []string) []values {
+	entries := make([]values, len(texts))
+	for i, text := range texts {
+		entries[i][0] = text
+	}
+	return entries
+}
+
+// list is a sequence of like elements, which may span blocks.
+type list struct {
+	name    syntax.Name
+	attrs   []string
+	current []*syntax.Node
+	parent  func() (*syntax.Node, error) // makes room for a first entry
+}
+
+func blockList(root *syntax.Node, block, entry string, attrs ...string) list {
+	return list{schema.QEMU(entry), attrs, qemuopt.Entries(root, block, entry), func() (*syntax.Node, error) {
+		return schema.Ensure(root, schema.QEMU(block))
+	}}
+}
+
+// set keeps the longest run of entries that are right already, and between them
+// rewrites, adds or removes the others.
+func (l list) set(wanted []values) error {
+	current := make([]values, len(l.current))
+	for i, n := range l.current {
+		for k, attr := range l.attrs {
+			current[i][k] = n.Get(attr)
+		}
+	}
+	partner := align.Equal(current, wanted)
+	kept := align.InOrder(partner)
+	// limit[j] is the first current entry that is spoken for by wanted[j] or a later one.
+	limit := make([]int, len(wanted)+1)
+	limit[len(wanted)] = len(current)
+	for j := len(wanted) - 1; j >= 0; j-- {
+		if limit[j] = limit[j+1]; kept[j] {
+			limit[j] = partner[j]
+		}
+	}
+
+	var doomed []*syntax.Node
+	var last *syntax.Node
+	next := 0
+	for j, entry := range wanted {
+		var err error
+		switch {
+		case kept[j]:
+			doomed = append(doomed, l.current[next:partner[j]]...)
+			last, next = l.current[partner[j]], partner[j]+1
+		case next < limit[j]:
+			last, next = l.current[next], next+1
+			err = l.write(last, entry)
+		default:
+			if last, err = l.insert(last); err == nil {
+				err = l.write(last, entry)
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("%s %d: %w", l.name.Local, j+1, err)
+		}
+	}
+	for _, n := range append(doomed, l.current[next:]...) {
+		schema.Discard(n)
+	}
+	return nil
+}
+
+// insert adds a blank entry behind after or, if that is nil, ahead of all.
+func (l list) insert(after *syntax.Node) (*syntax.Node, error) {
+	src, err := schema.Template(l.name)
+	switch {
+	case err != nil:
+		return nil, err
+	case after != nil:
+		return schema.Insert(after.Parent(), src, after)
+	case len(l.current) > 0:
+		return schema.Insert(l.current[0].Parent(), src, l.current[0].Prev())
+	}
+	parent, err := l.parent()
+	if err != nil {
+		return nil, err
+	}
+	return schema.Append(parent, src)
+}
+
+func (l list) write(n *syntax.Node, entry values) error {
+	for k, attr := range l.attrs {
+		var err error
+		if attr == "value" && n.Get("type") == "remove" {
+			err = n.EditAttrs(nil, []syntax.Name{syntax.Plain(attr)})
+		} else {
+			err = qemuopt.SetProp(n, attr, entry[k])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

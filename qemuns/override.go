@@ -1,0 +1,68 @@
+package qemuns
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/qemuopt"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// Override changes one property of the QEMU device that libvirt makes for a device of the domain.
+type Override struct {
+	Alias string // of the device, such as ua-disk0
+	Name  string // of the property
+	Type  string // string, signed, unsigned, bool or remove
+	Value string // "" for remove
+}
+
+func properties(device *syntax.Node) []*syntax.Node {
+	return qemuopt.Entries(device, "frontend", "property")
+}
+
+// Overrides returns the properties in <qemu:override>, in document order.
+func Overrides(d *domainxml.Document) []Override {
+	var overrides []Override
+	for _, device := range qemuopt.Entries(rootOf(d), "override", "device") {
+		for _, n := range properties(device) {
+			overrides = append(overrides, Override{device.Get("alias"), n.Get("name"), n.Get("type"), n.Get("value")})
+		}
+	}
+	return overrides
+}
+
+// SetOverrides sets the properties in <qemu:override>, grouped by device.
+func SetOverrides(d *domainxml.Document, overrides []Override) error {
+	return edit(d, func(root *syntax.Node) error {
+		var aliases []string
+		byAlias := map[string][]values{}
+		for i, o := range overrides {
+			if o.Alias == "" || o.Name == "" {
+				return fmt.Errorf("override %d lacks the device's alias or the property's name; give both", i+1)
+			}
+			if err := qemuopt.CheckProperty(o.Type, o.Value); err != nil {
+				return fmt.Errorf("override %d: %w", i+1, err)
+			}
+			if byAlias[o.Alias] == nil {
+				aliases = append(aliases, o.Alias)
+			}
+			byAlias[o.Alias] = append(byAlias[o.Alias], values{o.Name, o.Type, o.Value})
+		}
+		if slices.Equal(Overrides(d), overrides) {
+			return nil
+		}
+		if err := blockList(root, "override", "device", "alias").set(singles(aliases)); err != nil {
+			return err
+		}
+		var err error
+		for _, device := range qemuopt.Entries(root, "override", "device") {
+			l := list{name: schema.QEMU("property"), attrs: []string{"name", "type", "value"}, current: properties(device)}
+			l.parent = func() (*syntax.Node, error) { return schema.Ensure(device, schema.QEMU("frontend")) }
+			err = errors.Join(err, l.set(byAlias[device.Get("alias")]))
+		}
+		return err
+	})
+}
