@@ -1,0 +1,282 @@
+package pci
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// allocate places every device. Like libvirt, it rehearses once to learn which
+// buses are lacking, adds their controllers, and then starts again for real.
+func (l *Layout) allocate() error {
+	declared := l.staged(buses)
+	highest, complete := 0, true
+	for _, d := range declared {
+		if err := checkController(d); err != nil {
+			return err
+		}
+		highest = max(highest, d.Index)
+	}
+	for _, d := range l.Devices {
+		complete = complete && (d.Placed && int(d.Address.Bus) <= highest || !d.Placed && d.plug == noPlug)
+	}
+	if err := l.resetBuses(declared, highest+1); err != nil {
+		return err
+	}
+	if !complete {
+		rehearsal := allocator{Layout: l, rehearsing: true}
+		if err := rehearsal.run(); err != nil {
+			return err
+		}
+		// A domain that leaves its topology to libvirt gets one port to spare.
+		if highest == 0 && len(l.Buses) > 1 {
+			if _, err := rehearsal.firstFit(&Device{Type: "pci", Model: RootPort, Index: len(l.Buses), plug: express}); err != nil {
+				return err
+			}
+		}
+	}
+
+	var added []*Device
+	for index := 1; index < len(l.Buses); index++ {
+		bus := &l.Buses[index]
+		if bus.Controller == nil {
+			bus.Controller = &Device{Type: "pci", Model: bus.Model, Index: index, stage: buses, plug: pciControllers[bus.Model].plug}
+			added = append(added, bus.Controller)
+		}
+	}
+	l.Devices = slices.Insert(l.Devices, len(declared), added...)
+	for index := range l.Buses {
+		l.Buses[index].functions, l.Buses[index].packedSlot = [Slots]uint8{}, 0
+	}
+	if err := (&allocator{Layout: l}).run(); err != nil {
+		return err
+	}
+	for _, d := range l.staged(buses) {
+		if d.Index > 0 && int(d.Address.Bus) >= d.Index {
+			return d.errorf("it would sit on bus %d, and libvirt wants a controller's index above its bus; renumber the controllers", d.Address.Bus)
+		}
+	}
+	return nil
+}
+
+func checkController(d *Device) error {
+	switch _, known := pciControllers[d.Model]; {
+	case !known:
+		return d.errorf("model=%.40q is not a PCI controller of a PCIe machine; use one such as %s", d.Model, RootPort)
+	case d.Index >= MaxBuses:
+		return d.errorf("the index is above %d; renumber the controllers", MaxBuses-1)
+	case (d.Index == 0) != (d.Model == "pcie-root"):
+		return d.errorf("index 0 is for pcie-root, and only for it; give this controller an index, or declare pcie-root first")
+	}
+	return nil
+}
+
+// resetBuses lays out the declared buses. Gaps between them are root ports.
+func (l *Layout) resetBuses(declared []*Device, count int) error {
+	l.Buses = make([]Bus, 0, count+8)
+	l.addBus("pcie-root")
+	for len(l.Buses) < count {
+		l.Buses = append(l.Buses, Bus{Model: RootPort, socket: port})
+	}
+	for _, d := range declared {
+		bus := &l.Buses[d.Index]
+		if bus.Controller != nil {
+			return d.errorf("another PCI controller has index %d too; give each its own", d.Index)
+		}
+		if bus.Controller = d; d.Model != bus.Model {
+			bus.Model, bus.socket = d.Model, pciControllers[d.Model].socket
+		}
+	}
+	l.Buses[0].Controller = nil
+	return nil
+}
+
+func (l *Layout) addBus(model string) {
+	l.Buses = append(l.Buses, Bus{Model: model, socket: pciControllers[model].socket})
+}
+
+// allocator is one pass over the devices.
+type allocator struct {
+	*Layout
+	rehearsing bool // buses may be added, and chosen addresses are not kept
+}
+
+func (a *allocator) run() error {
+	if err := a.claimGiven(); err != nil {
+		return err
+	}
+	if a.machine == q35 {
+		if err := a.placeChipset(); err != nil {
+			return err
+		}
+	}
+	for _, d := range a.Devices {
+		if err := a.place(d); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *allocator) claimGiven() error {
+	devices := a.Devices
+	if slices.ContainsFunc(devices, func(d *Device) bool { return int(d.Address.Bus) >= len(a.Buses) }) {
+		// The first device on an undeclared bus decides what kind of bus it is.
+		devices = slices.Clone(devices)
+		slices.SortStableFunc(devices, func(x, y *Device) int { return int(checkOrder[x.stage]) - int(checkOrder[y.stage]) })
+	}
+	for _, d := range devices {
+		if !d.Placed {
+			continue
+		}
+		if int(d.Address.Bus) >= len(a.Buses) {
+			bus, err := a.grow(d, int(d.Address.Bus))
+			if err != nil {
+				return err
+			}
+			d.Written = d.Written && bus == d.Address.Bus
+			d.Address.Bus = bus
+		}
+		if err := a.claim(d, d.Address); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *allocator) claim(d *Device, at Address) error {
+	bus := &a.Buses[at.Bus]
+	switch used := bus.functions[at.Slot]; {
+	case at.Slot < bus.socket.first || at.Slot > bus.socket.last:
+		return d.errorf("bus %d is a %s, which has slots %d to %d, not %d; correct the address", at.Bus, bus.Model, bus.socket.first, bus.socket.last, at.Slot)
+	case used&(1<<at.Function) != 0:
+		return d.errorf("the PCI address %s is used twice; give each device its own", at)
+	case used == 0 && d.plug == rootPort:
+		bus.packedSlot |= 1 << at.Slot
+	}
+	bus.functions[at.Slot] |= 1 << at.Function
+	return nil
+}
+
+// pin gives d an address for good, even in a rehearsal.
+func (a *allocator) pin(d *Device, at Address) error {
+	d.Address, d.Placed = at, true
+	return a.claim(d, at)
+}
+
+// placeChipset puts the devices that are part of a q35 board where the board has them.
+func (a *allocator) placeChipset() error {
+	pinIfFree := func(d *Device, slots ...uint8) {
+		for _, slot := range slots {
+			if root := &a.Buses[0]; !d.Placed && d.plug != noPlug && root.functions[slot] == 0 {
+				d.Address, d.Placed, root.functions[slot] = Address{Slot: slot}, true, 1
+			}
+		}
+	}
+	for _, d := range a.Devices {
+		switch {
+		case d.Placed || d.stage != buses && d.stage != controllers:
+		case d.Type == "sata" && d.Index == 0:
+			if err := a.pin(d, Address{0, 0x1f, 2}); err != nil {
+				return err
+			}
+		case d.Model == "ich9-uhci1":
+			pinIfFree(d, 0x1d, 0x1a)
+		case d.Model == "dmi-to-pci-bridge":
+			pinIfFree(d, 0x1e)
+		}
+	}
+	a.Buses[0].functions[0x1f] |= 1<<0 | 1<<3 // the ISA bridge and the SMBus controller
+	if all := a.staged(videos); len(all) > 0 {
+		pinIfFree(all[0], 1)
+		// If its slot is taken, the primary video device still goes ahead of the others.
+		if err := a.place(all[0]); err != nil {
+			return err
+		}
+	}
+	for _, d := range a.staged(sounds) {
+		if d.Node.Get("model") == "ich9" {
+			pinIfFree(d, 0x1b)
+		}
+	}
+	return nil
+}
+
+func (a *allocator) place(d *Device) error {
+	if d.Placed || d.plug == noPlug {
+		return nil
+	}
+	if function, ok := companionFunction(d); ok {
+		for _, other := range a.staged(controllers) {
+			if _, companion := companionFunction(other); companion && other.Index == d.Index && other.Placed {
+				return a.pin(d, Address{other.Address.Bus, other.Address.Slot, function})
+			}
+		}
+	}
+	at, err := a.firstFit(d)
+	if err == nil && !a.rehearsing {
+		d.Address, d.Placed = at, true
+	}
+	return err
+}
+
+// firstFit claims the first place that suits d, by bus index.
+func (a *allocator) firstFit(d *Device) (Address, error) {
+	function, companion := companionFunction(d)
+	if !companion {
+		function = 0
+	}
+	for index := range a.Buses {
+		bus := &a.Buses[index]
+		if bus.socket.takes&d.plug == 0 {
+			continue
+		}
+		for slot := bus.socket.first; slot <= bus.socket.last; slot++ {
+			at := Address{uint8(index), slot, function}
+			if used := bus.functions[slot]; used != 0 {
+				if d.plug != rootPort || bus.packedSlot&(1<<slot) == 0 || used == 0xff {
+					continue
+				}
+				at.Function = uint8(bits.TrailingZeros8(^used))
+			}
+			return at, a.claim(d, at)
+		}
+	}
+	if !a.rehearsing {
+		return Address{}, d.errorf("%w: libvirt finds no place for it; remove devices, or add a controller that it can plug into", ErrFull)
+	}
+	bus, err := a.grow(d, len(a.Buses))
+	if err != nil {
+		return Address{}, err
+	}
+	at := Address{bus, a.Buses[bus].socket.first, function}
+	return at, a.claim(d, at)
+}
+
+// grow adds buses up to index for d, and returns the bus that d then goes on.
+func (a *allocator) grow(d *Device, index int) (uint8, error) {
+	var model string
+	switch d.plug {
+	case express, upstreamPort, expressBridge:
+		model = RootPort
+	case legacyBridge:
+		model = "dmi-to-pci-bridge"
+	case legacy:
+		model = "pci-bridge"
+		if !slices.ContainsFunc(a.Buses, func(b Bus) bool { return b.socket.takes&legacyBridge != 0 }) {
+			// The first legacy bus is a bridge on a port of its own.
+			a.addBus(RootPort)
+			a.Buses[len(a.Buses)-1].functions[0] = 1
+			a.addBus("pcie-to-pci-bridge")
+			index = max(index, len(a.Buses)-1)
+		}
+	default:
+		return 0, d.errorf("%w: it has no bus to sit on, and libvirt cannot add one; declare the controller that it needs", ErrFull)
+	}
+	if index >= MaxBuses {
+		return 0, d.errorf("%w: the domain needs more than %d buses; remove devices", ErrFull, MaxBuses)
+	}
+	for len(a.Buses) <= index {
+		a.addBus(model)
+	}
+	return uint8(index), nil
+}

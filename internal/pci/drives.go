@@ -1,0 +1,70 @@
+package pci
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// Drive is a disk behind a SCSI, SATA or IDE controller.
+type Drive struct {
+	Node                              *syntax.Node
+	Bus                               string
+	Controller, Channel, Target, Unit int
+}
+
+func (r *reader) drive(n *syntax.Node) {
+	d := Drive{Node: n, Bus: schema.DiskBus(n)}
+	if d.Bus != "scsi" && d.Bus != "sata" && d.Bus != "ide" {
+		return
+	}
+	address := n.Child("address")
+	field := func(name string) int {
+		number, _ := schema.Decimal.Number(address.Get(name)) // 0 if there is none
+		return int(min(number, 1<<30))
+	}
+	// Without an address, the name decides (virDomainDiskDefAssignAddress).
+	switch index := max(0, schema.DiskIndex(n.Child("target").Get("dev"))); {
+	case address.Get("type") == "drive":
+		d.Controller, d.Channel, d.Target, d.Unit = field("controller"), field("bus"), field("target"), field("unit")
+	case d.Bus == "scsi":
+		d.Controller, d.Unit = index/7, index%7
+	case d.Bus == "sata":
+		d.Controller, d.Unit = index/6, index%6
+	default:
+		d.Controller, d.Channel, d.Unit = index/4, index%4/2, index%2
+	}
+	r.Drives = append(r.Drives, d)
+}
+
+// ControllerOf returns the drive's controller, or nil.
+func (l *Layout) ControllerOf(d Drive) *Device {
+	return findController(l.staged(controllers), d.Bus, d.Controller)
+}
+
+// PathSuffix returns what udev appends to the controller's by-path name for the drive.
+func (d Drive) PathSuffix(controller *Device) string {
+	switch {
+	case d.Bus == "sata":
+		return fmt.Sprintf("-ata-%d", d.Unit+1)
+	case d.Bus == "ide":
+		return fmt.Sprintf("-ata-%d.%d", d.Channel+1, d.Unit)
+	case controller != nil && controller.SCSIModel() == "lsilogic":
+		// libvirt makes the unit this model's SCSI target.
+		return fmt.Sprintf("-scsi-0:%d:%d:0", d.Channel, d.Unit)
+	}
+	return fmt.Sprintf("-scsi-0:%d:%d:%d", d.Channel, d.Target, d.Unit)
+}
+
+// SCSIModel returns the hardware that the guest sees in a SCSI controller.
+func (d *Device) SCSIModel() string {
+	switch {
+	case d.Model == "" || d.Model == "auto":
+		return "lsilogic"
+	case strings.HasPrefix(d.Model, "virtio"):
+		return "virtio-scsi"
+	}
+	return d.Model
+}

@@ -1,0 +1,188 @@
+package pci
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// reader collects a domain's devices in the order in which libvirt lists them.
+type reader struct {
+	*Layout
+	slab        []Device
+	controllers []*Device
+	floating    []*Device      // virtio devices without any <address>
+	serialPorts []*syntax.Node // virtio channels and consoles
+	fault       error          // the first
+
+	hasMMIO, hasBalloon, hasVideo, hasGraphics bool
+	hostSCSI                                   int // controllers that SCSI host devices need
+}
+
+// read fills in Devices and Drives. It goes on past a fault, and returns the first.
+func (l *Layout) read(root *syntax.Node) error {
+	const room = 8 // for what libvirt adds
+	count := room
+	for devices := range root.Named(syntax.Plain("devices")) {
+		for range devices.Children() {
+			count++
+		}
+	}
+	pointers := make([]*Device, 2*count)
+	l.Devices = pointers[:0:count]
+	r := reader{Layout: l, slab: make([]Device, 0, count), controllers: pointers[count:count]}
+	for devices := range root.Named(syntax.Plain("devices")) {
+		for n := range devices.Children() {
+			if n.Name().Space == "" {
+				r.device(n)
+			}
+		}
+	}
+	r.assignIndexes()
+	r.addImplied()
+	if l.machine == virt && r.hasMMIO {
+		for _, d := range r.floating {
+			d.plug = noPlug
+		}
+	}
+	l.Devices = append(l.Devices, r.controllers...)
+	r.sort()
+	return r.fault
+}
+
+func (r *reader) fail(err error) {
+	if r.fault == nil {
+		r.fault = err
+	}
+}
+
+func (r *reader) keep(d Device) *Device {
+	if len(r.slab) == cap(r.slab) {
+		r.slab = make([]Device, 0, 16)
+	}
+	r.slab = append(r.slab, d)
+	return &r.slab[len(r.slab)-1]
+}
+
+func (r *reader) device(n *syntax.Node) {
+	switch n.Tag() {
+	case "controller":
+		r.controller(n)
+		return
+	case "disk":
+		r.drive(n)
+	case "hostdev":
+		if n.Get("type") == "scsi" {
+			index, _ := schema.Decimal.Number(n.Child("address").Get("controller")) // 0 if there is none
+			r.hostSCSI = max(r.hostSCSI, int(min(index, maxControllers))+1)
+		}
+	case "channel", "console":
+		if n.Child("target").Get("type") == "virtio" {
+			r.serialPorts = append(r.serialPorts, n)
+		}
+	case "memballoon":
+		r.hasBalloon = true
+	case "video":
+		r.hasVideo = true
+	case "graphics":
+		r.hasGraphics = true
+	}
+	stage, plug, virtio := r.machine.classify(n)
+	if address := n.Child("address"); plug != noPlug || address != nil {
+		d := r.keep(Device{Node: n, stage: stage, plug: plug})
+		if r.address(d, address, virtio); d.plug != noPlug || d.Placed {
+			r.Devices = append(r.Devices, d)
+		}
+	}
+}
+
+// address reads a device's <address>, which may be nil.
+func (r *reader) address(d *Device, n *syntax.Node, virtio bool) {
+	if n == nil {
+		if virtio && r.machine == virt {
+			r.floating = append(r.floating, d)
+		}
+		return
+	}
+	var kind, malformed string
+	var a Address
+	for attr := range n.Attrs() {
+		var field *uint8
+		var limit uint64
+		switch attr.Name.Local {
+		case "type":
+			kind = attr.Value
+		case "multifunction":
+			d.Single = attr.Value == "off"
+		case "domain":
+			field, limit = new(uint8), 1
+		case "bus":
+			field, limit = &a.Bus, MaxBuses
+		case "slot":
+			field, limit = &a.Slot, Slots
+		case "function":
+			field, limit = &a.Function, Functions
+		}
+		if field != nil {
+			number, ok := schema.CNumber.Number(attr.Value)
+			if *field = uint8(number); !ok || number >= limit {
+				malformed = attr.Name.Local
+			}
+		}
+	}
+	switch {
+	case d.plug == noPlug && (d.Node.Get("model") == "none" || d.Node.Child("model").Get("type") == "none"):
+		// No device is made, and libvirt drops the address.
+	case kind != "pci":
+		d.plug = noPlug
+		r.hasMMIO = r.hasMMIO || kind == "virtio-mmio"
+	case malformed != "":
+		r.fail(d.errorf("the PCI address has %s=%.20q; write a number as in C (0x1f or 31), with domain 0, bus to 0xff, slot to 0x1f and function to 7",
+			malformed, n.Get(malformed)))
+	case a.Bus != 0 || a.Slot != 0:
+		d.Address, d.Placed, d.Written = a, true, true
+	}
+}
+
+// sort puts the devices in the order in which libvirt places them.
+func (r *reader) sort() {
+	slices.SortStableFunc(r.Devices, func(a, b *Device) int { return int(a.stage) - int(b.stage) })
+
+	// libvirt keeps the disks of each stated bus together, by name.
+	if all := r.staged(disks); slices.ContainsFunc(all, func(d *Device) bool { return !d.Placed }) && len(all) > 1 {
+		type rank struct{ group, index int }
+		ranks, groups := make(map[*Device]rank, len(all)), map[string]int{}
+		for _, d := range all {
+			target := d.Node.Child("target")
+			bus := target.Get("bus")
+			if _, seen := groups[bus]; !seen {
+				groups[bus] = len(groups)
+			}
+			ranks[d] = rank{groups[bus], schema.DiskIndex(target.Get("dev"))}
+		}
+		slices.SortStableFunc(all, func(a, b *Device) int {
+			return cmp.Or(ranks[a].group-ranks[b].group, ranks[a].index-ranks[b].index)
+		})
+	}
+	all := r.staged(videos)
+	if i := slices.IndexFunc(all, func(d *Device) bool { return d.Node.Child("model").Get("primary") == "yes" }); i > 0 {
+		primary := all[i]
+		copy(all[1:], all[:i])
+		all[0] = primary
+	}
+}
+
+// staged returns the devices of one stage, once they are sorted.
+func (l *Layout) staged(s stage) []*Device {
+	from := 0
+	for from < len(l.Devices) && l.Devices[from].stage < s {
+		from++
+	}
+	to := from
+	for to < len(l.Devices) && l.Devices[to].stage == s {
+		to++
+	}
+	return l.Devices[from:to]
+}
