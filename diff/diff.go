@@ -1,0 +1,150 @@
+// Package diff compares two domains by meaning, and says what a rewrite lost.
+//
+// Devices are matched by identity, not position. Quotes, attribute order,
+// prefixes, comments, indentation, units, number bases, the case of a UUID or
+// MAC, and order that libvirt ignores are no difference.
+//
+// Results are deterministic. The fields of a [Change] other than Summary are for
+// programs; Summary and all String methods are for people, and may be reworded.
+package diff
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/compare"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// Kind is what happened to something.
+type Kind string
+
+// The kinds of change.
+const (
+	Added     Kind = "added"
+	Removed   Kind = "removed"
+	Modified  Kind = "modified"
+	Reordered Kind = "reordered"
+)
+
+// Loss says whether a change is one that rewrites make by accident, and of what.
+type Loss string
+
+const (
+	// LossNone marks an ordinary change.
+	LossNone Loss = "none"
+	// LossQEMU marks content of the qemu namespace that was dropped, altered or
+	// reordered, or whose namespace declaration was lost.
+	LossQEMU Loss = "qemu"
+	// LossFwCfg marks a fw_cfg entry or Ignition config that was dropped or
+	// altered. One that only moved to another source is no loss.
+	LossFwCfg Loss = "fw_cfg"
+	// LossNamespace marks metadata that was dropped, and content of another
+	// driver's namespace that was dropped, altered or reordered.
+	LossNamespace Loss = "namespace"
+	// LossAddress marks a device that the guest will see at another address.
+	LossAddress Loss = "address"
+)
+
+// Change is one difference. A QEMU option with its value is one thing.
+type Change struct {
+	Kind Kind `json:"kind"`
+	Loss Loss `json:"loss"`
+	// Path is an XPath that selects the element or attribute: in the second domain
+	// if it was added, else in the first. It uses libvirt's well-known prefixes:
+	// /domain/devices/disk[target/@dev='vda']/source/@file.
+	Path string `json:"path"`
+	// Line is where that element starts, in the same domain; 0 if it is not known.
+	Line int `json:"line"`
+	// Old and New are values, options, XML or guest addresses. A password or inline
+	// payload appears as its length and a short hash.
+	Old string `json:"old"`
+	New string `json:"new"`
+	// Summary says it in the user's terms, with control characters escaped.
+	Summary string `json:"summary"`
+}
+
+// Lost reports whether the change is a loss.
+func (c Change) Lost() bool { return c.Loss != LossNone && c.Loss != "" }
+
+// String returns the change as one line that is safe to show in a terminal.
+func (c Change) String() string {
+	var line strings.Builder
+	if c.Lost() {
+		line.WriteString("LOST (" + string(c.Loss) + ") ")
+	}
+	line.WriteString(c.Summary + " (")
+	if c.Line > 0 {
+		fmt.Fprintf(&line, "line %d, ", c.Line)
+	}
+	return syntax.Printable(line.String() + c.Path + ")")
+}
+
+// Report lists changes. An empty one means that there is no difference.
+type Report []Change
+
+// Lost returns the changes that are losses.
+func (r Report) Lost() Report {
+	var lost Report
+	for _, c := range r {
+		if c.Lost() {
+			lost = append(lost, c)
+		}
+	}
+	return lost
+}
+
+// String returns a line for each change, the losses first.
+func (r Report) String() string {
+	var text strings.Builder
+	for _, lost := range [...]bool{true, false} {
+		for _, c := range r {
+			if c.Lost() == lost {
+				text.WriteString(c.String() + "\n")
+			}
+		}
+	}
+	return text.String()
+}
+
+// Options change how a comparison is reported. The zero value is what [Compare] uses.
+type Options struct {
+	// ShowSecrets leaves passwords and inline payloads readable.
+	ShowSecrets bool
+}
+
+// Compare returns every change in meaning from before to after. It changes neither.
+// A nil document counts as an empty domain.
+func Compare(before, after *domainxml.Document) Report { return Options{}.Compare(before, after) }
+
+// Compare is like the function of that name.
+func (o Options) Compare(before, after *domainxml.Document) Report {
+	return o.describe(compare.All(rootOf(before), rootOf(after)).Findings)
+}
+
+func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }
+
+// LossError is the error with which [Check] reports losses.
+type LossError struct{ Lost Report }
+
+func (e *LossError) Error() string {
+	return "diff: the rewrite lost content or moved a device:\n" + strings.TrimSuffix(e.Lost.String(), "\n")
+}
+
+// Check returns a [*LossError] if the rewrite from before to after lost anything,
+// and the error of [domainxml.Parse], wrapped, if either is not a domain.
+func Check(before, after []byte) error {
+	original, err := domainxml.Parse(before)
+	if err != nil {
+		return fmt.Errorf("diff: before: %w", err)
+	}
+	rewritten, err := domainxml.Parse(after)
+	if err != nil {
+		return fmt.Errorf("diff: after: %w", err)
+	}
+	if lost := compare.Losses(rootOf(original), rootOf(rewritten)); len(lost) > 0 {
+		return &LossError{Options{}.describe(lost)}
+	}
+	return nil
+}

@@ -1,0 +1,336 @@
+// Package compare finds the differences in meaning between two domains, with the
+// elements concerned, and says which of them are losses.
+package compare
+
+import (
+	"github.com/domkeep/domkeep/internal/align"
+	"github.com/domkeep/domkeep/internal/firmware"
+	"github.com/domkeep/domkeep/internal/match"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// The kinds of change.
+const (
+	Added     = "added"
+	Removed   = "removed"
+	Modified  = "modified"
+	Reordered = "reordered"
+)
+
+// The kinds of loss.
+const (
+	LossNone      = "none"
+	LossQEMU      = "qemu"
+	LossFwCfg     = "fw_cfg"
+	LossNamespace = "namespace"
+	LossAddress   = "address"
+)
+
+// Topic is what a finding is about.
+type Topic uint8
+
+// The values of Topic.
+const (
+	Element     Topic = iota
+	Value             // an attribute or the text of an element that both sides have
+	Option            // a QEMU option with its value
+	Entry             // a fw_cfg entry
+	Declaration       // the namespace of an element that both sides spell alike
+	Order             // Before and After list the partners, in the order of before
+	Address           // where the guest sees a device
+)
+
+// Finding is one difference. Before is nil for what was added, After for what was removed.
+type Finding struct {
+	Kind, Loss    string
+	Topic         Topic
+	Before, After []*syntax.Node
+	// Old and New are set for a Value, and give only text for an Address.
+	Old, New *match.Value
+	// OldEntry and NewEntry are set for an Entry, and OldEntry for a finding in Ignition's disk.
+	OldEntry, NewEntry *firmware.Found
+	// Moved is, for an Order, the first element of Before that is out of order.
+	Moved *syntax.Node
+}
+
+// Result is the outcome of Domains.
+type Result struct {
+	Findings []Finding
+	// Partner maps elements of before to those of after, but not inside equal subtrees.
+	// Only All fills it.
+	Partner map[*syntax.Node]*syntax.Node
+}
+
+type comparer struct {
+	Result
+	before, after *syntax.Node
+	lossesOnly    bool
+	addresses     *addresses
+	working       map[uint64]bool // see mended
+}
+
+// All compares two domains.
+func All(before, after *syntax.Node) Result {
+	c := comparer{before: before, after: after, Result: Result{Partner: map[*syntax.Node]*syntax.Node{before: after}}}
+	c.run()
+	return c.Result
+}
+
+// Losses returns those findings of All that are losses, in less time.
+func Losses(before, after *syntax.Node) []Finding {
+	c := comparer{before: before, after: after, lossesOnly: true}
+	c.run()
+	return c.Findings
+}
+
+func (c *comparer) run() {
+	if c.before != nil && c.after != nil && syntax.Identical(c.before, c.after) {
+		return
+	}
+	c.children(match.Root(c.before, match.Meaning), match.Root(c.after, match.Meaning), ordinary, false)
+	if c.before != nil && c.after != nil {
+		c.values(match.Root(c.before, match.Meaning), match.Root(c.after, match.Meaning), ordinary)
+	}
+	c.commandLine()
+}
+
+func (c *comparer) report(f Finding) {
+	if f.Loss != LossNone || !c.lossesOnly || c.inIgnitionDisk(f) {
+		c.Findings = append(c.Findings, f)
+	}
+}
+
+func (c *comparer) link(before, after *syntax.Node) {
+	if c.Partner != nil {
+		c.Partner[before] = after
+	}
+}
+
+// owner says whose content an element is, and so what counts as losing it.
+type owner uint8
+
+const (
+	ordinary    owner = iota
+	application       // metadata: its writer may change values, but nobody may drop them
+	driver            // another driver's namespace, or an unknown one
+	qemu
+)
+
+func (o owner) of(name syntax.Name) owner {
+	switch {
+	case o != ordinary:
+		return o
+	case name.Space == "":
+		if prefix, _ := syntax.SplitTag(name.Local); prefix == "" {
+			return ordinary
+		}
+	case name.Space == syntax.XMLSpace:
+		return ordinary
+	}
+	if name.Space == schema.QEMUSpace || schema.MeantForQEMU(name) {
+		return qemu
+	}
+	return driver
+}
+
+func (o owner) loss(kind string) string {
+	switch {
+	case o == ordinary || kind == Added || o == application && kind != Removed:
+		return LossNone
+	case o == qemu:
+		return LossQEMU
+	}
+	return LossNamespace
+}
+
+func one(n *syntax.Node) []*syntax.Node { return []*syntax.Node{n} }
+
+// element compares partners.
+func (c *comparer) element(before, after *match.Item, o owner) {
+	c.link(before.Node, after.Node)
+	moved := o == ordinary && before.Rule.List && isDevice(before.Node) && c.checkAddress(before, after)
+	if !match.Identical(before, after) {
+		c.values(before, after, o)
+		c.children(before, after, o, moved)
+	}
+}
+
+func isDevice(n *syntax.Node) bool {
+	return n.Parent().Is("devices") && n.Parent().Parent().Parent() == nil
+}
+
+func (c *comparer) values(before, after *match.Item, o owner) {
+	for old, now := range match.Join(before.Values(), after.Values()) {
+		if old == nil || now == nil || old.Canonical != now.Canonical {
+			c.value(before.Node, after.Node, old, now, o)
+		}
+	}
+}
+
+func (c *comparer) value(before, after *syntax.Node, old, now *match.Value, o owner) {
+	f := Finding{Kind: Modified, Topic: Value, Before: one(before), After: one(after), Old: old, New: now}
+	switch {
+	case old == nil:
+		f.Kind, f.Loss = Added, LossNone
+		if o == qemu && now.Name == syntax.Plain("value") {
+			f.Loss = LossQEMU // a variable or property that had no value has been altered
+		}
+	case now == nil:
+		f.Kind, f.Loss = Removed, o.of(old.Name).loss(Removed)
+	default:
+		f.Loss = o.of(old.Name).loss(Modified)
+	}
+	c.report(f)
+}
+
+// children compares the children of partners, either of which may be nil.
+func (c *comparer) children(before, after *match.Item, o owner, skipAddress bool) {
+	either := before
+	if either == nil {
+		either = after
+	}
+	if either == nil {
+		return
+	}
+	if either.Rule.Opaque && o == ordinary {
+		o = application
+	}
+	undeclared := c.lostDeclarations(before, after, o)
+	for name := range match.Names(before, after) {
+		olds, news := before.Group(name), after.Group(name)
+		switch {
+		case skipAddress && name == syntax.Plain("address"):
+		case name == schema.QEMU("arg") && either.Rule.Merged && either.Name.Local == "commandline":
+			// See commandLine.
+		case name == syntax.Plain("entry") && either.Rule.List && o == ordinary && either.Node.Parent().Parent() == nil && firmware.IsSysinfo(either.Node):
+			// Likewise.
+		case undeclared[name] && (olds == nil || !olds[0].Rule.Silent):
+		case len(olds) == 1 && len(news) == 1 && !olds[0].Rule.List:
+			c.element(olds[0], news[0], o.of(name))
+		default:
+			c.group(olds, news, o.of(name), !either.Rule.Foreign())
+		}
+	}
+	if either.Rule.Foreign() && before != nil && after != nil && !c.lossesOnly {
+		c.foreignOrder(before.Node, after.Node)
+	}
+}
+
+func (c *comparer) group(olds, news []*match.Item, o owner, checkOrder bool) {
+	if len(olds) == 0 || len(news) == 0 {
+		for _, item := range olds {
+			c.removed(item, o)
+		}
+		for _, item := range news {
+			c.added(item, o)
+		}
+		return
+	}
+	p := match.NewPairing(olds, news)
+	p.Ends()
+	p.Equal()
+	p.ByKey()
+	if !p.Complete() {
+		p.Nearest(alike)
+	}
+	for i, item := range olds {
+		if j := p.New[i]; j != match.None {
+			c.element(item, news[j], o)
+		} else {
+			c.removed(item, o)
+		}
+	}
+	for j, item := range news {
+		if p.Old[j] == match.None {
+			c.added(item, o)
+		}
+	}
+	if checkOrder && olds[0].Rule.Order != schema.Unordered && !align.Sorted(p.New) {
+		var before, after []*syntax.Node
+		var positions []int
+		for i, j := range p.New {
+			if rule := olds[i].Rule; j != match.None && rule.OrderMatters(olds[i].Node) && rule.OrderMatters(news[j].Node) {
+				before, after, positions = append(before, olds[i].Node), append(after, news[j].Node), append(positions, j)
+			}
+		}
+		c.order(before, after, positions, o.loss(Reordered))
+	}
+}
+
+// alike accepts leftovers that do not claim to be different things, and a device
+// in which nothing but what identifies it has changed.
+func alike(before, after *match.Item, distance int) bool {
+	if firmware.IsSysinfo(before.Node) != firmware.IsSysinfo(after.Node) {
+		return false
+	}
+	return !match.Distinct(before, after) || distance == 1 && before.Node.First() != nil && !before.Rule.Silent
+}
+
+// order reports partners that have changed places. positions gives each one's place in after.
+func (c *comparer) order(before, after []*syntax.Node, positions []int, loss string) {
+	for i, inOrder := range align.InOrder(positions) {
+		if !inOrder {
+			c.report(Finding{Kind: Reordered, Loss: loss, Topic: Order, Before: before, After: after, Moved: before[i]})
+			return
+		}
+	}
+}
+
+// foreignOrder checks the order of all children, whatever their names: another
+// application's schema may care.
+func (c *comparer) foreignOrder(before, after *syntax.Node) {
+	place := map[*syntax.Node]int{}
+	for n := range after.Children() {
+		place[n] = len(place)
+	}
+	var olds, news []*syntax.Node
+	var positions []int
+	for n := range before.Children() {
+		if partner := c.Partner[n]; partner != nil {
+			olds, news, positions = append(olds, n), append(news, partner), append(positions, place[partner])
+		}
+	}
+	c.order(olds, news, positions, LossNone)
+}
+
+// hollow reports whether an element is reported by its content instead of as a whole.
+func hollow(item *match.Item) bool {
+	return item.Rule.Silent || item.Rule.List && !item.Rule.Opaque && item.Node.Parent().Parent() == nil && firmware.IsSysinfo(item.Node)
+}
+
+func (c *comparer) added(item *match.Item, o owner) {
+	switch {
+	case c.lossesOnly:
+	case hollow(item):
+		c.children(nil, item, o, false)
+	default:
+		c.report(Finding{Kind: Added, Loss: LossNone, After: one(item.Node)})
+	}
+}
+
+func (c *comparer) removed(item *match.Item, o owner) {
+	if hollow(item) {
+		c.children(item, nil, o, false)
+		return
+	}
+	loss := o.loss(Removed)
+	if o == qemu && c.mended(item.Node) {
+		loss = LossNone
+	}
+	c.report(Finding{Kind: Removed, Loss: loss, Before: one(item.Node)})
+	if o == ordinary {
+		c.removedWithin(item.Node)
+	}
+}
+
+// removedWithin reports the content of other namespaces that went with an ordinary element.
+func (c *comparer) removedWithin(n *syntax.Node) {
+	for child := range n.Children() {
+		if o := ordinary.of(child.Name()); o == ordinary {
+			c.removedWithin(child)
+		} else if o != qemu || !c.mended(child) {
+			c.report(Finding{Kind: Removed, Loss: o.loss(Removed), Before: one(child)})
+		}
+	}
+}

@@ -1,0 +1,74 @@
+package compare
+
+import (
+	"github.com/domkeep/domkeep/internal/match"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// lostDeclarations reports children that are still there to the letter, but have
+// lost their namespace. It returns their names on both sides.
+func (c *comparer) lostDeclarations(before, after *match.Item, o owner) map[syntax.Name]bool {
+	var names map[syntax.Name]bool
+	var strangers map[string]*match.Item // by tag: children whose name only after has
+	for _, g := range before.Groups() {
+		if g.Name.Space == "" || after.Group(g.Name) != nil || schema.MeantForQEMU(g.Name) {
+			continue
+		}
+		if strangers == nil {
+			names, strangers = map[syntax.Name]bool{}, map[string]*match.Item{}
+			for _, other := range after.Groups() {
+				if before.Group(other.Name) == nil {
+					strangers[other.Items[0].Node.Tag()] = other.Items[0]
+				}
+			}
+		}
+		old, now := g.Items[0], strangers[g.Items[0].Node.Tag()]
+		// An application that moves to a new namespace means it.
+		if now == nil || o == application && now.Name.Space != "" {
+			continue
+		}
+		names[old.Name], names[now.Name] = true, true
+		c.report(Finding{Kind: Removed, Loss: o.of(old.Name).loss(Removed), Topic: Declaration, Before: one(old.Node), After: one(now.Node)})
+	}
+	return names
+}
+
+// mended reports whether n is content that libvirt ignored, for its namespace or
+// its place, and all of which now stands in blocks that libvirt reads.
+func (c *comparer) mended(n *syntax.Node) bool {
+	if parent := n.Parent(); n.Name().Space == schema.QEMUSpace && (parent.Parent() == nil || parent.Name().Space == schema.QEMUSpace) {
+		return false
+	}
+	if c.working == nil {
+		c.working = map[uint64]bool{}
+		for block := range c.after.Children() {
+			if block.Name().Space == schema.QEMUSpace {
+				for x := range block.Walk() {
+					c.working[blindDigest(x)] = x.Name().Space == schema.QEMUSpace
+				}
+			}
+		}
+	}
+	for x := range n.Walk() {
+		if !c.working[blindDigest(x)] {
+			return false
+		}
+	}
+	return true
+}
+
+func localName(n *syntax.Node) string {
+	_, local := syntax.SplitTag(n.Tag())
+	return local
+}
+
+// blindDigest hashes an element's local name and attributes, ignoring namespaces.
+func blindDigest(n *syntax.Node) uint64 {
+	var sum uint64
+	for a := range n.Attrs() {
+		_, local := syntax.SplitTag(a.Name.Local)
+		sum += match.Hash(1, local, a.Value)
+	}
+	return match.Hash(sum, localName(n))
+}
