@@ -1,0 +1,47 @@
+// Package ignitionhook is the hook behind cmd/ignition-hook.
+package ignitionhook
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/fwcfg"
+	"github.com/domkeep/domkeep/sidecar"
+)
+
+const (
+	// Annotation holds a VMI's Ignition config.
+	Annotation = "kubevirt.io/ignitiondata"
+	// DefaultDir is the default of virt-launcher's --ephemeral-disk-dir.
+	DefaultDir = "/var/run/kubevirt-ephemeral-disks"
+)
+
+// File returns where virt-launcher writes a VMI's config. A sidecar cannot see that file.
+func File(dir, namespace, name string) string {
+	return path.Join(dir, "ignition-data", namespace, name, "data.ign")
+}
+
+// New returns a hook that puts back the Ignition argument which virt-launcher
+// meant the domain to have. dir is the launcher's ephemeral directory.
+func New(dir string) sidecar.Hook {
+	return func(vmi sidecar.VMI, d *domainxml.Document) error {
+		// This is virt-launcher's own test for whether to write the file.
+		if !strings.Contains(vmi.Annotations[Annotation], "ignition") {
+			return nil
+		}
+		if _, found, err := fwcfg.Ignition(d); found || err != nil {
+			return err
+		}
+		if !path.IsAbs(dir) {
+			return fmt.Errorf("the ephemeral directory %q is not absolute; give virt-launcher's --ephemeral-disk-dir", dir)
+		}
+		for _, segment := range []string{vmi.Namespace, vmi.Name} {
+			if segment == "" || segment == "." || segment == ".." || strings.Contains(segment, "/") {
+				return fmt.Errorf("%q is not a Kubernetes name; the VMI needs metadata.name and metadata.namespace", segment)
+			}
+		}
+		return fwcfg.SetIgnition(d, fwcfg.Entry{File: File(dir, vmi.Namespace, vmi.Name)})
+	}
+}
