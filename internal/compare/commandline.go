@@ -29,59 +29,10 @@ func (c *comparer) commandLine() {
 	}
 }
 
-// pairBy extends a pairing of two lists, given as the partner of each of the
-// first, to the leftovers whose keys are equal and not empty.
-func pairBy[T any](partners []int, olds, news []T, key func(T) string) []int {
-	if partners == nil {
-		partners = slices.Repeat([]int{match.None}, len(olds))
-	}
-	taken := make([]bool, len(news))
-	var oldKeys, newKeys []string
-	var oldAt, newAt []int
-	for i, j := range partners {
-		if j != match.None {
-			taken[j] = true
-		} else if k := key(olds[i]); k != "" {
-			oldKeys, oldAt = append(oldKeys, k), append(oldAt, i)
-		}
-	}
-	if len(oldKeys) == 0 {
-		return partners
-	}
-	for j, item := range news {
-		if !taken[j] {
-			newKeys, newAt = append(newKeys, key(item)), append(newAt, j)
-		}
-	}
-	for k, old := range align.Equal(oldKeys, newKeys) {
-		if old != match.None {
-			partners[oldAt[old]] = newAt[k]
-		}
-	}
-	return partners
-}
-
-// leftOver returns the items that are nobody's partner.
-func leftOver[T any](items []T, partners []int) []T {
-	taken := make([]bool, len(items))
-	for _, j := range partners {
-		if j != match.None {
-			taken[j] = true
-		}
-	}
-	var rest []T
-	for j, item := range items {
-		if !taken[j] {
-			rest = append(rest, item)
-		}
-	}
-	return rest
-}
-
 func (c *comparer) options(olds, news []qemuopt.Option, partner map[*syntax.Node]*syntax.Node) {
-	partners := pairBy(nil, olds, news, func(o qemuopt.Option) string { return "=" + o.Text() })
-	partners = pairBy(partners, olds, news, qemuopt.Option.Identity)
-	partners = pairBy(partners, olds, news, func(o qemuopt.Option) string {
+	partners := align.By(nil, olds, news, func(o qemuopt.Option) string { return "=" + o.Text() })
+	partners = align.By(partners, olds, news, qemuopt.Option.Identity)
+	partners = align.By(partners, olds, news, func(o qemuopt.Option) string {
 		if o.Identity() != "" || len(o.Nodes) == 1 {
 			return ""
 		}
@@ -99,7 +50,7 @@ func (c *comparer) options(olds, news []qemuopt.Option, partner map[*syntax.Node
 		}
 		c.argExtras(old.Nodes, now.Nodes)
 	}
-	for _, now := range leftOver(news, partners) {
+	for _, now := range align.LeftOver(news, partners) {
 		c.report(Finding{Kind: Added, Loss: LossNone, Topic: Option, After: now.Nodes})
 	}
 }
@@ -158,10 +109,10 @@ func payload(f firmware.Found) string {
 
 // entries compares fw_cfg entries, and returns the elements that hold their content.
 func (c *comparer) entries(olds, news []firmware.Found, partner map[*syntax.Node]*syntax.Node) map[*syntax.Node]bool {
-	partners := pairBy(nil, olds, news, func(f firmware.Found) string { return f.Source.String() + f.Name + "\x00" + payload(f) })
-	partners = pairBy(partners, olds, news, func(f firmware.Found) string { return f.Name + "\x00" + payload(f) })
-	partners = pairBy(partners, olds, news, func(f firmware.Found) string { return f.Name })
-	partners = pairBy(partners, olds, news, func(f firmware.Found) string {
+	partners := align.By(nil, olds, news, func(f firmware.Found) string { return f.Source.String() + f.Name + "\x00" + payload(f) })
+	partners = align.By(partners, olds, news, func(f firmware.Found) string { return f.Name + "\x00" + payload(f) })
+	partners = align.By(partners, olds, news, func(f firmware.Found) string { return f.Name })
+	partners = align.By(partners, olds, news, func(f firmware.Found) string {
 		if f.IsIgnition() {
 			return "Ignition"
 		}
@@ -201,7 +152,7 @@ func (c *comparer) entries(olds, news []firmware.Found, partner map[*syntax.Node
 			c.report(f)
 		}
 	}
-	for _, now := range leftOver(news, partners) {
+	for _, now := range align.LeftOver(news, partners) {
 		if now.Source != firmware.Disk {
 			c.report(Finding{Kind: Added, Loss: LossNone, Topic: Entry, After: now.Nodes, NewEntry: &now})
 		}

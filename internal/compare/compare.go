@@ -149,15 +149,11 @@ func one(n *syntax.Node) []*syntax.Node { return []*syntax.Node{n} }
 // element compares partners.
 func (c *comparer) element(before, after *match.Item, o owner) {
 	c.link(before.Node, after.Node)
-	moved := o == ordinary && before.Rule.List && isDevice(before.Node) && c.checkAddress(before, after)
+	moved := o == ordinary && schema.IsDevice(before.Node) && c.checkAddress(before, after)
 	if !match.Identical(before, after) {
 		c.values(before, after, o)
 		c.children(before, after, o, moved)
 	}
-}
-
-func isDevice(n *syntax.Node) bool {
-	return n.Parent().Is("devices") && n.Parent().Parent().Parent() == nil
 }
 
 func (c *comparer) values(before, after *match.Item, o owner) {

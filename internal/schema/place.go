@@ -10,12 +10,12 @@ import (
 var ranks = func() map[string]map[syntax.Name]int {
 	byParent := map[string]map[syntax.Name]int{}
 	for parent, children := range map[string]string{
-		"domain": `name uuid genid title description metadata maxMemory memory currentMemory blkiotune memtune memoryBacking
-			vcpu vcpus iothreads iothreadids cputune numatune resource sysinfo bootloader os idmap features cpu clock
+		"domain": `name uuid hwuuid genid title description metadata maxMemory memory currentMemory blkiotune memtune memoryBacking
+			vcpu vcpus iothreads iothreadids defaultiothread throttlegroups cputune numatune resource sysinfo bootloader bootloader_args os idmap features cpu clock
 			on_poweroff on_reboot on_crash on_lockfailure pm perf devices seclabel keywrap launchSecurity
 			qemu:commandline qemu:capabilities qemu:override qemu:deprecation`,
 		"devices": `emulator disk controller lease filesystem interface smartcard serial parallel console channel input tpm
-			graphics sound audio video hostdev redirdev redirfilter hub watchdog memballoon rng nvram panic shmem memory iommu vsock`,
+			graphics sound audio video hostdev redirdev redirfilter hub watchdog memballoon rng nvram panic shmem memory iommu vsock crypto pstore`,
 		"commandline":  "qemu:arg qemu:env",
 		"capabilities": "qemu:add qemu:del",
 	} {
@@ -27,6 +27,9 @@ var ranks = func() map[string]map[syntax.Name]int {
 	}
 	return byParent
 }()
+
+// Known reports whether libvirt reads an element called name in <domain> or <devices>.
+func Known(parent, name string) bool { return ranks[parent][syntax.Plain(name)] > 0 }
 
 // Place returns the child of parent that a new child called name should follow,
 // or nil if it should come first: its last namesake, or else the place where

@@ -178,9 +178,7 @@ func (r *Rule) OrderMatters(n *syntax.Node) bool {
 		return r.Order == Ordered
 	}
 	if address := n.Child("address"); address != nil {
-		bus, _ := CNumber.Number(address.Get("bus")) // 0 if there is none
-		slot, _ := CNumber.Number(address.Get("slot"))
-		return address.Get("type") == "pci" && bus == 0 && slot == 0
+		return address.Get("type") == "pci" && !statesPlace(address)
 	}
 	switch n.Tag() {
 	case "cell":
@@ -189,4 +187,17 @@ func (r *Rule) OrderMatters(n *syntax.Node) bool {
 		return n.Get("bus") == "usb" || n.Get("bus") == "virtio"
 	}
 	return n.Child("target").Get("port") == ""
+}
+
+// IsDevice reports whether n is a child of the domain's <devices>.
+func IsDevice(n *syntax.Node) bool {
+	devices := n.Parent()
+	return devices.Is("devices") && devices.Parent() != nil && devices.Parent().Parent() == nil
+}
+
+// statesPlace reports whether a PCI address is more than a request for one.
+func statesPlace(address *syntax.Node) bool {
+	bus, _ := CNumber.Number(address.Get("bus")) // 0 if there is none
+	slot, _ := CNumber.Number(address.Get("slot"))
+	return bus != 0 || slot != 0
 }

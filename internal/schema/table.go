@@ -60,7 +60,7 @@ var table = map[string]*Rule{
 	"devices/lease":                   list("lockspace+key"),
 	"devices/panic":                   list("?@model", byAlias),
 	"devices/redirdev":                device("", typed("source", "protocol"), byAlias),
-	"devices/emulator":                {},
+	"devices/memballoon devices/iommu devices/vsock devices/nvram devices/redirfilter devices/emulator": {},
 
 	// Parts of devices.
 	"*/address":                    {Variant: typed(), Values: addressValues},
@@ -120,7 +120,7 @@ var table = map[string]*Rule{
 }
 
 // anywhere gives the spelling of attributes that mean the same on every element.
-var anywhere = map[string]Spelling{"cpuset": CPUSet, "nodeset": CPUSet, "cpus": CPUSet, "vcpus": CPUSet, "iothreads": CPUSet}
+var anywhere = map[string]Spelling{"cpuset": CPUSet, "nodeset": CPUSet, "cpus": CPUSet, "vcpus": CPUSet, "iothreads": CPUSet, "fmode": Decimal, "dmode": Decimal}
 
 var addressValues = map[string]Spelling{
 	"domain": CNumber, "bus": CNumber, "slot": CNumber, "function": CNumber, "device": CNumber, "target": CNumber, "unit": CNumber,

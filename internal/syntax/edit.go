@@ -159,14 +159,14 @@ func (n *Node) spellAttr(a Attr, fresh map[string]string, taken map[string]bool)
 		prefix = fresh[a.Name.Space]
 	}
 	if prefix == "" {
-		prefix = freePrefix(a.Prefix, func(p string) bool { return !taken[p] && n.canDeclare(p) })
+		prefix = freePrefix(a.Prefix, func(p string) bool { return !taken[p] && n.CanDeclare(p) })
 		fresh[a.Name.Space], taken[prefix], declare = prefix, true, prefix
 	}
 	return prefix + ":" + a.Name.Local, declare
 }
 
-// canDeclare reports whether binding prefix on n would leave every name's meaning alone.
-func (n *Node) canDeclare(prefix string) bool {
+// CanDeclare reports whether binding prefix on n would leave every name's meaning alone.
+func (n *Node) CanDeclare(prefix string) bool {
 	_, declared := n.Declared(prefix)
 	return !declared && n.scope.URI(prefix) == "" && !n.UsesPrefix(prefix)
 }
@@ -222,4 +222,40 @@ func (n *Node) declarationText() string {
 		text.WriteString(prefix + "\x00" + uri + "\x00")
 	}
 	return text.String()
+}
+
+// SetMixedText is SetText for an element that may have children. The new text
+// stands ahead of them, and all the old text goes.
+func (n *Node) SetMixedText(text string) error {
+	if n.first == nil {
+		return n.SetText(text)
+	}
+	if err := CheckText(text); err != nil {
+		return err
+	}
+	st := styleNear(n)
+	spelled := st.appendEscaped(nil, text, 0)
+	for c := n.first; ; c = c.next {
+		for p := range pieces(n.gapBefore(c)) {
+			if !p.IsText() || Blank(p.Value()) && text == "" {
+				spelled = append(spelled, p.Raw...)
+			}
+		}
+		n.setGapBefore(c, string(spelled))
+		if spelled = nil; c == nil {
+			return nil
+		}
+	}
+}
+
+// SetPrefix respells the element's name with prefix, which must be bound.
+func (n *Node) SetPrefix(prefix string) {
+	_, local := SplitTag(n.Tag())
+	tag, rest, endTag := prefix+":"+local, n.src[n.nameEnd:n.tagEnd], n.endTag()
+	if endTag != "" {
+		endTag = "</" + tag + ">"
+	}
+	n.respell(n.lead(), "<"+tag+rest, n.tail(), endTag)
+	n.nameEnd = n.tagStart + 1 + uint32(len(tag))
+	n.flags |= prefixed
 }

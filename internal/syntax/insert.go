@@ -177,7 +177,7 @@ func (w *copier) prefixFor(uri, written string, scope *Scope, isElement bool) (p
 		}
 	}
 	// Binding the prefix on the root must not wake elements that use it unbound.
-	if !w.target.Root().canDeclare(prefix) {
+	if !w.target.Root().CanDeclare(prefix) {
 		return prefix, false
 	}
 	w.onRoot = append(w.onRoot, declaration)

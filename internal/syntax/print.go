@@ -100,27 +100,6 @@ func Lines(n *Node) map[*Node]int {
 	return lines
 }
 
-// Outside returns the comments and processing instructions that precede and follow the root.
-func (d *Document) Outside() (before, after []Piece) {
-	prolog := d.Root.lead()
-	decl, _ := readDeclaration(prolog) // parsed once already, so none of these can fail
-	p := parser{s: prolog}
-	doctype, _ := p.misc(decl.end)
-	rest := doctype
-	if doctype < len(prolog) {
-		rest, _ = p.doctype(doctype)
-	}
-	markup := func(gap string) (found []Piece) {
-		for piece := range pieces(gap) {
-			if !piece.IsText() {
-				found = append(found, piece)
-			}
-		}
-		return found
-	}
-	return markup(prolog[decl.end:doctype] + prolog[rest:]), markup(d.epilog)
-}
-
 // AsUTF8 returns data as it is if it claims to be UTF-8, and else converted.
 func AsUTF8(data []byte) ([]byte, error) {
 	head := string(data[:min(len(data), 256)])

@@ -1,0 +1,112 @@
+package reconcile
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/domkeep/domkeep/internal/match"
+)
+
+// pair matches live with desired. It also returns how the previous domain declared
+// each desired element, and each live one that is no longer desired.
+func (g *group) pair() (p *match.Pairing, before, retracted []*match.Item) {
+	p = match.NewPairing(g.live, g.desired)
+	g.pairSurely(p)
+
+	history := match.NewPairing(g.previous, g.desired)
+	history.Equal()
+	history.ByKey()
+	history.Nearest(func(a, b *match.Item, _ int) bool { return !match.Distinct(a, b) })
+	before, retracted = make([]*match.Item, len(g.desired)), make([]*match.Item, len(g.live))
+	for j, k := range history.Old {
+		if k != match.None {
+			before[j] = g.previous[k]
+		}
+	}
+
+	// The previous declarations find their live elements among those that are left.
+	var lost []*match.Item
+	var successors []int
+	for k, j := range history.New {
+		if j == match.None || p.Old[j] == match.None {
+			lost, successors = append(lost, g.previous[k]), append(successors, j)
+		}
+	}
+	left, _ := p.Leftovers()
+	trace := match.NewPairing(pick(g.live, left), lost)
+	g.pairSurely(trace)
+	for l, k := range trace.New {
+		switch i := left[l]; {
+		case k == match.None || trace.Doubt[l]:
+		case successors[k] != match.None:
+			p.Link(i, successors[k])
+		default:
+			retracted[i] = lost[k]
+		}
+	}
+
+	// What remains was changed by hand, unless it shows signs of being someone else's.
+	gone, fresh := map[*match.Item]bool{}, map[*match.Item]bool{}
+	for i, item := range retracted {
+		if item != nil {
+			gone[g.live[i]] = true
+		}
+	}
+	for j, item := range before {
+		if item == nil && g.hasPrevious && p.Old[j] == match.None {
+			fresh[g.desired[j]] = true
+		}
+	}
+	p.Nearest(func(live, desired *match.Item, _ int) bool {
+		claimed := strings.HasPrefix(live.Node.Child("alias").Get("name"), "ua-") && desired.Node.Child("alias") == nil
+		return !match.Distinct(live, desired) && !gone[live] && !claimed && (!fresh[desired] || live.Rule.Foreign() || g.habits.Adds(live.Node))
+	})
+	return p, before, retracted
+}
+
+func pick(items []*match.Item, indexes []int) []*match.Item {
+	picked := make([]*match.Item, len(indexes))
+	for k, i := range indexes {
+		picked[k] = items[i]
+	}
+	return picked
+}
+
+// pairSurely pairs live elements with declarations that they equal, share a key with, or satisfy.
+func (w *writer) pairSurely(p *match.Pairing) {
+	p.Equal()
+	p.ByKey()
+	lives, declared := p.Leftovers()
+	for len(lives) > 0 && len(declared) > 0 {
+		// A vague declaration must not take the only element that suits a precise
+		// one, so this is a maximum matching, within a window.
+		window := lives[:min(match.Reach, len(lives))]
+		batch := declared[:min(match.Reach, len(declared))]
+		var seat func(j int, tried map[int]bool) bool
+		seat = func(j int, tried map[int]bool) bool {
+			for _, displace := range [...]bool{false, true} {
+				for _, i := range window {
+					if taken := p.New[i] != match.None; taken != displace || tried[i] || !w.satisfies(p.Before[i], p.After[j]) {
+						continue
+					}
+					if tried[i] = true; !displace || seat(p.New[i], tried) {
+						p.Link(i, j)
+						return true
+					}
+				}
+			}
+			return false
+		}
+		for _, j := range batch {
+			seat(j, map[int]bool{})
+		}
+		// Unpaired live elements stay for the next batch, unless they would fill its window.
+		rest := slices.DeleteFunc(slices.Clone(window), func(i int) bool { return p.New[i] != match.None })
+		if len(rest) == match.Reach {
+			rest = nil
+		}
+		lives = lives[len(window)-len(rest):]
+		copy(lives, rest)
+		declared = declared[len(batch):]
+	}
+}

@@ -1,0 +1,79 @@
+// Package reconcile puts domains right: [Restore] brings back what a rewrite lost,
+// [Drift] finds where a live domain departs from the desired one, and [Apply] reverts that.
+//
+// The desired domain declares only what its writer cares for. Whatever else the
+// live domain holds belongs to libvirt or to other writers, and stays unless
+// [Options] say otherwise. Two things are owned whole: an application's element in
+// <metadata>, and a list that makes one setting, such as the boot order.
+//
+// The functions work on documents. Dumping and defining the domain is the caller's part.
+package reconcile
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/domkeep/domkeep/diff"
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// Options say what Drift reports and Apply removes, beyond what the desired domain declares.
+type Options struct {
+	// Previous is the desired domain that this writer applied last. What it
+	// declared, and the desired domain no longer does, is removed.
+	Previous *domainxml.Document
+	// Prune removes all that the desired domain does not declare, other writers'
+	// content included. It spares what libvirt adds by itself.
+	Prune bool
+	// ShowSecrets leaves passwords and inline payloads readable in the report.
+	ShowSecrets bool
+}
+
+func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }
+
+var errNoDocument = errors.New("reconcile: no document; get one from domainxml.Parse")
+
+// Drift reports where live departs from desired: what [Apply] would revert. In each
+// change Old is what should be and New is what is, so that a setting which live
+// lacks is Removed. Only an Added change has a Line, in live.
+//
+// What libvirt adds or respells by itself, in an inactive or a live dump, is no
+// drift. Drift changes neither document.
+func Drift(live, desired *domainxml.Document, o Options) diff.Report {
+	target := desired
+	if live.Root() != nil {
+		target = live.Clone()
+		// What cannot be applied is drift all the same, so the two are compared as they are.
+		if desired.Root() != nil && overlay(rootOf(target), rootOf(desired), o) != nil {
+			target = desired
+		}
+	}
+	report := diff.Options{ShowSecrets: o.ShowSecrets}.Compare(target, live)
+	for i := range report {
+		if report[i].Kind != diff.Added {
+			report[i].Line = 0
+		}
+	}
+	return report
+}
+
+// Apply edits live so that no drift remains, and returns the changes that it made.
+// A second call changes no byte. On an error live is unchanged.
+func Apply(live, desired *domainxml.Document, o Options) (diff.Report, error) {
+	root := rootOf(live)
+	if root == nil || desired.Root() == nil {
+		return nil, errNoDocument
+	}
+	before := live.Clone()
+	if desired == live {
+		desired = before
+	}
+	if o.Previous == live {
+		o.Previous = before
+	}
+	if err := syntax.Atomically(root, func() error { return overlay(root, rootOf(desired), o) }); err != nil {
+		return nil, fmt.Errorf("reconcile: %w", err)
+	}
+	return diff.Options{ShowSecrets: o.ShowSecrets}.Compare(before, live), nil
+}
