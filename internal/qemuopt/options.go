@@ -100,6 +100,15 @@ func (o Option) Name() string {
 	return o.Flag
 }
 
+// Joined splits an option that is written with its value in one argument, which QEMU refuses.
+func (o Option) Joined() (flag, value string, ok bool) {
+	i := strings.IndexAny(o.Flag, " =")
+	if i < 0 || flags[Option{Flag: o.Flag[:i]}.Name()] == unknown {
+		return "", "", false
+	}
+	return o.Flag[:i], strings.TrimLeft(o.Flag[i+1:], " "), true
+}
+
 // Dangling reports whether the option lacks the value that QEMU wants for it,
 // so that it would swallow an argument added after it.
 func (o Option) Dangling() bool { return len(o.Nodes) == 1 && flags[o.Name()] > bare }

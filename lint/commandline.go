@@ -1,0 +1,92 @@
+package lint
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/domkeep/domkeep/internal/firmware"
+	"github.com/domkeep/domkeep/internal/qemuopt"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// commandLine checks the arguments as QEMU will read them.
+func (in *inspector) commandLine() {
+	options := qemuopt.Options(in.root)
+	ownDevices := map[string]bool{}
+	for _, o := range options {
+		if o.Name() == "-device" {
+			ownDevices[o.Property("id", "driver")] = true
+		}
+	}
+	for _, o := range options {
+		in.option(o)
+		if target, ok := strings.CutPrefix(o.Value, "device."); ok && o.Name() == "-set" {
+			in.setDevice(o, target, ownDevices)
+		}
+		for _, n := range o.Nodes {
+			in.argument(n)
+		}
+	}
+	in.entries(firmware.Scan(in.root, options), firmware.Capacity(in.root, options))
+}
+
+func (in *inspector) argument(n *syntax.Node) {
+	switch value := n.Get("value"); {
+	case len(value) > qemuopt.MaxArg:
+		message, remedy := split(qemuopt.CheckArg(value))
+		in.report("argument-too-long", n, message, remedy, nil)
+	case n.HasRawBreaks() || strings.ContainsAny(value, "\t\r\n"):
+		in.report("line-end-in-value", n, "libvirt turns this argument's tabs and line ends into spaces, at the latest when it reads its own dump",
+			"that is harmless between JSON tokens; put data that must stay exact in a file", nil)
+	}
+}
+
+func (in *inspector) option(o qemuopt.Option) {
+	n := o.Nodes[0]
+	_, hasValue := n.Prop("value")
+	switch flag, value, joined := o.Joined(); {
+	case joined:
+		var fix func() error
+		if value != "" && !strings.Contains(" "+value, " -") {
+			fix = func() error {
+				second, err := schema.Template(schema.QEMU("arg"), "value", value)
+				if err == nil {
+					_, err = qemuopt.InsertArg(in.root, second, n)
+				}
+				if err != nil {
+					return err
+				}
+				return qemuopt.SetProp(n, "value", flag)
+			}
+		}
+		in.report("option-with-value", n, "QEMU refuses "+flag+" and what follows it in one argument", "give each word a qemu:arg of its own", fix)
+	case o.Dangling():
+		in.report("missing-value", n, o.Flag+" has no value, and QEMU refuses it", "add the value as the next argument, or remove it", nil)
+	case o.Flag == "" && hasValue:
+		in.report("empty-argument", n, "QEMU takes an empty argument for a disk image, and fails", "remove it", nil)
+	case !strings.HasPrefix(o.Flag, "-") && hasValue:
+		in.report("stray-argument", n, "this argument belongs to no option, so QEMU takes it for a disk image", "put its option before it, or join it to the previous value", nil)
+	}
+}
+
+// setDevice checks -set device.ALIAS.PROPERTY=VALUE. libvirt gives its devices to
+// QEMU as JSON, which -set cannot reach.
+func (in *inspector) setDevice(o qemuopt.Option, target string, ownDevices map[string]bool) {
+	setting, value, _ := strings.Cut(target, "=")
+	alias, property, _ := strings.Cut(setting, ".")
+	if ownDevices[alias] {
+		return
+	}
+	kind := "string"
+	if flag, ok := map[string]string{"on": "true", "true": "true", "off": "false", "false": "false"}[value]; ok {
+		kind, value = "bool", flag
+	} else if qemuopt.CheckProperty("unsigned", value) == nil {
+		kind = "unsigned"
+	} else if schema.RedactArg(o.Value) != o.Value {
+		value = "..."
+	}
+	in.report("set-device-obsolete", o.Last(), "-set no longer reaches the devices that libvirt makes, and QEMU fails at start",
+		fmt.Sprintf("use <qemu:override><qemu:device alias='%.80s'><qemu:frontend><qemu:property name='%.80s' type='%s' value='%.80s'/></qemu:frontend></qemu:device></qemu:override>",
+			alias, property, kind, value), nil)
+}

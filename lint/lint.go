@@ -1,0 +1,168 @@
+// Package lint finds what libvirt would silently drop from a domain, and what
+// QEMU would refuse at start. It looks at the XML alone, and opens no file that
+// the domain names. docs/lint.md lists the rules.
+package lint
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/locate"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// Severity says how sure the harm is.
+type Severity string
+
+const (
+	// Error means that libvirt refuses or ignores the content, or the domain does not start.
+	Error Severity = "error"
+	// Warning means that the domain starts, but likely not as its author meant.
+	Warning Severity = "warning"
+	// Hint means that the domain works, and could be more robust.
+	Hint Severity = "hint"
+)
+
+// Finding is one mistake. Rule names are stable; the wording is not. It holds no secret.
+type Finding struct {
+	Rule     string   `json:"rule"`
+	Severity Severity `json:"severity"`
+	Line     int      `json:"line"`
+	Path     string   `json:"path"`    // XPath of the element
+	Message  string   `json:"message"` // the cause
+	Remedy   string   `json:"remedy"`
+	Fixable  bool     `json:"fixable"` // by Fix
+}
+
+// String returns the finding as one line that is safe to show in a terminal.
+func (f Finding) String() string {
+	return syntax.Printable(fmt.Sprintf("line %d: %s: %s; %s [%s]", f.Line, f.Severity, f.Message, f.Remedy, f.Rule))
+}
+
+// Check returns the findings in a domain, by line.
+func Check(d *domainxml.Document) []Finding {
+	var places locate.Locator
+	var findings []Finding
+	for _, p := range inspect(d) {
+		findings = append(findings, p.finding(&places))
+	}
+	return byLine(findings)
+}
+
+// Fix mends the findings that have a single reading, and returns those that it
+// mended. Call [Check] afterwards for what remains.
+func Fix(d *domainxml.Document) []Finding {
+	root := (*syntax.Node)(d.Root())
+	var places locate.Locator
+	var mended []Finding
+	// One fix can uncover another mistake, so each round takes one rule and looks again.
+	for range 2 * len(rules) {
+		problems := slices.DeleteFunc(inspect(d), func(p problem) bool { return p.fix == nil })
+		if len(problems) == 0 {
+			break
+		}
+		next := problems[0].rule
+		problems = slices.DeleteFunc(problems, func(p problem) bool { return p.rule != next })
+		round := make([]Finding, len(problems))
+		for i, p := range problems {
+			round[i] = p.finding(&places)
+		}
+		err := syntax.Atomically(root, func() (err error) {
+			for i := 0; err == nil && i < len(problems); i++ {
+				err = problems[i].fix()
+			}
+			return err
+		})
+		if err != nil {
+			break // Check goes on reporting these
+		}
+		mended = append(mended, round...)
+	}
+	return byLine(mended)
+}
+
+func byLine(findings []Finding) []Finding {
+	slices.SortStableFunc(findings, func(a, b Finding) int { return a.Line - b.Line })
+	return findings
+}
+
+// problem is a finding while it still has its element.
+type problem struct {
+	rule            string
+	node            *syntax.Node
+	message, remedy string
+	fix             func() error // nil unless there is a single reading
+}
+
+func (p problem) finding(places *locate.Locator) Finding {
+	return Finding{p.rule, rules[p.rule], places.Line(p.node), places.Path(p.node), syntax.Printable(p.message), syntax.Printable(p.remedy), p.fix != nil}
+}
+
+type inspector struct {
+	root     *syntax.Node
+	problems []problem
+	aliases  map[string]bool // see hasAlias
+}
+
+func inspect(d *domainxml.Document) []problem {
+	in := inspector{root: (*syntax.Node)(d.Root())}
+	if in.root == nil {
+		return nil
+	}
+	const rpcLimit = 4 << 20
+	if size := len(in.root.String()); size > rpcLimit {
+		in.report("too-large", in.root, fmt.Sprintf("the domain has %d bytes, and libvirt's RPC carries 4 MiB", size), "move inline payloads into files", nil)
+	}
+	in.namespaces()
+	in.commandLine()
+	return in.problems
+}
+
+func (in *inspector) report(rule string, n *syntax.Node, message, remedy string, fix func() error) {
+	in.problems = append(in.problems, problem{rule, n, message, remedy, fix})
+}
+
+// rules gives each rule's severity.
+var rules = map[string]Severity{
+	"unbound-prefix":               Error,
+	"wrong-namespace":              Error,
+	"missing-prefix":               Error,
+	"misplaced-block":              Error,
+	"other-driver-namespace":       Error,
+	"unknown-qemu-element":         Error,
+	"invalid-qemu-value":           Error,
+	"unknown-qemu-attribute":       Warning,
+	"unknown-element":              Warning,
+	"mangled-declaration":          Warning,
+	"duplicate-deprecation":        Warning,
+	"override-unknown-alias":       Warning,
+	"metadata-without-namespace":   Warning,
+	"metadata-duplicate-namespace": Warning,
+	"duplicate-metadata":           Warning,
+	"block-in-metadata":            Warning,
+	"several-blocks":               Hint,
+	"too-large":                    Error,
+
+	"option-with-value":   Error,
+	"missing-value":       Error,
+	"empty-argument":      Error,
+	"argument-too-long":   Error,
+	"set-device-obsolete": Error,
+	"stray-argument":      Warning,
+	"line-end-in-value":   Hint,
+
+	"fwcfg-invalid":       Error,
+	"fwcfg-duplicate":     Error,
+	"fwcfg-too-many":      Error,
+	"fwcfg-no-device":     Error,
+	"fwcfg-sysinfo":       Error,
+	"fwcfg-file-ignored":  Warning,
+	"fwcfg-relative-path": Warning,
+	"fwcfg-needs-acpi":    Warning,
+	"fwcfg-reserved-name": Hint,
+	"fwcfg-unlabelled":    Hint,
+	"ignition-name":       Warning,
+	"ignition-conflict":   Warning,
+	"ignition-not-json":   Warning,
+}

@@ -1,0 +1,158 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+func tag(n *syntax.Node) string { return fmt.Sprintf("<%.80s>", n.Tag()) }
+
+// namespaces checks that libvirt will read each element.
+func (in *inspector) namespaces() {
+	in.declarations(in.root)
+	seen := map[syntax.Name]bool{}
+	for n := range in.root.Children() {
+		name := n.Name()
+		switch {
+		case n.Is("metadata") && seen[name]:
+			in.report("duplicate-metadata", n, "libvirt drops a second <metadata>", "move its children into the first", nil)
+		case n.Is("metadata"):
+			in.metadata(n)
+		case name == schema.QEMU("deprecation") && seen[name]:
+			in.report("duplicate-deprecation", n, "libvirt reads only the first "+tag(n), "keep one", nil)
+		default:
+			if name.Space == schema.QEMUSpace && seen[name] && slices.Contains(schema.QEMUBlocks, name.Local) {
+				in.report("several-blocks", n, "libvirt merges several "+tag(n)+" blocks, but its schema allows one", "merge them, or do without --validate", nil)
+			}
+			in.element(n)
+		}
+		seen[name] = true
+	}
+}
+
+// element checks an element outside <metadata> and the qemu namespace's blocks.
+func (in *inspector) element(n *syntax.Node) {
+	name, top := n.Name(), n.Parent() == in.root
+	prefix, local := syntax.SplitTag(n.Tag())
+	isBlock := slices.Contains(schema.QEMUBlocks, local)
+	switch driver := schema.WellKnown.Prefix(name.Space); {
+	case name.Space == "" && prefix != "":
+		in.unbound(n, prefix)
+	case schema.MeantForQEMU(name):
+		in.wrongNamespace(n, prefix)
+	case driver != "" && !in.usesDriver(driver):
+		in.report("other-driver-namespace", n, fmt.Sprintf("%s is for the %s driver, and libvirt drops it from a domain of type %.40q", tag(n), driver, in.root.Get("type")),
+			"remove it, or correct the domain's type", nil)
+	case driver == "qemu" && !top && isBlock:
+		in.report("misplaced-block", n, tag(n)+" is inside "+tag(n.Parent())+", where libvirt ignores it", "move it directly under <domain>", func() error {
+			_, err := schema.Append(in.root, n)
+			if err == nil {
+				n.Remove()
+			}
+			return err
+		})
+	case driver == "qemu":
+		in.qemuElement(n)
+	case driver != "":
+	case name.Space != "":
+		in.report("unknown-element", n, fmt.Sprintf("libvirt drops %s, whose namespace %.120q it does not know", tag(n), name.Space), "correct the namespace, or move the element into <metadata>", nil)
+	case top && isBlock:
+		in.missingPrefix(n)
+	case (top || schema.IsDevice(n)) && !schema.Known(n.Parent().Tag(), local):
+		in.report("unknown-element", n, "libvirt drops "+tag(n)+", which it does not know inside "+tag(n.Parent()), "correct its name or its place", nil)
+	default:
+		in.declarations(n)
+		for child := range n.Children() {
+			in.element(child)
+		}
+	}
+}
+
+// usesDriver reports whether the domain's type could be served by the driver.
+func (in *inspector) usesDriver(driver string) bool {
+	own, known := map[string]string{
+		"qemu": "qemu", "kvm": "qemu", "kqemu": "qemu", "hvf": "qemu", "lxc": "lxc", "bhyve": "bhyve", "xen": "xen", "vmware": "vmware",
+	}[in.root.Get("type")]
+	return !known || own == driver
+}
+
+func (in *inspector) unbound(n *syntax.Node, prefix string) {
+	message := fmt.Sprintf("the prefix %.40s is not bound to a namespace, so libvirt ignores %s", prefix, tag(n))
+	uri := schema.WellKnown.URI(prefix)
+	if uri == "" {
+		in.report("unbound-prefix", n, message, "declare the prefix, or remove the element", nil)
+		return
+	}
+	in.report("unbound-prefix", n, message, fmt.Sprintf("add xmlns:%s='%s' to <domain>", prefix, uri), func() error { return declarer(n, prefix).Declare(prefix, uri) })
+}
+
+// declarer returns the element whose declaration of prefix n sees, or else the root.
+func declarer(n *syntax.Node, prefix string) *syntax.Node {
+	for ; n.Parent() != nil; n = n.Parent() {
+		if _, own := n.Declared(prefix); own {
+			break
+		}
+	}
+	return n
+}
+
+func (in *inspector) wrongNamespace(n *syntax.Node, prefix string) {
+	in.report("wrong-namespace", n, fmt.Sprintf("libvirt ignores %s, since %.120q is not exactly the qemu namespace", tag(n), n.Name().Space),
+		"write "+schema.QEMUSpace, func() error { return declarer(n, prefix).Declare(prefix, schema.QEMUSpace) })
+}
+
+func (in *inspector) missingPrefix(n *syntax.Node) {
+	var fix func() error
+	if n.Scope().Prefix(schema.QEMUSpace) != "" || n.Scope().URI("qemu") == "" {
+		fix = func() error {
+			if n.Scope().Prefix(schema.QEMUSpace) == "" {
+				if err := in.root.Declare("qemu", schema.QEMUSpace); err != nil {
+					return err
+				}
+			}
+			n.SetPrefix(n.Scope().Prefix(schema.QEMUSpace))
+			return nil
+		}
+	}
+	in.report("missing-prefix", n, tag(n)+" is in no namespace, so libvirt ignores it", "write <qemu:"+n.Tag()+">, and declare the prefix", fix)
+}
+
+// declarations finds what Go's encoding/xml makes of a declaration that it has read and written again.
+func (in *inspector) declarations(n *syntax.Node) {
+	var junk []syntax.Name
+	for a := range n.Attrs() {
+		if a.Name.Space == "xmlns" {
+			junk = append(junk, a.Name, syntax.Name{Space: syntax.XMLNSSpace, Local: a.Prefix})
+		}
+	}
+	if junk == nil {
+		return
+	}
+	in.report("mangled-declaration", n, tag(n)+" has a namespace declaration that Go's encoding/xml has turned into a plain attribute", "write it as xmlns:"+junk[0].Local, func() error {
+		var declarations []syntax.Attr
+		for i := 0; i < len(junk); i += 2 {
+			if uri, _ := n.Lookup(junk[i]); n.Scope().URI(junk[i].Local) == "" {
+				declarations = append(declarations, syntax.Attr{Name: syntax.Name{Space: syntax.XMLNSSpace, Local: junk[i].Local}, Value: uri})
+			}
+		}
+		return n.EditAttrs(declarations, junk)
+	})
+}
+
+func (in *inspector) metadata(block *syntax.Node) {
+	seen := map[string]bool{}
+	for n := range block.Children() {
+		switch space := n.Name().Space; {
+		case space == "":
+			in.report("metadata-without-namespace", n, "libvirt will drop "+tag(n)+" from <metadata>, since it has no declared namespace", "give it a namespace of your own with an xmlns attribute", nil)
+		case seen[space]:
+			in.report("metadata-duplicate-namespace", n, "libvirt will drop "+tag(n)+", since it keeps one element of each namespace in <metadata>", "wrap that namespace's elements in one", nil)
+		case space == schema.QEMUSpace:
+			in.report("block-in-metadata", n, tag(n)+" is inside <metadata>, where libvirt keeps it but does not act on it", "move it directly under <domain> if it is meant for QEMU", nil)
+		}
+		seen[n.Name().Space] = true
+	}
+}

@@ -1,0 +1,103 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/domkeep/domkeep/internal/qemuopt"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// qemuElements lists the attributes of each element of the qemu namespace, by parent/name.
+var qemuElements = map[string][]string{
+	"domain/commandline": {}, "commandline/arg": {"value"}, "commandline/env": {"name", "value"},
+	"domain/capabilities": {}, "capabilities/add": {"capability"}, "capabilities/del": {"capability"},
+	"domain/override": {}, "override/device": {"alias"}, "device/frontend": {}, "frontend/property": {"name", "type", "value"},
+	"domain/deprecation": {"behavior"},
+}
+
+// qemuElement checks an element that is in the qemu namespace, or inside one that is.
+func (in *inspector) qemuElement(n *syntax.Node) {
+	prefix, local := syntax.SplitTag(n.Tag())
+	attrs, known := qemuElements[n.Parent().Name().Local+"/"+local]
+	known = known && (n.Parent() == in.root || n.Parent().Name().Space == schema.QEMUSpace)
+	switch name := n.Name(); {
+	case name.Space == "" && prefix != "":
+		in.unbound(n, prefix)
+		return
+	case known && name.Space == "":
+		in.missingPrefix(n)
+		return
+	case known && schema.MeantForQEMU(name):
+		in.wrongNamespace(n, prefix)
+		return
+	case !known || name.Space != schema.QEMUSpace:
+		in.report("unknown-qemu-element", n, "libvirt drops "+tag(n)+", which it does not know inside "+tag(n.Parent()), "correct its name or its place", nil)
+		return
+	}
+	in.declarations(n)
+	for a := range n.Attrs() {
+		if !slices.Contains(attrs, a.Name.Local) && a.Name.Space != "xmlns" {
+			in.report("unknown-qemu-attribute", n, fmt.Sprintf("libvirt drops the attribute %.40s of %s", a.Name.Local, tag(n)), "correct its name, or remove it", nil)
+		}
+	}
+	in.qemuValues(n, local)
+	for child := range n.Children() {
+		in.qemuElement(child)
+	}
+}
+
+func (in *inspector) qemuValues(n *syntax.Node, local string) {
+	invalid := func(message, remedy string, fix func() error) {
+		in.report("invalid-qemu-value", n, message, remedy, fix)
+	}
+	value, hasValue := n.Prop("value")
+	switch {
+	case local == "arg" && !hasValue:
+		var fix func() error
+		if n.HasText() && n.First() == nil {
+			fix = func() error {
+				if err := n.Set("value", syntax.Trim(n.Text())); err != nil {
+					return err
+				}
+				return n.SetText("")
+			}
+		}
+		invalid("libvirt refuses "+tag(n)+" without a value attribute", "write the argument as value='...'", fix)
+	case local == "env" && !qemuopt.ValidEnvName(n.Get("name")):
+		invalid("libvirt refuses the name of this variable", "use a letter or _ followed by letters, digits and _", nil)
+	case (local == "add" || local == "del") && n.Get("capability") == "":
+		invalid(tag(n)+" names no capability", "write capability='...'", nil)
+	case local == "deprecation" && !slices.Contains(qemuopt.Behaviors, n.Get("behavior")):
+		invalid("libvirt does not know this deprecation behaviour, and ignores it", "use one of "+strings.Join(qemuopt.Behaviors, ", "), nil)
+	case local == "device" && n.Get("alias") == "", local == "property" && n.Get("name") == "":
+		invalid("libvirt refuses "+tag(n)+" without saying which", "give the device's alias and the property's name", nil)
+	case local == "property":
+		if err := qemuopt.CheckProperty(n.Get("type"), value); err != nil {
+			message, remedy := split(err)
+			invalid(message, remedy, nil)
+		}
+	case local == "device" && strings.HasPrefix(n.Get("alias"), "ua-") && !in.hasAlias(n.Get("alias")):
+		in.report("override-unknown-alias", n, fmt.Sprintf("no device has the alias %.60q, so this override has no effect", n.Get("alias")), "give the device that <alias>, or correct the name", nil)
+	}
+}
+
+// split takes apart an error of the form "cause; remedy".
+func split(err error) (message, remedy string) {
+	message, remedy, _ = strings.Cut(err.Error(), "; ")
+	return message, remedy
+}
+
+func (in *inspector) hasAlias(alias string) bool {
+	if in.aliases == nil {
+		in.aliases = map[string]bool{}
+		for n := range in.root.Walk() {
+			if n.Is("alias") {
+				in.aliases[n.Get("name")] = true
+			}
+		}
+	}
+	return in.aliases[alias]
+}
