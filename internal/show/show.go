@@ -105,3 +105,6 @@ func (o Options) writeXML(out *strings.Builder, n *syntax.Node) {
 	}
 	out.WriteString("</" + n.Tag() + ">")
 }
+
+// HasSecret reports whether a report would hide part of the subtree n.
+func HasSecret(n *syntax.Node) bool { return Options{}.XML(n) != Options{Secrets: true}.XML(n) }

@@ -1,0 +1,165 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/domkeep/domkeep/diff"
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/locate"
+	"github.com/domkeep/domkeep/internal/qemuopt"
+	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/xpath"
+)
+
+const foldersHelp = `
+
+Given two folders, it pairs the *.xml files below them by name and goes on past a
+bad file or a missing partner.`
+
+func (a *app) checkCommand() *cobra.Command {
+	var strict bool
+	var allow []string
+	cmd := command("check BEFORE AFTER", `Say what a rewrite lost.
+
+A loss is qemu namespace content or a fw_cfg entry that was dropped, altered or
+reordered; dropped metadata or content of another driver's namespace; or a device
+that the guest will see at another address. The exit status is 1 if there is one.`+foldersHelp,
+		`  domkeep check before.xml after.xml
+  domkeep check before.xml after.xml --strict --allow "//disk[target/@dev='vdb']"
+  domkeep check dumps/monday dumps/tuesday --json`,
+		func(args []string) error {
+			return a.compareAll(args[0], args[1], func(before, after *domainxml.Document) (diff.Report, error) {
+				allowed, err := allowedPaths(rootOf(before), allow)
+				return slices.DeleteFunc(a.compare(before, after), func(c diff.Change) bool {
+					return !c.Lost() && (!strict || c.Kind != diff.Removed) || within(c.Path, allowed)
+				}), err
+			})
+		})
+	cmd.Flags().BoolVar(&strict, "strict", false, "fail on anything that was dropped")
+	cmd.Flags().StringArrayVar(&allow, "allow", nil, "accept the loss of what `XPATH` selects in BEFORE, and of all inside it")
+	return a.reports(cmd)
+}
+
+func (a *app) diffCommand() *cobra.Command {
+	return a.reports(command("diff BEFORE AFTER", `Show every change in meaning.
+
+Quotes, prefixes, comments, indentation, units, number bases and order that libvirt
+ignores are no difference. Losses come first, marked with !. The exit status is 1
+if anything differs.`+foldersHelp,
+		`  domkeep diff before.xml after.xml
+  virsh dumpxml --inactive node | domkeep diff node.xml -`,
+		func(args []string) error {
+			return a.compareAll(args[0], args[1], func(before, after *domainxml.Document) (diff.Report, error) { return a.compare(before, after), nil })
+		}))
+}
+
+// allowedPaths returns the paths of what the expressions select. Any part of a QEMU option stands for all of it.
+func allowedPaths(root *syntax.Node, expressions []string) (map[string]bool, error) {
+	var places locate.Locator
+	paths := map[string]bool{}
+	optionEnd := map[*syntax.Node]*syntax.Node{}
+	for _, o := range qemuopt.Options(root) {
+		optionEnd[o.Nodes[0]], optionEnd[o.Last()] = o.Last(), o.Last()
+	}
+	for _, expression := range expressions {
+		matches, err := selectNodes(root, expression)
+		if err != nil {
+			return nil, fmt.Errorf("--allow: %w", err)
+		}
+		for _, m := range matches {
+			switch {
+			case optionEnd[m.Node] != nil:
+				paths[places.Path(optionEnd[m.Node])] = true
+			case m.Kind == xpath.Attribute:
+				paths[places.AttrPath(m.Node, m.Attr)] = true
+			case m.Kind != xpath.Comment:
+				paths[places.Path(m.Node)] = true
+			}
+		}
+	}
+	return paths, nil
+}
+
+// within reports whether path, or that of an ancestor, is one of paths.
+func within(path string, paths map[string]bool) bool {
+	for ; len(paths) > 0 && path != ""; path = path[:max(0, strings.LastIndexByte(path, '/'))] {
+		if paths[path] {
+			return true
+		}
+	}
+	return false
+}
+
+type comparison func(before, after *domainxml.Document) (diff.Report, error)
+
+func (a *app) compareFiles(beforeName, afterName string, compare comparison) (diff.Report, error) {
+	before, err := a.load(beforeName)
+	if err != nil {
+		return nil, err
+	}
+	after, err := a.load(afterName)
+	if err != nil {
+		return nil, err
+	}
+	report, err := compare(before, after)
+	if err != nil {
+		return nil, err
+	}
+	return report, nil
+}
+
+// compareAll compares two files, or the files of two folders.
+func (a *app) compareAll(before, after string, compare comparison) error {
+	if isFolder(before) && isFolder(after) {
+		return a.compareFolders(before, after, compare)
+	}
+	if isFolder(before) || isFolder(after) {
+		return fmt.Errorf("only one of %s and %s is a folder; give two files or two folders", before, after)
+	}
+	report, err := a.compareFiles(before, after, compare)
+	if err != nil {
+		return err
+	}
+	if a.printReport(a.stdout, report); len(report) > 0 {
+		a.found()
+	}
+	return nil
+}
+
+func (a *app) compareFolders(before, after string, compare comparison) error {
+	folders := map[string][]string{} // in which each name occurs
+	var names []string
+	for _, folder := range []string{before, after} {
+		for _, name := range a.listDomains(folder) {
+			folders[name], names = append(folders[name], folder), append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return errors.New("the folders hold no *.xml files; dump each domain to NAME.xml")
+	}
+	slices.Sort(names)
+	audits := a.auditAll(slices.Compact(names), func(au *audit) {
+		if in := folders[au.file]; len(in) == 1 {
+			au.err = fmt.Errorf("%s %w: it is only in %s", au.file, errNoPartner, in[0])
+			return
+		}
+		au.changes, au.err = a.compareFiles(filepath.Join(before, au.file), filepath.Join(after, au.file), compare)
+	})
+	a.summarize(a.printAudits(a.stdout, audits, false))
+	return nil
+}
+
+// summarize prints the last line of a report on many files, where it does not spoil JSON.
+func (a *app) summarize(summary string) {
+	if a.json {
+		a.stderr.text(summary)
+	} else {
+		a.stdout.text(summary)
+	}
+}

@@ -1,0 +1,134 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/domkeep/domkeep/diff"
+	"github.com/domkeep/domkeep/lint"
+)
+
+func isFolder(name string) bool {
+	info, err := os.Stat(name)
+	return name != "-" && err == nil && info.IsDir()
+}
+
+// listDomains returns the paths, relative to folder, of the *.xml files below it.
+// A part that cannot be read is reported and passed over.
+func (a *app) listDomains(folder string) []string {
+	var names []string
+	_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error { // the function returns no error
+		if err != nil {
+			a.trouble(about(folder, err))
+		} else if (entry.Type().IsRegular() || entry.Type() == fs.ModeSymlink) && strings.EqualFold(filepath.Ext(name), ".xml") {
+			names = append(names, filepath.FromSlash(name))
+		}
+		return nil
+	})
+	return names
+}
+
+var errNoPartner = errors.New("has no partner")
+
+// audit is the outcome for one file of many.
+type audit struct {
+	file     string
+	changes  diff.Report
+	findings []lint.Finding
+	err      error
+}
+
+// auditAll examines files in parallel and returns the outcomes in order.
+func (a *app) auditAll(files []string, examine func(*audit)) []audit {
+	audits := make([]audit, len(files))
+	jobs, done := make(chan *audit, len(files)), make(chan struct{})
+	for i, file := range files {
+		audits[i].file = file
+		jobs <- &audits[i]
+	}
+	close(jobs)
+	for range runtime.GOMAXPROCS(0) {
+		go func() {
+			for job := range jobs {
+				examine(job)
+				done <- struct{}{}
+			}
+		}()
+	}
+	progress := a.stderr.terminal && len(files) > 1
+	for i := range files {
+		if <-done; progress && i%(len(files)/100+1) == 0 {
+			a.stderr.raw(fmt.Appendf(nil, "\r%d/%d files", i+1, len(files)))
+		}
+	}
+	if progress {
+		a.stderr.raw([]byte("\r\x1b[K"))
+	}
+	return audits
+}
+
+// The JSON of many files is one list: an item for each change, finding or file in trouble.
+type (
+	changeItem struct {
+		File string `json:"file"`
+		*diff.Change
+		Error string `json:"error,omitempty"`
+	}
+	findingItem struct {
+		File string `json:"file"`
+		*lint.Finding
+		Error string `json:"error,omitempty"`
+	}
+)
+
+// printAudits reports the outcomes, sets the exit status, and returns a summary.
+func (a *app) printAudits(s *stream, audits []audit, ofLint bool) string {
+	changes, findings := []changeItem{}, []findingItem{}
+	var flagged, unpaired, failed int
+	for _, au := range audits {
+		switch {
+		case errors.Is(au.err, errNoPartner):
+			unpaired++
+			a.found()
+			if !a.json {
+				s.line(red, au.err.Error())
+			}
+		case au.err != nil:
+			failed++
+			a.trouble(au.err)
+		case len(au.changes) > 0 || serious(au.findings):
+			flagged++
+			a.found()
+		}
+		if !a.json {
+			printChanges(s, au.file+": ", au.changes)
+			printFindings(s, au.file+": ", au.findings)
+			continue
+		}
+		if au.err != nil {
+			changes = append(changes, changeItem{File: au.file, Error: withoutPackage(au.err)})
+			findings = append(findings, findingItem{File: au.file, Error: withoutPackage(au.err)})
+		}
+		for i := range au.changes {
+			changes = append(changes, changeItem{File: au.file, Change: &au.changes[i]})
+		}
+		for i := range au.findings {
+			findings = append(findings, findingItem{File: au.file, Finding: &au.findings[i]})
+		}
+	}
+	if a.json && ofLint {
+		printJSON(s, findings)
+	} else if a.json {
+		printJSON(s, changes)
+	}
+	summary := fmt.Sprintf("%s: %d clean, %d with findings, %d unreadable", count(len(audits), "file"), len(audits)-flagged-unpaired-failed, flagged, failed)
+	if !ofLint {
+		summary += fmt.Sprintf(", %d without a partner", unpaired)
+	}
+	return summary
+}

@@ -1,0 +1,187 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/fwcfg"
+	"github.com/domkeep/domkeep/internal/show"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+func (a *app) ignitionCommand() *cobra.Command {
+	get := a.reports(command("get FILE", `Show the Ignition config.
+
+The exit status is 1 if there is none.`, `  domkeep ignition get node.xml`,
+		func(args []string) error {
+			return a.view(args[0], func(d *domainxml.Document) error {
+				switch e, found, err := fwcfg.Ignition(d); {
+				case err != nil:
+					return err
+				case !found && a.json:
+					a.found()
+					printJSON[*entryItem](a.stdout, nil)
+				case !found:
+					a.found()
+					a.stderr.text("the domain has no Ignition config")
+				case a.json:
+					printJSON(a.stdout, a.entryItem(e))
+				default:
+					a.stdout.text(a.entryItem(e).String())
+				}
+				return nil
+			})
+		}))
+
+	var name string
+	var content entryFlags
+	set := command("set FILE", `Give the domain exactly one Ignition config.
+
+On s390x and ppc64le the config becomes a virtio disk, and must be a file.`,
+		`  domkeep ignition set node.xml --file /var/lib/ignition/node.ign -w
+  butane node.bu | domkeep ignition set node.xml --inline -`,
+		func(args []string) error {
+			e, err := content.entry(a, name)
+			if err != nil {
+				return err
+			}
+			if e.File == "" && !json.Valid([]byte(e.Data)) {
+				return about(content.inline, errors.New("it is not JSON; give an Ignition config, such as Butane writes"))
+			}
+			return a.edit(args[0], func(d *domainxml.Document) error {
+				current, _, _ := fwcfg.Ignition(d) // a malformed one is about to be replaced
+				return content.set(d, e, current, fwcfg.SetIgnition)
+			})
+		})
+	content.register(set)
+	set.Flags().StringVar(&name, "name", "", "the fw_cfg `NAME`: "+fwcfg.CoreOSName+" or "+fwcfg.FlatcarName+" (default: the domain's, or else the first)")
+
+	remove := command("remove FILE", "Remove the Ignition config.", `  domkeep ignition remove node.xml -w`,
+		func(args []string) error { return a.removing(args[0], "Ignition config", fwcfg.RemoveIgnition) })
+	return group("ignition", "Get, set or remove the Ignition config", get, a.edits(set), a.edits(remove))
+}
+
+func (a *app) fwcfgCommand() *cobra.Command {
+	list := a.reports(command("list FILE", "List the fw_cfg entries.", `  domkeep fwcfg list node.xml --json`,
+		func(args []string) error {
+			return a.view(args[0], func(d *domainxml.Document) error {
+				entries, err := fwcfg.List(d)
+				items := []entryItem{}
+				for _, e := range entries {
+					if items = append(items, a.entryItem(e)); !a.json {
+						a.stdout.line(plain, a.entryItem(e).String())
+					}
+				}
+				if a.json {
+					printJSON(a.stdout, items)
+				}
+				return err
+			})
+		}))
+
+	var content entryFlags
+	set := command("set NAME FILE", "Set a fw_cfg entry.", `  domkeep fwcfg set opt/com.example/role node.xml --string worker -w`,
+		func(args []string) error {
+			e, err := content.entry(a, args[0])
+			if err != nil {
+				return err
+			}
+			return a.edit(args[1], func(d *domainxml.Document) error {
+				current, _, _ := fwcfg.Lookup(d, e.Name) // likewise
+				return content.set(d, e, current, fwcfg.Set)
+			})
+		})
+	set.Flags().StringVar(&content.text, "string", "", "the content is `TEXT`")
+	content.register(set, "string")
+
+	remove := command("remove NAME FILE", "Remove a fw_cfg entry.", `  domkeep fwcfg remove opt/com.example/role node.xml -w`,
+		func(args []string) error {
+			return a.removing(args[1], "entry "+args[0], func(d *domainxml.Document) (bool, error) { return fwcfg.Remove(d, args[0]) })
+		})
+	return group("fwcfg", "List, set or remove fw_cfg entries", list, a.edits(set), a.edits(remove))
+}
+
+// removing runs a removal, which succeeds with a note if there is nothing to remove.
+func (a *app) removing(file, what string, remove func(*domainxml.Document) (bool, error)) error {
+	return a.edit(file, func(d *domainxml.Document) error {
+		found, err := remove(d)
+		if !found && err == nil {
+			a.stderr.line(plain, "nothing removed: the domain has no "+what)
+		}
+		return err
+	})
+}
+
+var sourceNames = map[fwcfg.Source]string{fwcfg.CommandLine: "commandline", fwcfg.Sysinfo: "sysinfo", fwcfg.Disk: "disk"}
+
+// entryFlags say what an entry holds and where it goes.
+type entryFlags struct{ file, inline, text, source string }
+
+func (f *entryFlags) register(cmd *cobra.Command, otherOrigins ...string) {
+	cmd.Flags().StringVar(&f.file, "file", "", "QEMU reads the content from `PATH` on the hypervisor's host")
+	cmd.Flags().StringVar(&f.inline, "inline", "", "copy the content of the local `FILE` into the domain")
+	cmd.Flags().StringVar(&f.source, "source", "", "`WHERE` the entry goes: commandline or sysinfo (default: where it is, or else commandline)")
+	origins := append([]string{"file", "inline"}, otherOrigins...)
+	cmd.MarkFlagsMutuallyExclusive(origins...)
+	cmd.MarkFlagsOneRequired(origins...)
+	_ = cmd.RegisterFlagCompletionFunc("source", cobra.FixedCompletions([]string{"commandline", "sysinfo"}, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+}
+
+func (f *entryFlags) entry(a *app, name string) (fwcfg.Entry, error) {
+	e := fwcfg.Entry{Name: name, File: f.file, Data: f.text}
+	switch f.source {
+	case "sysinfo":
+		e.Source = fwcfg.Sysinfo
+	case "", "commandline":
+	default:
+		return e, fmt.Errorf("unknown --source %q; use commandline or sysinfo", f.source)
+	}
+	if f.file != "" && !strings.HasPrefix(f.file, "/") {
+		a.stderr.line(yellow, "warning: --file is not an absolute path, so QEMU will hardly find it")
+	}
+	if f.inline == "" {
+		return e, nil
+	}
+	data, err := a.read(f.inline)
+	if err == nil {
+		e.Data, err = syntax.DecodeText(data)
+	}
+	return e, about(f.inline, err)
+}
+
+// set leaves an entry in sysinfo, where libvirt labels its file, unless it is told otherwise or cannot.
+func (f *entryFlags) set(d *domainxml.Document, e, current fwcfg.Entry, set func(*domainxml.Document, fwcfg.Entry) error) error {
+	if inPlace := e; f.source == "" && current.Source == fwcfg.Sysinfo {
+		if inPlace.Source = fwcfg.Sysinfo; set(d, inPlace) == nil {
+			return nil
+		}
+	}
+	return set(d, e)
+}
+
+type entryItem struct {
+	Name   string `json:"name"`
+	Source string `json:"source"`
+	File   string `json:"file,omitempty"`
+	Data   string `json:"data,omitempty"`
+	GenID  string `json:"genId,omitempty"`
+}
+
+func (a *app) entryItem(e fwcfg.Entry) entryItem {
+	return entryItem{e.Name, sourceNames[e.Source], e.File, show.Options{Secrets: a.showSecrets}.Data(e.Data), e.GenID}
+}
+
+func (e entryItem) String() string {
+	content := "file " + syntax.Printable(e.File)
+	if e.Data != "" {
+		content = "inline " + e.Data
+	} else if e.GenID != "" {
+		content = "generator " + syntax.Printable(e.GenID)
+	}
+	return strings.TrimLeft(syntax.Printable(e.Name)+" ("+e.Source+"): "+content, " ")
+}

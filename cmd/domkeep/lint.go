@@ -1,0 +1,97 @@
+package main
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/lint"
+)
+
+func (a *app) lintCommand() *cobra.Command {
+	var fix bool
+	cmd := command("lint FILE...", `Find what libvirt would silently drop, or QEMU refuse at start.
+
+A FILE may be a folder of *.xml files. Errors and warnings give the exit status 1,
+hints 0. With --fix the command edits: it mends what has a single reading, and
+reports the rest on standard error.`,
+		`  domkeep lint node.xml
+  domkeep lint dumps/ --json
+  domkeep lint --fix -w node.xml`,
+		func(args []string) error {
+			files := a.expandFolders(args)
+			switch {
+			case len(files) == 0:
+				return errors.New("no *.xml files found; dump each domain to NAME.xml")
+			case len(files) > 1 && slices.Contains(files, "-"):
+				return errors.New("standard input cannot be one of several files; lint it by itself")
+			case fix:
+				return a.fixAll(files)
+			case a.write || a.preview:
+				return errors.New("-w and --diff go with --fix; add that")
+			}
+			audits := a.auditAll(files, func(au *audit) {
+				au.err = a.view(au.file, func(d *domainxml.Document) error {
+					au.findings = lint.Check(d)
+					return nil
+				})
+			})
+			if summary := a.printAudits(a.stdout, audits, true); len(args) > 1 || isFolder(args[0]) {
+				a.summarize(summary)
+			}
+			return nil
+		})
+	cmd.Flags().BoolVar(&fix, "fix", false, "mend the findings that have a single reading")
+	return a.edits(cmd)
+}
+
+func (a *app) expandFolders(args []string) []string {
+	var files []string
+	for _, arg := range args {
+		if !isFolder(arg) {
+			files = append(files, arg)
+			continue
+		}
+		for _, name := range a.listDomains(arg) {
+			files = append(files, filepath.Join(arg, name))
+		}
+	}
+	return files
+}
+
+func (a *app) fixAll(files []string) error {
+	if len(files) > 1 && !a.write && (!a.preview || a.json) {
+		return errors.New("only one result can be printed; add -w, or give one file")
+	}
+	audits := make([]audit, len(files))
+	for i, file := range files {
+		audits[i].file = file
+		audits[i].err = a.edit(file, func(d *domainxml.Document) error {
+			for _, f := range lint.Fix(d) {
+				if !a.json {
+					a.stderr.line(green, file+": fixed: "+f.String())
+				}
+			}
+			audits[i].findings = lint.Check(d)
+			return nil
+		})
+	}
+	if summary := a.printAudits(a.stderr, audits, true); len(files) > 1 && !a.json {
+		a.stderr.text(summary)
+	}
+	return nil
+}
+
+func serious(findings []lint.Finding) bool {
+	return slices.ContainsFunc(findings, func(f lint.Finding) bool { return f.Severity != lint.Hint })
+}
+
+func printFindings(s *stream, prefix string, findings []lint.Finding) {
+	colours := map[lint.Severity]colour{lint.Error: boldRed, lint.Warning: yellow, lint.Hint: cyan}
+	for _, f := range findings {
+		s.line(colours[f.Severity], prefix+f.String())
+	}
+}

@@ -1,0 +1,153 @@
+// Command domkeep edits libvirt domain XML without losing anything, and says what
+// other tools' rewrites lost. Run domkeep --help for its commands.
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// Exit statuses, as those of diff(1).
+const (
+	exitClean    = 0
+	exitFindings = 1
+	exitTrouble  = 2
+)
+
+func main() { os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
+
+// app is one run of the command.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr *stream
+	stdinUsed      bool
+	status         int
+
+	json, showSecrets bool // of commands that report
+	write, preview    bool // of commands that edit
+}
+
+func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{stdin: stdin, stdout: newStream(stdout), stderr: newStream(stderr)}
+	root := a.rootCommand()
+	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	if err := cmp.Or(root.Execute(), a.stdout.err); err != nil {
+		a.trouble(err)
+	}
+	return a.status
+}
+
+// trouble reports an error and goes on.
+func (a *app) trouble(err error) {
+	a.stderr.text("domkeep: " + withoutPackage(err))
+	a.status = exitTrouble
+}
+
+var packageName = regexp.MustCompile(`(^|: )(?:domainxml|qemuns|fwcfg|pcie|diff|reconcile): `)
+
+// withoutPackage drops the name of the Go package from an error, which means nothing here.
+func withoutPackage(err error) string { return packageName.ReplaceAllString(err.Error(), "$1") }
+
+func (a *app) found() { a.status = max(a.status, exitFindings) }
+
+func (a *app) rootCommand() *cobra.Command {
+	root := group("domkeep", "Edit libvirt domain XML without losing anything",
+		a.checkCommand(), a.diffCommand(), a.restoreCommand(), a.driftCommand(), a.applyCommand(), a.lintCommand(),
+		a.ignitionCommand(), a.fwcfgCommand(), a.qemuCommand(), a.portsCommand(), a.getCommand(), a.editCommand())
+	root.Long = `domkeep edits libvirt domain XML without losing anything, and says what other
+tools' rewrites lost.
+
+A FILE of - is standard input. Commands that edit print the domain, or replace the
+file with -w. The exit status is 0 if all is clean, 1 for findings, 2 for trouble.`
+	root.Example = `  virsh dumpxml --inactive node | domkeep ignition set - --file /srv/node.ign |
+    domkeep ports reserve 4 - > node.xml
+  domkeep check before.xml after.xml`
+	root.Version = version()
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if text := err.Error(); cmd.Name() == "reserve" && strings.HasPrefix(text, "unknown shorthand flag") && strings.ContainsAny(text, "0123456789") {
+			return errors.New("N is negative; ask for 0 or more ports")
+		}
+		return usageError(cmd, err.Error())
+	})
+	return root
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+func usageError(cmd *cobra.Command, cause string) error {
+	return fmt.Errorf("%s\nusage: %s\nsee %s --help", cause, cmd.UseLine(), cmd.CommandPath())
+}
+
+// group returns a command that only holds others. Run by itself it is trouble, so
+// that a slip in a script cannot pass for a clean result.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name + " COMMAND", Short: short, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2, DisableFlagsInUseLine: true}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		var names []string
+		for _, c := range commands {
+			names = append(names, c.Name())
+		}
+		if len(args) == 0 {
+			return usageError(cmd, "give a command: "+strings.Join(names, ", "))
+		}
+		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+			names = near
+		}
+		return usageError(cmd, fmt.Sprintf("unknown command %q; try %s", args[0], strings.Join(names, ", ")))
+	}
+	cmd.AddCommand(commands...)
+	for _, c := range commands {
+		cmd.Example = strings.TrimPrefix(cmd.Example+"\n"+c.Example, "\n")
+	}
+	return cmd
+}
+
+// command returns a command whose operands are the upper-case words that follow
+// its name in use. The first line of help is its summary.
+func command(use, help, example string, do func(args []string) error) *cobra.Command {
+	short, _, _ := strings.Cut(help, "\n")
+	required, _, _ := strings.Cut(use, " [")
+	operands := strings.Fields(required)[1:]
+	open := strings.Contains(use, "...")
+	return &cobra.Command{
+		Use: use, Short: strings.TrimSuffix(short, "."), Long: help, Example: example,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) < len(operands) || len(args) > len(operands) && !open {
+				return usageError(cmd, fmt.Sprintf("expected %s, but got %d arguments", strings.Join(operands, " "), len(args)))
+			}
+			return nil
+		},
+		RunE: func(_ *cobra.Command, args []string) error { return do(args) },
+	}
+}
+
+// reports gives cmd the flags of a command that reports.
+func (a *app) reports(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVar(&a.json, "json", false, "report as JSON")
+	cmd.Flags().BoolVar(&a.showSecrets, "show-secrets", false, "show passwords and inline payloads instead of their length and hash")
+	return cmd
+}
+
+// edits gives cmd the flags of a command that edits. Its preview is a report.
+func (a *app) edits(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVarP(&a.write, "write", "w", false, "replace the file atomically instead of printing the domain")
+	cmd.Flags().BoolVar(&a.preview, "diff", false, "report what would change instead of printing the domain")
+	cmd.MarkFlagsMutuallyExclusive("write", "diff")
+	return a.reports(cmd)
+}

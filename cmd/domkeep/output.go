@@ -1,0 +1,128 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"golang.org/x/term"
+
+	"github.com/domkeep/domkeep/diff"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// stream is an output that remembers its first error.
+type stream struct {
+	w                io.Writer
+	terminal, colour bool
+	err              error
+}
+
+func newStream(w io.Writer) *stream {
+	file, ok := w.(*os.File)
+	terminal := ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+	return &stream{w: w, terminal: terminal, colour: terminal && os.Getenv("NO_COLOR") == ""}
+}
+
+func (s *stream) Write(data []byte) (int, error) {
+	s.raw(data)
+	return len(data), s.err
+}
+
+func (s *stream) raw(data []byte) {
+	if s.err == nil {
+		_, s.err = s.w.Write(data)
+	}
+}
+
+// text prints lines. Only line ends and tabs get through as control characters.
+func (s *stream) text(text string) {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		cells := strings.Split(line, "\t")
+		for k, cell := range cells {
+			cells[k] = syntax.Printable(cell)
+		}
+		lines[i] = strings.Join(cells, "\t")
+	}
+	s.raw([]byte(strings.Join(lines, "\n") + "\n"))
+}
+
+type colour string
+
+const (
+	plain   colour = ""
+	boldRed colour = "1;31"
+	red     colour = "31"
+	green   colour = "32"
+	yellow  colour = "33"
+	cyan    colour = "36"
+)
+
+// line prints one line, with every control character escaped.
+func (s *stream) line(c colour, text string) {
+	if text = syntax.Printable(text); s.colour && c != plain {
+		text = "\x1b[" + string(c) + "m" + text + "\x1b[0m"
+	}
+	s.raw([]byte(text + "\n"))
+}
+
+// printJSON prints value, with escapes for all that could steer a terminal.
+func printJSON[T any](s *stream, value T) {
+	var buffer bytes.Buffer
+	encoder := json.NewEncoder(&buffer)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		s.err = err
+	}
+	var out []byte
+	for _, r := range buffer.String() {
+		if r == '\n' || unicode.IsGraphic(r) {
+			out = append(out, string(r)...)
+			continue
+		}
+		for _, unit := range utf16.Encode([]rune{r}) {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	s.raw(out)
+}
+
+// printChanges prints a line for each change, the losses first.
+func printChanges(s *stream, prefix string, report diff.Report) {
+	for _, c := range report.Lost() {
+		s.line(boldRed, prefix+"! "+c.String())
+	}
+	for _, c := range report {
+		switch {
+		case c.Lost():
+		case c.Kind == diff.Added:
+			s.line(green, prefix+"+ "+c.String())
+		case c.Kind == diff.Removed:
+			s.line(red, prefix+"- "+c.String())
+		default:
+			s.line(yellow, prefix+"~ "+c.String())
+		}
+	}
+}
+
+func (a *app) printReport(s *stream, report diff.Report) {
+	if a.json {
+		printJSON(s, append(diff.Report{}, report...))
+	} else {
+		printChanges(s, "", report)
+	}
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

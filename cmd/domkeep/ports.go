@@ -1,0 +1,51 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/pcie"
+)
+
+func (a *app) portsCommand() *cobra.Command {
+	list := command("list FILE", `Show the PCI topology and the free hotplug ports.
+
+Each device has the address and the by-path name that the guest will see. What the
+domain leaves to libvirt is marked as predicted.`, `  domkeep ports list node.xml`,
+		func(args []string) error {
+			return a.view(args[0], func(d *domainxml.Document) error {
+				topology, err := pcie.Ports(d)
+				switch {
+				case err != nil:
+					return err
+				case a.json:
+					printJSON(a.stdout, struct {
+						Free  int           `json:"free"`
+						Ports pcie.Topology `json:"ports"`
+					}{topology.Free(), topology})
+				default:
+					a.stdout.text(strings.TrimSuffix(topology.String(), "\n"))
+				}
+				return nil
+			})
+		})
+	reserve := command("reserve N FILE", `Make sure that at least N PCIe ports are free for hotplug.
+
+No device moves, in the XML or in the guest. It works on q35 and aarch64 virt
+domains, with or without addresses.`, `  domkeep ports reserve 4 node.xml -w`,
+		func(args []string) error {
+			free, err := strconv.Atoi(args[0])
+			if err != nil {
+				return fmt.Errorf("N must be a number of ports, not %q; write domkeep ports reserve N FILE", args[0])
+			}
+			return a.edit(args[1], func(d *domainxml.Document) error {
+				_, err := pcie.Reserve(d, free)
+				return err
+			})
+		})
+	return group("ports", "List or reserve PCIe hotplug ports", a.reports(list), a.edits(reserve))
+}
