@@ -1,0 +1,47 @@
+package fuzz
+
+import (
+	"math/rand/v2"
+
+	"github.com/domkeep/domkeep/internal/schema"
+)
+
+// entropySeeds covers every step with every machine, then mixes of steps and spellings.
+func entropySeeds() [][]byte {
+	seeds := [][]byte{{}}
+	for step := range steps {
+		for choice := range byte(5) {
+			seeds = append(seeds, []byte{0, 0, 0, byte(step), choice, choice})
+		}
+	}
+	r := rand.New(rand.NewPCG(1, 2))
+	for i := range 40 {
+		seed := make([]byte, 8+4*i)
+		for k := range seed {
+			seed[k] = byte(r.Uint32())
+		}
+		seed[0] = byte(i)
+		seeds = append(seeds, seed)
+	}
+	return seeds
+}
+
+// oddSeeds are spellings that libvirt reads and its schema rejects, so Domain cannot make them.
+func oddSeeds() [][]byte {
+	const ignition = "name=opt/com.coreos/config,file=/var/lib/ignition/node.ign"
+	var seeds [][]byte
+	for _, blocks := range []string{
+		// Several blocks, with an option and its value in different ones.
+		"<qemu:commandline><qemu:arg value='-no-reboot'/><qemu:arg value='-fw_cfg'/></qemu:commandline>\n  <qemu:commandline><qemu:arg value='" + ignition + "'/></qemu:commandline>",
+		// Several blocks under different prefixes, with the environment first.
+		"<qemu:commandline><qemu:env name='A' value='1'/><qemu:arg value='-no-reboot'/></qemu:commandline>\n  <commandline xmlns='" + schema.QEMUSpace + "'><arg value='-fw_cfg'/><arg value='" + ignition + "'/></commandline>",
+		// A prefix on the attribute.
+		"<qemu:commandline><qemu:arg qemu:value='-fw_cfg'/><qemu:arg qemu:value='" + ignition + "'/></qemu:commandline>",
+		// Several blocks of capabilities.
+		"<qemu:capabilities><qemu:del capability='vnc'/></qemu:capabilities>\n  <qemu:capabilities><qemu:add capability='sdl'/></qemu:capabilities>",
+	} {
+		seeds = append(seeds, []byte("<domain type='qemu' xmlns:qemu='"+schema.QEMUSpace+"'>\n  <name>node</name>\n  <memory unit='MiB'>512</memory>\n"+
+			"  <os><type arch='x86_64' machine='q35'>hvm</type></os>\n  <features><acpi/></features>\n  "+blocks+"\n</domain>\n"))
+	}
+	return seeds
+}
