@@ -8,6 +8,7 @@ require (
 	github.com/google/go-cmp v0.6.0
 	github.com/spf13/cobra v1.8.1
 	golang.org/x/term v0.30.0
+	libvirt.org/go/libvirtxml v1.11000.1
 )
 
 require (

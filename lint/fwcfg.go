@@ -100,7 +100,7 @@ func (in *inspector) entry(f firmware.Found) {
 		message, remedy := split(fault)
 		in.report("fwcfg-sysinfo", n, message, remedy, nil)
 	case f.Source == firmware.Sysinfo && f.Data != "" && n.Get("file") != "":
-		in.report("fwcfg-file-ignored", n, "the entry has text as well as a file, and libvirt drops the file", "keep one", nil)
+		in.report("fwcfg-file-ignored", n, "the entry has text as well as a file, and the guest gets only the text", "keep one", nil)
 	case f.File != "" && f.File[0] != '/':
 		in.report("fwcfg-relative-path", n, "file= is not an absolute path, so QEMU will hardly find it", "give the file's full path on the hypervisor's host", nil)
 	case f.Source == firmware.CommandLine && f.File != "" && f.CheckSysinfo() == nil && !in.underKubeVirt(f):

@@ -4,7 +4,8 @@
 // It reads as libvirt does: under any prefix, across several blocks, and only
 // from blocks that stand directly under <domain>. A setter replaces the whole
 // list. It is idempotent, leaves equal entries' bytes alone, declares the
-// namespace when needed, drops a block that it empties, and changes nothing if it fails.
+// namespace when needed, drops a block that it empties (unless a comment is
+// left in it), and changes nothing if it fails.
 package qemuns
 
 import (

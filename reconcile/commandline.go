@@ -8,12 +8,12 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// meaning is equal for options that QEMU reads alike.
+// meaning is equal for options that QEMU reads alike, once libvirt has dumped them.
 func meaning(o qemuopt.Option) string {
 	if f, ok := firmware.FromOption(o); ok && f.Fault == nil {
-		return "-fw_cfg\x00" + f.Option()
+		return "-fw_cfg\x00" + syntax.BreaksToSpaces(f.Option())
 	}
-	return "=" + o.Text()
+	return "=" + syntax.BreaksToSpaces(o.Text())
 }
 
 // pairOptions returns the live option for each declared one.

@@ -146,7 +146,11 @@ func (g *group) undeclared(live, before *match.Item) error {
 		return g.remove(n)
 	}
 	// Others may have their say in it too, so it goes piece by piece.
-	if err := g.element(live, nil, before); err != nil {
+	overlay := g.element
+	if live.Rule.List {
+		overlay = g.children // its attributes say which one it is
+	}
+	if err := overlay(live, nil, before); err != nil {
 		return err
 	}
 	for _, block := range live.Blocks() {

@@ -87,12 +87,15 @@ func (w *writer) element(live, desired, previous *match.Item) error {
 	if err != nil {
 		return err
 	}
-	filled := slices.DeleteFunc(live.Blocks(), func(n *syntax.Node) bool { return !live.Rule.Silent || n.First() == nil })
-	names := slices.Collect(match.Names(desired, live))
 	if err := w.values(live, desired, previous); err != nil {
 		return err
 	}
-	for _, name := range names {
+	return w.children(live, desired, previous)
+}
+
+func (w *writer) children(live, desired, previous *match.Item) error {
+	filled := slices.DeleteFunc(live.Blocks(), func(n *syntax.Node) bool { return !live.Rule.Silent || n.First() == nil })
+	for name := range match.Names(desired, live) {
 		if name == schema.QEMU("arg") && live.Rule.Merged && live.Name.Local == "commandline" {
 			continue // see commandLine
 		}

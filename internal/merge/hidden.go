@@ -61,10 +61,12 @@ func (h *hidden) inValues(doc, base *match.Item, place uint64) {
 func (h *hidden) inGroup(doc, base []*match.Item, place uint64) {
 	for i, item := range doc {
 		place := match.Hash(place, item.Name.Local, strconv.Itoa(i))
-		if len(doc) > len(base) {
-			h.add(item.Node, "", match.Hash(place+item.Digest(), ""))
-		} else {
+		switch n := item.Node; {
+		case len(doc) <= len(base):
 			h.inElement(item, base[i], place)
+		case n.Is("source") && n.Empty() && !n.HasAttrs(): // Go structs write these, and they say nothing
+		default:
+			h.add(n, "", match.Hash(place+item.Digest(), ""))
 		}
 	}
 }

@@ -195,9 +195,13 @@ func (t *target) patchMixedText(text string, base, edited *match.Item) error {
 	return t.failed(err)
 }
 
-// checkVariant refuses to change a type while content that belongs to the old type is hidden.
+func (t *target) inDevice() bool {
+	return t.parent != nil && (schema.IsDevice(t.node) || t.parent.inDevice())
+}
+
+// checkVariant refuses to change a type in a device while content that belongs to the old type is hidden.
 func (t *target) checkVariant(base, edited *match.Item) error {
-	if t.item == nil || base == nil || edited == nil || t.item.Rule.Variant == nil {
+	if t.item == nil || base == nil || edited == nil || t.item.Rule.Variant == nil || !t.inDevice() {
 		return nil
 	}
 	variant := t.item.Rule.Variant

@@ -199,6 +199,9 @@ func (h *Habits) Respells(declared, dumped *syntax.Node, attr string) bool {
 	if size := RuleOf(declared).Size; size != nil && attr == size.Attr {
 		return h.resizes(declared, dumped)
 	}
+	if attr != "" && syntax.BreaksToSpaces(from) == to {
+		return true
+	}
 	if replaced.has(declared, "@"+attr, from) || h.running && replacedAtStart.has(declared, "@"+attr, from) || isAllotted(declared, attr) {
 		return true
 	}

@@ -67,7 +67,6 @@ func (n *Node) Normalized() string {
 	if copied == nil {
 		return n.String()
 	}
-	spaces := strings.NewReplacer("\r\n", " ", "\r", " ", "\n", " ", "\t", " ")
 	for x := range copied.Walk() {
 		if !x.HasRawBreaks() {
 			continue
@@ -76,12 +75,18 @@ func (n *Node) Normalized() string {
 		done := int(x.tagStart)
 		for a := x.rawAttrs(); a.next(); done = a.end - 1 {
 			tag.WriteString(x.src[done : a.end-1-len(a.value)])
-			tag.WriteString(spaces.Replace(a.value))
+			tag.WriteString(BreaksToSpaces(a.value))
 		}
 		x.respell(x.lead(), tag.String()+x.src[done:x.tagEnd], x.tail(), x.endTag())
 	}
 	return copied.String()
 }
+
+var breaks = strings.NewReplacer("\r\n", " ", "\r", " ", "\n", " ", "\t", " ")
+
+// BreaksToSpaces returns what an attribute value reads as if its tabs and line
+// ends are written unescaped, as libvirt writes them.
+func BreaksToSpaces(value string) string { return breaks.Replace(value) }
 
 // Lines returns the line on which each element of n's document starts, as it prints now.
 func Lines(n *Node) map[*Node]int {

@@ -3,6 +3,7 @@ package testkit
 
 import (
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -146,3 +147,29 @@ func OnlyAdds(before, after string) bool {
 	}
 	return len(rest) == 0
 }
+
+// Entropy returns up to limit random bytes, for fuzz.Domain.
+func Entropy(r *rand.Rand, limit int) []byte {
+	data := make([]byte, r.IntN(limit+1))
+	for i := range data {
+		data[i] = byte(r.Uint32())
+	}
+	return data
+}
+
+// Domain returns a q35 domain with ACPI, the qemu namespace declared, and the given content.
+func Domain(content ...string) string {
+	return "<domain type='qemu' " + QEMU + "><name>t</name><memory unit='MiB'>64</memory><os><type arch='x86_64' machine='q35'>hvm</type></os>" +
+		"<features><acpi/></features>" + strings.Join(content, "") + "</domain>"
+}
+
+// Devices returns a <devices> element.
+func Devices(xml ...string) string { return "<devices>" + strings.Join(xml, "") + "</devices>" }
+
+// Args returns a <qemu:commandline> with the given values, which it does not escape.
+func Args(values ...string) string {
+	return "<qemu:commandline><qemu:arg value='" + strings.Join(values, "'/><qemu:arg value='") + "'/></qemu:commandline>"
+}
+
+// Sysinfo returns a <sysinfo type='fwcfg'>.
+func Sysinfo(entries string) string { return "<sysinfo type='fwcfg'>" + entries + "</sysinfo>" }

@@ -1,0 +1,203 @@
+package fwcfg_test
+
+import (
+	"fmt"
+	"log"
+	"strings"
+	"testing"
+
+	"github.com/domkeep/domkeep/diff"
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/fwcfg"
+	. "github.com/domkeep/domkeep/internal/testkit"
+)
+
+func ExampleSetIgnition() {
+	d, err := domainxml.Parse([]byte("<domain type='kvm'>\n  <name>node</name>\n</domain>"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	err = fwcfg.SetIgnition(d, fwcfg.Entry{File: "/srv/a,b.ign"})
+	fmt.Println(d, err)
+	// Output:
+	// <domain type='kvm' xmlns:qemu='http://libvirt.org/schemas/domain/qemu/1.0'>
+	//   <name>node</name>
+	//   <qemu:commandline>
+	//     <qemu:arg value='-fw_cfg'/>
+	//     <qemu:arg value='name=opt/com.coreos/config,file=/srv/a,,b.ign'/>
+	//   </qemu:commandline>
+	// </domain> <nil>
+}
+
+var options = map[string]fwcfg.Entry{
+	"name=opt/a,file=/f":             {Name: "opt/a", File: "/f"},
+	"opt/a,,b,string=x=1 y,,,":       {Name: "opt/a,b", Data: "x=1 y,"},
+	`string="q",id=i,name=x,name=y`:  {Name: "y", Data: `"q"`},
+	"name=a,string=,file=/f":         {Name: "a", File: "/f"},
+	"name=a,string":                  {Name: "a", Data: "on"},
+	"name=a,nostring":                {Name: "a", Data: "off"},
+	"name=etc/edk2/ciphers,gen_id=g": {Name: "etc/edk2/ciphers", GenID: "g"},
+}
+
+func TestParseOption(t *testing.T) {
+	for option, want := range options {
+		got, err := fwcfg.ParseOption(option)
+		Must(t, err)
+		Same(t, got, want)
+	}
+	for option, want := range map[string]string{
+		`name=a,string={"a":1,"secret":2}`:   "item 3",
+		"name=a, file=/f":                    "no space",
+		"NAME=a,file=/f":                     "item 1",
+		"name=a,string=":                     "no content",
+		"name=a,string=x,file=/f":            "more than one",
+		"file=/f":                            "no name",
+		"name=a,file=/f,id=1":                "an id is",
+		`{"name":"a","file":"/f"}`:           "item 2",
+		strings.Repeat("n", 56) + ",file=/f": "QEMU allows 55",
+	} {
+		_, err := fwcfg.ParseOption(option)
+		Fails(t, err, want)
+		Same(t, strings.Contains(err.Error(), "secret"), false)
+	}
+}
+
+func FuzzOptionSurvives(f *testing.F) {
+	for option, e := range options {
+		f.Add(e.Name, option, true)
+	}
+	f.Fuzz(func(t *testing.T, name, content string, inline bool) {
+		if e, err := fwcfg.ParseOption(content); err == nil {
+			again, err := fwcfg.ParseOption(e.Option())
+			Must(t, err)
+			Same(t, again, e)
+		}
+		for _, source := range []fwcfg.Source{fwcfg.CommandLine, fwcfg.Sysinfo} {
+			e, d := fwcfg.Entry{Name: name, File: content, Source: source}, Parse(t, Domain())
+			if inline {
+				e.File, e.Data = "", content
+			}
+			if fwcfg.Set(d, e) != nil {
+				Same(t, d.String(), Domain())
+				continue
+			}
+			got, _, err := fwcfg.Lookup(Parse(t, d.Bytes()), name)
+			Must(t, err)
+			Same(t, got, e)
+		}
+	})
+}
+
+const (
+	coreOS  = "name=opt/com.coreos/config,file=/old"
+	flatcar = "name=opt/org.flatcar-linux/config,file=/old"
+	wanted  = "name=opt/com.coreos/config,file=/new"
+)
+
+func TestSetIgnitionLeavesExactlyOne(t *testing.T) {
+	inSysinfo := Sysinfo("<entry name='opt/com.coreos/config' file='/old'/>")
+	for _, c := range [][2]string{
+		{Args("-S"), Args("-S", "-fw_cfg", wanted)},
+		{Args("--fw_cfg", "file=/new,name=opt/com.coreos/config"), Args("--fw_cfg", "file=/new,name=opt/com.coreos/config")},
+		{Args("-fw_cfg", coreOS, "-S"), Args("-fw_cfg", wanted, "-S")},
+		{Args("-fw_cfg", flatcar), Args("-fw_cfg", strings.Replace(flatcar, "old", "new", 1))},
+		{Args("-fw_cfg", coreOS, "-S", "-fw_cfg", flatcar) + Args("-fw_cfg", wanted), Args("-S") + Args("-fw_cfg", wanted)},
+		{Args("-fw_cfg") + Args(coreOS), Args("-fw_cfg") + Args(wanted)},
+		{Args("-name", "-fw_cfg"), Args("-name", "-fw_cfg", "-fw_cfg", wanted)},
+		{Args("-fw_cfg " + coreOS), Args("-fw_cfg", wanted)},
+		{Args("-fw-cfg", coreOS+", x"), Args("-fw_cfg", wanted)},
+		{inSysinfo, Args("-fw_cfg", wanted)},
+	} {
+		d := Parse(t, Domain(c[0]))
+		for range 2 {
+			Must(t, fwcfg.SetIgnition(d, fwcfg.Entry{File: "/new"}))
+			Same(t, d.String(), Domain(c[1]))
+		}
+		removed, err := fwcfg.RemoveIgnition(d)
+		Must(t, err)
+		_, found, err := fwcfg.Ignition(d)
+		Must(t, err)
+		Same(t, removed && !found, true)
+	}
+}
+
+func TestSetRefusesWhatWouldFailLater(t *testing.T) {
+	var seventeen []string
+	for i := range 17 {
+		seventeen = append(seventeen, "-fw_cfg", fmt.Sprintf("opt/%d,string=x", i))
+	}
+	for _, c := range []struct {
+		content string
+		entry   fwcfg.Entry
+		want    string
+	}{
+		{"", fwcfg.Entry{}, "no content"},
+		{"", fwcfg.Entry{Name: "opt/org.flatcar/config", File: "/f"}, "does not read the name"},
+		{"", fwcfg.Entry{Data: `{"a":1}`, Source: fwcfg.Sysinfo}, "and so any JSON"},
+		{"", fwcfg.Entry{File: "/a,b", Source: fwcfg.Sysinfo}, "commas"},
+		{"", fwcfg.Entry{File: "a", Source: fwcfg.Sysinfo}, "relative"},
+		{"", fwcfg.Entry{File: "/f", Source: fwcfg.Disk}, "only on s390x"},
+		{"", fwcfg.Entry{Data: strings.Repeat(",", 66000)}, "at most 131071"},
+		{"", fwcfg.Entry{Data: "\x00"}, "U+0000"},
+		{Args("-device"), fwcfg.Entry{File: "/f"}, "would swallow"},
+		{Args(seventeen...), fwcfg.Entry{File: "/f"}, "more than 17"},
+	} {
+		d := Parse(t, Domain(c.content))
+		Fails(t, fwcfg.SetIgnition(d, c.entry), c.want)
+		Same(t, d.String(), Domain(c.content))
+	}
+	Fails(t, fwcfg.Set(Parse(t, Domain()), fwcfg.Entry{Name: "opt/ovmf/x", Data: "y", Source: fwcfg.Sysinfo}), "opt/ovmf/")
+	Fails(t, fwcfg.SetIgnition(nil, fwcfg.Entry{File: "/f"}), "no document")
+}
+
+func TestReadingReportsWhatIsUnclear(t *testing.T) {
+	_, _, err := fwcfg.Ignition(Parse(t, Domain(Args("-fw_cfg", flatcar, "-fw_cfg", wanted))))
+	Fails(t, err, "qemu:arg[4]", "second time")
+
+	d := Parse(t, Domain(Sysinfo("<entry name='opt/a' file='/f'> t </entry>"), Args("-fw_cfg", "name=opt/b", "-fw_cfg", wanted)))
+	entries, err := fwcfg.List(d)
+	Fails(t, err, "qemu:arg[2]", "no content")
+	Same(t, fmt.Sprint(entries), "[{opt/a   t  sysinfo } {opt/com.coreos/config /new  command line }]")
+}
+
+func TestCases(t *testing.T) {
+	for name, want := range map[string]fwcfg.Entry{
+		"go-prefix-rewritten/before":    {Name: fwcfg.CoreOSName, File: "/srv/ign/dogwood.ign"},
+		"go-prefix-rewritten/after":     {Name: fwcfg.CoreOSName, File: "/srv/ign/dogwood.ign"},
+		"fwcfg-needs-acpi/before":       {Name: fwcfg.FlatcarName, File: "/srv/ign/teak.ign", Source: fwcfg.Sysinfo},
+		"hook-called-repeatedly/before": {Name: fwcfg.CoreOSName, File: "/srv/ign/fir.ign"},
+	} {
+		d := Case(t, name)
+		got, _, err := fwcfg.Ignition(d)
+		Must(t, err)
+		Same(t, got, want)
+		Must(t, fwcfg.SetIgnition(d, want))
+		Same(t, d.String(), Case(t, name).String())
+	}
+}
+
+func TestIgnitionIsADiskOnS390x(t *testing.T) {
+	d := Case(t, "s390x-no-fwcfg/before")
+	before := d.Bytes()
+	Fails(t, fwcfg.SetIgnition(d, fwcfg.Entry{Data: "{}"}), "give a file")
+	Fails(t, fwcfg.Set(d, fwcfg.Entry{Name: "opt/a", Data: "x"}), "no fw_cfg device")
+	for _, file := range []string{"/other", "/srv/ign/pine.ign", "/srv/ign/pine.ign"} {
+		Must(t, fwcfg.SetIgnition(d, fwcfg.Entry{File: file}))
+	}
+	Contains(t, d.String(), `</os>
+  <devices>
+    <disk type='file' device='disk'>
+      <driver name='qemu' type='raw'/>
+      <source file='/srv/ign/pine.ign'/>
+      <target dev='vda' bus='virtio'/>
+      <readonly/>
+      <serial>ignition</serial>
+    </disk>
+  </devices>
+</domain>`)
+	Must(t, diff.Check(before, d.Bytes()))
+
+	d = Parse(t, "<domain><os><type arch='ppc64le'/></os><devices><disk><target dev='vdz'/></disk></devices></domain>")
+	Must(t, fwcfg.SetIgnition(d, fwcfg.Entry{File: "/f"}))
+	Contains(t, d.String(), "<target dev='vdaa' bus='virtio'/>")
+}

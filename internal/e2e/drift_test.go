@@ -1,0 +1,122 @@
+//go:build linux
+
+package e2e
+
+import (
+	"math/rand/v2"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/domkeep/domkeep/diff"
+	"github.com/domkeep/domkeep/fuzz"
+	"github.com/domkeep/domkeep/internal/libvirttest"
+	. "github.com/domkeep/domkeep/internal/testkit"
+	"github.com/domkeep/domkeep/reconcile"
+)
+
+// trueChanges lists the settings of corpus domains that libvirt 9.0 really drops or changes, by reason.
+var trueChanges = map[string][]string{
+	"it is newer than this libvirt": {
+		"devices/disk/blockio/@discard_granularity", "devices/disk/driver/@discard_no_unref", "devices/disk/source/knownHosts",
+		"devices/disk/source/readahead", "devices/disk/source/timeout", "devices/disk/source/reconnect", "devices/sound/@multichannel",
+		"devices/video/model/@blob", "os/loader", "os/nvram", "os/nvram/@format",
+	},
+	"it is the state of a running domain": {"devices/disk/mirror", "devices/disk/source/seclabel"},
+	"it does not apply to this type or state of the element": {
+		"devices/controller/address", "devices/disk/source/@name", "devices/graphics/@display", "devices/graphics/@xauth", "devices/graphics/@listen",
+		"devices/graphics/@port", "devices/graphics/@tlsPort", "devices/interface/backend/@vhost", "devices/interface/driver", "devices/interface/filterref",
+		"features/hyperv/vendor_id/@value", "numatune/memory/@nodeset", "os/bootmenu/@timeout",
+	},
+	"another setting overrides it": {
+		"devices/graphics/listen/@type", "devices/graphics/listen/@address", "devices/graphics/listen/@socket", "vcpu/@placement",
+	},
+	"libvirt corrects it":                           {"devices/channel/address", "devices/serial/target/@type", "devices/shmem/size"},
+	"libvirt keeps no foreign element there (lint)": {"*", "metadata/*", "metadata/herp2erp"},
+}
+
+var predicates = regexp.MustCompile(`\[[^\]]*\]`)
+
+func TestLibvirtsOwnDumpIsNoDrift(t *testing.T) {
+	t.Parallel()
+	corpus, libvirt := Corpus(t), libvirttest.Start(t)
+	seen := map[string]int{}
+	for _, paths := range trueChanges {
+		for _, path := range paths {
+			seen[path] = 0
+		}
+	}
+	defined, changed := 0, 0
+	for _, file := range corpus {
+		xml := emulated(file.Data)
+		dump, err := libvirt.Dump(t, xml)
+		if err != nil {
+			continue
+		}
+		// Pruning reports all that plain drift does, and what libvirt added besides.
+		drift := reconcile.Drift(Parse(t, dump), Parse(t, xml), reconcile.Options{Prune: true})
+		defined, changed = defined+1, changed+btoi(len(drift) > 0)
+		for _, c := range drift {
+			path := strings.TrimPrefix(predicates.ReplaceAllString(c.Path, ""), "/domain/")
+			if _, listed := seen[path]; !listed {
+				t.Errorf("%s: %v", file.Name, c)
+			}
+			seen[path]++
+		}
+	}
+	t.Logf("libvirt defines %d domains, and truly changes %d: %v", defined, changed, seen)
+	if defined < 900 || changed > defined/20 {
+		t.Error("too few were defined, or too many changed")
+	}
+}
+
+func TestARunningDomainIsNoDriftUntilItIsChanged(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.Start(t)
+	desired := Parse(t, `<domain type='qemu'><name>t</name><genid/><memory unit='MB'>100</memory><currentMemory unit='MB'>100</currentMemory>
+		<vcpu current='2'>2</vcpu><iothreads>1</iothreads><os><type machine='q35'>hvm</type></os><features><acpi/><apic/></features><cpu mode='host-model'/>
+		<devices>
+		<disk type='file' device='cdrom'><source file='`+libvirt.Write(t, "disk.img", make([]byte, 1<<20))+`'/><target dev='sda' bus='sata'/></disk>
+		<disk device='cdrom'><target dev='sdb' bus='sata'/></disk>
+		<interface type='user'><mac address='52:54:00:AA:BB:CC'/><model type='VIRTIO'/><link state='up'/><alias name='not-kept'/></interface>
+		<console type='pty'/><console type='pty'><target type='virtio'/></console>
+		<channel type='unix'><source mode='bind'/><target type='virtio' name='org.qemu.guest_agent.0'/></channel>
+		<graphics type='vnc' passwd='x'><listen type='socket'/></graphics>
+		<rng model='virtio'><backend model='random'/></rng><input type='tablet'/><watchdog model='i6300esb'/><sound model='ich9'/>
+		</devices></domain>`)
+	name, err := libvirt.Create(t, desired.Bytes(), "--paused")
+	Must(t, err)
+	drift := func(o reconcile.Options) diff.Report {
+		dump, err := libvirt.Run("dumpxml " + name)
+		Must(t, err)
+		return reconcile.Drift(Parse(t, dump), desired, o)
+	}
+	Same(t, drift(reconcile.Options{Prune: true}).String(), "")
+
+	libvirt.Write(t, "rng.xml", []byte("<rng model='virtio'><backend model='builtin'/></rng>"))
+	for _, command := range []string{"domif-setlink t 52:54:00:aa:bb:cc down", "attach-device t rng.xml --live"} {
+		_, err = libvirt.Run(command)
+		Must(t, err)
+	}
+	Same(t, drift(reconcile.Options{}).String(), "interface 52:54:00:aa:bb:cc link state changed from up to down (/domain/devices/interface[mac/@address='52:54:00:aa:bb:cc']/link/@state)\n")
+	Same(t, len(drift(reconcile.Options{Prune: true})), 2)
+}
+
+func TestGeneratedDomainsDefineWithoutDrift(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.Start(t)
+	r := rand.New(rand.NewPCG(4, 4))
+	for range 150 {
+		xml := fuzz.Domain(Entropy(r, 200))
+		if strings.Contains(string(xml), "s390x") {
+			continue // there is no emulator for it; package fuzz checks it against the schema
+		}
+		dump, err := libvirt.Dump(t, xml)
+		if err != nil {
+			t.Fatalf("%v\n%s", err, xml)
+		}
+		if drift := reconcile.Drift(Parse(t, dump), Parse(t, xml), reconcile.Options{Prune: true}); len(drift) > 0 {
+			t.Fatalf("%v\n%.300s", drift, xml)
+		}
+	}
+}

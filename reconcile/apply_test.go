@@ -1,0 +1,138 @@
+package reconcile_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/fuzz"
+	. "github.com/domkeep/domkeep/internal/testkit"
+	"github.com/domkeep/domkeep/reconcile"
+)
+
+func disk(dev, content string) string {
+	return "<disk type='file'><source file='/" + dev + "'/><target dev='" + dev + "'/>" + content + "</disk>"
+}
+
+func nic(network, content string) string {
+	return "<interface type='network'><source network='" + network + "'/>" + content + "</interface>"
+}
+
+// settle applies desired and checks the laws: the drift was what changed, none remains, and a second call is idle.
+func settle(t *testing.T, live, desired *domainxml.Document, o reconcile.Options) error {
+	t.Helper()
+	before := live.String()
+	drift := reconcile.Drift(live, desired, o)
+	Same(t, live.String(), before)
+	changes, err := reconcile.Apply(live, desired, o)
+	once := live.String()
+	if err != nil {
+		Same(t, once, before)
+		return err
+	}
+	if (len(drift) == 0) != (len(changes) == 0) {
+		t.Errorf("drift:\n%v\nchanges:\n%v", drift, changes)
+	}
+	again := Parse(t, once)
+	Same(t, reconcile.Drift(again, desired, o).String(), "")
+	changes, err = reconcile.Apply(again, desired, o)
+	Must(t, err)
+	Same(t, changes.String()+again.String(), once)
+	return nil
+}
+
+const (
+	unchanged = "as it was"
+	ignition  = "name=opt/com.coreos/config,file=/i"
+	mine      = "<a:x xmlns:a='urn:a' k='1'/>"
+	theirs    = "<b:y xmlns:b='urn:b'/>"
+	defaults  = "<controller type='usb' index='0' model='qemu-xhci'/><input type='mouse' bus='ps2'/><memballoon model='virtio'/>"
+	mac       = "<mac address='52:54:00:00:00:01'/>"
+)
+
+func TestApply(t *testing.T) {
+	metadata := func(content string) string { return "<metadata>" + content + "</metadata>" }
+	for _, c := range []struct {
+		name, previous, desired, live, want string
+		prune                               bool
+	}{
+		{name: "a number and its unit", desired: "<memory unit='GiB'>2</memory>", live: "<memory unit='KiB'>2</memory>", want: "<memory unit='GiB'>2</memory>"},
+		{name: "a number without its unit", desired: "<memory>2048</memory>", live: "<memory unit='GiB'>1</memory>", want: "<memory>2048</memory>"},
+		{name: "libvirt's respelling", desired: "<memory unit='MB'>100</memory><os><type machine='q35'>hvm</type></os>" + Devices(disk("vda", "<alias name='x'/><address type='pci'/>"), "<graphics type='vnc' passwd='p'/>"),
+			live: "<memory>97657</memory><os><type arch='x86_64' machine='pc-q35-7.2'>hvm</type></os>" + Devices(disk("vda", "<address type='pci' bus='1'/>"), "<graphics type='vnc'/>"), want: unchanged},
+		{name: "libvirt dumps a line end as a space", desired: Args("-fw_cfg", "opt/a,string=a&#10;b"), live: Args("-fw_cfg", "opt/a,string=a\nb"), want: unchanged},
+		{name: "another machine", desired: "<os><type machine='pc'/></os>", live: "<os><type machine='pc-q35-7.2'/></os>", want: "<os><type machine='pc'/></os>"},
+		{name: "a device changed by hand", desired: Devices(disk("vda", "")), live: Devices(strings.Replace(disk("vda", "<shareable/>"), "/vda", "/x", 1)), want: Devices(disk("vda", "<shareable/>"))},
+		{name: "a device of another type", desired: Devices(disk("vda", "")), live: Devices("<disk type='block' device='disk'><source dev='/d'/><target dev='vda'/></disk>"),
+			want: Devices("<disk type='file' device='disk'><target dev='vda'/><source file='/vda'/></disk>")},
+		{name: "another writer's device is not taken over", desired: Devices(disk("vda", "")), live: Devices(disk("vdb", "")), want: Devices(disk("vdb", ""), disk("vda", ""))},
+		{name: "a keyless device changed by hand", desired: Devices(nic("a", "")), live: Devices(nic("b", mac)), want: Devices(nic("a", mac))},
+		{name: "a vague declaration leaves the precise one its device", desired: Devices("<interface/>", nic("a", "")), live: Devices(nic("a", "<address type='pci' bus='1'/>"), nic("b", "")), want: unchanged},
+		{name: "NICs without addresses have an order", desired: Devices(nic("a", ""), nic("b", "")), live: Devices(nic("b", mac), nic("a", "")), want: Devices(nic("a", ""), nic("b", mac))},
+		{name: "the boot order is one setting", desired: "<os><boot dev='hd'/></os>", live: "<os><boot dev='cdrom'/><boot dev='hd'/></os>", want: "<os><boot dev='hd'/></os>"},
+		{name: "options", desired: Args("-m", "2", "-S", "-device", "a,id=x"), live: Args("-device", "b,id=x", "-usb", "-m", "1", "-m", "3"), want: Args("-m", "2", "-usb", "-S", "-device", "a,id=x")},
+		{name: "Ignition is not doubled", desired: Args("-fw_cfg", ignition), live: "<name/>" + Sysinfo("<entry name='opt/org.flatcar-linux/config' file='/x'/>"), want: "<name/>" + Args("-fw_cfg", ignition)},
+		{name: "metadata is owned whole", desired: metadata(mine), live: metadata(theirs + "<a:x xmlns:a='urn:a' k='2' extra='1'/>"), want: metadata(theirs + mine)},
+		{name: "an empty container wipes nothing", desired: "<metadata/><devices/><qemu:commandline/>", live: metadata(theirs) + Devices(disk("vda", "")) + Args("-S"), want: unchanged},
+
+		{name: "previous: the last items go, other writers' stay", previous: metadata(mine) + Devices(disk("vda", "")) + Args("-device", "a"), desired: "<metadata/><devices/><qemu:commandline/>",
+			live: metadata(mine+theirs) + Devices(disk("vda", "<alias name='x'/>"), disk("vdb", "")) + Args("-device", "b", "-device", "a"), want: metadata(theirs) + Devices(disk("vdb", "")) + Args("-device", "b")},
+		{name: "previous: the container is not declared at all", previous: metadata(mine) + Sysinfo("<entry name='opt/a'>x</entry>") + Args("-S"), desired: "<name>n</name>",
+			live: "<name>n</name>" + metadata(mine) + Sysinfo("<entry name='opt/a'>x</entry><entry name='opt/b'>y</entry>") + Args("-S"), want: "<name>n</name>" + Sysinfo("<entry name='opt/b'>y</entry>")},
+		{name: "previous: an attribute", previous: Devices(disk("vda", "<driver cache='none'/>")), desired: Devices(disk("vda", "")),
+			live: Devices(disk("vda", "<driver type='qcow2' cache='none'/>")), want: Devices(disk("vda", "<driver type='qcow2'/>"))},
+		{name: "previous: a number with its unit", previous: "<memtune><hard_limit unit='GiB'>1</hard_limit></memtune>", live: "<memtune><hard_limit unit='KiB'>1048576</hard_limit></memtune>"},
+		{name: "previous: a keyless device", previous: Devices(nic("a", ""), nic("b", "")), desired: Devices(nic("b", "")), live: Devices(nic("c", ""), nic("a", mac), nic("b", "")), want: Devices(nic("c", ""), nic("b", ""))},
+		{name: "previous: a new keyless device takes nobody's", previous: "<name/>", desired: Devices(nic("a", "")), live: Devices(nic("c", mac)), want: Devices(nic("c", mac), nic("a", ""))},
+		{name: "previous: libvirt's default has taken its place", previous: Devices("<memballoon model='none'/>"), live: Devices(defaults), want: unchanged},
+
+		{name: "prune", prune: true, desired: Devices(disk("vda", "")) + Args("-S"),
+			live: "<uuid>1</uuid>" + metadata(theirs) + "<on_crash>destroy</on_crash><on_reboot>destroy</on_reboot>" + Devices(disk("vda", "<driver name='qemu' cache='none'/><shareable/>"), disk("vdb", ""), defaults, "<input type='tablet' bus='usb'/>") + Args("-usb", "-S"),
+			want: "<uuid>1</uuid><on_crash>destroy</on_crash>" + Devices(disk("vda", "<driver name='qemu'/>"), defaults) + Args("-S")},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			live, o := parse(c.live), reconcile.Options{Prune: c.prune}
+			if c.previous != "" {
+				o.Previous = parse(c.previous)
+			}
+			Must(t, settle(t, live, parse(c.desired), o))
+			if c.want == unchanged {
+				c.want = c.live
+			}
+			Same(t, live.String(), parse(c.want).String())
+		})
+	}
+}
+
+func TestApplyRefuses(t *testing.T) {
+	Fails(t, settle(t, parse(Args("-device")), parse(Args("-S")), reconcile.Options{}), "would swallow")
+	Fails(t, settle(t, parse(""), Case(t, "qemu-block-vanishes/before"), reconcile.Options{}), "run lint")
+	_, err := reconcile.Apply(nil, parse(""), reconcile.Options{})
+	Fails(t, err, "no document")
+}
+
+func TestAnyCorpusDomainCanBeAppliedToItsNeighbour(t *testing.T) {
+	t.Parallel()
+	corpus := Corpus(t)
+	for i, file := range corpus {
+		live := corpus[(i+1)%len(corpus)]
+		for _, o := range []reconcile.Options{{}, {Prune: true}, {Previous: Parse(t, live.Data)}} {
+			if err := settle(t, Parse(t, live.Data), Parse(t, file.Data), o); err != nil || t.Failed() {
+				t.Fatalf("%s over %s, prune %v, previous %v: %v", file.Name, live.Name, o.Prune, o.Previous != nil, err)
+			}
+		}
+	}
+}
+
+func FuzzApplyLeavesNoDrift(f *testing.F) {
+	for _, words := range []string{"one two three", "a long sentence that makes a larger domain", "\x00\x00\x00\x00\x00\x01\x08\x02\x09\x07"} {
+		f.Add([]byte(words), []byte(strings.ToUpper(words)), []byte(words[3:]), uint8(len(words)))
+	}
+	f.Fuzz(func(t *testing.T, live, desired, previous []byte, flags uint8) {
+		o := reconcile.Options{Prune: flags&1 != 0}
+		if flags&2 != 0 {
+			o.Previous = Parse(t, fuzz.Domain(previous))
+		}
+		Must(t, settle(t, Parse(t, fuzz.Domain(live)), Parse(t, fuzz.Domain(desired)), o))
+	})
+}

@@ -1,0 +1,59 @@
+package reconcile_test
+
+import (
+	"fmt"
+	"log"
+
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/qemuns"
+	"github.com/domkeep/domkeep/reconcile"
+)
+
+func parse(content string) *domainxml.Document {
+	d, err := domainxml.Parse([]byte("<domain xmlns:qemu='" + qemuns.URI + "'>" + content + "</domain>"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	return d
+}
+
+// A rewrite raised the CPU count, and dropped an argument on the way.
+func ExampleRestore() {
+	original := parse(`<vcpu>2</vcpu><qemu:commandline><qemu:arg value='-no-reboot'/></qemu:commandline>`)
+	damaged := parse(`<vcpu>4</vcpu>`)
+
+	remaining, err := reconcile.Restore(damaged, original)
+	fmt.Println(len(remaining), err, qemuns.Args(damaged), damaged.Root().Child("vcpu").Text())
+	// Output: 0 <nil> [-no-reboot] 4
+}
+
+// Somebody changed the CPU count by hand. The rest is libvirt's doing.
+func ExampleDrift() {
+	desired := parse(`<memory unit='GiB'>1</memory><vcpu>2</vcpu>`)
+	live := parse(`<memory unit='KiB'>1048576</memory><vcpu placement='static'>8</vcpu><on_crash>destroy</on_crash>`)
+
+	fmt.Print(reconcile.Drift(live, desired, reconcile.Options{}))
+	// Output: vcpu changed from 2 to 8 (/domain/vcpu)
+}
+
+// With Previous, a setting that the writer no longer declares is removed.
+func ExampleApply_previous() {
+	previous := parse(`<features><acpi/><smm/></features>`)
+	desired := parse(`<features><acpi/></features>`)
+	live := parse(`<features><acpi/><apic/><smm state='on'/></features>`)
+
+	_, err := reconcile.Apply(live, desired, reconcile.Options{Previous: previous})
+	fmt.Println(live.Root().Child("features"), err)
+	// Output: <features><acpi/><apic/></features> <nil>
+}
+
+// A writer that drops its last argument does not wipe those of others.
+func ExampleApply_otherWriters() {
+	previous := parse(`<qemu:commandline><qemu:arg value='-no-reboot'/></qemu:commandline>`)
+	desired := parse(`<qemu:commandline/>`)
+	live := parse(`<qemu:commandline><qemu:arg value='-no-reboot'/><qemu:arg value='-no-shutdown'/></qemu:commandline>`)
+
+	_, err := reconcile.Apply(live, desired, reconcile.Options{Previous: previous})
+	fmt.Println(qemuns.Args(live), err)
+	// Output: [-no-shutdown] <nil>
+}

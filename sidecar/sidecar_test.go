@@ -1,0 +1,64 @@
+package sidecar_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/domkeep/domkeep/diff"
+	"github.com/domkeep/domkeep/domainxml"
+	. "github.com/domkeep/domkeep/internal/testkit"
+	"github.com/domkeep/domkeep/qemuns"
+	"github.com/domkeep/domkeep/sidecar"
+)
+
+// A real hook's main function is sidecar.Main(hook, nil).
+func Example() {
+	hook := func(vmi sidecar.VMI, d *domainxml.Document) error {
+		return d.Root().Child("vcpu").SetAttr("cpuset", vmi.Annotations["example.com/cpuset"])
+	}
+	domain, err := sidecar.Run([]string{
+		"--vmi", `{"metadata":{"name":"node","annotations":{"example.com/cpuset":"2-3"}}}`,
+		"--domain", `<domain type="kvm"><vcpu>2</vcpu></domain>`,
+	}, hook, nil)
+	fmt.Println(string(domain), err)
+	// Output: <domain type="kvm"><vcpu cpuset="2-3">2</vcpu></domain> <nil>
+}
+
+const vmi = `{"metadata":{"name":"n","namespace":"s","labels":{"l":"1"},"annotations":{"a":"2"}},"spec":{}}`
+
+func TestTheHookGetsTheVMI(t *testing.T) {
+	out, err := sidecar.Run([]string{"--future", "x", "--domain=" + Domain(), "-vmi", vmi}, func(v sidecar.VMI, _ *domainxml.Document) error {
+		Same(t, fmt.Sprintln(v.Name, v.Namespace, v.Labels, v.Annotations, string(v.Raw)), "n s map[l:1] map[a:2] "+vmi+"\n")
+		return nil
+	}, nil)
+	Must(t, err)
+	Same(t, string(out), Domain())
+}
+
+func TestALossNeedsTheAuthorsWord(t *testing.T) {
+	args := []string{"--vmi", vmi, "--domain", Domain(Args("-S"))}
+	drop := func(_ sidecar.VMI, d *domainxml.Document) error { return qemuns.SetArgs(d, nil) }
+	out, err := sidecar.Run(args, drop, nil)
+	var loss *diff.LossError
+	Fails(t, err, "s/n", "Options.Allow", "-S")
+	Same(t, errors.As(err, &loss) && out == nil, true)
+
+	out, err = sidecar.Run(args, drop, &sidecar.Options{Allow: func(c diff.Change) bool { return c.Old == "-S" }})
+	Must(t, err)
+	Same(t, string(out), Domain())
+}
+
+func TestBadInput(t *testing.T) {
+	for want, args := range map[string][]string{
+		"--vmi is missing":    nil,
+		"--domain is missing": {"--vmi", vmi, "--domain"},
+		"JSON object":         {"--vmi", "null", "--domain", Domain()},
+		"unexpected end":      {"--vmi", "{", "--domain", Domain()},
+		"line 1, column 9":    {"--vmi", vmi, "--domain", "<domain>"},
+		"VMI s/n: mine":       {"--vmi", vmi, "--domain", Domain()},
+	} {
+		_, err := sidecar.Run(args, func(sidecar.VMI, *domainxml.Document) error { return errors.New("mine") }, nil)
+		Fails(t, err, want)
+	}
+}
