@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/beevik/etree"
 
@@ -107,19 +108,26 @@ func convert(root *syntax.Node, handles map[*etree.Element]*syntax.Node) *etree.
 	build = func(parent *etree.Element, n *syntax.Node) {
 		e := parent.CreateElement(spell(n, n.Name(), n.Tag()))
 		handles[e] = n
-		for prefix, uri := range n.Declarations() {
-			if prefix == "" {
-				e.Attr = append(e.Attr, etree.Attr{Key: "xmlns", Value: uri})
-			} else {
-				e.Attr = append(e.Attr, etree.Attr{Space: "xmlns", Key: prefix, Value: uri})
+		// CreateAttr searches the list each time, which is slow for very many.
+		addAttr := func(written, value string) {
+			if len(e.Attr) == 0 {
+				e.CreateAttr(written, value)
+				return
 			}
+			a := e.Attr[0] // a copy knows its element
+			a.Space, a.Key = syntax.SplitTag(written)
+			a.Value = value
+			e.Attr = append(e.Attr, a)
+		}
+		for prefix, uri := range n.Declarations() {
+			addAttr(strings.TrimSuffix("xmlns:"+prefix, ":"), uri)
 		}
 		for a := range n.Attrs() {
 			written := a.Name.Local
 			if a.Prefix != "" {
 				written = a.Prefix + ":" + written
 			}
-			e.CreateAttr(spell(n, a.Name, written), a.Value)
+			addAttr(spell(n, a.Name, written), a.Value)
 		}
 		for p := range n.Content() {
 			switch p.Kind {
