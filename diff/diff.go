@@ -135,15 +135,18 @@ func (e *LossError) Error() string {
 // Check returns a [*LossError] if the rewrite from before to after lost anything,
 // and the error of [domainxml.Parse], wrapped, if either is not a domain.
 func Check(before, after []byte) error {
-	original, err := domainxml.Parse(before)
-	if err != nil {
-		return fmt.Errorf("diff: before: %w", err)
+	var roots [2]*syntax.Node
+	for i, data := range [...][]byte{before, after} {
+		// No element outlives this call, so their memory can be borrowed.
+		scratch := syntax.Borrow()
+		defer scratch.Release()
+		tree, err := scratch.Parse(data)
+		if roots[i] = tree.Root; err != nil || !tree.Root.Is("domain") {
+			_, err = domainxml.Parse(data)
+			return fmt.Errorf("diff: %s: %w", [...]string{"before", "after"}[i], err)
+		}
 	}
-	rewritten, err := domainxml.Parse(after)
-	if err != nil {
-		return fmt.Errorf("diff: after: %w", err)
-	}
-	if lost := compare.Losses(rootOf(original), rootOf(rewritten)); len(lost) > 0 {
+	if lost := compare.Losses(roots[0], roots[1]); len(lost) > 0 {
 		return &LossError{Options{}.describe(lost)}
 	}
 	return nil

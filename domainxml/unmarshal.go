@@ -32,7 +32,9 @@ func Unmarshal(data []byte, v any) error {
 	if len(prefixedFields(reflect.TypeOf(v))) == 0 {
 		return nil
 	}
-	tree, err := syntax.Parse(data, nil)
+	scratch := syntax.Borrow() // only strings outlive this call
+	defer scratch.Release()
+	tree, err := scratch.Parse(data)
 	if err != nil {
 		return asSyntaxError(err)
 	}

@@ -20,8 +20,8 @@ type controller struct {
 // plan returns the controllers that libvirt would have added, then count new ports.
 func plan(layout *pci.Layout, root *syntax.Node, count int) ([]controller, error) {
 	bus := surveyRootBus(layout, qemuopt.Options(root))
-	var controllers []controller
-	var homeless []int // those of controllers that need a place
+	controllers := make([]controller, 0, 16)
+	homeless := make([]int, 0, 16) // those of controllers that need a place
 	for index := 1; index < len(layout.Buses); index++ {
 		d := layout.Buses[index].Controller
 		if d.Node != nil {
@@ -35,7 +35,7 @@ func plan(layout *pci.Layout, root *syntax.Node, count int) ([]controller, error
 		controllers = append(controllers, controller{index: index, model: d.Model, address: d.Address})
 	}
 
-	places, blocker := bus.places()
+	places, blocker := bus.places(make([]pci.Address, 0, pci.Slots*pci.Functions))
 	fit := max(0, min(len(places)-len(homeless), numberingRoom(layout)))
 	if count > fit {
 		remedy := "ask for fewer"

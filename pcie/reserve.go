@@ -1,6 +1,8 @@
 package pcie
 
 import (
+	"encoding/hex"
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -34,21 +36,36 @@ func Reserve(d *domainxml.Document, free int) (added int, err error) {
 		return 0, nil
 	}
 	root := (*syntax.Node)(d.Root())
-	controllers, err := plan(before, root, added)
-	if err == nil {
-		err = syntax.Atomically(root, func() error {
-			if err := write(root, before, controllers); err != nil {
-				return err
-			}
-			return verify(root, before, free)
-		})
-	}
-	if err != nil {
+	if err := reserve(root, before, added); err != nil {
 		return 0, fmt.Errorf("pcie: %w", err)
 	}
 	return added, nil
 }
 
+func reserve(root *syntax.Node, before *pci.Layout, count int) error {
+	planned, err := plan(before, root, count)
+	if err != nil {
+		return err
+	}
+	controllers := make([]pci.Device, len(planned))
+	for i, c := range planned {
+		controllers[i] = pci.NewController(c.index, c.model, c.address)
+	}
+	// The model runs again on the outcome, so that no flaw in the plan can move a device.
+	const remedy = "give the devices addresses, as virsh dumpxml does"
+	after, err := before.With(controllers)
+	switch {
+	case err != nil:
+		return err
+	case before.Moved(after) != nil:
+		return fmt.Errorf("%w: adding ports would move %s; %s", ErrFull, before.Moved(after).Label(), remedy)
+	case after.Free() != before.Free()+count:
+		return fmt.Errorf("%w: libvirt would leave %d ports free; %s", ErrFull, after.Free(), remedy)
+	}
+	return write(root, before, planned)
+}
+
+// write cannot fail on its own ASCII, two levels below the root.
 func write(root *syntax.Node, before *pci.Layout, controllers []controller) error {
 	devices, err := schema.Ensure(root, syntax.Plain("devices"))
 	if err != nil {
@@ -61,67 +78,36 @@ func write(root *syntax.Node, before *pci.Layout, controllers []controller) erro
 			break
 		}
 	}
-	for _, d := range before.Devices {
-		// libvirt moves a legacy device up by one bus to make room for its bridge.
-		// With the bridge written out, the address has to say so.
-		if address := d.Node.Child("address"); !d.Written && d.Address.Bus > 1 && statesBus(address, d.Address.Bus-1) {
-			if err := address.Set("bus", hex(d.Address.Bus, 2)); err != nil {
-				return err
-			}
-		}
-	}
+	lines := make([]byte, 0, 1024)
 	for _, c := range controllers {
-		src, err := syntax.ParseElement(c.xml(), nil)
-		if err == nil {
-			after, err = schema.Insert(devices, src, after)
-		}
-		if err != nil {
-			return err
+		lines = c.appendLines(lines)
+	}
+	err = devices.InsertLines(lines, after)
+	for _, d := range before.Devices {
+		// With the bridge written out, libvirt would no longer correct the address.
+		if d.Bumped() {
+			err = errors.Join(err, d.Node.Child("address").Set("bus", string(appendHex(nil, d.Address.Bus))))
 		}
 	}
-	return nil
+	return err
 }
 
-func statesBus(address *syntax.Node, bus uint8) bool {
-	number, ok := schema.CNumber.Number(address.Get("bus"))
-	return ok && number == uint64(bus)
-}
-
-func (c controller) xml() string {
-	xml := "<controller type='pci' index='" + strconv.Itoa(c.index) + "' model='" + c.model + "'>"
+func (c controller) appendLines(xml []byte) []byte {
+	xml = append(xml, "\n<controller type='pci' index='"...)
+	xml = append(strconv.AppendInt(xml, int64(c.index), 10), "' model='"...)
+	xml = append(append(xml, c.model...), "'>"...)
 	if c.chassis != c.index {
-		xml += "<target chassis='" + strconv.Itoa(c.chassis) + "'/>"
+		xml = append(strconv.AppendInt(append(xml, "\n\t<target chassis='"...), int64(c.chassis), 10), "'/>"...)
 	}
-	xml += "<address type='pci' domain='0x0000' bus='" + hex(c.address.Bus, 2) + "' slot='" + hex(c.address.Slot, 2) + "' function='" + hex(c.address.Function, 1) + "'"
+	xml = appendHex(append(xml, "\n\t<address type='pci' domain='0x0000' bus='"...), c.address.Bus)
+	xml = appendHex(append(xml, "' slot='"...), c.address.Slot)
+	xml = append(append(xml, "' function='0x"...), '0'+c.address.Function)
 	if c.multifunction {
-		xml += " multifunction='on'"
+		xml = append(xml, "' multifunction='on"...)
 	}
-	return xml + "/></controller>"
+	return append(xml, "'/>\n</controller>"...)
 }
 
-func hex(number uint8, digits int) string {
-	text := strconv.FormatUint(uint64(number), 16)
-	if len(text) < digits {
-		return "0x0" + text
-	}
-	return "0x" + text
-}
-
-// verify predicts the edited domain afresh, so that no flaw in the plan can move a device.
-func verify(root *syntax.Node, before *pci.Layout, free int) error {
-	after, err := pci.Predict(root)
-	if err != nil {
-		return err
-	}
-	was, now := before.Endpoints(), after.Endpoints()
-	for i, d := range was {
-		from, _ := before.Guest(d) // a prediction knows every placed device
-		if to, _ := after.Guest(now[i]); from != to || d.Address != now[i].Address {
-			return fmt.Errorf("%w: adding ports would move %s from %s to %s; give the devices addresses, as virsh dumpxml does", ErrFull, d.Label(), from, to)
-		}
-	}
-	if after.Free() != free {
-		return fmt.Errorf("%w: libvirt would leave %d ports free; give the devices addresses, as virsh dumpxml does", ErrFull, after.Free())
-	}
-	return nil
+func appendHex(out []byte, number uint8) []byte {
+	return hex.AppendEncode(append(out, "0x"...), []byte{number})
 }

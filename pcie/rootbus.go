@@ -100,9 +100,9 @@ func (b *rootBus) vacate(at pci.Address) {
 	b.bridges = slices.DeleteFunc(b.bridges, func(br bridge) bool { return br.devFn == at.DevFn() })
 }
 
-// places lists where ports can go without renumbering a device, the best first.
+// places appends where ports can go without renumbering a device, the best first.
 // If other places are free too, blocker names the device that rules them out.
-func (b *rootBus) places() (places []pci.Address, blocker string) {
+func (b *rootBus) places(places []pci.Address) (_ []pci.Address, blocker string) {
 	last, lastInUse := bridge{}, bridge{}
 	for _, br := range b.bridges {
 		if br.devFn > last.devFn {
@@ -112,7 +112,6 @@ func (b *rootBus) places() (places []pci.Address, blocker string) {
 			lastInUse = br
 		}
 	}
-	places = make([]pci.Address, 0, pci.Slots*pci.Functions)
 	var ahead []pci.Address // of bridges that are empty
 	for slot := uint8(1); slot < pci.Slots; slot++ {
 		used := b.used[slot]

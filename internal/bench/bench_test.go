@@ -4,8 +4,10 @@ import (
 	"encoding/xml"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/beevik/etree"
 	"libvirt.org/go/libvirtxml"
@@ -113,40 +115,55 @@ files:
 	return inputs
 }
 
-// measure runs a job over the inputs as a sub-benchmark, and returns its time for one input.
-// Given the time of a base, it reports the two ratios to it.
-func measure(b *testing.B, name string, inputs [][]byte, j job, base float64) (nanoseconds float64) {
-	b.Run(name, func(b *testing.B) {
-		size := 0
-		for _, input := range inputs {
-			size += len(input)
-		}
-		var start, end runtime.MemStats
-		runtime.ReadMemStats(&start)
-		b.SetBytes(int64(size))
-		b.ResetTimer()
-		for range b.N {
-			for _, input := range inputs {
-				if _, err := j(input); err != nil {
-					b.Fatal(err)
-				}
+// runner is a job with its inputs, and what it has cost so far.
+type runner struct {
+	job    job
+	inputs [][]byte
+
+	times                       []float64 // for one input, by turn
+	runs, read, allocs, garbage float64
+}
+
+// turn repeats the job for long enough to take in its share of garbage collection.
+func (r *runner) turn(b *testing.B) float64 {
+	var before, after runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&before)
+	runs, start := 0.0, time.Now()
+	for time.Since(start) < 100*time.Millisecond {
+		for _, input := range r.inputs {
+			if _, err := r.job(input); err != nil {
+				b.Fatal(err)
 			}
+			runs, r.read = runs+1, r.read+float64(len(input))
 		}
-		b.StopTimer()
-		runtime.ReadMemStats(&end)
-		runs := float64(b.N * len(inputs))
-		nanoseconds = float64(b.Elapsed()) / runs
-		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(nanoseconds/1000, "µs/domain")
-		b.ReportMetric(float64(end.Mallocs-start.Mallocs)/runs, "allocs/domain")
-		b.ReportMetric(float64(end.TotalAlloc-start.TotalAlloc)/float64(b.N*size), "memory/input")
-		if base > nanoseconds {
-			b.ReportMetric(base/nanoseconds, "x-faster")
-		} else if base > 0 {
-			b.ReportMetric(nanoseconds/base, "x-the-time")
-		}
-	})
-	return nanoseconds
+	}
+	r.times = append(r.times, time.Since(start).Seconds()/runs)
+	runtime.ReadMemStats(&after)
+	r.runs, r.allocs, r.garbage = r.runs+runs, r.allocs+float64(after.Mallocs-before.Mallocs), r.garbage+float64(after.TotalAlloc-before.TotalAlloc)
+	return r.times[len(r.times)-1]
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// versus lets ours and base take b.N turns each, so that a busy machine slows
+// both alike, and reports the median ratio with the figures for ours.
+func versus(b *testing.B, ours, base runner) {
+	ratios := make([]float64, b.N)
+	for i := range ratios {
+		ratios[i] = ours.turn(b) / base.turn(b)
+	}
+	b.ReportMetric(0, "ns/op")
+	if ratio := median(ratios); ratio < 0.9 {
+		b.ReportMetric(1/ratio, "x-faster")
+	} else {
+		b.ReportMetric(ratio, "x-the-time")
+	}
+	b.ReportMetric(median(ours.times)*1e6, "µs")
+	b.ReportMetric(median(base.times)*1e6, "µs-base")
+	b.ReportMetric(ours.read/ours.runs/median(ours.times)/1e6, "MB/s")
+	b.ReportMetric(ours.allocs/ours.runs, "allocs")
+	b.ReportMetric(ours.garbage/ours.read, "memory/input")
 }
 
 var contests = []struct {
@@ -163,9 +180,9 @@ var contests = []struct {
 func BenchmarkAgainstPeers(b *testing.B) {
 	for _, c := range contests {
 		contest := func(b *testing.B, inputs [][]byte) {
-			measure(b, "domkeep", inputs, c.ours, measure(b, c.peerName, inputs, c.peer, 0))
+			versus(b, runner{job: c.ours, inputs: inputs}, runner{job: c.peer, inputs: inputs})
 		}
-		b.Run(c.name+"/corpus", func(b *testing.B) {
+		b.Run(c.name+"/"+c.peerName+"/corpus", func(b *testing.B) {
 			var files []File
 			for _, file := range Corpus(b) {
 				if strings.Contains(string(file.Data), c.only) {
@@ -174,14 +191,14 @@ func BenchmarkAgainstPeers(b *testing.B) {
 			}
 			contest(b, workable(files, c.ours, c.peer))
 		})
-		b.Run(c.name+"/kubevirt", func(b *testing.B) { contest(b, [][]byte{kubeVirtDomain(b, 1)}) })
+		b.Run(c.name+"/"+c.peerName+"/kubevirt", func(b *testing.B) { contest(b, [][]byte{kubeVirtDomain(b, 1)}) })
 	}
 }
 
 func BenchmarkTenTimesTheDevices(b *testing.B) {
 	for _, c := range contests {
 		b.Run(c.name, func(b *testing.B) {
-			measure(b, "x10", [][]byte{kubeVirtDomain(b, 20)}, c.ours, measure(b, "x1", [][]byte{kubeVirtDomain(b, 2)}, c.ours, 0))
+			versus(b, runner{job: c.ours, inputs: [][]byte{kubeVirtDomain(b, 20)}}, runner{job: c.ours, inputs: [][]byte{kubeVirtDomain(b, 2)}})
 		})
 	}
 }

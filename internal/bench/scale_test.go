@@ -85,14 +85,14 @@ func BenchmarkLarge(b *testing.B) {
 	for _, s := range shapes {
 		for _, op := range operations {
 			b.Run(s.name+"/"+op.name, func(b *testing.B) {
-				base := 0.0
-				for _, size := range []int{s.size / 10, s.size} {
+				sized := func(size int) runner {
 					variant := s.domain(size, true)
-					base = measure(b, fmt.Sprint(size), [][]byte{s.domain(size, false)}, func(domain []byte) ([]byte, error) {
+					return runner{inputs: [][]byte{s.domain(size, false)}, job: func(domain []byte) ([]byte, error) {
 						op.run(b, domain, variant)
 						return nil, nil
-					}, base)
+					}}
 				}
+				versus(b, sized(s.size), sized(s.size/10))
 			})
 		}
 	}

@@ -17,45 +17,26 @@ type side struct {
 	drives  map[*syntax.Node]pci.Drive
 }
 
-func (s *side) index() {
-	s.devices, s.drives = make(map[*syntax.Node]*pci.Device, len(s.Devices)), make(map[*syntax.Node]pci.Drive, len(s.Drives))
+func newSide(root *syntax.Node) side {
+	l := pci.Known(root)
+	s := side{l, make(map[*syntax.Node]*pci.Device, len(l.Devices)), make(map[*syntax.Node]pci.Drive, len(l.Drives))}
 	for _, d := range s.Devices {
 		s.devices[d.Node] = d
 	}
 	for _, d := range s.Drives {
 		s.drives[d.Node] = d
 	}
+	return s
 }
 
-type addresses struct {
-	before, after side
-	settled       bool // the same devices are in the same places
-}
-
-func newAddresses(before, after *syntax.Node) *addresses {
-	a := &addresses{before: side{Layout: pci.Known(before)}, after: side{Layout: pci.Known(after)}}
-	a.settled = slices.EqualFunc(a.before.Endpoints(), a.after.Endpoints(), func(x, y *pci.Device) bool {
-		from, _ := a.before.Guest(x)
-		to, _ := a.after.Guest(y)
-		return from == to && (x.Node == nil && y.Node == nil && x.Type == y.Type || x.Node != nil && y.Node != nil && syntax.Identical(x.Node, y.Node))
-	})
-	return a
-}
+type addresses struct{ before, after side }
 
 // checkAddress reports a device that the guest will see elsewhere.
 func (c *comparer) checkAddress(before, after *match.Item) bool {
 	if c.addresses == nil {
-		c.addresses = newAddresses(c.before, c.after)
+		c.addresses = &addresses{newSide(c.before), newSide(c.after)}
 	}
-	a := c.addresses
-	if a.settled && match.Identical(before, after) {
-		return false
-	}
-	if a.before.devices == nil {
-		a.before.index()
-		a.after.index()
-	}
-	from, to := a.move(before.Node, after.Node)
+	from, to := c.addresses.move(before.Node, after.Node)
 	if from == to {
 		return false
 	}

@@ -80,7 +80,9 @@ func All(before, after *syntax.Node) Result {
 // Losses returns those findings of All that are losses, in less time.
 func Losses(before, after *syntax.Node) []Finding {
 	c := comparer{before: before, after: after, lossesOnly: true}
-	c.run()
+	if !onlyGrew(before, after) {
+		c.run()
+	}
 	return c.Findings
 }
 

@@ -9,7 +9,7 @@ import (
 // buses are lacking, adds their controllers, and then starts again for real.
 func (l *Layout) allocate() error {
 	declared := l.staged(buses)
-	highest, complete := 0, true
+	highest, complete, homeless := 0, true, 0
 	for _, d := range declared {
 		if err := checkController(d); err != nil {
 			return err
@@ -18,7 +18,11 @@ func (l *Layout) allocate() error {
 	}
 	for _, d := range l.Devices {
 		complete = complete && (d.Placed && int(d.Address.Bus) <= highest || !d.Placed && d.plug == noPlug)
+		if !d.Placed && d.plug == express {
+			homeless++
+		}
 	}
+	l.Buses = make([]Bus, 0, min(max(highest+1, homeless+2), MaxBuses))
 	if err := l.resetBuses(declared, highest+1); err != nil {
 		return err
 	}
@@ -35,11 +39,13 @@ func (l *Layout) allocate() error {
 		}
 	}
 
-	var added []*Device
+	added := make([]*Device, 0, 16)
+	slab := make([]Device, max(0, len(l.Buses)-len(declared)))
 	for index := 1; index < len(l.Buses); index++ {
 		bus := &l.Buses[index]
 		if bus.Controller == nil {
-			bus.Controller = &Device{Type: "pci", Model: bus.Model, Index: index, stage: buses, plug: pciControllers[bus.Model].plug}
+			bus.Controller = &slab[len(added)]
+			*bus.Controller = Device{Type: "pci", Model: bus.Model, Index: index, stage: buses, plug: pciControllers[bus.Model].plug}
 			added = append(added, bus.Controller)
 		}
 	}
@@ -72,7 +78,6 @@ func checkController(d *Device) error {
 
 // resetBuses lays out the declared buses. Gaps between them are root ports.
 func (l *Layout) resetBuses(declared []*Device, count int) error {
-	l.Buses = make([]Bus, 0, count+8)
 	l.addBus("pcie-root")
 	for len(l.Buses) < count {
 		l.Buses = append(l.Buses, Bus{Model: RootPort, socket: port})
@@ -133,8 +138,9 @@ func (a *allocator) claimGiven() error {
 			if err != nil {
 				return err
 			}
-			d.Written = d.Written && bus == d.Address.Bus
-			d.Address.Bus = bus
+			if bus != d.Address.Bus {
+				d.Address.Bus, d.Written, a.Plain = bus, false, false
+			}
 		}
 		if err := a.claim(d, d.Address); err != nil {
 			return err
@@ -227,7 +233,7 @@ func (a *allocator) firstFit(d *Device) (Address, error) {
 	}
 	for index := range a.Buses {
 		bus := &a.Buses[index]
-		if bus.socket.takes&d.plug == 0 {
+		if bus.socket.takes&d.plug == 0 || bus.socket.last == 0 && bus.functions[0] != 0 {
 			continue
 		}
 		for slot := bus.socket.first; slot <= bus.socket.last; slot++ {

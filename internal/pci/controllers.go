@@ -15,16 +15,16 @@ const (
 
 func (r *reader) controller(n *syntax.Node) {
 	d := r.keep(Device{Node: n, Index: noIndex, stage: controllers})
-	for attr := range n.Attrs() {
-		switch attr.Name.Local {
+	for name, value := range n.Props() {
+		switch name {
 		case "type":
-			d.Type = attr.Value
+			d.Type = value
 		case "model":
-			d.Model = attr.Value
+			d.Model = value
 		case "index":
-			index, ok := schema.Decimal.Number(attr.Value)
+			index, ok := schema.Decimal.Number(value)
 			if !ok || index >= 1<<31 {
-				r.fail(d.errorf("index=%.20q is not a decimal number; correct it", attr.Value))
+				r.fail(d.errorf("index=%.20q is not a decimal number; correct it", value))
 				return
 			}
 			d.Index = int(index)
@@ -90,7 +90,7 @@ func (r *reader) assignIndexes() {
 			for findController(r.controllers, d.Type, lowest) != nil {
 				lowest++
 			}
-			d.Index = lowest
+			d.Index, r.Plain = lowest, r.Plain && d.Type != "pci"
 		}
 		previous = d
 	}

@@ -9,7 +9,7 @@ import (
 // number gives the buses their numbers in the guest. Firmware walks each root
 // depth first in slot order, so the index in the XML has no part in it.
 func (l *Layout) number() {
-	bridges := make([]*Device, 0, len(l.Buses))
+	bridges := make([]*Device, 0, 32)
 	uncertain := false // some bridge is in a place that is not known
 	for index := range l.Buses {
 		bus := &l.Buses[index]

@@ -45,6 +45,7 @@ type Device struct {
 	Written     bool // and the domain states it
 	Single      bool // multifunction='off'
 
+	given bool // Written, or moved up a bus from what is written
 	stage stage
 	plug  plug
 }
@@ -107,6 +108,9 @@ type Layout struct {
 	Buses   []Bus     // by index
 	Drives  []Drive
 
+	// Plain says that libvirt takes every PCI controller's index and every address as written.
+	Plain bool
+
 	machine machine
 }
 
@@ -130,7 +134,7 @@ func machineOf(root *syntax.Node) machine {
 
 // Predict returns the layout that libvirt would give the domain.
 func Predict(root *syntax.Node) (*Layout, error) {
-	l := &Layout{machine: machineOf(root)}
+	l := &Layout{Plain: true, machine: machineOf(root)}
 	if l.machine == otherMachine {
 		arch, name := firmware.Machine(root)
 		return nil, fmt.Errorf("%w: the domain has machine=%.60q and arch=%.60q; only those two have PCIe root ports", ErrNotPCIe, name, arch)
@@ -177,3 +181,7 @@ func (l *Layout) Free() int {
 
 // Endpoints returns the devices other than PCI controllers.
 func (l *Layout) Endpoints() []*Device { return l.Devices[len(l.staged(buses)):] }
+
+// Bumped reports whether libvirt moves the device up a bus from its stated
+// address, as it does to make room for a first legacy bridge.
+func (d *Device) Bumped() bool { return d.given && !d.Written }

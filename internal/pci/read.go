@@ -23,7 +23,7 @@ type reader struct {
 
 // read fills in Devices and Drives. It goes on past a fault, and returns the first.
 func (l *Layout) read(root *syntax.Node) error {
-	const room = 8 // for what libvirt adds
+	const room = 3 // for what libvirt adds
 	count := room
 	for devices := range root.Named(syntax.Plain("devices")) {
 		for range devices.Children() {
@@ -32,7 +32,7 @@ func (l *Layout) read(root *syntax.Node) error {
 	}
 	pointers := make([]*Device, 2*count)
 	l.Devices = pointers[:0:count]
-	r := reader{Layout: l, slab: make([]Device, 0, count), controllers: pointers[count:count]}
+	r := reader{Layout: l, slab: make([]Device, 0, count-room), controllers: pointers[count:count]}
 	for devices := range root.Named(syntax.Plain("devices")) {
 		for n := range devices.Children() {
 			if n.Name().Space == "" {
@@ -60,7 +60,7 @@ func (r *reader) fail(err error) {
 
 func (r *reader) keep(d Device) *Device {
 	if len(r.slab) == cap(r.slab) {
-		r.slab = make([]Device, 0, 16)
+		r.slab = make([]Device, 0, 4)
 	}
 	r.slab = append(r.slab, d)
 	return &r.slab[len(r.slab)-1]
@@ -108,16 +108,17 @@ func (r *reader) address(d *Device, n *syntax.Node, virtio bool) {
 	}
 	var kind, malformed string
 	var a Address
-	for attr := range n.Attrs() {
+	var domain uint8
+	for name, value := range n.Props() {
 		var field *uint8
 		var limit uint64
-		switch attr.Name.Local {
+		switch name {
 		case "type":
-			kind = attr.Value
+			kind = value
 		case "multifunction":
-			d.Single = attr.Value == "off"
+			d.Single = value == "off"
 		case "domain":
-			field, limit = new(uint8), 1
+			field, limit = &domain, 1
 		case "bus":
 			field, limit = &a.Bus, MaxBuses
 		case "slot":
@@ -126,9 +127,9 @@ func (r *reader) address(d *Device, n *syntax.Node, virtio bool) {
 			field, limit = &a.Function, Functions
 		}
 		if field != nil {
-			number, ok := schema.CNumber.Number(attr.Value)
+			number, ok := schema.CNumber.Number(value)
 			if *field = uint8(number); !ok || number >= limit {
-				malformed = attr.Name.Local
+				malformed = name
 			}
 		}
 	}
@@ -142,7 +143,7 @@ func (r *reader) address(d *Device, n *syntax.Node, virtio bool) {
 		r.fail(d.errorf("the PCI address has %s=%.20q; write a number as in C (0x1f or 31), with domain 0, bus to 0xff, slot to 0x1f and function to 7",
 			malformed, n.Get(malformed)))
 	case a.Bus != 0 || a.Slot != 0:
-		d.Address, d.Placed, d.Written = a, true, true
+		d.Address, d.Placed, d.Written, d.given = a, true, true, true
 	}
 }
 

@@ -96,6 +96,9 @@ func (s Spelling) Number(text string) (uint64, bool) {
 	case len(text) > 1 && text[0] == '0':
 		base = 8
 	}
+	if text == "" {
+		return 0, false // which spares strconv the making of an error
+	}
 	number, err := strconv.ParseUint(text, base, 64)
 	return number, err == nil
 }

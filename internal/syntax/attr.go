@@ -14,29 +14,27 @@ type Attr struct {
 
 // rawAttr steps through a start tag that is known to be well formed. Its offsets are into src.
 type rawAttr struct {
-	src                   string // ends with the tag
-	start, nameStart, end int    // start includes the space before the name
+	src                   string
+	start, nameStart, end int // start includes the space before the name
 	name, value           string
 }
 
-func (n *Node) rawAttrs() rawAttr { return rawAttr{src: n.src[:n.tagEnd], end: int(n.nameEnd)} }
+func (n *Node) rawAttrs() rawAttr { return rawAttr{src: n.src, end: int(n.nameEnd)} }
 
 func (a *rawAttr) next() bool {
 	s := a.src
-	i := skip(s, a.end, space)
-	if i >= len(s) || s[i] == '/' || s[i] == '>' {
+	name := skip(s, a.end, space)
+	if name == a.end || s[name] == '/' || s[name] == '>' {
 		return false
 	}
-	a.start, a.nameStart = a.end, i
-	for s[i] > ' ' && s[i] != '=' {
-		i++
+	equals := find(s, name, '=')
+	nameEnd, open := equals, skip(s, equals+1, space)
+	for s[nameEnd-1] <= ' ' {
+		nameEnd--
 	}
-	a.name = s[a.nameStart:i]
-	for s[i] != '\'' && s[i] != '"' {
-		i++
-	}
-	end := i + 1 + strings.IndexByte(s[i+1:], s[i])
-	a.value, a.end = s[i+1:end], end+1
+	closing := find(s, open+1, s[open])
+	a.start, a.nameStart, a.end = a.end, name, closing+1
+	a.name, a.value = s[name:nameEnd], s[open+1:closing]
 	return true
 }
 
@@ -54,6 +52,10 @@ func (n *Node) attrName(written string) Name {
 	if n.flags&(declares|qualified) == 0 {
 		return Name{Local: written}
 	}
+	return n.qualifiedAttrName(written)
+}
+
+func (n *Node) qualifiedAttrName(written string) Name {
 	if prefix, ok := declaredPrefix(written); ok {
 		return Name{XMLNSSpace, prefix}
 	}
@@ -107,6 +109,20 @@ func (n *Node) Prop(local string) (value string, ok bool) {
 		}
 	}
 	return "", false
+}
+
+// Props yields the local name and the value of each attribute, for reading several as Prop does.
+func (n *Node) Props() iter.Seq2[string, string] {
+	return func(yield func(local, value string) bool) {
+		if n == nil {
+			return
+		}
+		for a := n.rawAttrs(); a.next(); {
+			if name := n.attrName(a.name); name.Space != XMLNSSpace && !yield(name.Local, n.decodeValue(a.value)) {
+				return
+			}
+		}
+	}
 }
 
 // Get is Prop with "" for an absent attribute.

@@ -82,6 +82,11 @@ func isNameChar(r rune) bool {
 // nameEnd returns where the name at i ends; i if there is none.
 func nameEnd(s string, i int) int {
 	for start := i; i < len(s); {
+		if i > start || class[s[i]]&nameStart != 0 {
+			if i = skip(s, i, nameByte); i == len(s) || s[i] < utf8.RuneSelf && s[i] != ':' {
+				break
+			}
+		}
 		r, size := utf8.DecodeRuneInString(s[i:])
 		if r == utf8.RuneError && size == 1 || !isNameChar(r) || i == start && !isNameStart(r) {
 			break

@@ -3,6 +3,7 @@ package syntax
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -105,7 +106,7 @@ func (n *Node) EditAttrs(set []Attr, remove []Name) error {
 	}
 
 	st := styleNear(n)
-	tag := []byte(n.src[n.tagStart:n.nameEnd])
+	tag := append(make([]byte, 0, 256), n.src[n.tagStart:n.nameEnd]...)
 	separator := " "
 	a := n.rawAttrs()
 	for a.next() {
@@ -138,7 +139,9 @@ func (n *Node) EditAttrs(set []Attr, remove []Name) error {
 		}
 		tag = st.appendAttr(append(tag, separator...), written, attr.Value)
 	}
-	n.replaceStartTag(string(append(tag, n.src[a.end:n.tagEnd]...)))
+	redeclared := len(fresh) > 0 || slices.ContainsFunc(set, func(a Attr) bool { return a.Name.Space == XMLNSSpace }) ||
+		slices.ContainsFunc(remove, func(name Name) bool { return name.Space == XMLNSSpace })
+	n.replaceStartTag(string(append(tag, n.src[a.end:n.tagEnd]...)), redeclared)
 	return nil
 }
 
@@ -199,29 +202,18 @@ func (st *style) appendAttr(out []byte, name, value string) []byte {
 	return append(st.appendEscaped(out, value, st.quote), st.quote)
 }
 
-func (n *Node) replaceStartTag(tag string) {
+func (n *Node) replaceStartTag(tag string, redeclared bool) {
 	if tag == n.startTag() {
 		return
 	}
-	outer, before := n.outerScope(), n.declarationText()
 	n.respell(n.lead(), tag, n.tail(), n.endTag())
 	n.flags = n.flags&^(declares|qualified) | escaped
 	for a := n.rawAttrs(); a.next(); {
 		n.flags |= attrFlags(a.name)
 	}
-	if n.declarationText() != before {
-		n.rescope(outer)
+	if redeclared {
+		n.rescope(n.parent.Scope())
 	}
-}
-
-func (n *Node) outerScope() *Scope { return n.parent.Scope() }
-
-func (n *Node) declarationText() string {
-	var text strings.Builder
-	for prefix, uri := range n.Declarations() {
-		text.WriteString(prefix + "\x00" + uri + "\x00")
-	}
-	return text.String()
 }
 
 // SetMixedText is SetText for an element that may have children. The new text

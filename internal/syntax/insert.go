@@ -1,14 +1,18 @@
 package syntax
 
 import (
+	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
 // Template returns a free-standing element to pass to Insert. The prefix is the
 // one to prefer for the element's namespace; without one it becomes the default.
 func Template(name Name, prefix string, attrs ...Attr) (*Node, error) {
-	var st style
+	st := style{quote: '"'}
 	if err := st.checkName(name.Local); err != nil {
 		return nil, err
 	}
@@ -24,18 +28,31 @@ func Template(name Name, prefix string, attrs ...Attr) (*Node, error) {
 			tag = prefix + ":" + tag
 		}
 	}
-	src := "<" + tag + "/>"
-	end := uint32(len(src))
-	n := &Node{src: src, scope: scope, nameEnd: end - 2, tagEnd: end, tailStart: end, endStart: end}
+	n := &Node{scope: scope, nameEnd: uint32(1 + len(tag)), flags: escaped}
 	if strings.Contains(tag, ":") {
 		n.flags |= prefixed
 	}
-	if len(attrs) == 0 {
+	text := append(append(make([]byte, 0, 128), '<'), tag...)
+	var rest []Attr
+	for i, a := range attrs {
+		if a.Name.Space != "" || slices.ContainsFunc(attrs[i+1:], func(b Attr) bool { return b.Name == a.Name }) {
+			rest = attrs[i:]
+			break
+		}
+		if err := errors.Join(st.checkName(a.Name.Local), CheckText(a.Value)); err != nil {
+			return nil, fmt.Errorf("attribute %s: %w", brief(a.Name.Local), err)
+		}
+		text = st.appendAttr(append(text, ' '), a.Name.Local, a.Value)
+	}
+	n.src = string(append(text, "/>"...))
+	end := uint32(len(n.src))
+	n.tagEnd, n.tailStart, n.endStart = end, end, end
+	if rest == nil {
 		return n, nil
 	}
-	// A parent holds the scope, in case an attribute declares a namespace of its own.
-	n.parent = &Node{src: "<a/>", nameEnd: 2, tagEnd: 4, tailStart: 4, endStart: 4, scope: scope}
-	err := n.EditAttrs(attrs, nil)
+	// A parent holds the scope while the attributes declare their namespaces.
+	n.parent = &Node{scope: scope, flags: edited, src: "<a/>", nameEnd: 2}
+	err := n.EditAttrs(rest, nil)
 	n.parent = nil
 	return n, err
 }
@@ -46,26 +63,23 @@ func Template(name Name, prefix string, attrs ...Attr) (*Node, error) {
 // The namespaces of shared are declared on the root, by those prefixes, unless
 // one is in scope already. On an error nothing changes.
 func (n *Node) Insert(src, after *Node, shared *Scope) (*Node, error) {
-	near := after
-	if near == nil {
-		near = n
-	}
-	w := copier{style: styleNear(near), target: n, shared: shared, step: n.indentStep()}
+	w := copier{style: styleNear(cmp.Or(after, n)), target: n, shared: shared, step: n.indentStep()}
 	margin := n.childMargin(after, w.style)
 	inner := ""
 	if startsLine(margin) {
 		inner = margin
 	}
-	w.out = append(make([]byte, 0, 2*len(src.src)+len(margin)), margin...)
-	if err := w.element(src, n.scope, inner); err != nil {
+	scratch := Borrow()
+	defer scratch.Release()
+	w.out = append(scratch.text[:0], margin...)
+	w.element(src, n.scope, inner)
+	text := string(w.out)
+	scratch.text = w.out
+	if err := w.checkLiteral(text); err != nil {
 		return nil, err
 	}
-	depth := 0
-	for x := n; x != nil; x = x.parent {
-		depth++
-	}
-	p := parser{s: string(w.out)}
-	c, _, err := p.whole(len(margin), n.scope, depth)
+	p := parser{s: text}
+	c, _, err := p.whole(len(margin), n.scope, n.depth())
 	if err != nil {
 		return nil, err
 	}
@@ -76,144 +90,58 @@ func (n *Node) Insert(src, after *Node, shared *Scope) (*Node, error) {
 	return c, nil
 }
 
-// copier writes elements anew for a place in another tree.
-type copier struct {
-	style
-	target *Node
-	shared *Scope
-	step   string
-	out    []byte
-	onRoot []Attr // declarations that the root needs
+func (n *Node) depth() int {
+	depth := 0
+	for ; n != nil; n = n.parent {
+		depth++
+	}
+	return depth
 }
 
-// element writes src, standing in scope. An empty margin keeps it on one line.
-func (w *copier) element(src *Node, outer *Scope, margin string) error {
-	scope := outer
-	var declarations []byte
-	declare := func(prefix, uri string) {
-		declarations = w.appendAttr(append(declarations, ' '), declarationName(prefix), uri)
-		scope = scope.Bind(prefix, uri)
+// InsertLines is a quick Insert for a run of elements of the program's own making.
+// Each tag stands on a line that begins with a line feed and a tab for each level.
+// They are ASCII, have no namespaces and no text, and use ' only as quotes.
+func (n *Node) InsertLines(lines []byte, after *Node) error {
+	st := styleNear(cmp.Or(after, n))
+	margin, inner, step := n.childMargin(after, st), "", ""
+	if startsLine(margin) {
+		inner, step = margin, n.indentStep()
 	}
-	own := map[string]bool{}
-	for prefix, uri := range src.Declarations() {
-		if w.shared.Prefix(uri) == "" {
-			declare(prefix, uri)
-			own[prefix] = true
+	scratch := Borrow()
+	defer scratch.Release()
+	out, count := scratch.text[:0], 0
+	for len(lines) > 0 {
+		line, _, _ := bytes.Cut(lines[1:], []byte("\n"))
+		tag := bytes.TrimLeft(line, "\t")
+		lines = lines[1+len(line):]
+		if line[0] == '<' && tag[1] != '/' {
+			out = append(out, margin...)
+		} else {
+			out = append(out, inner...)
 		}
-	}
-	if scope != outer {
-		scope = scope.Indexed(outer)
-	}
-	// spell returns a name as it must be written here, declaring what that takes.
-	spell := func(name Name, prefix string, isElement bool) string {
-		if name.Space == "" {
-			if isElement && scope.Default() != "" && !strings.Contains(name.Local, ":") {
-				declare("", "")
+		for range len(line) - len(tag) {
+			out = append(out, step...)
+		}
+		if tag[1] != '/' {
+			count++
+		}
+		out = append(out, tag...)
+		for i := len(out) - len(tag); st.quote != '\'' && i < len(out); i++ {
+			if out[i] == '\'' {
+				out[i] = st.quote
 			}
-			return name.Local
 		}
-		prefix, bound := w.prefixFor(name.Space, prefix, scope, isElement)
-		if !bound {
-			if prefix != "" || !isElement || own[""] {
-				prefix = freePrefix(prefix, func(p string) bool {
-					return !own[p] && scope.URI(p) == "" && (src.scope.URI(p) == name.Space || !src.UsesPrefix(p))
-				})
-			}
-			declare(prefix, name.Space)
-			own[prefix] = true
-		}
-		if prefix == "" {
-			return name.Local
-		}
-		return prefix + ":" + name.Local
 	}
-
-	prefix, _ := SplitTag(src.Tag())
-	tag := spell(src.Name(), prefix, true)
-	var attrs []byte
-	for a := range src.Attrs() {
-		name := spell(a.Name, a.Prefix, false)
-		if err := w.checkLiteral(name); err != nil {
+	scratch.text = out
+	p := parser{s: string(out), nodes: make([]Node, count)}
+	for gap := 0; gap < len(p.s); {
+		c, err := p.tree(gap, gap+len(margin), n.scope, n.depth())
+		if err != nil {
 			return err
 		}
-		attrs = w.appendAttr(append(attrs, ' '), name, a.Value)
-	}
-	if err := w.checkLiteral(tag + string(declarations)); err != nil {
-		return err
-	}
-	w.out = append(append(append(append(w.out, '<'), tag...), declarations...), attrs...)
-	if src.first == nil && src.tail() == "" {
-		w.out = append(w.out, "/>"...)
-		return nil
-	}
-	w.out = append(w.out, '>')
-	err := w.content(src, scope, margin)
-	w.out = append(append(append(w.out, "</"...), tag...), '>')
-	return err
-}
-
-// prefixFor returns a prefix that means uri in scope or, failing that, the one to prefer.
-func (w *copier) prefixFor(uri, written string, scope *Scope, isElement bool) (prefix string, bound bool) {
-	sibling, _ := SplitTag(w.target.Tag())
-	for _, prefix := range [...]string{sibling, written, ""} {
-		if scope.URI(prefix) == uri && (isElement || prefix != "") {
-			return prefix, true
-		}
-	}
-	if prefix := scope.Prefix(uri); prefix != "" {
-		return prefix, true
-	}
-	prefix = w.shared.Prefix(uri)
-	if prefix == "" {
-		return written, false
-	}
-	if scope.URI(prefix) != "" {
-		return prefix, false
-	}
-	declaration := Attr{Name: Name{XMLNSSpace, prefix}, Value: uri}
-	for _, planned := range w.onRoot {
-		if planned == declaration {
-			return prefix, true
-		}
-	}
-	// Binding the prefix on the root must not wake elements that use it unbound.
-	if !w.target.Root().CanDeclare(prefix) {
-		return prefix, false
-	}
-	w.onRoot = append(w.onRoot, declaration)
-	return prefix, true
-}
-
-func (w *copier) content(src *Node, scope *Scope, margin string) error {
-	verbatim := src.first == nil || src.HasText()
-	if preserve, _ := src.Lookup(Name{XMLSpace, "space"}); preserve == "preserve" {
-		verbatim = true
-	}
-	inner := ""
-	if margin != "" && !verbatim {
-		inner = margin + w.step
-	}
-	for p := range src.Content() {
-		switch {
-		case p.Kind == ElementPiece:
-			w.out = append(w.out, inner...)
-			if err := w.element(p.Element, scope, inner); err != nil {
-				return err
-			}
-		case !p.IsText():
-			if err := w.checkLiteral(p.Raw); err != nil {
-				return err
-			}
-			w.out = append(append(w.out, inner...), withLineEnds(p.Raw, w.lineEnd)...)
-		case !verbatim:
-		case p.Kind == CDATAPiece && w.fitsCDATA(p.Value()):
-			w.out = append(w.out, withLineEnds(p.Raw, w.lineEnd)...)
-		default:
-			w.out = w.appendEscaped(w.out, p.Value(), 0)
-		}
-	}
-	if inner != "" {
-		w.out = append(w.out, margin...)
+		gap += len(c.src)
+		n.place(c, after, margin)
+		after = c
 	}
 	return nil
 }

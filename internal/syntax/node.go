@@ -72,7 +72,11 @@ func (n *Node) Name() Name {
 
 // Is reports whether the element is called local and has no namespace.
 func (n *Node) Is(local string) bool {
-	return n != nil && n.Tag() == local && n.Name().Space == ""
+	return n != nil && int(n.nameEnd-n.tagStart) == len(local)+1 && n.isPlain(local)
+}
+
+func (n *Node) isPlain(local string) bool {
+	return n.Tag() == local && n.Name().Space == ""
 }
 
 // Parent returns the enclosing element, or nil.
@@ -151,10 +155,7 @@ func (n *Node) Named(name Name) iter.Seq[*Node] {
 }
 
 func (n *Node) called(name Name) bool {
-	if n.flags&prefixed == 0 && n.Tag() != name.Local {
-		return false
-	}
-	return n.Name() == name
+	return (n.flags&prefixed != 0 || int(n.nameEnd-n.tagStart) == len(name.Local)+1) && n.Name() == name
 }
 
 // Find returns the first child called name, or nil.
@@ -167,7 +168,13 @@ func (n *Node) Find(name Name) *Node {
 }
 
 // Child returns the first child called local in no namespace, or nil.
-func (n *Node) Child(local string) *Node { return n.Find(Plain(local)) }
+func (n *Node) Child(local string) *Node {
+	c := n.First()
+	for c != nil && !c.Is(local) {
+		c = c.next
+	}
+	return c
+}
 
 // Walk yields the element and its descendants in document order.
 func (n *Node) Walk() iter.Seq[*Node] {
@@ -197,15 +204,33 @@ func Identical(a, b *Node) bool {
 	if a.scope == b.scope {
 		return true
 	}
-	if a.scope.Default() != b.scope.Default() {
+	return a.scope.Default() == b.scope.Default() && sameNames(a, b)
+}
+
+// sameNames reports whether the prefixes in two subtrees that are spelled alike are bound alike.
+func sameNames(a, b *Node) bool {
+	if a.flags&prefixed != 0 && a.Name() != b.Name() {
 		return false
 	}
-	for x := range a.Walk() {
-		if x.flags&(prefixed|qualified) != 0 {
-			return a.scope.sameAs(b.scope)
+	if a.flags&qualified != 0 {
+		for attr := a.rawAttrs(); attr.next(); {
+			if a.attrName(attr.name) != b.attrName(attr.name) {
+				return false
+			}
+		}
+	}
+	for a, b = a.first, b.first; a != nil; a, b = a.next, b.next {
+		if !sameNames(a, b) {
+			return false
 		}
 	}
 	return true
+}
+
+// ExtendsTag reports whether b's start tag is a's, with at most some attributes
+// added at its end, and a's has no attribute with a prefix.
+func ExtendsTag(a, b *Node) bool {
+	return a.flags&qualified == 0 && a.Tag() == b.Tag() && strings.HasPrefix(b.startTag(), strings.TrimRight(a.startTag(), "/>"))
 }
 
 // SplitTag splits a name as written into prefix and local part. A name that

@@ -37,13 +37,16 @@ func countLines(s string) int {
 // What precedes the root is the root's lead.
 type Document struct {
 	Root     *Node
+	source   string // as UTF-8
 	epilog   string
 	encoding encoding
 }
 
 // Parse reads a document from a copy of data. The bindings of outer are in
 // scope without being declared. Every error is an *Error.
-func Parse(data []byte, outer *Scope) (Document, error) {
+func Parse(data []byte, outer *Scope) (Document, error) { return parse(data, outer, nil) }
+
+func parse(data []byte, outer *Scope, scratch *Scratch) (Document, error) {
 	if len(data) > MaxSize {
 		return Document{}, errorAt("", 0, "the input is larger than 16 MiB, and libvirt takes 4 at most; keep large payloads in files")
 	}
@@ -51,7 +54,7 @@ func Parse(data []byte, outer *Scope) (Document, error) {
 	if err != nil {
 		return Document{}, err
 	}
-	p := parser{s: text}
+	p := parser{s: text, scratch: scratch}
 	start, err := p.prolog()
 	if err != nil {
 		return Document{}, err
@@ -64,7 +67,7 @@ func Parse(data []byte, outer *Scope) (Document, error) {
 	if enc.singleByte() {
 		root.flags |= asciiOnly
 	}
-	return Document{root, epilog, enc}, nil
+	return Document{root, text, epilog, enc}, nil
 }
 
 // ParseElement reads text that holds one element and nothing else but white space.
@@ -85,9 +88,10 @@ func ParseElement(text string, outer *Scope) (*Node, error) {
 }
 
 type parser struct {
-	s      string
-	nodes  []Node
-	scopes []Scope
+	s       string
+	nodes   []Node
+	scopes  []Scope
+	scratch *Scratch // may be nil
 }
 
 func (p *parser) fail(offset int, format string, args ...any) error {
@@ -96,18 +100,18 @@ func (p *parser) fail(offset int, format string, args ...any) error {
 
 // whole reads the element at start, led by all that precedes it, and checks the rest.
 func (p *parser) whole(start int, outer *Scope, depth int) (n *Node, rest string, err error) {
-	// End tags make up a quarter or more of most documents' tags.
-	p.nodes = make([]Node, min(strings.Count(p.s, "<")*3/4+1, len(p.s)/4+1))
-	if n, err = p.tree(start, outer, depth); err != nil {
+	// About a third of a domain's tags are end tags. If there are fewer, tree takes a second slab.
+	p.nodes = p.scratch.take(min((strings.Count(p.s, "<")*7+9)/10, len(p.s)/4+1))
+	if n, err = p.tree(0, start, outer, depth); err != nil {
 		return nil, "", err
 	}
 	return n, p.s[len(n.src):], p.epilog(len(n.src))
 }
 
-// tree reads the element at i and its descendants. While an element is open,
-// its src runs to the end of the input, which records where it began.
-func (p *parser) tree(i int, scope *Scope, depth int) (*Node, error) {
-	s, gap := p.s, 0
+// tree reads the element at i, whose lead begins at gap, and its descendants. While
+// an element is open, its src runs to the end of the input, which records where it began.
+func (p *parser) tree(gap, i int, scope *Scope, depth int) (*Node, error) {
+	s := p.s
 	var open *Node
 	var err error
 	for {
@@ -142,10 +146,13 @@ func (p *parser) tree(i int, scope *Scope, depth int) (*Node, error) {
 				p.nodes = make([]Node, min(strings.Count(s[i:], "<"), (len(s)-i)/3+1))
 			}
 			n, p.nodes = &p.nodes[0], p.nodes[1:]
-			n.src, n.scope = s[gap:], scope
+			n.src = s[gap:]
 			if open != nil {
-				n.scope = open.scope
+				scope = open.scope
 				open.linkLast(n)
+			}
+			if scope != nil { // a store that is spared is a write barrier spared
+				n.scope = scope
 			}
 			if i, err = p.startTag(n, gap, i); err != nil {
 				return nil, err
@@ -160,7 +167,9 @@ func (p *parser) tree(i int, scope *Scope, depth int) (*Node, error) {
 		if open == nil {
 			return n, nil
 		}
-		gap = i
+		if gap = i; i+8 <= len(s) {
+			i += indent(word(s[i:]))
+		}
 		i = skip(s, i, plainText)
 	}
 }
@@ -178,7 +187,10 @@ func (n *Node) linkLast(c *Node) {
 // startTag reads the tag at i into n, whose lead begins at gap, and returns its end.
 func (p *parser) startTag(n *Node, gap, i int) (int, error) {
 	s, tagStart := p.s, i
-	i = skip(s, i+1, nameByte)
+	if i++; i+8 <= len(s) {
+		i += lowerCase(word(s[i:]))
+	}
+	i = skip(s, i, nameByte)
 	if i >= len(s) || class[s[tagStart+1]]&nameStart == 0 || s[i] == ':' || s[i] >= utf8.RuneSelf {
 		if i = nameEnd(s, tagStart+1); i == tagStart+1 {
 			return 0, p.fail(tagStart, "< is not followed by an element name; write a literal < as &lt;")
@@ -192,6 +204,22 @@ func (p *parser) startTag(n *Node, gap, i int) (int, error) {
 	// seen is a Bloom filter of attribute names; only a hit costs an exact check.
 	var seen, repeats uint64
 	for {
+		// Nearly every attribute is one space, a short name in lower case, and a short value.
+		if i+24 <= len(s) && s[i] == ' ' {
+			t := s[i+1 : i+24]
+			length := lowerCase(word(t))
+			if quote := t[length+1]; t[length] == '=' && length > 0 && t[0] != 'x' && (quote == '\'' || quote == '"') {
+				end := i + length + 3 + harmless(word(t[length+2:]))
+				if s[end] != quote {
+					end = skipValue(s, end)
+				}
+				if end < len(s) && s[end] == quote {
+					bit := nameBit(t[:length])
+					repeats, seen, i = repeats|seen&bit, seen|bit, end+1
+					continue
+				}
+			}
+		}
 		name := skip(s, i, space)
 		if name < len(s) && s[name] == '>' {
 			i = name + 1
@@ -212,16 +240,8 @@ func (p *parser) startTag(n *Node, gap, i int) (int, error) {
 			}
 			n.flags |= attrFlags(s[name:i])
 		}
-		bit := uint64(1) << ((uint(s[name])*5 + uint(s[i-1])*3 + uint(i-name)) % 64)
-		repeats |= seen & bit
-		seen |= bit
-
-		if i+1 < len(s) && s[i] == '=' && (s[i+1] == '\'' || s[i+1] == '"') {
-			if end := skip(s, i+2, plainValue); end < len(s) && s[end] == s[i+1] {
-				i = end + 1
-				continue
-			}
-		}
+		bit := nameBit(s[name:i])
+		repeats, seen = repeats|seen&bit, seen|bit
 		var err error
 		if i, err = p.looseValue(n, name, i); err != nil {
 			return 0, err
@@ -237,6 +257,10 @@ func (p *parser) startTag(n *Node, gap, i int) (int, error) {
 		p.bind(n, tagStart)
 	}
 	return i, nil
+}
+
+func nameBit(name string) uint64 {
+	return 1 << ((uint(name[0])*5 + uint(name[len(name)-1])*3 + uint(len(name))) % 64)
 }
 
 func attrFlags(name string) flag {

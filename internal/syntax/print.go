@@ -37,6 +37,9 @@ func (n *Node) String() string {
 }
 
 func (d *Document) print() []byte {
+	if d.Root.flags&edited == 0 {
+		return []byte(d.source)
+	}
 	return append(d.Root.appendTo(make([]byte, 0, d.Root.size()+len(d.epilog))), d.epilog...)
 }
 
@@ -46,7 +49,10 @@ func (d *Document) Bytes() []byte { return d.encoding.encode(d.print()) }
 // String prints the document as UTF-8 without a byte order mark. A declaration
 // of another encoding is corrected.
 func (d *Document) String() string {
-	text := string(d.print())
+	text := d.source
+	if d.Root.flags&edited != 0 {
+		text = string(d.print())
+	}
 	decl, _ := readDeclaration(text) // parsed once already
 	if label := text[decl.encodingStart:decl.encodingEnd]; label != "" && !strings.EqualFold(label, "UTF-8") {
 		return text[:decl.encodingStart] + "UTF-8" + text[decl.encodingEnd:]

@@ -113,16 +113,6 @@ func (s *Scope) expand(tag string) Name {
 	return Name{Local: tag}
 }
 
-// sameAs reports whether two short scopes list the same bindings.
-func (s *Scope) sameAs(t *Scope) bool {
-	for ; s != t; s, t = s.outer, t.outer {
-		if s == nil || t == nil || s.index != nil || s.prefix != t.prefix || s.uri != t.uri {
-			return false
-		}
-	}
-	return true
-}
-
 // Scope returns the bindings in force on the element.
 func (n *Node) Scope() *Scope {
 	if n == nil {
@@ -162,8 +152,10 @@ func declarationName(prefix string) string {
 // UsesPrefix reports whether a name in the subtree is written with prefix and
 // takes its meaning from n's scope.
 func (n *Node) UsesPrefix(prefix string) bool {
-	if own, _ := SplitTag(n.Tag()); own == prefix {
-		return true
+	if n.flags&prefixed != 0 || prefix == "" {
+		if own, _ := SplitTag(n.Tag()); own == prefix {
+			return true
+		}
 	}
 	if n.flags&qualified != 0 && prefix != "" {
 		for a := n.rawAttrs(); a.next(); {
@@ -173,8 +165,10 @@ func (n *Node) UsesPrefix(prefix string) bool {
 		}
 	}
 	for c := n.first; c != nil; c = c.next {
-		if _, own := c.Declared(prefix); !own && c.UsesPrefix(prefix) {
-			return true
+		if c.UsesPrefix(prefix) {
+			if _, own := c.Declared(prefix); !own {
+				return true
+			}
 		}
 	}
 	return false
@@ -193,10 +187,12 @@ func (n *Node) Declared(prefix string) (uri string, ok bool) {
 // rescope recomputes the bindings of a subtree that stands in outer.
 func (n *Node) rescope(outer *Scope) {
 	n.scope = outer
-	for prefix, uri := range n.Declarations() {
-		n.scope = n.scope.Bind(prefix, uri)
+	if n.flags&declares != 0 {
+		for prefix, uri := range n.Declarations() {
+			n.scope = n.scope.Bind(prefix, uri)
+		}
+		n.scope = n.scope.Indexed(outer)
 	}
-	n.scope = n.scope.Indexed(outer)
 	for c := n.first; c != nil; c = c.next {
 		c.rescope(n.scope)
 	}

@@ -48,7 +48,10 @@ func styleNear(n *Node) style {
 }
 
 func firstLineEnd(s string) string {
-	i := strings.IndexAny(s, "\r\n")
+	i := 0
+	if !startsLine(s) {
+		i = strings.IndexAny(s, "\r\n")
+	}
 	switch {
 	case i < 0:
 		return ""
@@ -60,12 +63,22 @@ func firstLineEnd(s string) string {
 
 // indentation returns the white space that ends a gap, from its last line end on.
 func indentation(gap string) string {
-	trailing := gap[len(strings.TrimRight(gap, whitespace)):]
-	i := strings.LastIndexAny(trailing, "\r\n")
-	if i > 0 && trailing[i-1:i+1] == "\r\n" {
+	i := len(gap)
+	for i > 0 && (gap[i-1] == ' ' || gap[i-1] == '\t') {
 		i--
 	}
-	return trailing[max(i, 0):]
+	if strings.HasSuffix(gap[:i], "\n") {
+		i--
+	}
+	if strings.HasSuffix(gap[:i], "\r") {
+		i--
+	}
+	return gap[i:]
+}
+
+// withoutLineEnd returns an indentation's spaces and tabs.
+func withoutLineEnd(indent string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(indent, "\r"), "\n")
 }
 
 func startsLine(gap string) bool { return gap != "" && (gap[0] == '\n' || gap[0] == '\r') }
@@ -74,7 +87,7 @@ func startsLine(gap string) bool { return gap != "" && (gap[0] == '\n' || gap[0]
 func (n *Node) margin(st style) string {
 	if n.parent == nil {
 		if n.first == nil || startsLine(indentation(n.first.lead())) {
-			return st.lineEnd + strings.TrimLeft(indentation(n.lead()), "\r\n")
+			return st.lineEnd + withoutLineEnd(indentation(n.lead()))
 		}
 		return ""
 	}
@@ -91,8 +104,8 @@ func (n *Node) indentStep() string {
 	}
 	for ; n.parent != nil; n = n.parent {
 		inner := indentation(n.lead())
-		outer := strings.TrimLeft(indentation(n.parent.lead()), "\r\n")
-		if step, ok := strings.CutPrefix(strings.TrimLeft(inner, "\r\n"), outer); ok && startsLine(inner) {
+		outer := withoutLineEnd(indentation(n.parent.lead()))
+		if step, ok := strings.CutPrefix(withoutLineEnd(inner), outer); ok && startsLine(inner) {
 			return step
 		}
 	}
@@ -102,6 +115,9 @@ func (n *Node) indentStep() string {
 // restOfLine returns the comments and spaces that begin a gap, up to its first line end.
 // It is empty if the line goes on with text or a tag.
 func restOfLine(gap string) string {
+	if startsLine(gap) {
+		return ""
+	}
 	length := 0
 	for p := range pieces(gap) {
 		if p.IsText() {

@@ -1,0 +1,71 @@
+package pci
+
+import (
+	"slices"
+
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// NewController returns a PCI controller with an address, to pass to With.
+func NewController(index int, model string, at Address) Device {
+	return Device{Type: "pci", Model: model, Index: index, Address: at, Placed: true, Written: true, given: true, stage: buses, plug: pciControllers[model].plug}
+}
+
+// ReadControllers reads elements to pass to With, if all are sound PCI controllers with an index.
+func ReadControllers(nodes []*syntax.Node) (_ []Device, ok bool) {
+	r := reader{Layout: new(Layout), slab: make([]Device, 0, len(nodes)), controllers: make([]*Device, 0, len(nodes))}
+	for _, n := range nodes {
+		r.controller(n)
+	}
+	return r.slab, r.fault == nil && !slices.ContainsFunc(r.slab, func(d Device) bool { return d.Type != "pci" || d.Index == noIndex })
+}
+
+// With returns the layout that the domain would have with more PCI controllers,
+// without reading it again. It takes the indexes and the stated addresses of l as they came out.
+func (l *Layout) With(controllers []Device) (*Layout, error) {
+	next := &Layout{Devices: make([]*Device, 0, len(l.Devices)+len(controllers)), Drives: l.Drives, Plain: l.Plain, machine: l.machine}
+	var loose []Device
+	// Allocation leaves a device with a given address alone, so those are shared.
+	add := func(d *Device) {
+		if !d.given {
+			if len(loose) == cap(loose) {
+				loose = make([]Device, 0, 8)
+			}
+			loose = append(loose, *d)
+			d = &loose[len(loose)-1]
+			d.Address, d.Placed = Address{}, false
+		}
+		next.Devices = append(next.Devices, d)
+	}
+	for _, d := range l.staged(buses) {
+		if d.Node != nil {
+			add(d)
+		}
+	}
+	for i := range controllers {
+		add(&controllers[i])
+	}
+	if l.Plain {
+		slices.SortStableFunc(next.Devices, func(a, b *Device) int { return a.Index - b.Index })
+	}
+	for _, d := range l.Endpoints() {
+		add(d)
+	}
+	if err := next.allocate(); err != nil {
+		return nil, err
+	}
+	next.number()
+	return next, nil
+}
+
+// Moved returns a device that is elsewhere, in the domain or in the guest, in a layout from With.
+func (l *Layout) Moved(next *Layout) *Device {
+	now := next.Endpoints()
+	for i, d := range l.Endpoints() {
+		from, _ := l.Guest(d) // those that are not known must stay so
+		if to, _ := next.Guest(now[i]); from != to || d.Address != now[i].Address {
+			return d
+		}
+	}
+	return nil
+}

@@ -1,0 +1,44 @@
+package syntax
+
+import "sync"
+
+// Scratch is memory for a tree that is dropped soon. Reusing it saves the garbage
+// collector most of the cost of parsing.
+type Scratch struct {
+	nodes []Node
+	text  []byte
+}
+
+var scratches = sync.Pool{New: func() any { return new(Scratch) }}
+
+// Borrow returns a Scratch, which serves one Parse.
+func Borrow() *Scratch {
+	s, _ := scratches.Get().(*Scratch) // the pool holds nothing else
+	return s
+}
+
+// Parse is like the function of that name. The tree's elements are valid until
+// Release; strings read from them stay valid.
+func (s *Scratch) Parse(data []byte) (Document, error) { return parse(data, nil, s) }
+
+// Release gives the memory back.
+func (s *Scratch) Release() {
+	const tooLarge = 1 << 20 // to keep for the sake of one odd document
+	if cap(s.nodes)*64+cap(s.text) < tooLarge {
+		clear(s.nodes)
+		s.nodes = s.nodes[:0]
+		scratches.Put(s)
+	}
+}
+
+// take returns count zero nodes. A nil Scratch makes new ones.
+func (s *Scratch) take(count int) []Node {
+	if s == nil {
+		return make([]Node, count)
+	}
+	if cap(s.nodes) < count {
+		s.nodes = make([]Node, 2*count)
+	}
+	s.nodes = s.nodes[:count]
+	return s.nodes
+}
