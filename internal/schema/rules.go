@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"iter"
 	"strings"
 
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -135,6 +136,19 @@ var rowsByName = func() map[string][]row {
 	}
 	return rows
 }()
+
+// Rows yields the parent and the name of each row of the table, for the tests that try them all.
+func Rows() iter.Seq2[string, syntax.Name] {
+	return func(yield func(string, syntax.Name) bool) {
+		for local, rows := range rowsByName {
+			for _, row := range rows {
+				if !yield(strings.Replace(row.parent, "*", "any", 1), syntax.Name{Space: row.space, Local: local}) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // Child returns the rule for an element called name, whose parent has the rule r
 // and the local name parent.

@@ -1,0 +1,266 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"github.com/spf13/cobra"
+
+	"github.com/domkeep/domkeep/diff/difftest"
+	. "github.com/domkeep/domkeep/internal/testkit"
+)
+
+type result struct {
+	status         int
+	stdout, stderr string
+}
+
+func domkeep(stdin string, args ...string) result {
+	var stdout, stderr strings.Builder
+	status := run(args, strings.NewReader(stdin), &stdout, &stderr)
+	return result{status, stdout.String(), stderr.String()}
+}
+
+func (r result) is(t *testing.T, status int, parts ...string) result {
+	t.Helper()
+	if r.status != status {
+		t.Errorf("exit status %d, want %d:\n%s%s", r.status, status, r.stdout, r.stderr)
+	}
+	Contains(t, r.stdout+r.stderr, parts...)
+	return r
+}
+
+func casePath(name string) string { return Path("testdata/cases/" + name + ".xml") }
+
+func write(t *testing.T, dir, name, content string) string {
+	t.Helper()
+	path := filepath.Join(dir, name)
+	Must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)))
+	return path
+}
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	Must(t, err)
+	return string(data)
+}
+
+var (
+	node     = Path("testdata/node.xml")
+	original = casePath("second-define-drops-ignition/before")
+	damaged  = casePath("second-define-drops-ignition/after")
+)
+
+// Each rewrite's result is a golden file, to the byte.
+func TestRewrites(t *testing.T) {
+	for name, pipeline := range map[string][][]string{
+		"main-job":        {{"ignition", "set", node, "--file", "/var/lib/ignition/node.ign"}, {"ports", "reserve", "4", "-"}},
+		"inline-ignition": {{"ignition", "set", node, "--inline", Path("testdata/node.ign")}},
+		"sysinfo":         {{"fwcfg", "set", "opt/com.example/role", node, "--string", "worker", "--source", "sysinfo"}},
+		"s390x":           {{"ignition", "set", casePath("s390x-no-fwcfg/before"), "--file", "/srv/ign/pine.ign"}},
+		"unaddressed":     {{"ports", "reserve", "2", casePath("no-free-root-port/before")}},
+		"restore":         {{"restore", original, damaged}},
+		"lint-fix":        {{"lint", "--fix", casePath("block-inside-devices/before")}},
+		"apply":           {{"apply", Path("testdata/desired.xml"), node}},
+		"qemu": {{"qemu", "add", node, "--env", "A=1", "--capability", "vnc", "--no-capability", "sdl", "--override", "ua-root.queue-size:unsigned=256", "--deprecation", "omit",
+			"--", "-no-reboot", "-device", "virtio-rng-pci,id=r"}},
+		"edit": {{"edit", node, "--set", "/domain/vcpu=4", "--add", "//disk[target/@dev='vda']/driver/@cache=none", "--remove", "//input",
+			"--add", "/domain/devices=<rng model='virtio'><backend model='builtin'/></rng>", "--set", "//fleet:owner/@team=a=b"}},
+	} {
+		out := ""
+		for _, args := range pipeline {
+			out = domkeep(out, args...).is(t, 0).stdout
+		}
+		difftest.GoldenExact(t, Path("testdata/golden/"+name+".xml"), []byte(out))
+	}
+}
+
+func TestCheck(t *testing.T) {
+	domkeep("", "check", original, damaged).is(t, 1, "Ignition config opt/com.coreos/config removed", "line 18")
+	Same(t, domkeep("", "check", damaged, original), result{})
+	domkeep("", "check", damaged, original, "--strict").is(t, 1, "controller pci 2 removed")
+	domkeep("", "check", damaged, original, "--strict", "--allow", "//controller[@index=2]").is(t, 1, "controller pci 3")
+	domkeep("", "check", damaged, original, "--strict", "--allow", "//controller[@index=2]", "--allow", "//controller[4]").is(t, 0)
+	for _, allow := range []string{"/domain/qemu:commandline", "//qemu:arg[@value='-fw_cfg']", "//qemu:arg/@value[contains(., 'coreos')]", "//qemu:*", "/"} {
+		domkeep("", "check", original, damaged, "--allow", allow).is(t, 0)
+	}
+	domkeep("", "check", original, damaged, "--allow", "//disk").is(t, 1)
+	domkeep("", "check", original, original, "--allow", "//disk]").is(t, 2, "--allow", "XPath")
+
+	var changes []map[string]any
+	Must(t, json.Unmarshal([]byte(domkeep("", "check", "--json", original, damaged).is(t, 1).stdout), &changes))
+	Same(t, fmt.Sprintln(changes[0]["kind"], changes[0]["loss"], changes[0]["path"], changes[0]["line"], changes[0]["new"]), "removed fw_cfg /domain/qemu:commandline/qemu:arg[2] 18 \n")
+	Same(t, domkeep("", "diff", "--json", node, node), result{0, "[]\n", ""})
+}
+
+func TestReportsHideSecretsAndControlCharacters(t *testing.T) {
+	secret := Domain(Args("-fw_cfg", "name=opt/com.coreos/config,string=hunter2", "-x&#x9b;"))
+	for _, args := range [][]string{
+		{"diff", "-", node}, {"check", "-", node}, {"drift", "-", node}, {"apply", "-", node, "--diff"}, {"ignition", "get", "-"},
+		{"ignition", "remove", "-", "--diff"}, {"fwcfg", "list", "-"}, {"qemu", "list", "-"}, {"get", "/domain", "-"},
+	} {
+		for _, format := range [][]string{nil, {"--json"}} {
+			args := append(args, format...)
+			if r := domkeep(secret, args...); strings.Contains(r.stdout, "hunter2") || !strings.Contains(r.stdout, "7 bytes, sha256:") || strings.Contains(r.stdout, "\u009b") {
+				t.Errorf("%q: %+v", args, r)
+			}
+			Contains(t, domkeep(secret, append(args, "--show-secrets")...).stdout, "hunter2")
+		}
+	}
+}
+
+func TestColourIsForTerminalsOnly(t *testing.T) {
+	var out strings.Builder
+	(&stream{w: &out, colour: true}).line(red, "x")
+	newStream(&out).line(red, "y")
+	Same(t, out.String(), "\x1b[31mx\x1b[0m\ny\n")
+}
+
+func TestFolders(t *testing.T) {
+	dir := t.TempDir()
+	for name, content := range map[string]string{
+		"a/lost.xml": readFile(t, original), "b/lost.xml": readFile(t, damaged), "a/sub/fine.XML": Domain(), "b/sub/fine.XML": Domain(),
+		"a/bad.xml": "<domain>", "b/bad.xml": Domain(), "a/single.xml": Domain("<qemu:x/>"), "a/notes.txt": "",
+	} {
+		write(t, dir, name, content)
+	}
+	a, b := filepath.Join(dir, "a"), filepath.Join(dir, "b")
+	domkeep("", "check", a, b).is(t, 2, "lost.xml: ! LOST (fw_cfg)", "bad.xml: line 1", "single.xml has no partner", "4 files: 1 clean, 1 with findings, 1 unreadable, 1 without a partner")
+	var items []struct{ File, Loss, Error string }
+	Must(t, json.Unmarshal([]byte(domkeep("", "check", a, b, "--json").stdout), &items))
+	Same(t, len(items) == 3 && items[0].Error != "" && items[1].File == "lost.xml" && items[1].Loss == "fw_cfg", true)
+	domkeep("", "lint", a).is(t, 2, "single.xml: line 1: error", "4 files: 2 clean, 1 with findings, 1 unreadable")
+
+	Must(t, os.Remove(filepath.Join(a, "bad.xml")))
+	domkeep("", "diff", a, b).is(t, 1, "+ controller pci 2 added")
+	domkeep("", "check", a, node).is(t, 2, "two files or two folders")
+	domkeep("", "lint", t.TempDir()).is(t, 2, "no *.xml files")
+}
+
+func TestOtherCommands(t *testing.T) {
+	domkeep("", "lint", casePath("apparmor-denies-file/before")).is(t, 0, "hint")
+	domkeep("", "lint", casePath("wrong-fwcfg-key/before"), "--json").is(t, 1, `"rule": "ignition-name"`)
+	domkeep("", "lint", "--fix", casePath("s390x-no-fwcfg/before")).is(t, 1, "<domain", "[fwcfg-no-device]")
+	domkeep("", "restore", casePath("pci-address-shift/before"), casePath("pci-address-shift/after")).is(t, 1, "not restored", "<domain")
+	domkeep("", "drift", Path("testdata/desired.xml"), node).is(t, 1, "memory changed from 8 GiB to 4194304 KiB")
+	domkeep("<domain/>", "drift", "-", node).is(t, 0)
+	domkeep("<domain/>", "drift", "-", node, "--prune").is(t, 1, "disk vda added")
+	domkeep("<domain/>", "apply", "-", node, "--previous", Path("testdata/desired.xml"), "--diff").is(t, 0, "disk vda removed")
+	domkeep("", "ignition", "get", node).is(t, 1, "no Ignition")
+	Same(t, domkeep("", "ignition", "get", casePath("fwcfg-needs-acpi/before")).stdout, "opt/org.flatcar-linux/config (sysinfo): file /srv/ign/teak.ign\n")
+	domkeep("", "ignition", "set", casePath("fwcfg-needs-acpi/before"), "--file", "/new").is(t, 0, "<entry name='opt/org.flatcar-linux/config' file='/new'/>")
+	domkeep("", "fwcfg", "remove", "opt/none", node).is(t, 0, "nothing removed")
+	domkeep("", "ports", "list", node, "--json").is(t, 0, `"free": 1`, `"byPath": "pci-0000:02:00.0"`)
+	Same(t, domkeep("", "get", "//qemu:arg[1]/@value | /domain/name/text()", casePath("go-prefix-rewritten/after")).stdout, "dogwood\n-fw_cfg\n")
+	Same(t, domkeep("", "get", "count(//controller) * 1000000", node).stdout, "6000000\n")
+	domkeep("", "get", "//nothing", node).is(t, 1)
+	domkeep("", "--version").is(t, 0, "domkeep version ")
+	domkeep("", "completion", "bash").is(t, 0, "__start_domkeep")
+	domkeep("", "__complete", "ports", "re").is(t, 0, "reserve")
+
+	added := readFile(t, Path("testdata/golden/qemu.xml"))
+	Same(t, domkeep(added, "qemu", "add", "-", "--env", "A=1", "--", "-no-reboot").stdout, added)
+	domkeep(added, "qemu", "list", "-").is(t, 0, "arg            -device virtio-rng-pci,id=r\n", "override       ua-root.queue-size:unsigned=256\n")
+	removed := domkeep(added, "qemu", "remove", "-", "--env", "A", "--capability", "vnc", "--capability", "sdl", "--override", "ua-root.queue-size", "--deprecation", "--", "-no-reboot", "-device")
+	Same(t, strings.Replace(removed.stdout, " "+QEMU, "", 1), readFile(t, node))
+}
+
+func TestTroubleHasItsOwnMessage(t *testing.T) {
+	for want, input := range map[string]string{
+		"standard input: line 2, column 4: </b> does not match": "<domain>\n<a></b>",
+		"the input is empty":          "",
+		"a second root element":       "<domain/><domain/>",
+		"root element is <network>":   "<network/>",
+		"<domainsnapshot>":            "<domainsnapshot><domain/></domainsnapshot>",
+		"unsupported encoding KOI8-R": "<?xml version='1.0' encoding='KOI8-R'?><domain/>",
+		"nested more than 256":        strings.Repeat("<domain>", 300),
+	} {
+		Same(t, domkeep(input, "ports", "reserve", "1", "-").is(t, 2, want).stdout, "")
+	}
+	for want, args := range map[string][]string{
+		"give a command":              {},
+		`"chek"; try check`:           {"chek"},
+		"try get, set, remove":        {"ignition", "frobnicate", node},
+		"expected BEFORE AFTER":       {"check", node},
+		"unknown flag":                {"check", node, node, "--x"},
+		"only once":                   {"diff", "-", "-"},
+		"missing.xml: ":               {"lint", "missing.xml"},
+		"N is negative":               {"ports", "reserve", "-1", node},
+		"N must be a number":          {"ports", "reserve", node, "4"},
+		"free ports fit":              {"ports", "reserve", "999", node},
+		"cannot replace standard":     {"ports", "reserve", "1", "-", "-w"},
+		"[file inline]":               {"ignition", "set", node},
+		"it is not JSON":              {"ignition", "set", node, "--inline", node},
+		"separate words":              {"qemu", "add", node, "--", "-device a"},
+		"no content":                  {"qemu", "add", node, "--", "-fw_cfg", "opt/a"},
+		"say what to add":             {"qemu", "add", node},
+		"matches nothing":             {"edit", node, "--set", "/domain/vcpu=3", "--remove", "//graphics"},
+		"create the attribute with":   {"edit", node, "--set", "/domain/@x=3"},
+		"gives a value":               {"edit", node, "--remove", "count(//a)"},
+		"no = outside":                {"edit", node, "--set", "//a[@b='c']"},
+		"XPath \"/domain/name junk\"": {"get", "/domain/name junk", node},
+	} {
+		Same(t, domkeep(Domain(), args...).is(t, 2, want).stdout, "")
+	}
+}
+
+type endless struct{ read int }
+
+func (e *endless) Read(p []byte) (int, error) {
+	e.read += len(p)
+	return len(p), nil
+}
+
+func TestAnEndlessInputIsNotReadToItsEnd(t *testing.T) {
+	var stderr strings.Builder
+	input := new(endless)
+	Same(t, run([]string{"lint", "-"}, input, &stderr, &stderr), 2)
+	Contains(t, stderr.String(), "larger than 16 MiB")
+	Same(t, input.read, 16<<20+1)
+}
+
+func inUTF16(text string) string {
+	out := []byte{0xFF, 0xFE}
+	for _, unit := range utf16.Encode([]rune(text)) {
+		out = append(out, byte(unit), byte(unit>>8))
+	}
+	return string(out)
+}
+
+func TestEveryCommandReadsFilesAsWindowsSavesThem(t *testing.T) {
+	clean := strings.Replace(readFile(t, original), "team_alder", "ノード é", 1)
+	crlf := func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
+	for _, saved := range []func(string) string{crlf, func(s string) string { return "\uFEFF" + s }, func(s string) string { return inUTF16(crlf(s)) }} {
+		for _, args := range [][]string{
+			{"check", "-", damaged}, {"diff", node, "-"}, {"drift", "-", node}, {"lint", "-"}, {"ignition", "get", "-"}, {"fwcfg", "list", "-"}, {"qemu", "list", "-"},
+			{"ports", "list", "-"}, {"get", "/domain", "-"},
+		} {
+			Same(t, domkeep(saved(clean), args...), domkeep(clean, args...))
+		}
+		for _, args := range [][]string{
+			{"restore", node, "-"}, {"apply", node, "-"}, {"lint", "--fix", "-"}, {"ignition", "set", "-", "--file", "/é"}, {"ignition", "remove", "-"},
+			{"fwcfg", "set", "opt/a", "-", "--string", "ノ"}, {"qemu", "add", "-", "--", "-S"}, {"ports", "reserve", "3", "-"}, {"edit", "-", "--add", "/domain=<title>ノ</title>"},
+		} {
+			Same(t, domkeep(saved(clean), args...).stdout, saved(domkeep(clean, args...).stdout))
+		}
+	}
+	Same(t, domkeep(inUTF16("{}"), "ignition", "set", node, "--inline", "-"), domkeep("{}", "ignition", "set", node, "--inline", "-").is(t, 0))
+}
+
+func TestEveryCommandHasAnExample(t *testing.T) {
+	var check func(*cobra.Command)
+	check = func(cmd *cobra.Command) {
+		Contains(t, cmd.Example, cmd.CommandPath())
+		for _, child := range cmd.Commands() {
+			check(child)
+		}
+	}
+	check(new(app).rootCommand())
+}

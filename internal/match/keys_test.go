@@ -1,0 +1,58 @@
+package match
+
+import (
+	"testing"
+
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// keyed builds an element that has only the given key, and a mark that keeps it from being equal to another.
+func keyed(t *testing.T, parent *syntax.Node, name syntax.Name, key schema.Key, value, mark string) {
+	t.Helper()
+	n, err := schema.Add(parent, name, "mark", mark)
+	for _, field := range key.Fields {
+		holder := n
+		for i := 0; err == nil && i < len(field.Path); i++ {
+			holder, err = schema.Ensure(holder, syntax.Plain(field.Path[i]))
+		}
+		if err == nil && field.Attr == "" {
+			err = holder.SetText(value)
+		} else if err == nil {
+			err = holder.Set(field.Attr, value)
+		}
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Each key of each row must, by itself, pair two elements that have swapped places.
+func TestEveryKeyIdentifies(t *testing.T) {
+	tried := 0
+	for parent, name := range schema.Rows() {
+		rule := schema.Root.Child(parent, name)
+		for _, key := range rule.Keys {
+			var sides [2][]*Item
+			for side, values := range [][]string{{"1", "2"}, {"2", "1"}} {
+				holder, err := syntax.ParseElement("<"+parent+"/>", nil)
+				if err != nil {
+					t.Fatal(err)
+				}
+				for _, value := range values {
+					keyed(t, holder, name, key, value, values[0])
+				}
+				sides[side] = Root(holder, Meaning).Group(name)
+			}
+			p := NewPairing(sides[0], sides[1])
+			p.Equal()
+			if p.ByKey(); p.New[0] != 1 || p.New[1] != 0 || p.Doubt[0] {
+				t.Errorf("%s/%s: the key %v pairs as %v", parent, name.Local, key.Fields, p.New)
+			}
+			tried++
+		}
+	}
+	if tried < 80 {
+		t.Errorf("only %d keys were tried", tried)
+	}
+}
