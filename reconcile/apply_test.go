@@ -1,12 +1,18 @@
 package reconcile_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/fuzz"
+	"github.com/domkeep/domkeep/fwcfg"
 	. "github.com/domkeep/domkeep/internal/testkit"
+	"github.com/domkeep/domkeep/lint"
+	"github.com/domkeep/domkeep/pcie"
+	"github.com/domkeep/domkeep/qemuns"
 	"github.com/domkeep/domkeep/reconcile"
 )
 
@@ -135,4 +141,23 @@ func FuzzApplyLeavesNoDrift(f *testing.F) {
 		}
 		Must(t, settle(t, Parse(t, fuzz.Domain(live)), Parse(t, fuzz.Domain(desired)), o))
 	})
+}
+
+func TestConcurrentReadersShareDocuments(t *testing.T) {
+	live, desired := Parse(t, Read(t, "golden/main-job.xml")), Parse(t, Read(t, "desired.xml"))
+	read := func() string {
+		ports, _ := pcie.Ports(live)
+		entries, _ := fwcfg.List(live)
+		restored, _ := reconcile.Restore(desired.Clone(), live)
+		return fmt.Sprint(reconcile.Drift(live, desired, reconcile.Options{Prune: true}), diff.Compare(live, desired), diff.Check(live.Bytes(), desired.Bytes()),
+			restored, lint.Check(live), ports, entries, qemuns.Args(live))
+	}
+	results := make(chan string)
+	for range 8 {
+		go func() { results <- read() }()
+	}
+	want := read()
+	for range 8 {
+		Same(t, <-results, want)
+	}
 }

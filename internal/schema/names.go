@@ -68,7 +68,8 @@ var QEMUBlocks = []string{"commandline", "capabilities", "override", "deprecatio
 // author wanted it there: it has the unbound prefix qemu, or a near miss of the URI.
 func MeantForQEMU(name syntax.Name) bool {
 	if name.Space == "" {
-		return strings.HasPrefix(name.Local, "qemu:")
+		prefix, _ := syntax.SplitTag(name.Local)
+		return prefix == "qemu"
 	}
 	uri := strings.ToLower(strings.TrimSpace(name.Space))
 	return name.Space != QEMUSpace && (uri == "qemu" || strings.Contains(uri, "libvirt.org") && strings.Contains(uri, "/qemu"))
