@@ -80,8 +80,8 @@ func port(index, slot int) string {
 	return fmt.Sprintf("<controller type='pci' index='%d' model='pcie-root-port'>%s</controller>", index, pci(0, slot))
 }
 
-func scsi(index int, model, address string) string {
-	return fmt.Sprintf("<controller type='scsi' index='%d' model='%s'>%s</controller>", index, model, address)
+func scsi(model, address string) string {
+	return fmt.Sprintf("<controller type='scsi' index='0' model='%s'>%s</controller>", model, address)
 }
 
 func TestCompare(t *testing.T) {
@@ -143,9 +143,9 @@ func TestCompare(t *testing.T) {
 			"modified address devices/interface[mac/@address='52:54:00:00:00:01']; modified address devices/interface[mac/@address='52:54:00:00:00:02']; reordered none devices/interface[mac/@address='52:54:00:00:00:01']"},
 		{Devices(bare, port(1, 2), disk("vda", pci(1, 0))), Devices(bare, port(1, 2), port(2, 1), disk("vda", pci(1, 0))),
 			"added none devices/controller[@type='pci' and @index='2']; modified address devices/disk[target/@dev='vda']/address"},
-		{Devices(scsi(0, "virtio-scsi", pci(0, 3)), disk("sda", "")), Devices(scsi(0, "virtio-scsi", pci(0, 4)), disk("sda", "")),
+		{Devices(scsi("virtio-scsi", pci(0, 3)), disk("sda", "")), Devices(scsi("virtio-scsi", pci(0, 4)), disk("sda", "")),
 			"modified address devices/controller[@type='scsi' and @index='0']/address; modified address " + sda},
-		{Devices(scsi(0, "virtio-scsi", pci(0, 3)), disk("sda", "")), Devices(scsi(0, "lsilogic", pci(0, 3)), disk("sda", "")),
+		{Devices(scsi("virtio-scsi", pci(0, 3)), disk("sda", "")), Devices(scsi("lsilogic", pci(0, 3)), disk("sda", "")),
 			"modified none devices/controller[@type='scsi' and @index='0']/@model; modified address " + sda},
 		{Devices(disk("sda", "<address type='drive' controller='0'/>")), Devices(disk("sda", "<address type='drive' controller='1'/>")), "modified address " + sda + "/address"},
 		{Devices(disk("vda", "<address type='ccw' devno='0x1'/>")), Devices(disk("vda", "<address type='ccw' devno='2'/>")), "modified address devices/disk[target/@dev='vda']/address"},

@@ -65,7 +65,7 @@ func TestUnmarshalReachesPrefixedTagsAnywhere(t *testing.T) {
 }
 
 func TestUnmarshalIsADropIn(t *testing.T) {
-	files := append(Corpus(t), File{Data: []byte("<domain>")}, File{Data: []byte("<network/>")}, File{}, File{Data: []byte("<domain a='\n'/>junk")})
+	files := append(Corpus(t), File{Data: []byte("<domain>")}, File{Data: []byte("<network/>")}, File{}, File{Data: []byte("<?xml?><domain/>")}, File{Data: []byte("<domain a='\n'/>junk")})
 	for _, file := range files {
 		var ours, theirs libvirtxml.Domain
 		Same(t, fmt.Sprint(domainxml.Unmarshal(file.Data, &ours)), fmt.Sprint(xml.Unmarshal(file.Data, &theirs)))

@@ -232,7 +232,7 @@ func tryEdit[T any](t *testing.T, file File, r *rand.Rand, op string) (made bool
 			}
 			for path, value := range hiddenFacts(was, wasView, kind, origin) {
 				// What is inside a part that the struct showed, and the edit removed, goes with it.
-				if got, ok := element[path]; (!ok || got != value) && !(kind == edit.kind && insideRemoved(path, wasView[kind][origin], nowView[kind][i])) {
+				if got, ok := element[path]; (!ok || got != value) && (kind != edit.kind || !insideRemoved(path, wasView[kind][origin], nowView[kind][i])) {
 					fail("%s %d lost %s", kind, i, path)
 				}
 			}

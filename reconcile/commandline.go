@@ -30,7 +30,7 @@ func (w *writer) commandLine(live, desired, previous *syntax.Node) error {
 
 	var ours []*syntax.Node
 	for j, o := range wanted {
-		nodes := o.Nodes
+		var nodes []*syntax.Node
 		var err error
 		if i := partners[j]; i == align.None {
 			nodes, err = w.addOption(live, o, ours, present)

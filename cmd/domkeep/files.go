@@ -34,16 +34,17 @@ func about(name string, err error) error {
 // read returns a file, or just enough of an endless one to show that it is past the limit.
 func (a *app) read(name string) ([]byte, error) {
 	input := a.stdin
-	if name != "-" {
+	switch {
+	case name != "-":
 		file, err := os.Open(name)
 		if err != nil {
 			return nil, err
 		}
 		defer file.Close() //nolint:errcheck // only read
 		input = file
-	} else if a.stdinUsed {
+	case a.stdinUsed:
 		return nil, errors.New("it can be read only once; give the other input as a file")
-	} else {
+	default:
 		a.stdinUsed = true
 	}
 	return io.ReadAll(io.LimitReader(input, syntax.MaxSize+1))

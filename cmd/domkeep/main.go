@@ -76,7 +76,7 @@ file with -w. The exit status is 0 if all is clean, 1 for findings, 2 for troubl
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		if text := err.Error(); cmd.Name() == "reserve" && strings.HasPrefix(text, "unknown shorthand flag") && strings.ContainsAny(text, "0123456789") {
-			return errors.New("N is negative; ask for 0 or more ports")
+			return errors.New("the number of ports is negative; ask for 0 or more ports")
 		}
 		return usageError(cmd, err.Error())
 	})

@@ -40,7 +40,7 @@ domains, with or without addresses.`, `  domkeep ports reserve 4 node.xml -w`,
 		func(args []string) error {
 			free, err := strconv.Atoi(args[0])
 			if err != nil {
-				return fmt.Errorf("N must be a number of ports, not %q; write domkeep ports reserve N FILE", args[0])
+				return fmt.Errorf("%q is not a number of ports; write domkeep ports reserve N FILE", args[0])
 			}
 			return a.edit(args[1], func(d *domainxml.Document) error {
 				_, err := pcie.Reserve(d, free)

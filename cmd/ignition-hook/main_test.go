@@ -30,7 +30,8 @@ const withIgnition = `{"metadata":{"name":"alder","namespace":"team","annotation
 
 func TestHook(t *testing.T) {
 	before, after := Case(t, "second-define-drops-ignition/before").String(), Case(t, "second-define-drops-ignition/after").String()
-	restored := strings.Replace(after, "</domain>\n", before[strings.Index(before, "  <qemu:commandline>"):], 1)
+	_, block, _ := strings.Cut(before, "</devices>\n")
+	restored := strings.Replace(after, "</domain>\n", block, 1)
 	restored = strings.Replace(restored, "'kvm'", "'kvm' "+QEMU, 1)
 	elsewhere := strings.Replace(restored, "/var/run/kubevirt-ephemeral-disks", "/e,,1", 1)
 	for _, c := range []struct {

@@ -82,7 +82,7 @@ func compare(path string, got []byte, exact bool) (*mismatch, error) {
 	stored, err := domainxml.Parse(want)
 	if err != nil {
 		// What it held cannot be checked, unless that is nothing.
-		return &mismatch{"is not a domain: " + err.Error(), len(bytes.TrimSpace(want)) > 0}, nil
+		return &mismatch{fmt.Sprint("is not a domain: ", err), len(bytes.TrimSpace(want)) > 0}, nil
 	}
 	if report := diff.Compare(stored, result); len(report) > 0 {
 		lossy := slices.ContainsFunc(report, func(c diff.Change) bool { return c.Loss == diff.LossQEMU || c.Loss == diff.LossFwCfg })

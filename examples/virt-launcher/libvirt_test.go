@@ -20,11 +20,11 @@ func TestReplayAgainstRealLibvirt(t *testing.T) {
 	Must(t, os.MkdirAll(filepath.Join(libvirt.Dir, filepath.Dir(file)), 0o755))
 	libvirt.Write(t, file, []byte(config))
 
-	real, err := replayAll(libvirt.Dir, func(xml []byte) ([]byte, error) { return libvirt.Dump(t, xml) })
+	actual, err := replayAll(libvirt.Dir, func(xml []byte) ([]byte, error) { return libvirt.Dump(t, xml) })
 	Must(t, err)
 	predicted, err := replayAll(libvirt.Dir, predictedDump)
 	Must(t, err)
-	for i, o := range real {
+	for i, o := range actual {
 		name, err := libvirt.Create(t, o.booted(), "--paused")
 		Must(t, err)
 		data, found := libvirt.FwCfg(t, name, fwcfg.CoreOSName)

@@ -58,9 +58,10 @@ func readDump(t *testing.T, dump []byte) dumped {
 				at = ""
 			}
 			name := device.Tag
-			if name == "controller" {
+			switch name {
+			case "controller":
 				name += " " + device.SelectAttrValue("type", "") + " " + device.SelectAttrValue("index", "")
-			} else if name == "disk" {
+			case "disk":
 				name += " " + device.SelectElement("target").SelectAttrValue("dev", "")
 			}
 			d.all = append(d.all, at+" "+name)
@@ -106,7 +107,7 @@ func agree(t *testing.T, libvirt *libvirttest.Driver, name string, xml []byte, a
 		return nil, false
 	}
 	fail := func(format string, args ...any) { t.Errorf("%s: %s\n%s", name, fmt.Sprintf(format, args...), xml) }
-	real, d := readDump(t, dump), Parse(t, xml)
+	actual, d := readDump(t, dump), Parse(t, xml)
 	topology, err := pcie.Ports(d)
 	if err != nil {
 		fail("%v", err)
@@ -123,8 +124,8 @@ func agree(t *testing.T, libvirt *libvirttest.Driver, name string, xml []byte, a
 		}
 	}
 	slices.Sort(predicted)
-	if !slices.Equal(predicted, real.all) || !slices.Equal(models, real.models) || topology.Free() != real.free {
-		fail("predicted %d free, %q\nlibvirt has %d free, %q", topology.Free(), predicted, real.free, real.all)
+	if !slices.Equal(predicted, actual.all) || !slices.Equal(models, actual.models) || topology.Free() != actual.free {
+		fail("predicted %d free, %q\nlibvirt has %d free, %q", topology.Free(), predicted, actual.free, actual.all)
 		return dump, false
 	}
 	for _, c := range diff.Compare(d, Parse(t, dump)) {
@@ -146,8 +147,8 @@ func agree(t *testing.T, libvirt *libvirttest.Driver, name string, xml []byte, a
 		fail("libvirt refuses the result: %v\n%s", err, reserved)
 		return dump, false
 	}
-	if after := readDump(t, again); after.free != max(asked, real.free) || added != after.free-real.free || !slices.Equal(after.devices, real.devices) {
-		fail("asked for %d, added %d, libvirt has %d free\nbefore %q\nafter  %q\n%s", asked, added, after.free, real.devices, after.devices, reserved)
+	if after := readDump(t, again); after.free != max(asked, actual.free) || added != after.free-actual.free || !slices.Equal(after.devices, actual.devices) {
+		fail("asked for %d, added %d, libvirt has %d free\nbefore %q\nafter  %q\n%s", asked, added, after.free, actual.devices, after.devices, reserved)
 	}
 	if added, err := pcie.Reserve(d, asked); added != 0 || err != nil || string(d.Bytes()) != string(reserved) {
 		fail("a second call added %d: %v", added, err)

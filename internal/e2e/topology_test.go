@@ -19,8 +19,8 @@ func randomTopology(r *rand.Rand, dir string, startable bool) []byte {
 	virt := chance(30)
 	var devices []string
 	add := func(format string, args ...any) { devices = append(devices, fmt.Sprintf(format, args...)) }
-	pci := func(bus, slot, function int) string {
-		return fmt.Sprintf("<address type='pci' bus='%d' slot='%d' function='%d'/>", bus, slot, function)
+	pci := func(bus, slot int) string {
+		return fmt.Sprintf("<address type='pci' bus='%d' slot='%d' function='0'/>", bus, slot)
 	}
 
 	index, slot := 0, 1+r.IntN(6)
@@ -46,18 +46,18 @@ func randomTopology(r *rand.Rand, dir string, startable bool) []byte {
 				}
 				if chance(40) {
 					slot += 1 + r.IntN(2)
-					content += pci(0, slot, 0)
+					content += pci(0, slot)
 				}
 				ports = append(ports, controller("pcie-root-port", content))
 			case kind < 16:
-				controller("pcie-switch-upstream-port", pci(controller("pcie-root-port", ""), 0, 0))
+				controller("pcie-switch-upstream-port", pci(controller("pcie-root-port", ""), 0))
 				for range 1 + r.IntN(2) {
 					ports = append(ports, controller("pcie-switch-downstream-port", ""))
 				}
 			case kind < 18:
-				bridges = append(bridges, controller("pcie-to-pci-bridge", pci(controller("pcie-root-port", ""), 0, 0)))
+				bridges = append(bridges, controller("pcie-to-pci-bridge", pci(controller("pcie-root-port", ""), 0)))
 			case kind < 19 && !virt:
-				ports = append(ports, controller("pcie-root-port", pci(controller("pcie-expander-bus", fmt.Sprintf("<target busNr='%d'/>", 240-8*index)), 0, 0)))
+				ports = append(ports, controller("pcie-root-port", pci(controller("pcie-expander-bus", fmt.Sprintf("<target busNr='%d'/>", 240-8*index)), 0)))
 			case !virt:
 				controller("dmi-to-pci-bridge", "")
 				bridges = append(bridges, controller("pci-bridge", ""))
@@ -72,15 +72,15 @@ func randomTopology(r *rand.Rand, dir string, startable bool) []byte {
 		case chance(20) && len(ports) > 0:
 			bus := ports[len(ports)-1]
 			ports = ports[:len(ports)-1]
-			return pci(bus, 0, 0)
+			return pci(bus, 0)
 		case chance(6):
 			slot++
-			return pci(0, slot, 0)
+			return pci(0, slot)
 		case chance(4):
 			index += 1 + r.IntN(3)
-			return pci(index, 0, 0)
-		case chance(4):
-			return pick("<address type='pci'/>", pci(0, 0, 0))
+			return pci(index, 0)
+		case chance(5):
+			return pick("<address type='pci'/>", pci(0, 0))
 		case chance(3) && virt:
 			return "<address type='virtio-mmio'/>"
 		}
@@ -89,9 +89,9 @@ func randomTopology(r *rand.Rand, dir string, startable bool) []byte {
 	legacyAddress := func() string {
 		switch slot++; {
 		case chance(30) && len(bridges) > 0:
-			return pci(bridges[0], slot%31+1, 0)
+			return pci(bridges[0], slot%31+1)
 		case chance(5):
-			return pci(index+1+r.IntN(3), slot%31+1, 0)
+			return pci(index+1+r.IntN(3), slot%31+1)
 		}
 		return ""
 	}

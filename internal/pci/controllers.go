@@ -31,9 +31,7 @@ func (r *reader) controller(n *syntax.Node) {
 		}
 	}
 	if len(r.controllers) >= maxControllers {
-		if r.fault == nil {
-			r.fault = d.errorf("%w: the domain has more than %d controllers; remove some", ErrFull, maxControllers)
-		}
+		r.fail(d.errorf("%w: the domain has more than %d controllers; remove some", ErrFull, maxControllers))
 		return
 	}
 	r.address(d, n.Child("address"), r.classifyController(d))

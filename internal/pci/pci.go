@@ -63,12 +63,24 @@ func (d *Device) Label() string {
 	return "memballoon"
 }
 
+// deviceError finds its device's path only when it is read: that takes a pass over
+// the siblings, and Known drops its errors unread.
+type deviceError struct {
+	device *Device
+	err    error
+}
+
 func (d *Device) errorf(format string, args ...any) error {
-	place := "the " + d.Label() + " that libvirt adds"
-	if d.Node != nil {
-		place = locate.Path(d.Node)
+	return deviceError{d, fmt.Errorf(format, args...)}
+}
+
+func (e deviceError) Unwrap() error { return e.err }
+
+func (e deviceError) Error() string {
+	if e.device.Node == nil {
+		return "the " + e.device.Label() + " that libvirt adds: " + e.err.Error()
 	}
-	return fmt.Errorf("%s: %w", place, fmt.Errorf(format, args...))
+	return locate.Path(e.device.Node) + ": " + e.err.Error()
 }
 
 // Bus is what a PCI controller provides.

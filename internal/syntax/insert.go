@@ -71,7 +71,8 @@ func (n *Node) Insert(src, after *Node, shared *Scope) (*Node, error) {
 	}
 	scratch := Borrow()
 	defer scratch.Release()
-	w.out = append(scratch.text[:0], margin...)
+	w.out = scratch.text[:0]
+	w.out = append(w.out, margin...)
 	w.element(src, n.scope, inner)
 	text := string(w.out)
 	scratch.text = w.out

@@ -111,10 +111,10 @@ func Lines(n *Node) map[*Node]int {
 	return lines
 }
 
-// AsUTF8 returns data as it is if it claims to be UTF-8, and else converted.
+// AsUTF8 converts a document that is marked or declared as another encoding. Any other it returns as it is.
 func AsUTF8(data []byte) ([]byte, error) {
-	head := string(data[:min(len(data), 256)])
-	if _, enc, err := decode(head); err == nil && enc <= markedUTF8 && !hasForeignLabel(head) {
+	head := string(data[:min(len(data), 128)])
+	if !strings.HasPrefix(head, "\xFF\xFE") && !strings.HasPrefix(head, "\xFE\xFF") && !hasForeignLabel(head) {
 		return data, nil
 	}
 	d, err := Parse(data, nil)
@@ -125,8 +125,8 @@ func AsUTF8(data []byte) ([]byte, error) {
 }
 
 func hasForeignLabel(text string) bool {
-	decl, _ := readDeclaration(text) // a malformed one has no label
-	return decl.encodingEnd > 0 && !strings.EqualFold(text[decl.encodingStart:decl.encodingEnd], "UTF-8")
+	decl, err := readDeclaration(text)
+	return err == nil && decl.encodingEnd > 0 && !strings.EqualFold(text[decl.encodingStart:decl.encodingEnd], "UTF-8")
 }
 
 // Standalone returns the element as Normalized does, inside a wrapper element that

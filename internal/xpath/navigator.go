@@ -46,9 +46,10 @@ func buildTree(root *syntax.Node) *node {
 				continue
 			}
 			flush()
-			if p.Kind == syntax.ElementPiece {
+			switch p.Kind {
+			case syntax.ElementPiece:
 				build(n, p.Element)
-			} else if p.Kind == syntax.CommentPiece {
+			case syntax.CommentPiece:
 				add(n, Match{Kind: Comment, Node: element, Value: p.Value()})
 			}
 		}
