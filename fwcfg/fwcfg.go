@@ -34,7 +34,7 @@ const (
 	Disk
 )
 
-// String returns "command line", "sysinfo" or "disk".
+// String returns "commandline", "sysinfo" or "disk".
 func (s Source) String() string { return firmware.Source(s).String() }
 
 // Entry is one item of fw_cfg. It has exactly one of File, Data and GenID.

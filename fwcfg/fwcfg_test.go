@@ -157,7 +157,7 @@ func TestReadingReportsWhatIsUnclear(t *testing.T) {
 	d := Parse(t, Domain(Sysinfo("<entry name='opt/a' file='/f'> t </entry>"), Args("-fw_cfg", "name=opt/b", "-fw_cfg", wanted)))
 	entries, err := fwcfg.List(d)
 	Fails(t, err, "qemu:arg[2]", "no content")
-	Same(t, fmt.Sprint(entries), "[{opt/a   t  sysinfo } {opt/com.coreos/config /new  command line }]")
+	Same(t, fmt.Sprint(entries), "[{opt/a   t  sysinfo } {opt/com.coreos/config /new  commandline }]")
 }
 
 func TestCases(t *testing.T) {

@@ -117,8 +117,6 @@ func (a *app) removing(file, what string, remove func(*domainxml.Document) (bool
 	})
 }
 
-var sourceNames = map[fwcfg.Source]string{fwcfg.CommandLine: "commandline", fwcfg.Sysinfo: "sysinfo", fwcfg.Disk: "disk"}
-
 // entryFlags say what an entry holds and where it goes.
 type entryFlags struct{ file, inline, text, source string }
 
@@ -173,7 +171,7 @@ type entryItem struct {
 }
 
 func (a *app) entryItem(e fwcfg.Entry) entryItem {
-	return entryItem{e.Name, sourceNames[e.Source], e.File, show.Options{Secrets: a.showSecrets}.Data(e.Data), e.GenID}
+	return entryItem{e.Name, e.Source.String(), e.File, show.Options{Secrets: a.showSecrets}.Data(e.Data), e.GenID}
 }
 
 func (e entryItem) String() string {

@@ -22,7 +22,7 @@ const (
 func (s Source) String() string {
 	switch s {
 	case CommandLine:
-		return "command line"
+		return "commandline"
 	case Sysinfo:
 		return "sysinfo"
 	case Disk:
@@ -150,8 +150,20 @@ func Capacity(root *syntax.Node, options []qemuopt.Option) int {
 			return 0
 		}
 	}
-	if _, machine := Machine(root); strings.Contains(machine, "q35") {
+	// Measured on bare machines under libvirt 9.0 and QEMU 7.2; ACPI's tables take slots.
+	_, machine := Machine(root)
+	acpi := root.Child("features").Child("acpi") != nil
+	switch isQ35 := strings.Contains(machine, "q35"); {
+	case isQ35 && acpi:
 		return 17
+	case isQ35:
+		return 21
+	case strings.HasPrefix(machine, "pc") && acpi:
+		return 20
+	case strings.HasPrefix(machine, "pc"):
+		return 25
+	case strings.HasPrefix(machine, "virt"):
+		return 27
 	}
-	return 31
+	return 0
 }
