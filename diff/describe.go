@@ -54,6 +54,9 @@ func (d *describer) change(f compare.Finding) Change {
 	case compare.Declaration:
 		c.Old, c.New = n.Name().Space, f.After[0].Name().Space
 		c.Summary = fmt.Sprintf("<%s> lost the declaration of its namespace, %s, so libvirt ignores it", n.Tag(), c.Old)
+	case compare.Displaced:
+		c.Old = d.XML(n)
+		c.Summary = d.subject(n) + " now follows another element of its namespace, so libvirt drops it"
 	case compare.Order:
 		n = f.Moved
 		d.order(&c, f)

@@ -120,19 +120,36 @@ func (c codec[T]) carryOver(root *syntax.Node, base []byte, view T) error {
 	if c.equal != nil && c.equal(again, view) {
 		return nil
 	}
-	readBack, err := c.write(again)
+	readBack, err := c.tree(again, viewScope(root))
 	if err != nil {
 		return err
 	}
-	readBackRoot, err := parseView(readBack, viewScope(root))
+	n := merge.Mismatch(readBack, editedRoot, false)
+	if n == nil || merge.Mismatch(readBack, editedRoot, true) == nil && c.decodesTo(editedRoot, readBack) {
+		return nil
+	}
+	return &merge.Refusal{Node: n, Err: fmt.Errorf("%w: the struct does not read this back as it was set; "+
+		"check that its decoder reads all that its encoder writes, or edit this through Element", ErrNotApplied)}
+}
+
+// decodesTo reports whether the decoder makes readBack of edited itself. What
+// readBack has besides is then the decoder's own default, such as the type that
+// libvirtxml gives a disk without a source.
+func (c codec[T]) decodesTo(edited, readBack *syntax.Node) bool {
+	view, err := c.read(edited)
 	if err != nil {
-		return err
+		return false
 	}
-	if n := merge.Mismatch(readBackRoot, editedRoot); n != nil {
-		return &merge.Refusal{Node: n, Err: fmt.Errorf("%w: the struct does not read this back as it was set; "+
-			"set the fields that belong with it too, or edit it through Element", ErrNotApplied)}
+	settled, err := c.tree(view, readBack.Scope())
+	return err == nil && merge.Mismatch(readBack, settled, false) == nil
+}
+
+func (c codec[T]) tree(view T, scope *syntax.Scope) (*syntax.Node, error) {
+	data, err := c.write(view)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	return parseView(data, scope)
 }
 
 func (c codec[T]) read(root *syntax.Node) (view T, err error) {

@@ -116,6 +116,15 @@ var updates = []struct {
 		"<metadata xmlns:a='urn:a'><a:x><memory unit='MiB'>1</memory></a:x><a:y/></metadata>", nil},
 	{"metadata: mixed content", "<metadata><a xmlns='urn:a'>x<b/>y</a></metadata>",
 		viaLibvirtxml(func(d *libvirtxml.Domain) { d.Metadata.XML = "<a xmlns='urn:a'>x<b/>z</a>" }), "<metadata><a xmlns='urn:a'>x<b/>z</a></metadata>", nil},
+	{"metadata: the order across names", "<metadata><a xmlns='u'><k>a</k><v>1</v></a></metadata>",
+		viaLibvirtxml(func(d *libvirtxml.Domain) { d.Metadata.XML = "<a xmlns='u'><v>1</v><k>a</k><k>b</k><v>2</v></a>" }), "<metadata><a xmlns='u'><v>1</v><k>a</k><k>b</k><v>2</v></a></metadata>", nil},
+	{"metadata: text that moves", "<metadata><a xmlns='u'>x<b/>y</a></metadata>",
+		viaLibvirtxml(func(d *libvirtxml.Domain) { d.Metadata.XML = "<a xmlns='u'>xy<b/></a>" }), "<metadata><a xmlns='u'>xy<b/></a></metadata>", nil},
+	{"a decoder's default is no mismatch: eject a CD, add a serial port", Devices("<disk type='file' device='cdrom'><source file='/a'/><target dev='sda'/></disk>"),
+		viaLibvirtxml(func(d *libvirtxml.Domain) {
+			d.Devices.Disks[0].Source, d.Devices.Serials = nil, []libvirtxml.DomainSerial{{}}
+		}),
+		Devices("<disk device='cdrom'><target dev='sda'/></disk><serial/>"), nil},
 	{"metadata: malformed raw XML", "<metadata/>", viaLibvirtxml(func(d *libvirtxml.Domain) { d.Metadata.XML = "<a>" }), "malformed", domainxml.ErrNotApplied},
 
 	{"arguments are one list across blocks", Args("a", "b") + "<name>n</name>" + Args("c") + Args("d"),

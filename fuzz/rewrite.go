@@ -37,7 +37,8 @@ type Options struct {
 //
 // The test fails on a loss as [diff.Check] sees it, on output that is not a domain,
 // and on a panic. The failure shows a domain cut down to what it takes. Returning
-// an error rejects the input, which is no failure unless every seed is rejected.
+// an error rejects the input, which go test -v shows as skipped. That is no
+// failure unless every seed is rejected.
 //
 // Rewrite calls f.Fuzz, with one []byte of entropy for [Domain].
 func Rewrite(f *testing.F, rewrite func([]byte) ([]byte, error), o *Options) {
@@ -49,12 +50,23 @@ func Rewrite(f *testing.F, rewrite func([]byte) ([]byte, error), o *Options) {
 	if err := h.prepare(); err != nil {
 		f.Fatal(err)
 	}
+	seeds := map[string]bool{}
 	for _, seed := range h.inputs {
 		f.Add(seed)
+		seeds[string(seed)] = true
 	}
+	reported := map[string]bool{}
 	f.Fuzz(func(t *testing.T, input []byte) {
-		if report := h.try(input); report != "" {
-			t.Fatal(report)
+		domain := h.domain(input)
+		switch found, rejection := h.judge(domain); {
+		case rejection != nil:
+			t.Skip("the rewrite rejected this domain:", syntax.Printable(rejection.Error()))
+		case found == nil:
+		case seeds[string(input)] && reported[found.law]:
+			t.Skip("like an earlier seed,", found.law)
+		default:
+			reported[found.law] = seeds[string(input)]
+			t.Fatal(h.report(domain, found))
 		}
 	})
 }
@@ -100,13 +112,7 @@ func (h *harness) domain(input []byte) []byte {
 // failure is a broken law. Two of a kind have the same law.
 type failure struct{ law, detail string }
 
-// try returns the report on an input, or "" if it passes.
-func (h *harness) try(input []byte) string {
-	domain := h.domain(input)
-	found, _ := h.judge(domain) // a rejection passes
-	if found == nil {
-		return ""
-	}
+func (h *harness) report(domain []byte, found *failure) string {
 	domain, found = h.shrink(domain, found)
 	lines := strings.Split(fmt.Sprintf("%s:\n%s\n\nthe smallest domain found that shows it:\n%s", found.law, strings.TrimSpace(found.detail), domain), "\n")
 	for i, line := range lines {

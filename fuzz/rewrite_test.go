@@ -45,6 +45,13 @@ func replacing(pattern, with string) rewrite {
 
 func stockLauncher(data []byte) ([]byte, error) { return launcher.Rewrite(data, xml.Unmarshal) }
 
+func (h *harness) try(input []byte) string {
+	if found, _ := h.judge(h.domain(input)); found != nil {
+		return h.report(h.domain(input), found)
+	}
+	return ""
+}
+
 // firstFailure runs the seeds as plain go test does.
 func firstFailure(r rewrite, o Options) string {
 	h := harness{Options: o, rewrite: r}
@@ -137,6 +144,9 @@ func TestPlainGoTestCatchesTheStockLauncher(t *testing.T) {
 	out, err := cmd.CombinedOutput()
 	kit.Fails(t, err, "exit status 1")
 	kit.Contains(t, string(out), "Ignition config opt/com.coreos/config removed", "the smallest domain")
+	if failures := strings.Count(string(out), "--- FAIL"); failures > 8 {
+		t.Errorf("%d failures are reported; one of each kind is enough", failures)
+	}
 }
 
 func FuzzOurOwnRewrites(f *testing.F) {

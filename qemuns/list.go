@@ -63,7 +63,7 @@ func (l list) set(wanted []values) error {
 		case kept[j]:
 			doomed = append(doomed, l.current[next:partner[j]]...)
 			last, next = l.current[partner[j]], partner[j]+1
-		case next < limit[j]:
+		case next < limit[j] && l.current[next].First() == nil: // what is inside an entry is not for its successor
 			last, next = l.current[next], next+1
 			err = l.write(last, entry)
 		default:

@@ -84,6 +84,12 @@ func TestSettersTouchOnlyWhatTheyMust(t *testing.T) {
 	}
 }
 
+func TestADeviceDoesNotInheritAnothersContent(t *testing.T) {
+	d := Parse(t, Domain("<qemu:override><qemu:device alias='ua-a'><qemu:future/></qemu:device></qemu:override>"))
+	Must(t, qemuns.SetOverrides(d, []qemuns.Override{{Alias: "ua-b", Name: "p", Type: "remove"}}))
+	Same(t, strings.Contains(d.String(), "future"), false)
+}
+
 func TestSettersRefuse(t *testing.T) {
 	d := Parse(t, blocks)
 	for want, err := range map[string]error{

@@ -1,6 +1,7 @@
 package reconcile_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -92,6 +93,15 @@ func TestApply(t *testing.T) {
 		{name: "previous: a new keyless device takes nobody's", previous: "<name/>", desired: Devices(nic("a", "")), live: Devices(nic("c", mac)), want: Devices(nic("c", mac), nic("a", ""))},
 		{name: "previous: libvirt's default has taken its place", previous: Devices("<memballoon model='none'/>"), live: Devices(defaults), want: unchanged},
 
+		{name: "previous: an alias marks another writer's twin", previous: Devices(nic("a", "")), live: Devices(nic("a", "<alias name='ua-x'/>"), nic("a", mac)), want: Devices(nic("a", "<alias name='ua-x'/>"))},
+		{name: "previous: others' settings in the same element", previous: "<cpu mode='host-passthrough'/><clock offset='utc'><timer name='hpet'/></clock><sysinfo type='smbios'><bios><entry name='a'>1</entry></bios></sysinfo>",
+			live: "<cpu mode='host-passthrough' migratable='on'><topology cores='2'/></cpu><clock offset='utc'><timer name='rtc'/><timer name='hpet'/></clock>" +
+				"<sysinfo type='smbios'><bios><entry name='a'>1</entry></bios><system><entry name='b'>2</entry></system></sysinfo>",
+			want: "<cpu><topology cores='2'/></cpu><clock><timer name='rtc'/></clock><sysinfo type='smbios'><system><entry name='b'>2</entry></system></sysinfo>"},
+		{name: "previous: a new disk shares another's source", previous: "<name/>", desired: Devices(strings.Replace(disk("vdb", ""), "dev='vdb'", "dev='vdc'", 1)), live: Devices(disk("vdb", "")),
+			want: Devices(disk("vdb", ""), strings.Replace(disk("vdb", ""), "dev='vdb'", "dev='vdc'", 1))},
+		{name: "previous: a new password", previous: Devices("<graphics type='vnc'/>"), desired: Devices("<graphics type='vnc' passwd='p'/>"), live: Devices("<graphics type='vnc'/>"), want: Devices("<graphics type='vnc' passwd='p'/>")},
+		{name: "prune leaves a domain", prune: true, live: "<name>n</name><memory>1</memory><vcpu placement='static'>2</vcpu><os><type>hvm</type><bootmenu/></os>", want: "<name>n</name><memory>1</memory><os><type>hvm</type></os>"},
 		{name: "prune", prune: true, desired: Devices(disk("vda", "")) + Args("-S"),
 			live: "<uuid>1</uuid>" + metadata(theirs) + "<on_crash>destroy</on_crash><on_reboot>destroy</on_reboot>" + Devices(disk("vda", "<driver name='qemu' cache='none'/><shareable/>"), disk("vdb", ""), defaults, "<input type='tablet' bus='usb'/>") + Args("-usb", "-S"),
 			want: "<uuid>1</uuid><on_crash>destroy</on_crash>" + Devices(disk("vda", "<driver name='qemu'/>"), defaults) + Args("-S")},
@@ -112,6 +122,8 @@ func TestApply(t *testing.T) {
 
 func TestApplyRefuses(t *testing.T) {
 	Fails(t, settle(t, parse(Args("-device")), parse(Args("-S")), reconcile.Options{}), "would swallow")
+	twins := parse(Devices(nic("a", mac), nic("a", "")))
+	Fails(t, settle(t, twins, parse(""), reconcile.Options{Previous: parse(Devices("<interface type='network'/>"))}), "ambiguous", "such as a MAC")
 	Fails(t, settle(t, parse(""), Case(t, "qemu-block-vanishes/before"), reconcile.Options{}), "run lint")
 	_, err := reconcile.Apply(nil, parse(""), reconcile.Options{})
 	Fails(t, err, "no document")
@@ -139,7 +151,9 @@ func FuzzApplyLeavesNoDrift(f *testing.F) {
 		if flags&2 != 0 {
 			o.Previous = Parse(t, fuzz.Domain(previous))
 		}
-		Must(t, settle(t, Parse(t, fuzz.Domain(live)), Parse(t, fuzz.Domain(desired)), o))
+		if err := settle(t, Parse(t, fuzz.Domain(live)), Parse(t, fuzz.Domain(desired)), o); o.Previous == nil || !errors.Is(err, domainxml.ErrAmbiguous) {
+			Must(t, err)
+		}
 	})
 }
 

@@ -1,6 +1,8 @@
 package reconcile
 
 import (
+	"slices"
+
 	"github.com/domkeep/domkeep/internal/align"
 	"github.com/domkeep/domkeep/internal/firmware"
 	"github.com/domkeep/domkeep/internal/qemuopt"
@@ -49,14 +51,18 @@ func (w *writer) commandLine(live, desired, previous *syntax.Node) error {
 	others := align.LeftOver(present, partners)
 	before := qemuopt.Options(previous)
 	retracted := align.LeftOver(before, pairOptions(wanted, before))
-	declared := map[string]bool{}
-	for _, o := range wanted {
-		declared[o.Identity()] = o.Identity() != ""
+	// A second option for the same thing would override ours, or stop QEMU. Copies of
+	// a retracted option cannot be told apart, so they all go.
+	unwanted := map[string]bool{}
+	for _, o := range slices.Concat(wanted, retracted) {
+		unwanted[o.Identity()] = o.Identity() != ""
 	}
-	for i, k := range pairOptions(others, retracted) {
-		// A second option for the same thing would override ours, or stop QEMU.
-		if k != align.None || w.prune || declared[others[i].Identity()] {
-			for _, n := range others[i].Nodes {
+	for _, o := range retracted {
+		unwanted["\x00"+meaning(o)] = true
+	}
+	for _, o := range others {
+		if w.prune || unwanted[o.Identity()] || unwanted["\x00"+meaning(o)] {
+			for _, n := range o.Nodes {
 				schema.Discard(n)
 			}
 			w.changed = live

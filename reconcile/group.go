@@ -1,10 +1,12 @@
 package reconcile
 
 import (
+	"fmt"
 	"slices"
 
+	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/align"
-	"github.com/domkeep/domkeep/internal/firmware"
+	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -90,10 +92,10 @@ func (g *group) atomic() error {
 	for j, item := range g.desired {
 		var err error
 		if j < len(g.live) {
-			exact := *g.writer
-			exact.prune = !g.dry && (g.prune || !g.satisfies(g.live[j], item))
-			last, err = g.live[j].Node, exact.element(g.live[j], item, first(g.previous[min(j, len(g.previous)):]))
-			g.changed = exact.changed
+			// An item that differs is another item, so nothing of the old one stays.
+			last, err = g.live[j].Node, g.pruning(!g.dry && (g.prune || !g.satisfies(g.live[j], item)), func() error {
+				return g.element(g.live[j], item, first(g.previous[min(j, len(g.previous)):]))
+			})
 		} else {
 			last, err = g.add(item, last)
 		}
@@ -138,11 +140,14 @@ func (g *group) undeclared(live, before *match.Item) error {
 		return nil
 	}
 	n := live.Node
-	implied := g.habits.Adds(n)
-	if implied && (before == nil || !g.satisfies(live, before)) {
+	switch {
+	case schema.Required(n, ""), g.habits.Adds(n) && (before == nil || !g.satisfies(live, before)):
 		return nil
-	}
-	if !shared(live, before) && (before != nil || !g.habits.AddsShell(n)) {
+	case shared(live, before) || before == nil && g.habits.AddsShell(n) && !n.HasText():
+	case g.again && !g.prune && live.Rule.List:
+		return fmt.Errorf("%s: %w: this and another <%s> both fit what the previous domain declared, so it is unclear which is to go; "+
+			"give the previous declaration a key, such as a MAC or an alias", locate.Path(n), domainxml.ErrAmbiguous, n.Tag())
+	default:
 		return g.remove(n)
 	}
 	// Others may have their say in it too, so it goes piece by piece.
@@ -167,13 +172,13 @@ func (g *group) undeclared(live, before *match.Item) error {
 func shared(live, before *match.Item) bool {
 	rule := live.Rule
 	switch {
-	case rule.Container || rule.Silent || firmware.IsSysinfo(live.Node) && !rule.Opaque:
+	case rule.Container || rule.Silent || live.Node.Is("sysinfo") && !rule.Opaque, live.Node.Is("os") && !rule.Opaque:
 		return true
 	case before == nil || rule.List || schema.IsDevice(live.Node) || before.Node.HasText():
 		return false
 	}
-	// What is left of an element means nothing without its type.
-	return rule.Variant == nil || before.Node.Get(rule.Variant.Attr) == ""
+	// What is left of a device's address or backend means nothing without its type.
+	return rule.Variant == nil || before.Node.Get(rule.Variant.Attr) == "" || live.Node.Parent().Parent() == nil
 }
 
 // husk reports whether nothing worth keeping is left of a shared element.

@@ -10,9 +10,6 @@ import (
 // pair matches live with desired. It also returns how the previous domain declared
 // each desired element, and each live one that is no longer desired.
 func (g *group) pair() (p *match.Pairing, before, retracted []*match.Item) {
-	p = match.NewPairing(g.live, g.desired)
-	g.pairSurely(p)
-
 	history := match.NewPairing(g.previous, g.desired)
 	history.Equal()
 	history.ByKey()
@@ -24,6 +21,24 @@ func (g *group) pair() (p *match.Pairing, before, retracted []*match.Item) {
 		}
 	}
 
+	fresh := map[*match.Item]bool{}
+	for j, item := range before {
+		if item == nil && g.hasPrevious {
+			fresh[g.desired[j]] = true
+		}
+	}
+
+	p = match.NewPairing(g.live, g.desired)
+	p.Equal()
+	p.ByKey()
+	for j, i := range p.Old {
+		// Two disks may well share a source, so that alone does not make another's disk ours.
+		if i != match.None && match.Renamed(g.live[i], g.desired[j]) && (fresh[g.desired[j]] || claimed(g.live[i], g.desired[j]) || shareable(g.live[i])) {
+			p.Unlink(j)
+		}
+	}
+	pairFitting(p, g.satisfies)
+
 	// The previous declarations find their live elements among those that are left.
 	var lost []*match.Item
 	var successors []int
@@ -34,10 +49,12 @@ func (g *group) pair() (p *match.Pairing, before, retracted []*match.Item) {
 	}
 	left, _ := p.Leftovers()
 	trace := match.NewPairing(pick(g.live, left), lost)
-	g.pairSurely(trace)
+	trace.Equal()
+	trace.ByKey()
+	pairFitting(trace, func(live, declared *match.Item) bool { return !claimed(live, declared) && g.satisfies(live, declared) })
 	for l, k := range trace.New {
 		switch i := left[l]; {
-		case k == match.None || trace.Doubt[l]:
+		case k == match.None || trace.Doubt[l] || match.Renamed(g.live[i], lost[k]):
 		case successors[k] != match.None:
 			p.Link(i, successors[k])
 		default:
@@ -46,22 +63,27 @@ func (g *group) pair() (p *match.Pairing, before, retracted []*match.Item) {
 	}
 
 	// What remains was changed by hand, unless it shows signs of being someone else's.
-	gone, fresh := map[*match.Item]bool{}, map[*match.Item]bool{}
+	gone := map[*match.Item]bool{}
 	for i, item := range retracted {
 		if item != nil {
 			gone[g.live[i]] = true
 		}
 	}
-	for j, item := range before {
-		if item == nil && g.hasPrevious && p.Old[j] == match.None {
-			fresh[g.desired[j]] = true
-		}
-	}
 	p.Nearest(func(live, desired *match.Item, _ int) bool {
-		claimed := strings.HasPrefix(live.Node.Child("alias").Get("name"), "ua-") && desired.Node.Child("alias") == nil
-		return !match.Distinct(live, desired) && !gone[live] && !claimed && (!fresh[desired] || live.Rule.Foreign() || g.habits.Adds(live.Node))
+		return !match.Distinct(live, desired) && !match.Renamed(live, desired) && !gone[live] && !claimed(live, desired) &&
+			(!fresh[desired] || live.Rule.Foreign() || g.habits.Adds(live.Node))
 	})
 	return p, before, retracted
+}
+
+// claimed reports whether somebody has given a live device an alias that the declaration lacks.
+func claimed(live, declared *match.Item) bool {
+	alias := live.Node.Child("alias").Get("name")
+	return strings.HasPrefix(alias, "ua-") && alias != declared.Node.Child("alias").Get("name")
+}
+
+func shareable(disk *match.Item) bool {
+	return disk.Node.Child("readonly") != nil || disk.Node.Child("shareable") != nil
 }
 
 func pick(items []*match.Item, indexes []int) []*match.Item {
@@ -72,10 +94,8 @@ func pick(items []*match.Item, indexes []int) []*match.Item {
 	return picked
 }
 
-// pairSurely pairs live elements with declarations that they equal, share a key with, or satisfy.
-func (w *writer) pairSurely(p *match.Pairing) {
-	p.Equal()
-	p.ByKey()
+// pairFitting pairs the leftover live elements with declarations that they fit.
+func pairFitting(p *match.Pairing, fits func(live, declared *match.Item) bool) {
 	lives, declared := p.Leftovers()
 	for len(lives) > 0 && len(declared) > 0 {
 		// A vague declaration must not take the only element that suits a precise
@@ -86,7 +106,7 @@ func (w *writer) pairSurely(p *match.Pairing) {
 		seat = func(j int, tried map[int]bool) bool {
 			for _, displace := range [...]bool{false, true} {
 				for _, i := range window {
-					if taken := p.New[i] != match.None; taken != displace || tried[i] || !w.satisfies(p.Before[i], p.After[j]) {
+					if taken := p.New[i] != match.None; taken != displace || tried[i] || !fits(p.Before[i], p.After[j]) {
 						continue
 					}
 					if tried[i] = true; !displace || seat(p.New[i], tried) {

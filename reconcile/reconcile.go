@@ -15,6 +15,7 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -24,7 +25,8 @@ type Options struct {
 	// declared, and the desired domain no longer does, is removed.
 	Previous *domainxml.Document
 	// Prune removes all that the desired domain does not declare, other writers'
-	// content included. It spares what libvirt adds by itself.
+	// content included. It spares what libvirt adds by itself, and what no domain
+	// can do without: its type, name, memory and OS type.
 	Prune bool
 	// ShowSecrets leaves passwords and inline payloads readable in the report.
 	ShowSecrets bool
@@ -41,15 +43,16 @@ var errNoDocument = errors.New("reconcile: no document; get one from domainxml.P
 // What libvirt adds or respells by itself, in an inactive or a live dump, is no
 // drift. Drift changes neither document.
 func Drift(live, desired *domainxml.Document, o Options) diff.Report {
-	target := desired
-	if live.Root() != nil {
-		target = live.Clone()
-		// What cannot be applied is drift all the same, so the two are compared as they are.
-		if desired.Root() != nil && overlay(rootOf(target), rootOf(desired), o) != nil {
-			target = desired
-		}
+	compare := diff.Options{ShowSecrets: o.ShowSecrets}.Compare
+	if live.Root() == nil || desired.Root() == nil {
+		return compare(desired, live)
 	}
-	report := diff.Options{ShowSecrets: o.ShowSecrets}.Compare(target, live)
+	target := live.Clone()
+	err := overlay(rootOf(target), rootOf(desired), o)
+	report := compare(target, live)
+	if err != nil && len(report) == 0 {
+		report = compare(desired, live) // what cannot be applied is drift all the same
+	}
 	for i := range report {
 		if report[i].Kind != diff.Added {
 			report[i].Line = 0
@@ -59,11 +62,20 @@ func Drift(live, desired *domainxml.Document, o Options) diff.Report {
 }
 
 // Apply edits live so that no drift remains, and returns the changes that it made.
-// A second call changes no byte. On an error live is unchanged.
+// A second call changes no byte. What libvirt derived from a value that changes,
+// such as a disk's address from its bus, goes too.
+//
+// If several live devices fit a declaration that Previous retracts, the error wraps
+// [domainxml.ErrAmbiguous]. On any error live is unchanged.
 func Apply(live, desired *domainxml.Document, o Options) (diff.Report, error) {
 	root := rootOf(live)
 	if root == nil || desired.Root() == nil {
 		return nil, errNoDocument
+	}
+	for n := range rootOf(desired).Walk() {
+		if prefix := n.UnboundPrefix(); prefix != "" {
+			return nil, fmt.Errorf("reconcile: the desired domain does not declare the prefix %.40q, so libvirt would ignore %s; run lint --fix on it", prefix, locate.Path(n))
+		}
 	}
 	before := live.Clone()
 	if desired == live {

@@ -19,14 +19,17 @@ import (
 // reports as lost from original. The rewrite's other changes stay.
 //
 // It returns the losses that remain, so an empty report means that all is back.
-// It does not move devices back to their addresses, nor bring back a device for
-// the sake of foreign content inside it. On an error damaged is unchanged.
+// It does not move devices back to their addresses, bring back a device for the
+// sake of foreign content inside it, or displace metadata that the rewrite wrote. On an error damaged is unchanged.
 func Restore(damaged, original *domainxml.Document) (diff.Report, error) {
 	root := rootOf(damaged)
 	if root == nil || original.Root() == nil {
 		return nil, errNoDocument
 	}
 	err := syntax.Atomically(root, func() error {
+		if err := mendHalves(root, rootOf(original)); err != nil {
+			return err
+		}
 		// Declarations come back first, then content, then order; each can reveal the next.
 		const rounds = 6
 		for range rounds {
@@ -46,6 +49,7 @@ func Restore(damaged, original *domainxml.Document) (diff.Report, error) {
 type restorer struct {
 	compare.Result
 	damaged, original *syntax.Node
+	foreignSpaces     map[string]bool // see namespaceTaken
 }
 
 // errNoPlace marks a loss that stays in the report.
@@ -91,7 +95,7 @@ func (r *restorer) restore(f compare.Finding) error {
 		return syntax.Permute(f.After)
 	case f.Topic == compare.Value:
 		return restoreValue(f)
-	case f.OldEntry != nil && f.OldEntry.Source == firmware.Disk && !r.diskFits(f):
+	case f.OldEntry != nil && f.OldEntry.Source == firmware.Disk && !r.diskFits(f), r.namespaceTaken(f.Before[0]):
 		return errNoPlace
 	case len(f.After) == 2 && len(f.Before) == 2:
 		return errors.Join(qemuopt.SetProp(f.After[0], "value", f.Before[0].Get("value")), qemuopt.SetProp(f.After[1], "value", f.Before[1].Get("value")))
@@ -144,6 +148,23 @@ func (r *restorer) diskFits(f compare.Finding) bool {
 		}
 	}
 	return firmware.Absent(r.damaged)
+}
+
+// namespaceTaken reports whether the rewrite has put an element of its own where
+// n belongs: libvirt keeps one of each namespace in <metadata>.
+func (r *restorer) namespaceTaken(n *syntax.Node) bool {
+	if metadata := n.Parent(); metadata != r.original.Child("metadata") || n.Name().Space == "" {
+		return false
+	}
+	if r.foreignSpaces == nil {
+		r.foreignSpaces = map[string]bool{}
+		for _, f := range r.Findings {
+			if f.Kind == compare.Added && f.Topic == compare.Element && f.After[0].Parent() == r.damaged.Child("metadata") {
+				r.foreignSpaces[f.After[0].Name().Space] = true
+			}
+		}
+	}
+	return r.foreignSpaces[n.Name().Space]
 }
 
 // putBack copies an element of the original to where its nearest surviving predecessor is.

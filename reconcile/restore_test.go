@@ -20,6 +20,10 @@ func TestRestore(t *testing.T) {
 	for _, c := range []struct{ original, damaged, want string }{
 		{Args("-a", "1", "-b", "2", "-c", "3"), Args("-a", "1", "-new", "-c", "3"), Args("-a", "1", "-b", "2", "-new", "-c", "3")},
 		{Args("-S", "-usb", "-m", "1"), Args("-m", "2", "-S"), Args("-S", "-usb", "-m", "1")},
+		{Args("-S", "-fw_cfg", ignition), Args("-S", "-fw_cfg"), Args("-S", "-fw_cfg", ignition)},
+		{Args("-device", "a", "-m", "5"), Args("-device", "-m", "5"), Args("-device", "a", "-m", "5")},
+		{Args("-device", "a", "-m", "5"), Args("a", "5", "-new"), Args("-device", "a", "-m", "5", "-new")},
+		{"<qemu:deprecation behavior='crash'/>", "<qemu:deprecation behavior='none'/>", "<qemu:deprecation behavior='crash'/>"},
 		{Args("-device", "a"), Args("-device", "b"), Args("-device", "a", "-device", "b")},
 		{Args("-fw_cfg", "opt/a,string=a,,b"), Args("-fw_cfg", "opt/a,string=a,b"), Args("-fw_cfg", "opt/a,string=a,,b")},
 		{Args("-fw_cfg", ignition), Sysinfo("<entry name='opt/com.coreos/config' file='/x'/>"), Args("-fw_cfg", ignition)},
@@ -46,6 +50,15 @@ func TestRestoreDeclaresRatherThanCopies(t *testing.T) {
 		Must(t, err)
 		Same(t, d.String(), original)
 	}
+}
+
+func TestRestoreDoesNotDisplaceTheRewritesMetadata(t *testing.T) {
+	const rewritten = "<metadata><a:y xmlns:a='urn:a'/></metadata>"
+	d := parse(rewritten)
+	remaining, err := reconcile.Restore(d, parse("<metadata>"+mine+"</metadata>"))
+	Must(t, err)
+	Contains(t, remaining.String(), "a:x removed")
+	Same(t, d.String(), parse(rewritten).String())
 }
 
 func TestRestoreCases(t *testing.T) {

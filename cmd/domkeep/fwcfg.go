@@ -28,7 +28,7 @@ The exit status is 1 if there is none.`, `  domkeep ignition get node.xml`,
 					printJSON[*entryItem](a.stdout, nil)
 				case !found:
 					a.found()
-					a.stderr.text("the domain has no Ignition config")
+					a.stderr.text("the domain has no Ignition config that libvirt reads; domkeep lint finds one that it ignores")
 				case a.json:
 					printJSON(a.stdout, a.entryItem(e))
 				default:

@@ -200,6 +200,7 @@ func TestTroubleHasItsOwnMessage(t *testing.T) {
 		"it is not JSON":              {"ignition", "set", node, "--inline", node},
 		"separate words":              {"qemu", "add", node, "--", "-device a"},
 		"no content":                  {"qemu", "add", node, "--", "-fw_cfg", "opt/a"},
+		"put it before --":            {"qemu", "add", node, "--", "-S", "-w"},
 		"say what to add":             {"qemu", "add", node},
 		"matches nothing":             {"edit", node, "--set", "/domain/vcpu=3", "--remove", "//graphics"},
 		"create the attribute with":   {"edit", node, "--set", "/domain/@x=3"},

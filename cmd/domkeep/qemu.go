@@ -62,6 +62,9 @@ func (a *app) qemuEdit(name, help, example string, items *qemuItems, do func(fil
 			return usageError(cmd, "say what to "+name)
 		}
 		for rest := args[1:]; len(rest) > 0; {
+			if slices.Contains([]string{"-w", "--write", "--diff", "--json"}, rest[0]) {
+				return usageError(cmd, rest[0]+" is domkeep's own flag; put it before --")
+			}
 			width := qemuopt.Width(rest)
 			o := qemuopt.Option{Nodes: make([]*syntax.Node, width), Flag: rest[0]}
 			if width == 2 {

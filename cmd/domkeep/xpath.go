@@ -65,6 +65,7 @@ itself, but not as part of an element. The exit status is 1 if nothing matches.
 					printJSON(a.stdout, items)
 				}
 				if len(matches) == 0 {
+					a.stderr.text("nothing matches; a path starts at /domain, or with //")
 					a.found()
 				}
 				return nil

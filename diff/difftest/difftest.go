@@ -20,6 +20,8 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/respell"
+	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 const (
@@ -100,28 +102,39 @@ func compare(path string, got []byte, exact bool) (*mismatch, error) {
 
 // Equate returns an option under which go-cmp compares domains by meaning: values
 // of *domainxml.Document, and any two strings or byte slices that both hold a domain.
-// Beware that cmp.Diff prints unequal values whole, secrets included.
+// cmp.Diff shows unequal ones line by line, in one spelling, secrets included.
 func Equate() cmp.Option {
 	return cmp.Options{
-		cmp.Comparer(equal),
-		equateText[string](),
-		equateText[[]byte](),
+		cmp.FilterValues(func(a, b *domainxml.Document) bool { return a.Root() == nil || b.Root() == nil },
+			cmp.Comparer(func(a, b *domainxml.Document) bool { return a.Root() == b.Root() })),
+		equate(func(d *domainxml.Document) *domainxml.Document { return d }),
+		equate(parse[string]),
+		equate(parse[[]byte]),
 	}
 }
 
-func equal(a, b *domainxml.Document) bool {
-	if a.Root() == nil || b.Root() == nil {
-		return a.Root() == b.Root()
-	}
-	return len(diff.Compare(a, b)) == 0
+func parse[T string | []byte](text T) *domainxml.Document {
+	d, _ := domainxml.Parse([]byte(text)) // nil says that it is no domain
+	return d
 }
 
-func equateText[T string | []byte]() cmp.Option {
-	parse := func(text T) *domainxml.Document {
-		d, _ := domainxml.Parse([]byte(text)) // nil says that it is no domain
-		return d
+// line is not a string, so that the options do not apply to it again.
+type line string
+
+func equate[T any](read func(T) *domainxml.Document) cmp.Option {
+	differ := func(wanted bool) func(a, b T) bool {
+		return func(a, b T) bool {
+			x, y := read(a), read(b)
+			return x.Root() != nil && y.Root() != nil && (len(diff.Compare(x, y)) > 0) == wanted
+		}
 	}
-	return cmp.FilterValues(
-		func(a, b T) bool { return parse(a) != nil && parse(b) != nil },
-		cmp.Comparer(func(a, b T) bool { return equal(parse(a), parse(b)) }))
+	return cmp.Options{
+		cmp.FilterValues(differ(false), cmp.Comparer(func(T, T) bool { return true })),
+		cmp.FilterValues(differ(true), cmp.Transformer("Domain", func(v T) (lines []line) {
+			for _, text := range bytes.Split(respell.Write((*syntax.Node)(read(v).Root()), 0), []byte("\n")) {
+				lines = append(lines, line(text))
+			}
+			return lines
+		})),
+	}
 }

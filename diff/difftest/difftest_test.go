@@ -74,3 +74,10 @@ func TestEquate(t *testing.T) {
 		Same(t, cmp.Diff(pair[0], pair[1], difftest.Equate()) != "", true)
 	}
 }
+
+func TestEquatePointsAtTheChange(t *testing.T) {
+	a := string(Read(t, "node.xml"))
+	text := cmp.Diff(Parse(t, a), Parse(t, strings.Replace(strings.ReplaceAll(a, "'", `"`), ">2<", ">3<", 1)), difftest.Equate())
+	Contains(t, text, "<vcpu placement='static'>", "3")
+	Same(t, strings.Count(text, "\n") < 20, true)
+}

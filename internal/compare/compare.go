@@ -38,6 +38,7 @@ const (
 	Entry             // a fw_cfg entry
 	Declaration       // the namespace of an element that both sides spell alike
 	Order             // Before and After list the partners, in the order of before
+	Displaced         // metadata that is still there, but behind another element of its namespace
 	Address           // where the guest sees a device
 )
 
@@ -206,9 +207,15 @@ func (c *comparer) children(before, after *match.Item, o owner, skipAddress bool
 		case undeclared[name] && (olds == nil || !olds[0].Rule.Silent):
 		case len(olds) == 1 && len(news) == 1 && !olds[0].Rule.List:
 			c.element(olds[0], news[0], o.of(name))
+		case len(olds) > 0 && len(news) > 0 && olds[0].Rule.FirstWins:
+			c.element(olds[0], news[0], o.of(name))
+			c.group(olds[1:], news[1:], o.of(name), false)
 		default:
 			c.group(olds, news, o.of(name), !either.Rule.Foreign())
 		}
+	}
+	if either.Rule.Opaque && either.Rule.Container && before != nil && after != nil {
+		c.displaced(before, after)
 	}
 	if either.Rule.Foreign() && before != nil && after != nil && !c.lossesOnly {
 		c.foreignOrder(before.Node, after.Node)

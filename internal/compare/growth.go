@@ -50,6 +50,8 @@ func (g *growth) within(before, after *syntax.Node, rule *schema.Rule) bool {
 			if !inner.Container || n.HasAttrs() || old.HasText() || !g.within(old, n, inner) {
 				return false
 			}
+		case old != nil && (rule.Opaque || rule.Child(after.Tag(), n.Name()).FirstWins): // it could displace an old one
+			return false
 		case n.Is("os") || n.Is("devices") || after.Is("devices") && !n.Is("controller"):
 			return false
 		default:

@@ -1,6 +1,8 @@
 package compare
 
 import (
+	"slices"
+
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -71,4 +73,26 @@ func blindDigest(n *syntax.Node) uint64 {
 		sum += match.Hash(1, local, a.Value)
 	}
 	return match.Hash(sum, localName(n))
+}
+
+// displaced reports metadata that libvirt will drop because it keeps only the first element of each namespace.
+func (c *comparer) displaced(before, after *match.Item) {
+	firstIn := func(metadata *match.Item) map[string]syntax.Name {
+		first := map[string]syntax.Name{}
+		for _, g := range slices.Backward(metadata.Groups()) {
+			first[g.Name.Space] = g.Name
+		}
+		return first
+	}
+	was, is := firstIn(before), firstIn(after)
+	for _, g := range before.Groups() {
+		news := after.Group(g.Name)
+		if g.Name.Space == "" || was[g.Name.Space] != g.Name || news == nil {
+			continue
+		}
+		behindNamesake := !match.Equal(g.Items[0], news[0]) && slices.ContainsFunc(news, func(item *match.Item) bool { return match.Equal(g.Items[0], item) })
+		if is[g.Name.Space] != g.Name || behindNamesake {
+			c.report(Finding{Kind: Removed, Loss: LossNamespace, Topic: Displaced, Before: one(g.Items[0].Node)})
+		}
+	}
 }

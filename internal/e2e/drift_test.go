@@ -35,6 +35,9 @@ var trueChanges = map[string][]string{
 	"libvirt keeps no foreign element there (lint)": {"*", "metadata/*", "metadata/herp2erp"},
 }
 
+// otherEmulator finds the domains that define only where QEMU packages are installed that CI lacks.
+var otherEmulator = regexp.MustCompile(`arch=.(ppc|sparc|mips)`)
+
 var predicates = regexp.MustCompile(`\[[^\]]*\]`)
 
 func TestLibvirtsOwnDumpIsNoDrift(t *testing.T) {
@@ -50,7 +53,7 @@ func TestLibvirtsOwnDumpIsNoDrift(t *testing.T) {
 	for _, file := range corpus {
 		xml := emulated(file.Data)
 		dump, err := libvirt.Dump(t, xml)
-		if err != nil {
+		if err != nil || otherEmulator.Match(xml) {
 			continue
 		}
 		// Pruning reports all that plain drift does, and what libvirt added besides.
@@ -108,9 +111,6 @@ func TestGeneratedDomainsDefineWithoutDrift(t *testing.T) {
 	r := rand.New(rand.NewPCG(4, 4))
 	for range 150 {
 		xml := fuzz.Domain(Entropy(r, 200))
-		if strings.Contains(string(xml), "s390x") {
-			continue // there is no emulator for it; package fuzz checks it against the schema
-		}
 		dump, err := libvirt.Dump(t, xml)
 		if err != nil {
 			t.Fatalf("%v\n%s", err, xml)
@@ -118,5 +118,45 @@ func TestGeneratedDomainsDefineWithoutDrift(t *testing.T) {
 		if drift := reconcile.Drift(Parse(t, dump), Parse(t, xml), reconcile.Options{Prune: true}); len(drift) > 0 {
 			t.Fatalf("%v\n%.300s", drift, xml)
 		}
+	}
+}
+
+// Each change is applied to libvirt's dump of the previous domain. libvirt must take
+// the result, keep the change, and not bring back what went.
+func TestAppliedChangesSurviveADefine(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.Start(t)
+	disk := func(target, more string) string {
+		return Devices("<disk type='file'><source file='/a'/><target " + target + "/><alias name='ua-a'/>" + more + "</disk>")
+	}
+	for _, c := range []struct{ previous, desired, gone string }{
+		{Devices("<graphics type='vnc' listen='0.0.0.0'/>"), Devices("<graphics type='vnc'/>"), "0.0.0.0"},
+		{Devices("<graphics type='vnc' listen='0.0.0.0'/>"), Devices("<graphics type='vnc' listen='127.0.0.1'/>"), "0.0.0.0"},
+		{Devices("<graphics type='vnc'><listen type='address' address='0.0.0.0'/></graphics>"), Devices("<graphics type='vnc'/>"), "0.0.0.0"},
+		{Devices("<graphics type='vnc'/>"), Devices("<graphics type='vnc' port='5911' passwd='p'/>"), "'-1'"},
+		{Devices("<serial type='pty'/>"), "", "pty"},
+		{Devices("<console type='pty'/>"), "", "pty"},
+		{Devices("<console type='pty'/>"), Devices("<console type='null'/>"), "pty"},
+		{disk("dev='sda' bus='sata'", ""), disk("dev='vda' bus='virtio'", ""), "'drive'"},
+		{disk("dev='sda'", ""), disk("dev='vda'", ""), "'drive'"},
+		{disk("dev='vda'", ""), disk("dev='vda'", "<boot order='1'/>"), "<boot dev"},
+		{Devices("<video><model type='qxl'/></video>"), Devices("<video><model type='virtio'/></video>"), "vgamem"},
+		{"<cpu mode='host-model'><topology sockets='1' cores='1' threads='1'/></cpu>", "<cpu><topology sockets='1' cores='1' threads='1'/></cpu>", "host-model"},
+		{"", "<memory/>", "65536"},
+	} {
+		previous, desired := Parse(t, Domain(c.previous)), Parse(t, Domain(c.desired))
+		if c.desired == "<memory/>" {
+			desired = Parse(t, strings.Replace(Domain(), ">64<", ">256<", 1))
+		}
+		dump, err := libvirt.Dump(t, previous.Bytes())
+		Must(t, err)
+		live := Parse(t, dump)
+		_, err = reconcile.Apply(live, desired, reconcile.Options{Previous: previous})
+		Must(t, err)
+		if dump, err = libvirt.Dump(t, live.Bytes(), "--validate"); err != nil || strings.Contains(string(dump), c.gone) {
+			t.Errorf("%s to %s: %v\n%s", c.previous, c.desired, err, dump)
+			continue
+		}
+		Same(t, reconcile.Drift(Parse(t, dump), desired, reconcile.Options{Previous: previous}).String(), "")
 	}
 }

@@ -108,3 +108,14 @@ func TestLibvirtKeepsWhatTheSettersWrite(t *testing.T) {
 	Must(t, err)
 	Must(t, diff.Check(d.Bytes(), dump))
 }
+
+func TestIgnitionReachesAnS390xGuestAsADisk(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.Start(t)
+	d := Parse(t, OnS390x(Domain(Args("-fw_cfg", "name=opt/com.coreos/config,file=/old"))))
+	Must(t, fwcfg.SetIgnition(d, fwcfg.Entry{File: libvirt.Write(t, "node.ign", []byte(config))}))
+	name, err := libvirt.Create(t, d.Bytes(), "--validate", "--paused")
+	Must(t, err)
+	Contains(t, libvirt.Monitor(t, name, "info qtree"), "virtio-blk-ccw", `serial = "ignition"`)
+	Contains(t, libvirt.Monitor(t, name, "info block"), "node.ign", "read-only")
+}

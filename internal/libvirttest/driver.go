@@ -38,7 +38,7 @@ type Driver struct {
 // Start starts a driver that ends with the test, or skips the test if libvirt is not installed.
 func Start(t testing.TB) *Driver {
 	t.Helper()
-	for _, program := range []string{"virsh", "qemu-system-x86_64", "qemu-system-aarch64"} {
+	for _, program := range []string{"virsh", "qemu-system-x86_64", "qemu-system-aarch64", "qemu-system-s390x"} {
 		if _, err := exec.LookPath(program); err != nil {
 			testkit.Missing(t, program+" (see CONTRIBUTING.md)")
 		}

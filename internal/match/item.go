@@ -220,6 +220,16 @@ func (it *Item) appendValues(values []Value) []Value {
 	text := n.Text()
 	v := Value{syntax.Attr{Value: text}, text}
 	switch {
+	case !leaf && it.Rule.Opaque:
+		var placed strings.Builder // where the text stands counts too
+		for p := range n.Content() {
+			if p.IsText() {
+				placed.WriteString(p.Value())
+			} else if p.Kind == syntax.ElementPiece {
+				placed.WriteString(" \x00 ")
+			}
+		}
+		v.Canonical = strings.Join(strings.Fields(placed.String()), " ")
 	case !leaf:
 		v.Canonical = strings.Join(strings.Fields(text), " ") // indentation is mixed in
 	case meaning:
@@ -304,7 +314,7 @@ func (it *Item) Digest() uint64 {
 			sum += mix(child.Digest() + uint64(i))
 		}
 	}
-	if it.Rule.Foreign() && it.reading == Meaning {
+	if it.Rule.Foreign() {
 		for n := range it.nodes() {
 			sum = Hash(sum, n.Name().Local)
 		}

@@ -89,6 +89,12 @@ func Distinct(a, b *Item) bool {
 	return e.contradicted && e.strong == 0 && (e.weak == 0 || e.outweighed())
 }
 
+// Renamed reports whether two items differ in their first key, and share no alias.
+func Renamed(a, b *Item) bool {
+	x, y := a.keyValues(), b.keyValues()
+	return len(x) > 0 && len(y) > 0 && x[0] != "" && y[0] != "" && x[0] != y[0] && !a.Rule.Keys[0].Weak && !weigh(a, b).sameAlias
+}
+
 // Distance counts the values and the groups of children in which two items differ.
 func Distance(a, b *Item) int {
 	distance := 0

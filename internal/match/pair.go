@@ -32,6 +32,9 @@ func NewPairing(before, after []*Item) *Pairing {
 // Link pairs Before[i] with After[j].
 func (p *Pairing) Link(i, j int) { p.New[i], p.Old[j] = j, i }
 
+// Unlink parts After[j] from its partner.
+func (p *Pairing) Unlink(j int) { p.New[p.Old[j]], p.Old[j] = None, None }
+
 // Leftovers returns the indexes that have no partner.
 func (p *Pairing) Leftovers() (before, after []int) { return unpaired(p.New), unpaired(p.Old) }
 

@@ -91,6 +91,7 @@ func (t *target) patch(base, edited *match.Item) error {
 	if t.item != nil && t.item.Rule.Container {
 		filled = slices.DeleteFunc(t.item.Blocks(), func(n *syntax.Node) bool { return edited != nil && n.First() == nil })
 	}
+	ownsOrder := t.item != nil && t.item.Rule.Foreign() && base != nil && edited != nil && sameOrder(t.node, base.Node)
 	text, err := t.patchAttrs(base, edited)
 	if err != nil {
 		return err
@@ -111,12 +112,37 @@ func (t *target) patch(base, edited *match.Item) error {
 			return err
 		}
 	}
+	if ownsOrder {
+		if err := t.followOrder(edited.Node); err != nil {
+			return err
+		}
+	}
 	for _, block := range filled {
 		if block.Empty() && !block.HasAttrs() {
 			block.Remove()
 		}
 	}
 	return nil
+}
+
+func sameOrder(a, b *syntax.Node) bool {
+	return slices.EqualFunc(slices.Collect(a.Children()), slices.Collect(b.Children()), func(x, y *syntax.Node) bool { return x.Name() == y.Name() })
+}
+
+// followOrder gives an application's elements the order that edited has, across
+// names: its schema may care. It is for a view that showed them all, in their order.
+func (t *target) followOrder(edited *syntax.Node) error {
+	queues := map[syntax.Name][]*syntax.Node{}
+	for n := range t.node.Children() {
+		queues[n.Name()] = append(queues[n.Name()], n)
+	}
+	var order []*syntax.Node
+	for n := range edited.Children() {
+		if queue := queues[n.Name()]; len(queue) > 0 {
+			order, queues[n.Name()] = append(order, queue[0]), queue[1:]
+		}
+	}
+	return t.failed(syntax.Permute(order))
 }
 
 // patchAttrs also returns the new text, if that changed.

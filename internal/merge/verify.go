@@ -10,11 +10,12 @@ import (
 // Mismatch returns an element of either tree at which the document, as read
 // back, departs from edited; nil if there is none. An empty container is as good
 // as none: it may stay for hidden content, and goes when nothing is left.
-func Mismatch(readBack, edited *syntax.Node) *syntax.Node {
-	return mismatch(match.Root(readBack, match.Literal), match.Root(edited, match.Literal))
+// With defaults, readBack may also have attributes that edited lacks.
+func Mismatch(readBack, edited *syntax.Node, defaults bool) *syntax.Node {
+	return mismatch(match.Root(readBack, match.Literal), match.Root(edited, match.Literal), defaults)
 }
 
-func mismatch(got, want *match.Item) *syntax.Node {
+func mismatch(got, want *match.Item, defaults bool) *syntax.Node {
 	if match.Identical(got, want) {
 		return nil
 	}
@@ -27,6 +28,9 @@ func mismatch(got, want *match.Item) *syntax.Node {
 	}
 	blank := func(v match.Value) bool { return v.IsText() && syntax.Blank(v.Value) }
 	for x, y := range match.Join(slices.DeleteFunc(got.Values(), blank), slices.DeleteFunc(want.Values(), blank)) {
+		if y == nil && defaults && !x.IsText() {
+			continue
+		}
 		if x == nil || y == nil || x.Canonical != y.Canonical {
 			return either.Node
 		}
@@ -34,7 +38,7 @@ func mismatch(got, want *match.Item) *syntax.Node {
 	for name := range match.Names(want, got) {
 		gots, wants := got.Group(name), want.Group(name)
 		for i := range max(len(gots), len(wants)) {
-			if n := mismatch(at(gots, i), at(wants, i)); n != nil {
+			if n := mismatch(at(gots, i), at(wants, i), defaults); n != nil {
 				return n
 			}
 		}

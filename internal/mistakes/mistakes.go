@@ -129,5 +129,5 @@ func All(file string) []Mistake {
 	withEntry := testkit.Domain(args("-fw_cfg", entry))
 	return append(all,
 		Mistake{"fwcfg-needs-acpi", Keeps, strings.Replace(withEntry, "<acpi/>", "", 1), ""},
-		Mistake{"fwcfg-no-device", Unrun, strings.Replace(withEntry, "x86_64' machine='q35", "s390x' machine='s390-ccw-virtio", 1), ""})
+		Mistake{"fwcfg-no-device", Fails, testkit.OnS390x(withEntry), ""})
 }

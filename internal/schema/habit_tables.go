@@ -24,6 +24,7 @@ var added = parsePatterns(`
 
 	domain/devices devices/emulator devices/audio devices/memballoon */alias
 	*/address */address@type,domain,bus,slot,function,multifunction,controller,target,unit,port,cssid,ssid,devno,reg,base,iobase
+	address/zpci address/zpci@uid,fid devices/vsock@model=virtio
 	devices/controller@index,model controller/model controller/model@name controller/master controller/master@startport
 	controller/target controller/target@chassis,chassisNr,port,busNr,index
 	devices/disk@type=file devices/disk@device=disk devices/disk@snapshot=no disk/target@bus

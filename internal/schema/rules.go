@@ -25,6 +25,8 @@ type Rule struct {
 	Silent bool
 	// Merged says that libvirt reads all namesakes as one element.
 	Merged bool
+	// FirstWins says that libvirt reads the first of several namesakes and drops the rest.
+	FirstWins bool
 	// Opaque says that no libvirt rule applies to the element's children.
 	Opaque bool
 	// Variant is set if one attribute decides what the others and some children mean.

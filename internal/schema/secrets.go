@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
+	"strings"
 	"sync"
 
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -19,7 +20,7 @@ var (
 		return regexp.MustCompile(`(?i)(?:` + secretWords + `)[\w.-]*"?(?:=|\s*:\s*["{])|://[^/@:\s]*:(?:[^/@\s]*@)`)
 	})
 	secretInArg = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(?:^|[,{\s])\s*"?(?:string|data|cookie)"?\s*[=:]|^type=11,`)
+		return regexp.MustCompile(`(?i)(?:^|[,{\s])\s*"?(?:string|data|cookie)"?\s*[=:]`)
 	})
 )
 
@@ -52,11 +53,20 @@ func whollySecret(n *syntax.Node, local, attr string) bool {
 		parent := n.Parent()
 		return local == "cookie" || local == "session" || local == "dhCert" ||
 			local == "entry" && (parent.Tag() == "sysinfo" || parent.Tag() == "oemStrings") ||
-			local != "key" && secretName().MatchString(local) || secretName().MatchString(n.Get("name")) || secretName().MatchString(n.Get("key"))
+			underSecretName(n) || secretName().MatchString(n.Get("name")) || secretName().MatchString(n.Get("key"))
 	case "key":
 		return false
 	}
 	return secretName().MatchString(attr)
+}
+
+func underSecretName(n *syntax.Node) bool {
+	for ; n.Parent() != nil; n = n.Parent() {
+		if _, local := syntax.SplitTag(n.Tag()); local != "key" && secretName().MatchString(local) {
+			return true
+		}
+	}
+	return false
 }
 
 // RedactArg is Redact for an argument of QEMU.
@@ -64,6 +74,9 @@ func RedactArg(arg string) string {
 	start := secretStart(arg)
 	if match := secretInArg().FindStringIndex(arg); match != nil {
 		start = min(start, match[1])
+	}
+	if at := strings.Index(arg, "value="); at >= 0 && strings.Contains(arg, "type=11") { // SMBIOS OEM strings
+		start = min(start, at+len("value="))
 	}
 	return redactFrom(arg, start)
 }

@@ -29,13 +29,14 @@ var anyDevice = device("", nil, byAlias, byPCIAddress)
 var table = map[string]*Rule{
 	// Containers.
 	"domain/devices domain/features": {Container: true, Merged: true},
-	"domain/metadata":                {Container: true, Silent: true, Opaque: true},
+	"domain/metadata":                {Container: true, Silent: true, Opaque: true, FirstWins: true},
 	"domain/cputune domain/memtune domain/blkiotune domain/numatune domain/memoryBacking domain/pm domain/perf domain/idmap domain/iothreadids domain/keywrap": {Container: true},
 
 	// The drivers' namespaces.
 	"domain/qemu:commandline domain/qemu:capabilities domain/qemu:override": {Container: true, Silent: true, Merged: true},
-	"device/qemu:frontend": {Container: true, Silent: true, Merged: true},
-	"override/qemu:device": {List: true, Silent: true, Order: Ordered, Keys: keys("@alias")},
+	"domain/qemu:deprecation": {FirstWins: true},
+	"device/qemu:frontend":    {Container: true, Silent: true, Merged: true},
+	"override/qemu:device":    {List: true, Silent: true, Order: Ordered, Keys: keys("@alias")},
 	"commandline/qemu:arg commandline/bhyve:arg commandline/xen:arg": ordered(),
 	"commandline/qemu:env frontend/qemu:property":                    ordered("@name"),
 	"capabilities/qemu:add capabilities/qemu:del":                    ordered("@capability"),
@@ -73,6 +74,7 @@ var table = map[string]*Rule{
 	"virtualport/parameters":       spelled(UUID, "instanceid", "interfaceid"),
 	"backend/encryption":           spelled(UUID, "secret"),
 	"*/secret":                     {List: true, Keys: keys("@uuid", "@usage"), Values: map[string]Spelling{"uuid": UUID}},
+	"*/boot":                       spelled(Caseless, "loadparm"),
 	"disk/wwn":                     spelled(Caseless, ""),
 	"redirfilter/usbdev":           {List: true, Order: Ordered, Atomic: true, Values: map[string]Spelling{"class": CNumber, "vendor": CNumber, "product": CNumber}},
 	"source/host smartcard/certificate oemStrings/entry os/initarg": {List: true, Order: Ordered, Atomic: true},

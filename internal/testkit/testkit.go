@@ -173,3 +173,8 @@ func Args(values ...string) string {
 
 // Sysinfo returns a <sysinfo type='fwcfg'>.
 func Sysinfo(entries string) string { return "<sysinfo type='fwcfg'>" + entries + "</sysinfo>" }
+
+// OnS390x moves a Domain to that architecture.
+func OnS390x(domain string) string {
+	return strings.NewReplacer("x86_64' machine='q35", "s390x' machine='s390-ccw-virtio", "<acpi/>", "").Replace(domain)
+}

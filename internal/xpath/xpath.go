@@ -53,7 +53,7 @@ func Select(root *syntax.Node, expression string) (matches []Match, err error) {
 		compiled, err = xpath.CompileWithNS(expandWildcards(expression, bound), bound)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("XPath %q: %w; see domkeep get --help for examples", expression, err)
+		return nil, fmt.Errorf("XPath %q is malformed (%w); see domkeep get --help for examples", expression, err)
 	}
 	var scalar string
 	switch result := compiled.Evaluate(&navigator{at: buildTree(root), attr: -1}).(type) {

@@ -5,7 +5,6 @@
     <fleet:owner xmlns:fleet="http://example.org/fleet/1.0" team="platform"/>
   </metadata>
   <memory unit='GiB'>8</memory>
-  <currentMemory unit='KiB'>4194304</currentMemory>
   <vcpu placement='static'>2</vcpu>
   <os>
     <type arch='x86_64' machine='pc-q35-7.2'>hvm</type>
