@@ -1,6 +1,8 @@
 package domainxml
 
 import (
+	"encoding"
+	"encoding/xml"
 	"reflect"
 	"slices"
 	"strings"
@@ -96,4 +98,19 @@ func defaultName(field reflect.StructField) string {
 		}
 	}
 	return field.Name
+}
+
+// decodesItself reports whether t has a method by which it may have filled its prefixed fields already.
+func decodesItself(t reflect.Type) bool {
+	t = reflect.PointerTo(t)
+	return t.Implements(reflect.TypeFor[xml.Unmarshaler]()) || t.Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
+}
+
+// onlyPrefixed reports whether t is a struct that has only fields with prefixed tags.
+func onlyPrefixed(t reflect.Type) bool {
+	if t.Kind() != reflect.Struct || reflect.PointerTo(t).NumMethod() > 0 {
+		return false
+	}
+	fields := prefixedFields(t)
+	return len(fields) == t.NumField() && !slices.ContainsFunc(fields, func(f taggedField) bool { return !f.prefixed || len(f.index) > 1 })
 }

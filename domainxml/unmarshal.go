@@ -52,12 +52,11 @@ func fill(v reflect.Value, n *syntax.Node) error {
 	if v.Kind() != reflect.Struct {
 		return nil
 	}
-	// A custom UnmarshalXML may have filled its prefixed fields itself.
-	custom := reflect.PointerTo(v.Type()).Implements(reflect.TypeFor[xml.Unmarshaler]())
 	for _, f := range prefixedFields(v.Type()) {
 		field, err := v.FieldByIndexErr(f.index)
-		if err != nil || custom && f.prefixed && !field.IsZero() {
-			continue // an embedded pointer that nothing was decoded into
+		// The error is for an embedded pointer that nothing was decoded into.
+		if err != nil || f.prefixed && !field.IsZero() && decodesItself(v.Type()) {
+			continue
 		}
 		if f.attr {
 			err = fillAttr(field, f.path[0], n)
@@ -77,8 +76,9 @@ func selectPath(n *syntax.Node, path []string) []*syntax.Node {
 		return []*syntax.Node{n}
 	}
 	var found []*syntax.Node
+	local := path[0][strings.LastIndexAny(path[0], " :")+1:]
 	for c := range n.Children() {
-		if tagMatches(path[0], c.Tag(), c.Name()) {
+		if strings.HasSuffix(c.Tag(), local) && tagMatches(path[0], c.Tag(), c.Name()) {
 			found = append(found, selectPath(c, path[1:])...)
 		}
 	}
@@ -124,6 +124,12 @@ func fillElements(field reflect.Value, f taggedField, nodes []*syntax.Node) erro
 
 // decodeElement has encoding/xml decode n into field as if it were called tag.
 func decodeElement(field reflect.Value, n *syntax.Node, tag string) error {
+	if t := field.Type(); t.Kind() == reflect.Pointer && onlyPrefixed(t.Elem()) {
+		if field.IsNil() {
+			field.Set(reflect.New(t.Elem()))
+		}
+		return nil // there is nothing in it for encoding/xml to read
+	}
 	decoder := xml.NewDecoder(strings.NewReader(n.Standalone()))
 	var start xml.StartElement
 	for range 2 { // the wrapper, then the element

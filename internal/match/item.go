@@ -191,7 +191,11 @@ func (it *Item) Values() []Value {
 	if it == nil {
 		return nil
 	}
-	return it.appendValues(nil)
+	count := 0
+	for range it.Node.Props() {
+		count++
+	}
+	return it.appendValues(make([]Value, 0, count+1))
 }
 
 func (it *Item) appendValues(values []Value) []Value {
