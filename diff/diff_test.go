@@ -250,3 +250,24 @@ func TestCheckNamesTheBadSide(t *testing.T) {
 	Same(t, errors.Is(err, domainxml.ErrNotDomain), true)
 	Same(t, outline(diff.Compare(nil, Parse(t, "<domain a='1'><b/></domain>"))), "added none b")
 }
+
+// FuzzCheckAgreesWithCompare rewrites a domain by putting text in the place of a part of it.
+func FuzzCheckAgreesWithCompare(f *testing.F) {
+	for _, file := range Files(f, Path("testdata/cases")) {
+		for _, mark := range []string{"<devices>", "<metadata>", "<qemu:commandline>", "</os>", "</domain>"} {
+			if at := strings.Index(string(file.Data), mark); at >= 0 {
+				f.Add(string(file.Data), uint16(at), uint8(0), port(7, 1))
+				f.Add(string(file.Data), uint16(at+len(mark)), uint8(0), "<qemu:arg value='-name'/>")
+			}
+		}
+	}
+	f.Fuzz(func(t *testing.T, before string, at uint16, length uint8, text string) {
+		from := min(int(at), len(before))
+		after := before[:from] + text + before[min(from+int(length), len(before)):]
+		a, errBefore := domainxml.Parse([]byte(before))
+		b, errAfter := domainxml.Parse([]byte(after))
+		if errBefore == nil && errAfter == nil {
+			Same(t, len(compare(t, a.String(), b.String())) == 0, len(compare(t, b.String(), a.String())) == 0)
+		}
+	})
+}

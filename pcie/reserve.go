@@ -78,7 +78,7 @@ func write(root *syntax.Node, before *pci.Layout, controllers []controller) erro
 			break
 		}
 	}
-	lines := make([]byte, 0, 1024)
+	lines := make([]byte, 0, 160*len(controllers))
 	for _, c := range controllers {
 		lines = c.appendLines(lines)
 	}

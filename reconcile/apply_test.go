@@ -146,15 +146,27 @@ func FuzzApplyLeavesNoDrift(f *testing.F) {
 	for _, words := range []string{"one two three", "a long sentence that makes a larger domain", "\x00\x00\x00\x00\x00\x01\x08\x02\x09\x07"} {
 		f.Add([]byte(words), []byte(strings.ToUpper(words)), []byte(words[3:]), uint8(len(words)))
 	}
+	f.Add([]byte(Domain(Devices(disk("vda", ""), nic("a", mac), defaults), Args("-m", "1"))), Read(f, "desired.xml"), Read(f, "cases/go-prefixed-tag/after.xml"), uint8(2))
 	f.Fuzz(func(t *testing.T, live, desired, previous []byte, flags uint8) {
 		o := reconcile.Options{Prune: flags&1 != 0}
 		if flags&2 != 0 {
-			o.Previous = Parse(t, fuzz.Domain(previous))
+			o.Previous, _ = domainOf(t, previous)
 		}
-		if err := settle(t, Parse(t, fuzz.Domain(live)), Parse(t, fuzz.Domain(desired)), o); o.Previous == nil || !errors.Is(err, domainxml.ErrAmbiguous) {
+		l, generatedLive := domainOf(t, live)
+		d, generatedDesired := domainOf(t, desired)
+		// Any domain may be refused, but a sound one only for twins that Previous cannot tell apart.
+		if err := settle(t, l, d, o); generatedLive && generatedDesired && (o.Previous == nil || !errors.Is(err, domainxml.ErrAmbiguous)) {
 			Must(t, err)
 		}
 	})
+}
+
+// domainOf reads input as XML if it can, and else as entropy.
+func domainOf(t *testing.T, input []byte) (d *domainxml.Document, generated bool) {
+	if d, err := domainxml.Parse(input); err == nil {
+		return d, false
+	}
+	return Parse(t, fuzz.Domain(input)), true
 }
 
 func TestConcurrentReadersShareDocuments(t *testing.T) {

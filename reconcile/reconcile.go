@@ -38,7 +38,8 @@ var errNoDocument = errors.New("reconcile: no document; get one from domainxml.P
 
 // Drift reports where live departs from desired: what [Apply] would revert. In each
 // change Old is what should be and New is what is, so that a setting which live
-// lacks is Removed. Only an Added change has a Line, in live.
+// lacks is Removed. Paths select in live as Apply would leave it, or for an Added
+// change in live as it is; only that has a Line.
 //
 // What libvirt adds or respells by itself, in an inactive or a live dump, is no
 // drift. Drift changes neither document.

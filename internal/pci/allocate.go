@@ -45,7 +45,7 @@ func (l *Layout) allocate() error {
 		bus := &l.Buses[index]
 		if bus.Controller == nil {
 			bus.Controller = &slab[len(added)]
-			*bus.Controller = Device{Type: "pci", Model: bus.Model, Index: index, stage: buses, plug: pciControllers[bus.Model].plug}
+			*bus.Controller = Device{Type: "pci", Model: bus.Model, Index: index, stage: buses, plug: plugOf(bus.Model)}
 			added = append(added, bus.Controller)
 		}
 	}
@@ -65,8 +65,8 @@ func (l *Layout) allocate() error {
 }
 
 func checkController(d *Device) error {
-	switch _, known := pciControllers[d.Model]; {
-	case !known:
+	switch {
+	case socketOf(d.Model).takes == 0:
 		return d.errorf("model=%.40q is not a PCI controller of a PCIe machine; use one such as %s", d.Model, RootPort)
 	case d.Index >= MaxBuses:
 		return d.errorf("the index is above %d; renumber the controllers", MaxBuses-1)
@@ -88,7 +88,7 @@ func (l *Layout) resetBuses(declared []*Device, count int) error {
 			return d.errorf("another PCI controller has index %d too; give each its own", d.Index)
 		}
 		if bus.Controller = d; d.Model != bus.Model {
-			bus.Model, bus.socket = d.Model, pciControllers[d.Model].socket
+			bus.Model, bus.socket = d.Model, socketOf(d.Model)
 		}
 	}
 	l.Buses[0].Controller = nil
@@ -96,7 +96,7 @@ func (l *Layout) resetBuses(declared []*Device, count int) error {
 }
 
 func (l *Layout) addBus(model string) {
-	l.Buses = append(l.Buses, Bus{Model: model, socket: pciControllers[model].socket})
+	l.Buses = append(l.Buses, Bus{Model: model, socket: socketOf(model)})
 }
 
 // allocator is one pass over the devices.

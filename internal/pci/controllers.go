@@ -57,7 +57,7 @@ func (r *reader) controller(n *syntax.Node) {
 
 func (r *reader) classifyController(d *Device) (virtio bool) {
 	if d.Type == "pci" {
-		d.stage, d.plug = buses, pciControllers[d.Model].plug
+		d.stage, d.plug = buses, plugOf(d.Model)
 		return false
 	}
 	d.plug, virtio = r.machine.controllerPlug(d.Type, d.Model)

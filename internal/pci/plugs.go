@@ -32,19 +32,37 @@ type socket struct {
 
 var port = socket{express | upstreamPort | expressBridge, 0, 0}
 
-// pciControllers gives each model's own plug and the socket of its bus.
-var pciControllers = map[string]struct {
-	plug   plug
-	socket socket
-}{
-	"pcie-root":                 {noPlug, socket{rootPort | dmiBridge | expanderBus | integrated, 1, 31}},
-	RootPort:                    {rootPort, port},
-	DownstreamPort:              {downstreamPort, port},
-	"pcie-switch-upstream-port": {upstreamPort, socket{downstreamPort, 0, 31}},
-	"pcie-to-pci-bridge":        {expressBridge, socket{legacy | legacyBridge, 1, 31}},
-	"dmi-to-pci-bridge":         {dmiBridge, socket{legacyBridge, 0, 31}},
-	"pci-bridge":                {legacyBridge, socket{legacy | legacyBridge, 1, 31}},
-	"pcie-expander-bus":         {expanderBus, socket{rootPort | dmiBridge, 0, 31}},
+// pciController returns a model's own plug and the socket of its bus, which takes nothing if the model is unknown.
+func pciController(model string) (plug, socket) {
+	switch model {
+	case RootPort:
+		return rootPort, port
+	case "pcie-root":
+		return noPlug, socket{rootPort | dmiBridge | expanderBus | integrated, 1, 31}
+	case DownstreamPort:
+		return downstreamPort, port
+	case "pcie-switch-upstream-port":
+		return upstreamPort, socket{downstreamPort, 0, 31}
+	case "pcie-to-pci-bridge":
+		return expressBridge, socket{legacy | legacyBridge, 1, 31}
+	case "dmi-to-pci-bridge":
+		return dmiBridge, socket{legacyBridge, 0, 31}
+	case "pci-bridge":
+		return legacyBridge, socket{legacy | legacyBridge, 1, 31}
+	case "pcie-expander-bus":
+		return expanderBus, socket{rootPort | dmiBridge, 0, 31}
+	}
+	return noPlug, socket{}
+}
+
+func plugOf(model string) plug {
+	p, _ := pciController(model)
+	return p
+}
+
+func socketOf(model string) socket {
+	_, s := pciController(model)
+	return s
 }
 
 // stage is the order in which libvirt places the kinds of device.

@@ -153,19 +153,23 @@ func (r *reader) sort() {
 
 	// libvirt keeps the disks of each stated bus together, by name.
 	if all := r.staged(disks); slices.ContainsFunc(all, func(d *Device) bool { return !d.Placed }) && len(all) > 1 {
-		type rank struct{ group, index int }
-		ranks, groups := make(map[*Device]rank, len(all)), map[string]int{}
+		type ranked struct {
+			*Device
+			group, index int
+		}
+		ranks, groups := make([]ranked, 0, 16), make([]string, 0, 2) // virtio, and not stated
 		for _, d := range all {
 			target := d.Node.Child("target")
 			bus := target.Get("bus")
-			if _, seen := groups[bus]; !seen {
-				groups[bus] = len(groups)
+			if (bus == "" || bus == "virtio") && !slices.Contains(groups, bus) {
+				groups = append(groups, bus)
 			}
-			ranks[d] = rank{groups[bus], schema.DiskIndex(target.Get("dev"))}
+			ranks = append(ranks, ranked{d, slices.Index(groups, bus), schema.DiskIndex(target.Get("dev"))})
 		}
-		slices.SortStableFunc(all, func(a, b *Device) int {
-			return cmp.Or(ranks[a].group-ranks[b].group, ranks[a].index-ranks[b].index)
-		})
+		slices.SortStableFunc(ranks, func(a, b ranked) int { return cmp.Or(a.group-b.group, a.index-b.index) })
+		for i := range all {
+			all[i] = ranks[i].Device
+		}
 	}
 	all := r.staged(videos)
 	if i := slices.IndexFunc(all, func(d *Device) bool { return d.Node.Child("model").Get("primary") == "yes" }); i > 0 {

@@ -8,7 +8,7 @@ import (
 
 // NewController returns a PCI controller with an address, to pass to With.
 func NewController(index int, model string, at Address) Device {
-	return Device{Type: "pci", Model: model, Index: index, Address: at, Placed: true, Written: true, given: true, stage: buses, plug: pciControllers[model].plug}
+	return Device{Type: "pci", Model: model, Index: index, Address: at, Placed: true, Written: true, given: true, stage: buses, plug: plugOf(model)}
 }
 
 // ReadControllers reads elements to pass to With, if all are sound PCI controllers with an index.
@@ -24,13 +24,16 @@ func ReadControllers(nodes []*syntax.Node) (_ []Device, ok bool) {
 // without reading it again. It takes the indexes and the stated addresses of l as they came out.
 func (l *Layout) With(controllers []Device) (*Layout, error) {
 	next := &Layout{Devices: make([]*Device, 0, len(l.Devices)+len(controllers)), Drives: l.Drives, Plain: l.Plain, machine: l.machine}
-	var loose []Device
+	count := 0
+	for _, d := range l.Devices {
+		if !d.given && (d.Node != nil || d.stage != buses) {
+			count++
+		}
+	}
+	loose := make([]Device, 0, count)
 	// Allocation leaves a device with a given address alone, so those are shared.
 	add := func(d *Device) {
 		if !d.given {
-			if len(loose) == cap(loose) {
-				loose = make([]Device, 0, 8)
-			}
 			loose = append(loose, *d)
 			d = &loose[len(loose)-1]
 			d.Address, d.Placed = Address{}, false
