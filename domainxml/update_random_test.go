@@ -159,8 +159,10 @@ func editAtRandom(t *testing.T, r *rand.Rand, op string, domain any) *randomEdit
 			}
 			items[i], items[k], edit.origins[i], edit.origins[k] = items[k], items[i], k, i
 		case "replace":
-			if items[i] = device.Elem(); kind == "disk" || kind == "interface" || kind == "controller" {
-				edit.origins[i] = -1 // for the others, a replacement is an edit
+			old, _ := xml.Marshal(items[i].Addr().Interface())
+			keyed := kind == "disk" || kind == "controller" || kind == "interface" && (strings.Contains(string(old), "<mac ") || strings.Contains(string(old), "<alias "))
+			if items[i] = device.Elem(); keyed {
+				edit.origins[i] = -1 // without a key, a replacement is an edit
 			}
 		case "retype":
 			for _, name := range []string{"Source", "Type"} {

@@ -70,6 +70,8 @@ var updates = []struct {
 	{"identity edited: a new disk inherits no encryption", Devices(sealed, bare), viaSpec(func(s *launcher.Spec) { s.Devices.Disks[0] = freshDisk() }), "<encryption>", domainxml.ErrAmbiguous},
 	{"identity edited: nor does one in the same slot", Devices("<disk><source file='/a'/><target dev='vdn'/><alias name='ua-a'/><encryption/></disk>"),
 		viaSpec(func(s *launcher.Spec) { s.Devices.Disks[0] = freshDisk() }), "<encryption>", domainxml.ErrAmbiguous},
+	{"identity edited: no key in common", Devices("<interface><alias name='ua-a'/><mtu size='9000'/></interface>"),
+		viaSpec(func(s *launcher.Spec) { s.Devices.Interfaces[0] = launcher.Interface{MAC: &launcher.MAC{Address: "1"}} }), "<mtu>", domainxml.ErrAmbiguous},
 	{"identity edited: keys that contradict each other", Devices(sealed, bare),
 		viaSpec(func(s *launcher.Spec) { s.Devices.Disks[0].Target.Dev, s.Devices.Disks[1].Target.Dev = "vdb", "vda" }), "<encryption>", domainxml.ErrAmbiguous},
 

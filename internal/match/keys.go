@@ -45,6 +45,7 @@ type evidence struct {
 	strong, weak int // keys that agree
 	against      int // keys that differ
 	dropped      int // keys that only the first item has
+	gained       int // keys that only the second has
 	sameAlias    bool
 	contradicted bool // a key that is not weak differs
 }
@@ -57,6 +58,8 @@ func weigh(a, b *Item) evidence {
 	theirs := b.keyValues()
 	for i, ours := range a.keyValues() {
 		switch key := a.Rule.Keys[i]; {
+		case ours == "" && theirs[i] != "":
+			e.gained++
 		case ours == "":
 		case theirs[i] == "":
 			e.dropped++
@@ -87,6 +90,13 @@ func Distinct(a, b *Item) bool {
 	}
 	e := weigh(a, b)
 	return e.contradicted && e.strong == 0 && (e.weak == 0 || e.outweighed())
+}
+
+// Unrelated is Distinct, but also suspects items that have keys and share none.
+// One key that comes or goes is an edit.
+func Unrelated(a, b *Item) bool {
+	e := weigh(a, b)
+	return Distinct(a, b) || e.strong+e.weak == 0 && e.dropped > 0 && e.dropped+e.gained > 1
 }
 
 // Renamed reports whether two items differ in their first key, and share no alias.

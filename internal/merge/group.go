@@ -86,7 +86,7 @@ func (g *group) pair() error {
 	g.ByKey()
 	olds, news := g.Leftovers()
 	if len(olds) > 0 && len(news) > 0 {
-		sole := len(olds) == 1 && len(news) == 1 && !match.Distinct(g.Before[olds[0]], g.After[news[0]])
+		sole := len(olds) == 1 && len(news) == 1 && !match.Unrelated(g.Before[olds[0]], g.After[news[0]])
 		for k, i := range olds {
 			g.Doubt[i] = g.Doubt[i] || !sole
 			if k < len(news) {
@@ -111,7 +111,7 @@ func (g *group) checkDoubts(balanced bool) error {
 		if digests[h.digest]++; h.node != nil && culprit == nil {
 			first, culprit = h, g.doc[i].Node
 		}
-		edited = edited && g.New[i] != match.None && !match.Distinct(g.Before[i], g.After[g.New[i]])
+		edited = edited && g.New[i] != match.None && !match.Unrelated(g.Before[i], g.After[g.New[i]])
 	}
 	if culprit == nil || edited && len(digests) == 1 && digests[first.digest] > 1 {
 		return nil
@@ -159,7 +159,7 @@ func (g *group) checkTwins() error {
 }
 
 func (g *group) editedInPlace(i int) bool {
-	return len(g.Before) == len(g.After) && g.Old[i] == match.None && !match.Distinct(g.Before[i], g.After[i])
+	return len(g.Before) == len(g.After) && g.Old[i] == match.None && !match.Unrelated(g.Before[i], g.After[i])
 }
 
 // apply patches, adds, removes and reorders, in that order, so that new elements
