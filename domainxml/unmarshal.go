@@ -151,7 +151,7 @@ func fillAttr(field reflect.Value, tag string, n *syntax.Node) error {
 		found = value != ""
 	}
 	for a := range n.Attrs() {
-		if written := strings.TrimPrefix(a.Prefix+":"+a.Name.Local, ":"); !found && tagMatches(tag, written, a.Name) {
+		if !found && tagMatches(tag, a.Written(), a.Name) {
 			value, found = a.Value, true
 		}
 	}

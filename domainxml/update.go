@@ -16,7 +16,7 @@ import (
 // The refusals of [Update] and [UpdateWith]. They come wrapped with the path and the way round.
 var (
 	// ErrAmbiguous says that the edit has two readings, which differ in what
-	// happens to content that the struct does not hold.
+	// happens to content that the struct does not hold. reconcile.Apply uses it too.
 	ErrAmbiguous = merge.ErrAmbiguous
 	// ErrNotApplied says that the edited document would not decode to what the callback left.
 	ErrNotApplied = merge.ErrNotApplied

@@ -54,12 +54,13 @@ func reserve(root *syntax.Node, before *pci.Layout, count int) error {
 	// The model runs again on the outcome, so that no flaw in the plan can move a device.
 	const remedy = "give the devices addresses, as virsh dumpxml does"
 	after, err := before.With(controllers)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case before.Moved(after) != nil:
-		return fmt.Errorf("%w: adding ports would move %s; %s", ErrFull, before.Moved(after).Label(), remedy)
-	case after.Free() != before.Free()+count:
+	}
+	if moved := before.Moved(after); moved != nil {
+		return fmt.Errorf("%w: adding ports would move %s; %s", ErrFull, moved.Label(), remedy)
+	}
+	if after.Free() != before.Free()+count {
 		return fmt.Errorf("%w: libvirt would leave %d ports free; %s", ErrFull, after.Free(), remedy)
 	}
 	return write(root, before, planned)

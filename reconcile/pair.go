@@ -15,15 +15,11 @@ func (g *group) pair() (p *match.Pairing, before, retracted []*match.Item) {
 	history.ByKey()
 	history.Nearest(func(a, b *match.Item, _ int) bool { return !match.Distinct(a, b) })
 	before, retracted = make([]*match.Item, len(g.desired)), make([]*match.Item, len(g.live))
+	fresh := map[*match.Item]bool{} // desired elements that the previous domain lacked
 	for j, k := range history.Old {
 		if k != match.None {
 			before[j] = g.previous[k]
-		}
-	}
-
-	fresh := map[*match.Item]bool{}
-	for j, item := range before {
-		if item == nil && g.hasPrevious {
+		} else if g.hasPrevious {
 			fresh[g.desired[j]] = true
 		}
 	}
@@ -52,23 +48,18 @@ func (g *group) pair() (p *match.Pairing, before, retracted []*match.Item) {
 	trace.Equal()
 	trace.ByKey()
 	pairFitting(trace, func(live, declared *match.Item) bool { return !claimed(live, declared) && g.satisfies(live, declared) })
+	gone := map[*match.Item]bool{}
 	for l, k := range trace.New {
 		switch i := left[l]; {
 		case k == match.None || trace.Doubt[l] || match.Renamed(g.live[i], lost[k]):
 		case successors[k] != match.None:
 			p.Link(i, successors[k])
 		default:
-			retracted[i] = lost[k]
+			retracted[i], gone[g.live[i]] = lost[k], true
 		}
 	}
 
 	// What remains was changed by hand, unless it shows signs of being someone else's.
-	gone := map[*match.Item]bool{}
-	for i, item := range retracted {
-		if item != nil {
-			gone[g.live[i]] = true
-		}
-	}
 	p.Nearest(func(live, desired *match.Item, _ int) bool {
 		return !match.Distinct(live, desired) && !match.Renamed(live, desired) && !gone[live] && !claimed(live, desired) &&
 			(!fresh[desired] || live.Rule.Foreign() || g.habits.Adds(live.Node))

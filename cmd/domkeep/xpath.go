@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -80,7 +79,7 @@ func (a *app) matchText(m xpath.Match) string {
 	case !a.showSecrets && show.HasSecret(m.Node):
 		return show.Options{}.XML(m.Node)
 	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(m.Node.String())
+	return syntax.WithLineEnds(m.Node.String(), "\n")
 }
 
 // operation is one of the flags of edit.

@@ -123,11 +123,7 @@ func convert(root *syntax.Node, handles map[*etree.Element]*syntax.Node) *etree.
 			addAttr(strings.TrimSuffix("xmlns:"+prefix, ":"), uri)
 		}
 		for a := range n.Attrs() {
-			written := a.Name.Local
-			if a.Prefix != "" {
-				written = a.Prefix + ":" + written
-			}
-			addAttr(spell(n, a.Name, written), a.Value)
+			addAttr(spell(n, a.Name, a.Written()), a.Value)
 		}
 		for p := range n.Content() {
 			switch p.Kind {

@@ -30,8 +30,11 @@ func onlyGrew(before, after *syntax.Node) bool {
 		return true
 	}
 	controllers, ok := pci.ReadControllers(g.devices)
+	if !ok {
+		return false
+	}
 	layout, err := pci.Predict(before)
-	if !ok || err != nil || !layout.Plain {
+	if err != nil || !layout.Plain {
 		return false
 	}
 	grown, err := layout.With(controllers)

@@ -82,7 +82,7 @@ func (w *writer) element(n *syntax.Node, depth int, indent bool) {
 	tag, inQEMU := n.Tag(), n.Name().Space == schema.QEMUSpace
 	var attrs [][2]string
 	for a := range n.Attrs() {
-		attrs = append(attrs, [2]string{strings.TrimPrefix(a.Prefix+":"+a.Name.Local, ":"), a.Value})
+		attrs = append(attrs, [2]string{a.Written(), a.Value})
 	}
 	for prefix, uri := range n.Declarations() {
 		if uri != schema.QEMUSpace {

@@ -7,7 +7,7 @@ package schema
 const chardevSources = "serial/source,console/source,channel/source,parallel/source,redirdev/source,smartcard/source,backend/source"
 
 // added is what libvirt fills in when a domain is defined.
-var added = parsePatterns(`
+var added = lazyPatterns(`
 	domain/uuid domain/uuid@ domain/genid@ domain/currentMemory domain/memory domain/memory@,unit domain/currentMemory@unit
 	domain/vcpu domain/vcpu@=1 domain/vcpu@placement=static|auto iothreadids/iothread iothreadids/iothread@id
 	domain/numatune numatune/memory numatune/memory@mode=strict numatune/memory@placement=auto
@@ -46,7 +46,7 @@ const runtimeState = `
 `
 
 // addedAtStart is what a running domain's dump has besides.
-var addedAtStart = parsePatterns(runtimeState + `
+var addedAtStart = lazyPatterns(runtimeState + `
 	domain/resource resource/partition resource/partition@=/machine domain/iothreadids
 	domain/seclabel */seclabel@type=dynamic|none seclabel/label seclabel/label@
 	domain/cpu@check=full cpu/model@ cpu/vendor cpu/vendor@ cpu/feature@name,policy
@@ -58,7 +58,7 @@ var addedAtStart = parsePatterns(runtimeState + `
 `)
 
 // omitted is what libvirt does not write out: defaults, secrets, empty elements and state.
-var omitted = parsePatterns(runtimeState + `
+var omitted = lazyPatterns(runtimeState + `
 	domain/description domain/title domain/cpu cpu/model cpu/model@fallback */alias
 	sysinfo/bios,sysinfo/system,sysinfo/baseBoard,sysinfo/chassis bios/entry,system/entry,baseBoard/entry,chassis/entry
 	bios/entry,system/entry,baseBoard/entry,chassis/entry@name cell/cache@associativity,policy=none
@@ -72,12 +72,12 @@ var omitted = parsePatterns(runtimeState + `
 `)
 
 // replaced is a declared value that leaves the choice to libvirt.
-var replaced = parsePatterns(runtimeState + `
+var replaced = lazyPatterns(runtimeState + `
 	console/target@port devices/controller@model=auto
 `)
 
 // replacedAtStart is a declared value that libvirt resolves when the domain starts.
-var replacedAtStart = parsePatterns(`
+var replacedAtStart = lazyPatterns(`
 	domain/cpu@mode=host-model domain/cpu@check,match cpu/model@fallback features/gic@version=host
 	devices/graphics@port,tlsPort,websocket=-1
 `)

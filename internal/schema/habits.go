@@ -3,6 +3,7 @@ package schema
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -54,6 +55,11 @@ func implies(n *syntax.Node) string {
 // that it covers, or none for all. The parent may be *, and @ alone is the text.
 type patterns map[string][]string
 
+// lazyPatterns defers the parsing: only reconciling needs these tables, and every importer would pay at start.
+func lazyPatterns(text string) func() patterns {
+	return sync.OnceValue(func() patterns { return parsePatterns(text) })
+}
+
 func parsePatterns(text string) patterns {
 	p := patterns{}
 	for _, field := range strings.Fields(text) {
@@ -88,7 +94,7 @@ func (p patterns) has(n *syntax.Node, suffix, value string) bool {
 }
 
 func (h *Habits) added(n *syntax.Node, suffix, value string) bool {
-	return (added.has(n, suffix, value) || h.running && addedAtStart.has(n, suffix, value)) && !RuleOf(n).Foreign()
+	return (added().has(n, suffix, value) || h.running && addedAtStart().has(n, suffix, value)) && !RuleOf(n).Foreign()
 }
 
 // AddsValue reports whether libvirt may have put this attribute (or text, if attr is "") on n.
@@ -169,7 +175,7 @@ func (h *Habits) OmitsValue(n *syntax.Node, attr, value string) bool {
 	case isAllotted(n, attr):
 		return true
 	}
-	return value == "" || omitted.has(n, "@"+attr, value)
+	return value == "" || omitted().has(n, "@"+attr, value)
 }
 
 // Omits reports whether libvirt leaves the element n out of its dumps.
@@ -178,7 +184,7 @@ func (h *Habits) Omits(n *syntax.Node) bool {
 	if rule.Foreign() {
 		return false
 	}
-	return (rule.Container || omitted.has(n, "", "") || isAllotted(n, "path") || isAllotted(n, "")) && wholly(n, h.OmitsValue, h.Omits)
+	return (rule.Container || omitted().has(n, "", "") || isAllotted(n, "path") || isAllotted(n, "")) && wholly(n, h.OmitsValue, h.Omits)
 }
 
 // isAllotted reports whether an attribute (or the text) of n is a path or label that libvirt picks at start.
@@ -202,7 +208,7 @@ func (h *Habits) Respells(declared, dumped *syntax.Node, attr string) bool {
 	if attr != "" && syntax.BreaksToSpaces(from) == to {
 		return true
 	}
-	if replaced.has(declared, "@"+attr, from) || h.running && replacedAtStart.has(declared, "@"+attr, from) || isAllotted(declared, attr) {
+	if replaced().has(declared, "@"+attr, from) || h.running && replacedAtStart().has(declared, "@"+attr, from) || isAllotted(declared, attr) {
 		return true
 	}
 	switch declared.Tag() + "@" + attr {

@@ -86,8 +86,7 @@ func (o Options) XML(nodes ...*syntax.Node) string {
 func (o Options) writeXML(out *strings.Builder, n *syntax.Node) {
 	out.WriteString("<" + n.Tag())
 	for a := range n.Attrs() {
-		name := strings.TrimPrefix(a.Prefix+":"+a.Name.Local, ":")
-		out.WriteString(" " + name + "='" + valueEscaper.Replace(o.Value(n, a.Name.Local, a.Value)) + "'")
+		out.WriteString(" " + a.Written() + "='" + valueEscaper.Replace(o.Value(n, a.Name.Local, a.Value)) + "'")
 	}
 	if n.First() == nil && !n.HasText() {
 		out.WriteString("/>")

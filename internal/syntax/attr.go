@@ -12,6 +12,14 @@ type Attr struct {
 	Value  string
 }
 
+// Written returns the attribute's name as the document spells it.
+func (a Attr) Written() string {
+	if a.Prefix == "" {
+		return a.Name.Local
+	}
+	return a.Prefix + ":" + a.Name.Local
+}
+
 // rawAttr steps through a start tag that is known to be well formed. Its offsets are into src.
 type rawAttr struct {
 	src                   string

@@ -146,10 +146,10 @@ func (w *copier) content(src *Node, scope *Scope, margin string) {
 			w.out = append(w.out, inner...)
 			w.element(p.Element, scope, inner)
 		case !p.IsText():
-			w.out = append(append(w.out, inner...), withLineEnds(p.Raw, w.lineEnd)...)
+			w.out = append(append(w.out, inner...), WithLineEnds(p.Raw, w.lineEnd)...)
 		case !verbatim:
 		case p.Kind == CDATAPiece && w.fitsCDATA(p.Value()):
-			w.out = append(w.out, withLineEnds(p.Raw, w.lineEnd)...)
+			w.out = append(w.out, WithLineEnds(p.Raw, w.lineEnd)...)
 		default:
 			w.out = w.appendEscaped(w.out, p.Value(), 0)
 		}

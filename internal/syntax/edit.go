@@ -63,7 +63,7 @@ func (n *Node) SetText(text string) error {
 	kept := &before
 	for p := range pieces(n.tail()) {
 		if p.Kind == CDATAPiece && text != "" && st.fitsCDATA(text) {
-			spelled = cdataOpen + withLineEnds(text, st.lineEnd) + "]]>"
+			spelled = cdataOpen + WithLineEnds(text, st.lineEnd) + "]]>"
 		}
 		if p.IsText() {
 			kept = &after

@@ -44,7 +44,7 @@ func (p Piece) Value() string {
 		return unescape(p.Raw, false)
 	}
 	d := delimiters[p.Kind]
-	return withLineEnds(p.Raw[len(d.open):len(p.Raw)-len(d.closer)], "\n")
+	return WithLineEnds(p.Raw[len(d.open):len(p.Raw)-len(d.closer)], "\n")
 }
 
 // pieces splits a well-formed gap.
@@ -175,7 +175,8 @@ func unescape(raw string, attribute bool) string {
 	return string(out)
 }
 
-func withLineEnds(s, lineEnd string) string {
+// WithLineEnds returns s with lineEnd in place of its line ends of all three kinds.
+func WithLineEnds(s, lineEnd string) string {
 	s = strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", "\n"), "\r", "\n")
 	return strings.ReplaceAll(s, "\n", lineEnd)
 }
