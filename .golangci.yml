@@ -32,7 +32,7 @@ linters:
         - name: var-naming
     staticcheck:
       dot-import-whitelist:
-        - github.com/domkeep/domkeep/internal/testkit
+        - github.com/domkeep/domkeep/internal/test/testkit
 
 formatters:
   enable:

@@ -15,7 +15,7 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/respell"
 	"github.com/domkeep/domkeep/internal/syntax"
-	. "github.com/domkeep/domkeep/internal/testkit"
+	. "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/internal/xpath"
 )
 

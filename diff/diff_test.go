@@ -8,7 +8,7 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
-	. "github.com/domkeep/domkeep/internal/testkit"
+	. "github.com/domkeep/domkeep/internal/test/testkit"
 )
 
 func ExampleCheck() {

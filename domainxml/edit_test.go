@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/domkeep/domkeep/domainxml"
-	. "github.com/domkeep/domkeep/internal/testkit"
+	. "github.com/domkeep/domkeep/internal/test/testkit"
 )
 
 type element = domainxml.Element

@@ -17,7 +17,7 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/fuzz"
 	"github.com/domkeep/domkeep/internal/launcher"
-	. "github.com/domkeep/domkeep/internal/testkit"
+	. "github.com/domkeep/domkeep/internal/test/testkit"
 )
 
 // The judge in this file uses etree and its own record of each edit, not domkeep's matcher.

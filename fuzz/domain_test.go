@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	kit "github.com/domkeep/domkeep/internal/testkit"
+	kit "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/lint"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/fwcfg"
 	"github.com/domkeep/domkeep/internal/launcher"
-	kit "github.com/domkeep/domkeep/internal/testkit"
+	kit "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/pcie"
 	"github.com/domkeep/domkeep/qemuns"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/fwcfg"
-	. "github.com/domkeep/domkeep/internal/testkit"
+	. "github.com/domkeep/domkeep/internal/test/testkit"
 )
 
 func ExampleSetIgnition() {
@@ -133,12 +133,17 @@ func TestSetRefusesWhatWouldFailLater(t *testing.T) {
 	}{
 		{"", fwcfg.Entry{}, "no content"},
 		{"", fwcfg.Entry{Name: "opt/org.flatcar/config", File: "/f"}, "does not read the name"},
-		{"", fwcfg.Entry{Data: `{"a":1}`, Source: fwcfg.Sysinfo}, "and so any JSON"},
+		{"", fwcfg.Entry{Data: Config, Source: fwcfg.Sysinfo}, "and so any JSON"},
 		{"", fwcfg.Entry{File: "/a,b", Source: fwcfg.Sysinfo}, "commas"},
 		{"", fwcfg.Entry{File: "a", Source: fwcfg.Sysinfo}, "relative"},
 		{"", fwcfg.Entry{File: "/f", Source: fwcfg.Disk}, "only on s390x"},
-		{"", fwcfg.Entry{Data: strings.Repeat(",", 66000)}, "at most 131071"},
-		{"", fwcfg.Entry{Data: "\x00"}, "U+0000"},
+		{"", fwcfg.Entry{Data: Config + strings.Repeat(" ", 132000)}, "at most 131071"},
+		{"", fwcfg.Entry{File: "/\x00"}, "U+0000"},
+		{"", fwcfg.Entry{Data: string(Read(t, "cases/ignition-without-version/config.json"))}, "no ignition.version, and looks like Butane's input"},
+		{"", fwcfg.Entry{Data: `{"ignition":{}}`}, "no ignition.version"},
+		{"", fwcfg.Entry{Data: `["ignition"]`}, "no ignition.version"},
+		{"", fwcfg.Entry{Data: "variant: fcos"}, "not JSON"},
+		{"", fwcfg.Entry{Data: "\x1f\x8b\x08\x00"}, "gzipped"},
 		{Args("-device"), fwcfg.Entry{File: "/f"}, "would swallow"},
 		{Args(seventeen...), fwcfg.Entry{File: "/f"}, "more than 17"},
 	} {

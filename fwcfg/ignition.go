@@ -24,7 +24,8 @@ func Ignition(d *domainxml.Document) (Entry, bool, error) {
 }
 
 // SetIgnition makes e the domain's one Ignition config. An empty e.Name keeps the
-// name that the domain uses, or else means [CoreOSName].
+// name that the domain uses, or else means [CoreOSName]. Inline data must be JSON
+// with an ignition.version, since Ignition takes nothing else from fw_cfg.
 //
 // On s390x and ppc64le the config becomes a read-only virtio disk whatever
 // e.Source says, and so must be a file. Elsewhere it goes to e.Source.
@@ -44,6 +45,11 @@ func SetIgnition(d *domainxml.Document, e Entry) error {
 		e.Source = Disk
 	case e.Source == Disk:
 		return errors.New("fwcfg: Ignition reads a disk only on s390x and ppc64le; use the command line or sysinfo")
+	}
+	if e.Data != "" {
+		if err := firmware.CheckIgnition(e.Data); err != nil {
+			return fmt.Errorf("fwcfg: %w", err)
+		}
 	}
 	return replace(d, e, firmware.Found.IsIgnition)
 }

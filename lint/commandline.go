@@ -2,6 +2,7 @@ package lint
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/domkeep/domkeep/internal/firmware"
@@ -27,6 +28,9 @@ func (in *inspector) commandLine() {
 		for _, n := range o.Nodes {
 			in.argument(n)
 		}
+	}
+	if len(ownDevices) > 0 {
+		in.slots(options)
 	}
 	in.entries(firmware.Scan(in.root, options), firmware.Capacity(in.root, options))
 }
@@ -61,6 +65,11 @@ func (in *inspector) option(o qemuopt.Option) {
 			}
 		}
 		in.report("option-with-value", n, "QEMU refuses "+flag+" and what follows it in one argument", "give each word a qemu:arg of its own", fix)
+	case qemuopt.Removed[o.Name()] != "" && in.version != 0 && in.version < 1000:
+		// A host with so old a libvirt most likely has an old QEMU too.
+		in.reportSoftly("option-removed", n, "", "QEMU 10 no longer has "+o.Name(), "before you upgrade, use "+qemuopt.Removed[o.Name()])
+	case qemuopt.Removed[o.Name()] != "":
+		in.report("option-removed", n, "QEMU 10 no longer has "+o.Name()+", and fails at start", "use "+qemuopt.Removed[o.Name()], nil)
 	case o.Dangling():
 		in.report("missing-value", n, o.Flag+" has no value, and QEMU refuses it", "add the value as the next argument, or remove it", nil)
 	case o.Flag == "" && hasValue:
@@ -81,8 +90,10 @@ func (in *inspector) setDevice(o qemuopt.Option, target string, ownDevices map[s
 	kind := "string"
 	if flag, ok := map[string]string{"on": "true", "true": "true", "off": "false", "false": "false"}[value]; ok {
 		kind, value = "bool", flag
-	} else if qemuopt.CheckProperty("unsigned", value) == nil {
-		kind = "unsigned"
+	} else if number, ok := schema.CNumber.Number(value); ok && schema.RedactArg(o.Value) == o.Value {
+		kind, value = "unsigned", strconv.FormatUint(number, 10) // QEMU reads 0x10, and libvirt does not
+	} else if qemuopt.CheckProperty("signed", value) == nil && strings.HasPrefix(value, "-") {
+		kind = "signed"
 	} else if schema.RedactArg(o.Value) != o.Value {
 		value = "..."
 	}

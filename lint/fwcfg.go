@@ -8,6 +8,7 @@ import (
 
 	"github.com/domkeep/domkeep/internal/firmware"
 	"github.com/domkeep/domkeep/internal/qemuopt"
+	"github.com/domkeep/domkeep/internal/schema/vocabulary"
 )
 
 // entries checks the fw_cfg entries, one by one and together.
@@ -112,6 +113,11 @@ func (in *inspector) entry(f firmware.Found) {
 	}
 	if f.IsIgnition() && f.Data != "" && !json.Valid([]byte(f.Data)) {
 		in.report("ignition-not-json", n, "the inline Ignition config is not JSON, so the guest's first boot fails", "give the JSON that Butane writes, with each comma doubled", nil)
+	} else if f.IsIgnition() && f.Data != "" {
+		if fault := firmware.CheckIgnition(f.Data); fault != nil {
+			message, remedy := split(fault)
+			in.report("ignition-no-version", n, message, remedy, nil)
+		}
 	}
 }
 
@@ -140,23 +146,5 @@ func nearIgnition(f firmware.Found) bool {
 	name := strings.ToLower(f.Name)
 	mentions := func(word string) bool { return strings.Contains(name, word) }
 	return slices.ContainsFunc([]string{"coreos", "flatcar", "ignition"}, mentions) ||
-		editDistance(name, firmware.CoreOSName) <= 2 || editDistance(name, firmware.FlatcarName) <= 2
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
+		vocabulary.EditDistance(name, firmware.CoreOSName) <= 2 || vocabulary.EditDistance(name, firmware.FlatcarName) <= 2
 }

@@ -1,5 +1,5 @@
-// Package lint finds what libvirt would silently drop from a domain, and what
-// QEMU would refuse at start. It looks at the XML alone, and opens no file that
+// Package lint finds what libvirt would silently drop from a domain or refuse, and
+// what QEMU would refuse at start. It looks at the XML alone, and opens no file that
 // the domain names. docs/lint.md lists the rules.
 package lint
 
@@ -9,6 +9,7 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/locate"
+	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -20,7 +21,8 @@ const (
 	Error Severity = "error"
 	// Warning means that the domain starts, but likely not as its author meant.
 	Warning Severity = "warning"
-	// Hint means that the domain works, and could be more robust.
+	// Hint means that the domain works and could be more robust, or that it has a
+	// name which only a newer libvirt can know.
 	Hint Severity = "hint"
 )
 
@@ -41,10 +43,28 @@ func (f Finding) String() string {
 }
 
 // Check returns the findings in a domain, by line.
-func Check(d *domainxml.Document) []Finding {
+func Check(d *domainxml.Document) []Finding { return check(d, 0) }
+
+// Options say which libvirt gets the domain.
+type Options struct {
+	// Libvirt is a version from "9.0" to "12.8". What it does not have yet is then a
+	// finding. Without it, every name that one of these versions knows will do.
+	Libvirt string
+}
+
+// Check is the function [Check] for that libvirt. It fails only on a version that domkeep does not know.
+func (o Options) Check(d *domainxml.Document) ([]Finding, error) {
+	version, err := schema.ParseVersion(o.Libvirt)
+	if err != nil {
+		return nil, fmt.Errorf("lint: %w", err)
+	}
+	return check(d, version), nil
+}
+
+func check(d *domainxml.Document, v schema.Version) []Finding {
 	var places locate.Locator
 	var findings []Finding
-	for _, p := range inspect(d) {
+	for _, p := range inspect(d, v) {
 		findings = append(findings, p.finding(&places))
 	}
 	return byLine(findings)
@@ -58,7 +78,7 @@ func Fix(d *domainxml.Document) []Finding {
 	var mended []Finding
 	// One fix can uncover another mistake, so each round takes one rule and looks again.
 	for range 2 * len(rules) {
-		problems := slices.DeleteFunc(inspect(d), func(p problem) bool { return p.fix == nil })
+		problems := slices.DeleteFunc(inspect(d, 0), func(p problem) bool { return p.fix == nil })
 		if len(problems) == 0 {
 			break
 		}
@@ -93,23 +113,29 @@ type problem struct {
 	node            *syntax.Node
 	message, remedy string
 	fix             func() error // nil unless there is a single reading
+	attr            string       // of node, if the finding is about one
+	severity        Severity
 }
 
 func (p problem) finding(places *locate.Locator) Finding {
-	return Finding{p.rule, rules[p.rule], places.Line(p.node), places.Path(p.node), syntax.Printable(p.message), syntax.Printable(p.remedy), p.fix != nil}
+	return Finding{p.rule, p.severity, places.Line(p.node) + p.node.LinesBefore(p.attr), places.Path(p.node), syntax.Printable(p.message), syntax.Printable(p.remedy), p.fix != nil}
 }
 
 type inspector struct {
 	root     *syntax.Node
+	version  schema.Version
+	libvirt  *schema.Reader
 	problems []problem
-	aliases  map[string]bool // see hasAlias
+	taken    map[[2]string]bool // values that must be unique, with their element's name
+	aliases  map[string]bool    // see hasAlias
 }
 
-func inspect(d *domainxml.Document) []problem {
-	in := inspector{root: (*syntax.Node)(d.Root())}
-	if in.root == nil {
+func inspect(d *domainxml.Document, v schema.Version) []problem {
+	root := (*syntax.Node)(d.Root())
+	if root == nil {
 		return nil
 	}
+	in := inspector{root: root, version: v, libvirt: schema.ReaderOf(root, v), taken: map[[2]string]bool{}}
 	const rpcLimit = 4 << 20
 	if size := len(in.root.String()); size > rpcLimit {
 		in.report("too-large", in.root, fmt.Sprintf("the domain has %d bytes, and libvirt's RPC carries 4 MiB", size), "move inline payloads into files", nil)
@@ -120,7 +146,17 @@ func inspect(d *domainxml.Document) []problem {
 }
 
 func (in *inspector) report(rule string, n *syntax.Node, message, remedy string, fix func() error) {
-	in.problems = append(in.problems, problem{rule, n, message, remedy, fix})
+	in.problems = append(in.problems, problem{rule, n, message, remedy, fix, "", rules[rule]})
+}
+
+func (in *inspector) reportAttr(rule string, n *syntax.Node, attr, message, remedy string) {
+	in.problems = append(in.problems, problem{rule, n, message, remedy, nil, attr, rules[rule]})
+}
+
+// reportSoftly reports, one severity lower, what may be right on another version.
+func (in *inspector) reportSoftly(rule string, n *syntax.Node, attr, message, remedy string) {
+	softer := map[Severity]Severity{Error: Warning, Warning: Hint}[rules[rule]]
+	in.problems = append(in.problems, problem{rule, n, message, remedy, nil, attr, softer})
 }
 
 // rules gives each rule's severity.
@@ -144,6 +180,16 @@ var rules = map[string]Severity{
 	"several-blocks":               Hint,
 	"too-large":                    Error,
 
+	"unknown-attribute":  Warning,
+	"unknown-value":      Error,
+	"newer-than-libvirt": Warning,
+	"duplicate-element":  Warning,
+	"discarded-setting":  Warning,
+	"refused-setting":    Error,
+
+	"device-slot-taken":   Error,
+	"device-bus-missing":  Error,
+	"option-removed":      Error,
 	"option-with-value":   Error,
 	"missing-value":       Error,
 	"empty-argument":      Error,
@@ -164,5 +210,6 @@ var rules = map[string]Severity{
 	"fwcfg-unlabelled":    Hint,
 	"ignition-name":       Warning,
 	"ignition-conflict":   Warning,
+	"ignition-no-version": Warning,
 	"ignition-not-json":   Warning,
 }

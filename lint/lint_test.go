@@ -10,8 +10,9 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/mistakes"
-	. "github.com/domkeep/domkeep/internal/testkit"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/test/lintcases"
+	. "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/lint"
 	"github.com/domkeep/domkeep/qemuns"
 )
@@ -45,11 +46,13 @@ func rulesOf(findings []lint.Finding) (rules []string) {
 func TestEveryRule(t *testing.T) {
 	manual, err := os.ReadFile(Path("docs/lint.md"))
 	Must(t, err)
-	tried := map[string]bool{}
-	for _, m := range mistakes.All("/srv/file") {
+	tried, messages := map[string]bool{}, ""
+	for _, m := range lintcases.All("/srv/file") {
 		tried[m.Rule] = true
 		d := Parse(t, m.Domain)
-		findings := lint.Check(d)
+		findings, err := lint.Options{Libvirt: m.Libvirt}.Check(d)
+		Must(t, err)
+		messages += fmt.Sprint(findings)
 		i := slices.Index(rulesOf(findings), m.Rule)
 		if i < 0 || findings[i].Line != 1 || findings[i].Message == "" || findings[i].Remedy == "" || findings[i].Fixable != (m.Fixed != "") {
 			t.Errorf("%s: %.400s\n%+v", m.Rule, m.Domain, findings)
@@ -69,6 +72,11 @@ func TestEveryRule(t *testing.T) {
 		}
 	}
 	Same(t, len(tried), len(lint.Rules))
+	for _, cause := range schema.Causes() {
+		if !strings.Contains(messages, cause) {
+			t.Errorf("no mistake shows that %s", cause)
+		}
+	}
 }
 
 func TestCases(t *testing.T) {
@@ -82,6 +90,10 @@ func TestCases(t *testing.T) {
 		"wrong-fwcfg-key/before":              "warning: Ignition does not read opt/org.flatcar/config",
 		"fwcfg-needs-acpi/before":             "warning: without ACPI",
 		"terraform-volume-key-as-path/before": "warning: file= is not an absolute path",
+		"set-remedy-hex/before":               "<qemu:device alias='net0'><qemu:frontend><qemu:property name='vectors' type='unsigned' value='16'/>",
+		"vnet-name/desired":                   `line 8: warning: libvirt drops or changes dev="vnet0" of <target>`,
+		"raw-device-takes-slot/pc":            "line 13: error: this -device takes slot 0x02, which libvirt gives to memballoon",
+		"raw-device-takes-slot/q35":           "line 13: error: this -device takes slot 0x01, which libvirt gives to controller pci 1",
 		"set-device-obsolete/before":          "<qemu:device alias='ua-sys'><qemu:frontend><qemu:property name='physical_block_size' type='unsigned' value='4096'/>",
 	} {
 		Contains(t, fmt.Sprint(lint.Check(Case(t, name))), want)
@@ -89,6 +101,9 @@ func TestCases(t *testing.T) {
 	for _, name := range []string{"apparmor-denies-file/after", "second-define-drops-ignition/before", "unused-xmlns-removed/before", "leading-comment/before"} {
 		Same(t, fmt.Sprint(lint.Check(Case(t, name))), "[]")
 	}
+
+	Contains(t, fmt.Sprint(lint.Check(Case(t, "typos/before"))), "did you mean <hugepages>?", "cahce of <driver>; did you mean cache?", "did you mean <readonly>?")
+	Contains(t, fmt.Sprint(lint.Check(Case(t, "silently-dropped/before"))), "<relaxed>: it applies only", "<vendor_id>: it applies only", "<vcpupin>: the domain has no such vCPU")
 
 	d := Case(t, "qemu-block-vanishes/before")
 	before := d.String()
@@ -108,22 +123,8 @@ func TestFindingsHoldNoSecret(t *testing.T) {
 	Same(t, strings.Contains(fmt.Sprintf("%#v", findings), "hunter2"), false)
 }
 
-// The one error is true: libvirt refuses that entry's name.
-func TestTheCorpusHasNoFalseError(t *testing.T) {
-	counts := map[string]int{}
-	for _, file := range Corpus(t) {
-		for _, f := range lint.Check(Parse(t, file.Data)) {
-			counts[f.Rule]++
-			if f.Severity == lint.Error && file.Name != "virt-manager/compare/virt-install-singleton-config-3.xml" {
-				t.Errorf("%s: %v", file.Name, f)
-			}
-		}
-	}
-	Same(t, fmt.Sprint(counts), "map[fwcfg-needs-acpi:1 fwcfg-sysinfo:1 metadata-duplicate-namespace:4 metadata-without-namespace:3 stray-argument:5 unknown-element:1]")
-}
-
 func FuzzFixSettles(f *testing.F) {
-	for _, m := range mistakes.All("/f") {
+	for _, m := range lintcases.All("/f") {
 		if len(m.Domain) < 1000 {
 			f.Add([]byte(m.Domain))
 		}

@@ -2,7 +2,6 @@ package lint
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -13,8 +12,9 @@ func tag(n *syntax.Node) string { return fmt.Sprintf("<%.80s>", n.Tag()) }
 // namespaces checks that libvirt will read each element.
 func (in *inspector) namespaces() {
 	in.declarations(in.root)
+	in.values(in.root)
 	seen := map[syntax.Name]bool{}
-	for n := range in.root.Children() {
+	in.children(in.root, func(n *syntax.Node) {
 		name := n.Name()
 		switch {
 		case n.Is("metadata") && seen[name]:
@@ -24,20 +24,20 @@ func (in *inspector) namespaces() {
 		case name == schema.QEMU("deprecation") && seen[name]:
 			in.report("duplicate-deprecation", n, "libvirt reads only the first "+tag(n), "keep one", nil)
 		default:
-			if name.Space == schema.QEMUSpace && seen[name] && slices.Contains(schema.QEMUBlocks, name.Local) {
+			if name.Space == schema.QEMUSpace && seen[name] && schema.IsQEMUBlock(name.Local) {
 				in.report("several-blocks", n, "libvirt merges several "+tag(n)+" blocks, but its schema allows one", "merge them, or do without --validate", nil)
 			}
 			in.element(n)
 		}
 		seen[name] = true
-	}
+	})
 }
 
 // element checks an element outside <metadata> and the qemu namespace's blocks.
 func (in *inspector) element(n *syntax.Node) {
 	name, top := n.Name(), n.Parent() == in.root
 	prefix, local := syntax.SplitTag(n.Tag())
-	isBlock := slices.Contains(schema.QEMUBlocks, local)
+	isBlock := schema.IsQEMUBlock(local)
 	switch driver := schema.WellKnown.Prefix(name.Space); {
 	case name.Space == "" && prefix != "":
 		in.unbound(n, prefix)
@@ -56,18 +56,12 @@ func (in *inspector) element(n *syntax.Node) {
 		})
 	case driver == "qemu":
 		in.qemuElement(n)
-	case driver != "":
-	case name.Space != "":
+	case driver == "" && name.Space != "":
 		in.report("unknown-element", n, fmt.Sprintf("libvirt drops %s, whose namespace %.120q it does not know", tag(n), name.Space), "correct the namespace, or move the element into <metadata>", nil)
 	case top && isBlock:
 		in.missingPrefix(n)
-	case (top || schema.IsDevice(n)) && !schema.Known(n.Parent().Tag(), local):
-		in.report("unknown-element", n, "libvirt drops "+tag(n)+", which it does not know inside "+tag(n.Parent()), "correct its name or its place", nil)
 	default:
-		in.declarations(n)
-		for child := range n.Children() {
-			in.element(child)
-		}
+		in.ordinary(n)
 	}
 }
 

@@ -10,19 +10,11 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// qemuElements lists the attributes of each element of the qemu namespace, by parent/name.
-var qemuElements = map[string][]string{
-	"domain/commandline": {}, "commandline/arg": {"value"}, "commandline/env": {"name", "value"},
-	"domain/capabilities": {}, "capabilities/add": {"capability"}, "capabilities/del": {"capability"},
-	"domain/override": {}, "override/device": {"alias"}, "device/frontend": {}, "frontend/property": {"name", "type", "value"},
-	"domain/deprecation": {"behavior"},
-}
-
 // qemuElement checks an element that is in the qemu namespace, or inside one that is.
 func (in *inspector) qemuElement(n *syntax.Node) {
 	prefix, local := syntax.SplitTag(n.Tag())
-	attrs, known := qemuElements[n.Parent().Name().Local+"/"+local]
-	known = known && (n.Parent() == in.root || n.Parent().Name().Space == schema.QEMUSpace)
+	content := schema.RuleOf(n.Parent()).Child(schema.QEMU(local)).Content()
+	known := content != nil
 	switch name := n.Name(); {
 	case name.Space == "" && prefix != "":
 		in.unbound(n, prefix)
@@ -34,13 +26,13 @@ func (in *inspector) qemuElement(n *syntax.Node) {
 		in.wrongNamespace(n, prefix)
 		return
 	case !known || name.Space != schema.QEMUSpace:
-		in.report("unknown-qemu-element", n, "libvirt drops "+tag(n)+", which it does not know inside "+tag(n.Parent()), "correct its name or its place", nil)
+		in.unknownElement("unknown-qemu-element", n)
 		return
 	}
 	in.declarations(n)
 	for a := range n.Attrs() {
-		if !slices.Contains(attrs, a.Name.Local) && a.Name.Space != "xmlns" {
-			in.report("unknown-qemu-attribute", n, fmt.Sprintf("libvirt drops the attribute %.40s of %s", a.Name.Local, tag(n)), "correct its name, or remove it", nil)
+		if content.Attr(a.Name.Local) == nil && a.Name.Space != "xmlns" {
+			in.unknownAttr("unknown-qemu-attribute", n, a.Name.Local)
 		}
 	}
 	in.qemuValues(n, local)
@@ -70,8 +62,8 @@ func (in *inspector) qemuValues(n *syntax.Node, local string) {
 		invalid("libvirt refuses the name of this variable", "use a letter or _ followed by letters, digits and _", nil)
 	case (local == "add" || local == "del") && n.Get("capability") == "":
 		invalid(tag(n)+" names no capability", "write capability='...'", nil)
-	case local == "deprecation" && !slices.Contains(qemuopt.Behaviors, n.Get("behavior")):
-		invalid("libvirt does not know this deprecation behaviour, and ignores it", "use one of "+strings.Join(qemuopt.Behaviors, ", "), nil)
+	case local == "deprecation" && !slices.Contains(qemuopt.Behaviors(), n.Get("behavior")):
+		invalid("libvirt does not know this deprecation behaviour, and ignores it", "use one of "+strings.Join(qemuopt.Behaviors(), ", "), nil)
 	case local == "device" && n.Get("alias") == "", local == "property" && n.Get("name") == "":
 		invalid("libvirt refuses "+tag(n)+" without saying which", "give the device's alias and the property's name", nil)
 	case local == "property":

@@ -1,8 +1,9 @@
-// Package pcie tells where libvirt will put a domain's PCI devices, and reserves
-// ports for hotplug without moving any of them.
+// Package pcie tells where libvirt will put a domain's PCI devices, writes those
+// addresses out, and reserves ports for hotplug without moving any device.
 //
-// It is a model of libvirt 9.0's allocation for q35 and aarch64 virt, so it needs
-// no libvirt, and works on domains with or without addresses.
+// It is a model of libvirt's allocation, from 9.0 to 12.8, so it needs no libvirt, and
+// works on domains with or without addresses. It knows q35 and i440fx, and the virt
+// boards of ARM, RISC-V and LoongArch.
 //
 // One thing only the host knows: whether a host device is PCI Express. A host
 // device without an address is taken to be, since it then uses up a whole port.
@@ -15,21 +16,36 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/pci"
+	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 var (
-	// ErrNotPCIe says that the machine is neither q35 nor aarch64 virt.
+	// ErrNotPCIe says that the machine is neither q35 nor a virt board.
 	ErrNotPCIe = pci.ErrNotPCIe
 	// ErrFull says that the ports asked for do not fit, or not without moving a device.
 	ErrFull = pci.ErrFull
 )
 
-func predict(d *domainxml.Document) (*pci.Layout, error) {
+// Options say which libvirt to predict. The package's functions use the zero value.
+type Options struct {
+	// Libvirt is a version from "9.0" to "12.8", by default "11.3". Any other is an error.
+	Libvirt string
+}
+
+func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }
+
+func (o Options) predict(d *domainxml.Document, needExpress bool) (layout *pci.Layout, err error) {
 	if d.Root() == nil {
 		return nil, errors.New("pcie: no document; get one from domainxml.Parse")
 	}
-	layout, err := pci.Predict((*syntax.Node)(d.Root()))
+	version, err := schema.ParseVersion(o.Libvirt)
+	if err == nil && needExpress {
+		err = pci.NeedExpress(rootOf(d), version)
+	}
+	if err == nil {
+		layout, err = pci.Predict(rootOf(d), version)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("pcie: %w", err)
 	}

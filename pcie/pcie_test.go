@@ -11,7 +11,7 @@ import (
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/fuzz"
-	. "github.com/domkeep/domkeep/internal/testkit"
+	. "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/pcie"
 )
 
@@ -99,7 +99,7 @@ func TestReserveRefuses(t *testing.T) {
 		{Domain(Devices(bare, "<video/>")), 1 << 62, pcie.ErrFull, "at most 232"},
 		{strings.Replace(Domain(), "x86_64' machine='q35", "aarch64' machine='virt", 1), 249, pcie.ErrFull, "at most 248"},
 		{Domain(Devices(bare, "<controller type='pci' index='1' model='pcie-expander-bus'><target busNr='9'/></controller>")), 9, pcie.ErrFull, "at most 8"},
-		{Domain(Devices(bare, dmi, "<interface><mac address='52:54:00:00:00:01'/></interface>")), 1, pcie.ErrFull, "would move interface 52:54:00:00:00:01"},
+		{Domain(Devices(bare, dmi, "<interface><mac address='52:54:00:00:00:01'/></interface>")), 8, pcie.ErrFull, "at most 7 free ports fit; another would move interface 52:54:00:00:00:01"},
 		{Domain(Devices(strings.Repeat("<rng model='virtio'/>", 300))), 1, pcie.ErrFull, "remove devices"},
 		{Domain(), -1, nil, "0 or more"},
 		{Domain(Devices(port(1, ""), port(1, ""))), 1, nil, "controller[2]: another PCI controller has index 1"},

@@ -9,34 +9,27 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// controller is a PCI controller that Reserve writes.
-type controller struct {
-	index, chassis int
-	model          string
-	address        pci.Address
-	multifunction  bool
-}
-
-// plan returns the controllers that libvirt would have added, then count new ports.
-func plan(layout *pci.Layout, root *syntax.Node, count int) ([]controller, error) {
+// plan returns the controllers that libvirt would have added, then enough new ports for free of them to be empty.
+func plan(layout *pci.Layout, root *syntax.Node, free int) ([]pci.Controller, error) {
+	count := max(0, free-layout.Free())
 	bus := surveyRootBus(layout, qemuopt.Options(root))
-	controllers := make([]controller, 0, 16)
-	homeless := make([]int, 0, 16) // those of controllers that need a place
+	controllers := make([]pci.Controller, 0, 16)
+	unplaced := make([]int, 0, 16) // those of controllers that need a place
 	for index := 1; index < len(layout.Buses); index++ {
 		d := layout.Buses[index].Controller
 		if d.Node != nil {
 			continue
 		}
 		// libvirt's own choice may fail at start. The ports from there on move, in order.
-		if d.Address.Bus == 0 && d.Model == pci.RootPort && (len(homeless) > 0 || bus.unsafe[d.Address.Slot]) {
-			homeless = append(homeless, len(controllers))
+		if d.Address.Bus == 0 && d.Model == pci.RootPort && (len(unplaced) > 0 || bus.unsafe[d.Address.Slot]) {
+			unplaced = append(unplaced, len(controllers))
 			bus.vacate(d.Address)
 		}
-		controllers = append(controllers, controller{index: index, model: d.Model, address: d.Address})
+		controllers = append(controllers, pci.Controller{Index: index, Model: d.Model, Address: d.Address})
 	}
 
 	places, blocker := bus.places(make([]pci.Address, 0, pci.Slots*pci.Functions))
-	fit := max(0, min(len(places)-len(homeless), numberingRoom(layout)))
+	fit := max(0, min(len(places)-len(unplaced), numberingRoom(layout)))
 	if count > fit {
 		remedy := "ask for fewer"
 		if blocker != "" && fit < numberingRoom(layout) {
@@ -45,16 +38,16 @@ func plan(layout *pci.Layout, root *syntax.Node, count int) ([]controller, error
 		return nil, fmt.Errorf("%w: at most %d free ports fit; %s", ErrFull, layout.Free()+fit, remedy)
 	}
 	for i := range count {
-		homeless = append(homeless, len(controllers))
-		controllers = append(controllers, controller{index: len(layout.Buses) + i, model: pci.RootPort})
+		unplaced = append(unplaced, len(controllers))
+		controllers = append(controllers, pci.Controller{Index: len(layout.Buses) + i, Model: pci.RootPort})
 	}
-	for i, c := range homeless {
-		controllers[c].address = places[i]
+	for i, c := range unplaced {
+		controllers[c].Address = places[i]
 		bus.ports[places[i].Slot] |= 1 << places[i].Function
 	}
 	for i := range controllers {
-		at := controllers[i].address
-		controllers[i].multifunction = at.Bus == 0 && at.Function == 0 && bus.ports[at.Slot] > 1
+		at := controllers[i].Address
+		controllers[i].Multifunction = at.Bus == 0 && at.Function == 0 && bus.ports[at.Slot] > 1
 	}
 	assignChassis(layout, controllers)
 	return controllers, nil
@@ -79,7 +72,7 @@ func numberingRoom(layout *pci.Layout) int {
 
 // assignChassis keeps the default, the index, unless a port claims that number:
 // QEMU does not start with two ports in one chassis.
-func assignChassis(layout *pci.Layout, controllers []controller) {
+func assignChassis(layout *pci.Layout, controllers []pci.Controller) {
 	var used [pci.MaxBuses]bool
 	for index := range layout.Buses {
 		if bus := &layout.Buses[index]; (bus.Model == pci.RootPort || bus.Model == pci.DownstreamPort) && bus.Controller.Node != nil {
@@ -90,21 +83,21 @@ func assignChassis(layout *pci.Layout, controllers []controller) {
 			used[chassis%pci.MaxBuses] = true
 		}
 	}
-	var clashing []*controller
+	var clashing []*pci.Controller
 	for i := range controllers {
 		c := &controllers[i]
-		if c.chassis = c.index; c.model == pci.RootPort {
-			if used[c.index] {
+		if c.Chassis = c.Index; c.Model == pci.RootPort {
+			if used[c.Index] {
 				clashing = append(clashing, c)
 			}
-			used[c.index] = true
+			used[c.Index] = true
 		}
 	}
 	for _, c := range clashing {
 		// There are fewer ports than numbers, so the search ends.
-		for c.chassis = 1; used[c.chassis%pci.MaxBuses]; c.chassis++ {
+		for c.Chassis = 1; used[c.Chassis%pci.MaxBuses]; c.Chassis++ {
 		}
-		c.chassis %= pci.MaxBuses
-		used[c.chassis] = true
+		c.Chassis %= pci.MaxBuses
+		used[c.Chassis] = true
 	}
 }

@@ -24,6 +24,8 @@ type Port struct {
 	Free      bool     `json:"free"`      // it is hot-pluggable, and nothing is or will be on it
 	Predicted bool     `json:"predicted"` // libvirt will add it
 	Devices   []Device `json:"devices"`   // by slot and function
+	// FreeSlots counts the empty slots that take a hot-plugged conventional PCI device.
+	FreeSlots int `json:"freeSlots,omitempty"`
 }
 
 // Device is what is, or will be, on a port.
@@ -36,20 +38,27 @@ type Device struct {
 	ByPath    string   `json:"byPath"`
 	Predicted bool     `json:"predicted"`          // the domain does not state its PCI address
 	Provides  int      `json:"provides,omitempty"` // for a PCI controller, its Port's index
-	Drives    []Device `json:"drives,omitempty"`   // for a SCSI or SATA controller
+	Drives    []Device `json:"drives,omitempty"`   // for a SCSI, SATA, IDE or NVMe controller
 }
 
-// Ports returns the topology that the domain will have once libvirt has defined it.
-// The error wraps [ErrNotPCIe] for other machines, or names what libvirt would refuse.
-func Ports(d *domainxml.Document) (Topology, error) {
-	layout, err := predict(d)
+// Ports is [Options.Ports] for the default libvirt and a machine with PCI Express. For
+// any other, an i440fx too, the error wraps [ErrNotPCIe].
+func Ports(d *domainxml.Document) (Topology, error) { return Options{}.ports(d, true) }
+
+// Ports returns the topology that the domain will have once libvirt has defined it. It
+// also takes an i440fx, which has slots and no ports. The error wraps [ErrNotPCIe] for
+// other machines, or names what libvirt would refuse.
+func (o Options) Ports(d *domainxml.Document) (Topology, error) { return o.ports(d, false) }
+
+func (o Options) ports(d *domainxml.Document, needExpress bool) (Topology, error) {
+	layout, err := o.predict(d, needExpress)
 	if err != nil {
 		return nil, err
 	}
 	topology := make(Topology, len(layout.Buses))
 	for index := range topology {
 		bus := &layout.Buses[index]
-		topology[index] = Port{index, bus.Model, bus.Guest, bus.Hotplug(), bus.Free(), index > 0 && bus.Controller.Node == nil, []Device{}}
+		topology[index] = Port{index, bus.Model, bus.Guest, bus.Hotplug(), bus.Free(), index > 0 && bus.Controller.Node == nil, []Device{}, bus.FreeSlots()}
 	}
 	var paths locate.Locator
 	drives := map[*pci.Device][]pci.Drive{}
@@ -83,11 +92,16 @@ func Ports(d *domainxml.Document) (Topology, error) {
 	return topology, nil
 }
 
-// Free counts the free hot-pluggable ports.
+// conventional reports whether the machine has no PCI Express.
+func (t Topology) conventional() bool { return len(t) > 0 && t[0].Model == "pci-root" }
+
+// Free counts the free hot-pluggable ports or, on an i440fx, the free slots.
 func (t Topology) Free() int {
 	free := 0
 	for _, port := range t {
-		if port.Free {
+		if t.conventional() {
+			free += port.FreeSlots
+		} else if port.Free {
 			free++
 		}
 	}
@@ -123,7 +137,11 @@ func (t Topology) String() string {
 	out.WriteString(t[0].Model + "\n")
 	draw(t[0].Devices, 0, "")
 	_ = table.Flush() // likewise
-	fmt.Fprintf(&out, "free hotplug ports: %d\n", t.Free())
+	places := "ports"
+	if t.conventional() {
+		places = "slots"
+	}
+	fmt.Fprintf(&out, "free hotplug %s: %d\n", places, t.Free())
 	return out.String()
 }
 

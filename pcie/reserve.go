@@ -1,16 +1,18 @@
 package pcie
 
 import (
-	"encoding/hex"
-	"errors"
 	"fmt"
-	"strconv"
+	"slices"
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/pci"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
+
+// Reserve is [Options.Reserve] for the default libvirt.
+func Reserve(d *domainxml.Document, free int) (added int, err error) {
+	return Options{}.Reserve(d, free)
+}
 
 // Reserve makes sure that, once libvirt has defined the domain, at least free
 // ports are empty and hot-pluggable. It returns how many it added; if there are
@@ -20,95 +22,103 @@ import (
 // numbering. To that end Reserve also writes out the PCI controllers that libvirt
 // would have added; they are not counted. New ports go on bus 0.
 //
+// The ports are free on every known version of libvirt. Where the versions would lay
+// the domain out differently, and no set of controllers suits them all, Reserve also
+// writes the models and addresses that make them all follow the one named.
+//
 // The error wraps [ErrNotPCIe] for other machines. It wraps [ErrFull] if the ports
 // do not fit, and then says how many would and which device is in the way, if one
 // is. On any error the document is unchanged.
-func Reserve(d *domainxml.Document, free int) (added int, err error) {
+func (o Options) Reserve(d *domainxml.Document, free int) (added int, err error) {
 	if free < 0 {
 		return 0, fmt.Errorf("pcie: cannot reserve %d ports; ask for 0 or more", free)
 	}
-	before, err := predict(d)
+	before, err := o.predict(d, true)
 	if err != nil {
 		return 0, err
 	}
-	added = free - before.Free()
-	if added <= 0 {
+	r := reservation{rootOf(d), free, before, before.Elsewhere(rootOf(d))}
+	if before.Free() >= free && !slices.ContainsFunc(r.others, func(l *pci.Layout) bool { return l.Free() < free }) {
 		return 0, nil
 	}
-	root := (*syntax.Node)(d.Root())
-	if err := reserve(root, before, added); err != nil {
+	if err := r.make(); err != nil {
 		return 0, fmt.Errorf("pcie: %w", err)
 	}
-	return added, nil
+	return max(0, free-before.Free()), nil
 }
 
-func reserve(root *syntax.Node, before *pci.Layout, count int) error {
-	planned, err := plan(before, root, count)
+type reservation struct {
+	root   *syntax.Node
+	free   int
+	named  *pci.Layout   // by the libvirt that was asked for
+	others []*pci.Layout // by the other versions, if they can differ
+}
+
+func (r reservation) make() error {
+	planned, err := plan(r.named, r.root, r.free)
 	if err != nil {
 		return err
 	}
+	if r.others == nil && suffice(planned, r.named, r.free) {
+		return r.named.AddControllers(r.root, planned)
+	}
+	// Controllers alone are the smaller edit. The oldest version's come first, so that
+	// a domain which they suit gets the same bytes whichever version is named.
+	all := append([]*pci.Layout{r.named}, r.others...)
+	slices.SortFunc(all, func(a, b *pci.Layout) int { return int(a.Version() - b.Version()) })
+	for _, layout := range all {
+		if syntax.Atomically(r.root, func() error { return r.addAlone(layout, all) }) == nil {
+			return nil
+		}
+	}
+	return syntax.Atomically(r.root, func() error {
+		if err := r.named.AddControllers(r.root, planned); err != nil {
+			return err
+		}
+		if err := holdEverywhere(r.root, r.named, all); err != nil {
+			return err
+		}
+		return r.verify(all, func(*pci.Layout) *pci.Layout { return r.named })
+	})
+}
+
+// addAlone writes the controllers that suit one version, and fails unless they suit all.
+func (r reservation) addAlone(layout *pci.Layout, all []*pci.Layout) error {
+	planned, err := plan(layout, r.root, r.free)
+	if err == nil {
+		err = layout.AddControllers(r.root, planned)
+	}
+	if err != nil {
+		return err
+	}
+	return r.verify(all, func(own *pci.Layout) *pci.Layout { return own })
+}
+
+const giveAddresses = "give the devices addresses, as virsh dumpxml does"
+
+// verify runs the model again on the outcome, so that no flaw in a plan can move a device.
+func (r reservation) verify(all []*pci.Layout, wanted func(own *pci.Layout) *pci.Layout) error {
+	for _, before := range all {
+		after, err := pci.Predict(r.root, before.Version())
+		if err != nil {
+			return err
+		}
+		if strays, _ := compare(wanted(before), after); len(strays) > 0 {
+			return fmt.Errorf("%w: adding ports would move %s; %s", ErrFull, strays[0].Label(), giveAddresses)
+		}
+		if after.Free() < r.free || before == r.named && after.Free() != max(r.free, before.Free()) {
+			return fmt.Errorf("%w: libvirt %s would leave %d ports free; %s", ErrFull, before.Version(), after.Free(), giveAddresses)
+		}
+	}
+	return nil
+}
+
+// suffice is verify for a domain that all versions lay out alike. It need not write or read it again.
+func suffice(planned []pci.Controller, before *pci.Layout, free int) bool {
 	controllers := make([]pci.Device, len(planned))
 	for i, c := range planned {
-		controllers[i] = pci.NewController(c.index, c.model, c.address)
+		controllers[i] = pci.NewController(c.Index, c.Model, c.Address)
 	}
-	// The model runs again on the outcome, so that no flaw in the plan can move a device.
-	const remedy = "give the devices addresses, as virsh dumpxml does"
 	after, err := before.With(controllers)
-	if err != nil {
-		return err
-	}
-	if moved := before.Moved(after); moved != nil {
-		return fmt.Errorf("%w: adding ports would move %s; %s", ErrFull, moved.Label(), remedy)
-	}
-	if after.Free() != before.Free()+count {
-		return fmt.Errorf("%w: libvirt would leave %d ports free; %s", ErrFull, after.Free(), remedy)
-	}
-	return write(root, before, planned)
-}
-
-// write cannot fail on its own ASCII, two levels below the root.
-func write(root *syntax.Node, before *pci.Layout, controllers []controller) error {
-	devices, err := schema.Ensure(root, syntax.Plain("devices"))
-	if err != nil {
-		return err
-	}
-	after := schema.Place(devices, syntax.Plain("controller"))
-	for n := after; n != nil; n = n.Prev() {
-		if n.Is("controller") && n.Get("type") == "pci" {
-			after = n
-			break
-		}
-	}
-	lines := make([]byte, 0, 160*len(controllers))
-	for _, c := range controllers {
-		lines = c.appendLines(lines)
-	}
-	err = devices.InsertLines(lines, after)
-	for _, d := range before.Devices {
-		// With the bridge written out, libvirt would no longer correct the address.
-		if d.Bumped() {
-			err = errors.Join(err, d.Node.Child("address").Set("bus", string(appendHex(nil, d.Address.Bus))))
-		}
-	}
-	return err
-}
-
-func (c controller) appendLines(xml []byte) []byte {
-	xml = append(xml, "\n<controller type='pci' index='"...)
-	xml = append(strconv.AppendInt(xml, int64(c.index), 10), "' model='"...)
-	xml = append(append(xml, c.model...), "'>"...)
-	if c.chassis != c.index {
-		xml = append(strconv.AppendInt(append(xml, "\n\t<target chassis='"...), int64(c.chassis), 10), "'/>"...)
-	}
-	xml = appendHex(append(xml, "\n\t<address type='pci' domain='0x0000' bus='"...), c.address.Bus)
-	xml = appendHex(append(xml, "' slot='"...), c.address.Slot)
-	xml = append(append(xml, "' function='0x"...), '0'+c.address.Function)
-	if c.multifunction {
-		xml = append(xml, "' multifunction='on"...)
-	}
-	return append(xml, "'/>\n</controller>"...)
-}
-
-func appendHex(out []byte, number uint8) []byte {
-	return hex.AppendEncode(append(out, "0x"...), []byte{number})
+	return err == nil && !after.Versioned && before.Moved(after) == nil && after.Free() == free
 }

@@ -2,7 +2,6 @@ package pcie
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/domkeep/domkeep/internal/pci"
 	"github.com/domkeep/domkeep/internal/qemuopt"
@@ -13,6 +12,7 @@ import (
 type rootBus struct {
 	used, ports [pci.Slots]uint8 // a bit for each function; ports are among used
 	unsafe      [pci.Slots]bool  // one more function here would fail at start
+	dmi         [pci.Slots]bool  // function 0 is a dmi-to-pci-bridge
 	bridges     []bridge
 }
 
@@ -39,6 +39,9 @@ func surveyRootBus(layout *pci.Layout, options []qemuopt.Option) *rootBus {
 			continue
 		}
 		bus.unsafe[d.Address.Slot] = bus.unsafe[d.Address.Slot] || d.Single && d.Address.Function == 0
+		if d.Model == pci.DMIBridge && d.Address.Function == 0 {
+			bus.dmi[d.Address.Slot] = true
+		}
 		if d.Model == pci.RootPort {
 			bus.ports[d.Address.Slot] |= 1 << d.Address.Function
 		}
@@ -46,52 +49,18 @@ func surveyRootBus(layout *pci.Layout, options []qemuopt.Option) *rootBus {
 			bus.bridges = append(bus.bridges, bridge{devFn: d.Address.DevFn(), behind: behind[d.Index]})
 		}
 	}
-	bus.avoid(options)
+	bus.avoid(layout.RawDevices(options))
 	return bus
 }
 
 // avoid keeps clear of the devices that qemu:arg adds, which libvirt cannot see.
-func (b *rootBus) avoid(options []qemuopt.Option) {
-	floating := 0
-	for _, o := range options {
-		if o.Name() != "-device" {
-			continue
-		}
-		if bus := o.Property("bus", "driver"); bus != "" && bus != "pcie.0" {
-			continue
-		}
-		driver := o.Property("driver", "driver")
-		slotText, functionText, _ := strings.Cut(o.Property("addr", "driver"), ".")
-		slot, given := schema.Hex.Number(slotText)
-		function, _ := schema.Hex.Number(functionText) // 0 if there is none
-		if strings.HasPrefix(o.Value, "{") && !strings.Contains(strings.ReplaceAll(o.Value, " ", ""), `"addr":"`) {
-			// A JSON number is the slot and function together.
-			slot, given = schema.Decimal.Number(slotText)
-			slot, function = slot/pci.Functions, slot%pci.Functions
-		}
-		switch {
-		case given && slot < pci.Slots:
-			b.unsafe[slot] = true
-			if strings.Contains(driver, "bridge") || strings.HasSuffix(driver, "-port") || driver == "ioh3420" {
-				b.bridges = append(b.bridges, bridge{devFn: int(slot*pci.Functions + function%pci.Functions), fromArgs: true})
-			}
-		case !given && !offPCI(driver):
-			floating++
+func (b *rootBus) avoid(raw []pci.RawDevice) {
+	for _, d := range raw {
+		b.unsafe[d.Address.Slot] = true
+		if d.Written && schema.MatchesAny("*bridge*|*-port|ioh3420", d.Driver) {
+			b.bridges = append(b.bridges, bridge{devFn: d.Address.DevFn(), fromArgs: true})
 		}
 	}
-	// QEMU gives a device without an address the lowest slot that is free.
-	for slot := 1; slot < pci.Slots && floating > 0; slot++ {
-		if b.used[slot] == 0 && !b.unsafe[slot] {
-			b.unsafe[slot] = true
-			floating--
-		}
-	}
-}
-
-// offPCI reports whether a driver's name shows that it takes no PCI slot.
-func offPCI(driver string) bool {
-	return strings.HasSuffix(driver, "-device") || slices.ContainsFunc([]string{"usb-", "isa-", "scsi-", "ide-", "virtserialport", "virtconsole", "vmcoreinfo", "vmgenid", "loader"},
-		func(prefix string) bool { return strings.HasPrefix(driver, prefix) && driver != "usb-ehci" })
 }
 
 func (b *rootBus) vacate(at pci.Address) {
@@ -112,21 +81,26 @@ func (b *rootBus) places(places []pci.Address) (_ []pci.Address, blocker string)
 			lastInUse = br
 		}
 	}
-	var ahead []pci.Address // of bridges that are empty
+	var ahead []pci.Address  // of bridges that are empty
+	var beside []pci.Address // a dmi-to-pci-bridge, which takes the last slot that is free
 	for slot := uint8(1); slot < pci.Slots; slot++ {
 		used := b.used[slot]
 		// A guest looks at a slot's other functions only if it finds function 0.
-		if b.unsafe[slot] || used != b.ports[slot] || used != 0 && used&1 == 0 {
+		if b.unsafe[slot] || used != b.ports[slot] && !b.dmi[slot] || used != 0 && used&1 == 0 {
 			continue
 		}
 		for function := range uint8(pci.Functions) {
 			switch at := (pci.Address{Slot: slot, Function: function}); {
 			case used&(1<<function) != 0:
+				continue
+			case b.dmi[slot] && at.DevFn() > lastInUse.devFn:
+				beside = append(beside, at)
 			case at.DevFn() > last.devFn:
 				places = append(places, at)
 			case at.DevFn() > lastInUse.devFn:
 				ahead = append(ahead, at)
 			case blocker != "":
+				continue
 			case lastInUse.fromArgs:
 				blocker = "what is behind the bridge that qemu:arg adds"
 			default:
@@ -134,5 +108,5 @@ func (b *rootBus) places(places []pci.Address) (_ []pci.Address, blocker string)
 			}
 		}
 	}
-	return append(places, ahead...), blocker
+	return append(append(places, ahead...), beside...), blocker
 }

@@ -76,7 +76,7 @@ func (l list) set(wanted []values) error {
 		}
 	}
 	for _, n := range append(doomed, l.current[next:]...) {
-		schema.Discard(n)
+		schema.RemoveTidily(n)
 	}
 	return nil
 }

@@ -123,8 +123,8 @@ func SetDeprecation(d *domainxml.Document, behavior string) error {
 		switch {
 		case behavior == "":
 			return l.set(nil)
-		case !slices.Contains(qemuopt.Behaviors, behavior):
-			return fmt.Errorf("unknown deprecation behaviour %.60q; use one of %s", behavior, strings.Join(qemuopt.Behaviors, ", "))
+		case !slices.Contains(qemuopt.Behaviors(), behavior):
+			return fmt.Errorf("unknown deprecation behaviour %.60q; use one of %s", behavior, strings.Join(qemuopt.Behaviors(), ", "))
 		}
 		return l.set([]values{{behavior}})
 	})

@@ -63,7 +63,7 @@ func (w *writer) commandLine(live, desired, previous *syntax.Node) error {
 	for _, o := range others {
 		if w.prune || unwanted[o.Identity()] || unwanted["\x00"+meaning(o)] {
 			for _, n := range o.Nodes {
-				schema.Discard(n)
+				schema.RemoveTidily(n)
 			}
 			w.changed = live
 		}

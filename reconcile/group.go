@@ -114,7 +114,7 @@ func (g *group) atomic() error {
 // add inserts a desired element that live lacks, unless libvirt would leave it out.
 // predecessor stands for the desired element before it.
 func (g *group) add(item *match.Item, predecessor *syntax.Node) (added *syntax.Node, err error) {
-	if !slices.ContainsFunc(item.Blocks(), func(n *syntax.Node) bool { return !g.habits.Omits(n) }) {
+	if !slices.ContainsFunc(item.Blocks(), func(n *syntax.Node) bool { return !g.habits.Omits(n, g.parent.Node) }) && !g.newlyDeclared(item) {
 		return nil, nil
 	}
 	err = g.edit(g.parent.Node, func() (err error) {
@@ -133,6 +133,12 @@ func (g *group) add(item *match.Item, predecessor *syntax.Node) (added *syntax.N
 	return added, err
 }
 
+// newlyDeclared reports whether an element that domkeep takes to be unknown to libvirt
+// has never been applied. It is written once, since this libvirt may be newer.
+func (g *group) newlyDeclared(item *match.Item) bool {
+	return g.hasPrevious && item.Rule.Term == nil && !item.Rule.Opaque && len(g.previous) == 0
+}
+
 // undeclared deals with a live element that the desired domain lacks. before is
 // how the previous one declared it, or nil.
 func (g *group) undeclared(live, before *match.Item) error {
@@ -143,7 +149,7 @@ func (g *group) undeclared(live, before *match.Item) error {
 	switch {
 	case schema.Required(n, ""), g.habits.Adds(n) && (before == nil || !g.satisfies(live, before)):
 		return nil
-	case shared(live, before) || before == nil && g.habits.AddsShell(n) && !n.HasText():
+	case shared(live, before) || before == nil && g.habits.AddsElement(n) && !n.HasText() && (!live.Rule.List || g.habits.AddsValues(n)):
 	case g.again && !g.prune && live.Rule.List:
 		return fmt.Errorf("%s: %w: this and another <%s> both fit what the previous domain declared, so it is unclear which is to go; "+
 			"give the previous declaration a key, such as a MAC or an alias", locate.Path(n), domainxml.ErrAmbiguous, n.Tag())

@@ -14,17 +14,26 @@ import (
 // overlay writes desired over live. It repeats until a pass changes nothing, since
 // that is the promise, and one edit can change how the rest pairs up.
 func overlay(live, desired *syntax.Node, o Options) error {
+	version, _ := schema.ParseVersion(o.Libvirt) // Apply has checked it, and Drift goes on without
+	desired, err := schema.Normalize(desired)
+	if err != nil {
+		return err
+	}
+	previous, err := schema.Normalize(rootOf(o.Previous))
+	if err != nil {
+		return err
+	}
 	const passes = 5
 	var last *syntax.Node
 	for pass := range passes {
 		w := &writer{
-			habits: schema.HabitsFor(desired, live), prune: o.Prune, hasPrevious: o.Previous.Root() != nil,
+			habits: schema.HabitsFor(desired, live, version), prune: o.Prune, hasPrevious: o.Previous.Root() != nil,
 			again: pass > 0, verdicts: map[[2]*match.Item]bool{},
 		}
 		w.bootOrder(live, desired)
-		err := w.commandLine(live, desired, rootOf(o.Previous))
+		err := w.commandLine(live, desired, previous)
 		if err == nil {
-			err = w.element(match.Root(live, match.Meaning), match.Root(desired, match.Meaning), match.Root(rootOf(o.Previous), match.Meaning))
+			err = w.element(match.Root(live, match.Meaning), match.Root(desired, match.Meaning), match.Root(previous, match.Meaning))
 		}
 		if err == nil && !w.again {
 			err = dropStale(w.stale)

@@ -16,6 +16,7 @@ import (
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/locate"
+	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -30,6 +31,10 @@ type Options struct {
 	Prune bool
 	// ShowSecrets leaves passwords and inline payloads readable in the report.
 	ShowSecrets bool
+	// Libvirt is the version that dumped the live domain, such as "9.0". A setting that
+	// it does not have yet is then no drift. Without it, libvirt is taken to have them all.
+	// Apply refuses a version that domkeep does not know, and Drift does without it.
+	Libvirt string
 }
 
 func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }
@@ -72,6 +77,9 @@ func Apply(live, desired *domainxml.Document, o Options) (diff.Report, error) {
 	root := rootOf(live)
 	if root == nil || desired.Root() == nil {
 		return nil, errNoDocument
+	}
+	if _, err := schema.ParseVersion(o.Libvirt); err != nil {
+		return nil, fmt.Errorf("reconcile: %w", err)
 	}
 	for n := range rootOf(desired).Walk() {
 		if prefix := n.UnboundPrefix(); prefix != "" {

@@ -11,7 +11,7 @@ import (
 	"github.com/domkeep/domkeep/fuzz"
 	"github.com/domkeep/domkeep/internal/launcher"
 	"github.com/domkeep/domkeep/internal/syntax"
-	. "github.com/domkeep/domkeep/internal/testkit"
+	. "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/reconcile"
 )
 

@@ -47,7 +47,7 @@ func (w *writer) values(live, desired, previous *match.Item) error {
 	for is, should := range match.Join(live.Values(), desired.Values()) {
 		changed := should
 		switch {
-		case should == nil && !w.unwanted(n, is, declaredBefore(is.Name)), should != nil && w.agrees(live, is, desired, should) && !w.newPassword(is, should, declaredBefore(should.Name)):
+		case should == nil && !w.unwanted(n, is, declaredBefore(is.Name)), should != nil && w.agrees(live, is, desired, should) && !w.neverApplied(live, is, should, declaredBefore(should.Name)):
 			continue
 		case should == nil && is.IsText():
 			text, changed = new(string), is
@@ -100,15 +100,16 @@ func (w *writer) agrees(live *match.Item, is *match.Value, desired *match.Item, 
 	case live.Rule.Opaque || should.Name.Space != "":
 		return false
 	case is == nil:
-		return w.habits.OmitsValue(desired.Node, should.Name.Local, should.Value)
+		return w.habits.OmitsValue(desired.Node, live.Node, should.Name.Local, should.Value)
 	}
 	return w.habits.Respells(desired.Node, live.Node, should.Name.Local)
 }
 
-// newPassword reports whether a password that live lacks has never been applied.
-// Otherwise the dump may only be hiding it.
-func (w *writer) newPassword(is, should, before *match.Value) bool {
-	return is == nil && w.hasPrevious && should.Name == syntax.Plain("passwd") && (before == nil || before.Value != should.Value)
+// neverApplied reports whether a value that live lacks is new, and one that a dump need
+// not show: a password, or a name that only a newer libvirt can know.
+func (w *writer) neverApplied(live *match.Item, is, should, before *match.Value) bool {
+	hidden := should.Name == syntax.Plain("passwd") || live.Rule.Content().Attr(should.Name.Local) == nil
+	return is == nil && w.hasPrevious && hidden && (before == nil || before.Value != should.Value)
 }
 
 // unwanted reports whether a live value that is not declared must go.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
-	. "github.com/domkeep/domkeep/internal/testkit"
+	. "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/qemuns"
 	"github.com/domkeep/domkeep/sidecar"
 )

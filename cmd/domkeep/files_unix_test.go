@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	. "github.com/domkeep/domkeep/internal/testkit"
+	. "github.com/domkeep/domkeep/internal/test/testkit"
 )
 
 func TestMain(m *testing.M) {

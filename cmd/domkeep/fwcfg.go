@@ -1,8 +1,7 @@
 package main
 
 import (
-	"encoding/json"
-	"errors"
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/fwcfg"
+	"github.com/domkeep/domkeep/internal/firmware"
 	"github.com/domkeep/domkeep/internal/show"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -39,7 +39,7 @@ The exit status is 1 if there is none.`, `  domkeep ignition get node.xml`,
 		}))
 
 	var name string
-	var content entryFlags
+	content := entryFlags{ignition: true}
 	set := command("set FILE", `Give the domain exactly one Ignition config.
 
 On s390x and ppc64le the config becomes a virtio disk, and must be a file.`,
@@ -49,9 +49,6 @@ On s390x and ppc64le the config becomes a virtio disk, and must be a file.`,
 			e, err := content.entry(a, name)
 			if err != nil {
 				return err
-			}
-			if e.File == "" && !json.Valid([]byte(e.Data)) {
-				return about(content.inline, errors.New("it is not JSON; give an Ignition config, such as Butane writes"))
 			}
 			return a.edit(args[0], func(d *domainxml.Document) error {
 				current, _, _ := fwcfg.Ignition(d) // a malformed one is about to be replaced
@@ -118,7 +115,10 @@ func (a *app) removing(file, what string, remove func(*domainxml.Document) (bool
 }
 
 // entryFlags say what an entry holds and where it goes.
-type entryFlags struct{ file, inline, text, source string }
+type entryFlags struct {
+	file, inline, text, source string
+	ignition                   bool
+}
 
 func (f *entryFlags) register(cmd *cobra.Command, otherOrigins ...string) {
 	cmd.Flags().StringVar(&f.file, "file", "", "QEMU reads the content from `PATH` on the hypervisor's host")
@@ -148,6 +148,9 @@ func (f *entryFlags) entry(a *app, name string) (fwcfg.Entry, error) {
 	data, err := a.read(f.inline)
 	if err == nil {
 		e.Data, err = syntax.DecodeText(data)
+		if err != nil && f.ignition {
+			err = cmp.Or(firmware.CheckIgnition(string(data)), err) // it says more, of a gzipped one above all
+		}
 	}
 	return e, about(f.inline, err)
 }

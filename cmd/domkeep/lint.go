@@ -13,7 +13,7 @@ import (
 
 func (a *app) lintCommand() *cobra.Command {
 	var fix bool
-	cmd := command("lint FILE...", `Find what libvirt would silently drop, or QEMU refuse at start.
+	cmd := command("lint FILE...", `Find what libvirt would silently drop or refuse, or QEMU refuse at start.
 
 A FILE may be a folder of *.xml files. Errors and warnings give the exit status 1,
 hints 0. With --fix the command edits: it mends what has a single reading, and
@@ -34,9 +34,9 @@ reports the rest on standard error.`,
 				return errors.New("-w and --diff go with --fix; add that")
 			}
 			audits := a.auditAll(files, func(au *audit) {
-				au.err = a.view(au.file, func(d *domainxml.Document) error {
-					au.findings = lint.Check(d)
-					return nil
+				au.err = a.view(au.file, func(d *domainxml.Document) (err error) {
+					au.findings, err = a.lint(d)
+					return err
 				})
 			})
 			if summary := a.printAudits(a.stdout, audits, true); len(args) > 1 || isFolder(args[0]) {
@@ -45,7 +45,11 @@ reports the rest on standard error.`,
 			return nil
 		})
 	cmd.Flags().BoolVar(&fix, "fix", false, "mend the findings that have a single reading")
-	return a.edits(cmd)
+	return a.edits(a.versioned(cmd, "any of them"))
+}
+
+func (a *app) lint(d *domainxml.Document) ([]lint.Finding, error) {
+	return lint.Options{Libvirt: string(a.libvirt)}.Check(d)
 }
 
 func (a *app) expandFolders(args []string) []string {
@@ -69,14 +73,14 @@ func (a *app) fixAll(files []string) error {
 	audits := make([]audit, len(files))
 	for i, file := range files {
 		audits[i].file = file
-		audits[i].err = a.edit(file, func(d *domainxml.Document) error {
+		audits[i].err = a.edit(file, func(d *domainxml.Document) (err error) {
 			for _, f := range lint.Fix(d) {
 				if !a.json {
 					a.stderr.line(green, file+": fixed: "+f.String())
 				}
 			}
-			audits[i].findings = lint.Check(d)
-			return nil
+			audits[i].findings, err = a.lint(d)
+			return err
 		})
 	}
 	if summary := a.printAudits(a.stderr, audits, true); len(files) > 1 && !a.json {

@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/domkeep/domkeep/internal/schema"
 )
 
 // Exit statuses, as those of diff(1).
@@ -33,6 +35,7 @@ type app struct {
 
 	json, showSecrets bool // of commands that report
 	write, preview    bool // of commands that edit
+	libvirt           libvirtVersion
 }
 
 func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
@@ -53,7 +56,7 @@ func (a *app) trouble(err error) {
 	a.status = exitTrouble
 }
 
-var packageName = regexp.MustCompile(`(^|: )(?:domainxml|qemuns|fwcfg|pcie|diff|reconcile): `)
+var packageName = regexp.MustCompile(`(^|: )(?:domainxml|qemuns|fwcfg|pcie|diff|reconcile|lint): `)
 
 // withoutPackage drops the name of the Go package from an error, which means nothing here.
 func withoutPackage(err error) string { return packageName.ReplaceAllString(err.Error(), "$1") }
@@ -141,6 +144,29 @@ func command(use, help, example string, do func(args []string) error) *cobra.Com
 func (a *app) reports(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVar(&a.json, "json", false, "report as JSON")
 	cmd.Flags().BoolVar(&a.showSecrets, "show-secrets", false, "show passwords and inline payloads instead of their length and hash")
+	return cmd
+}
+
+// libvirtVersion is a flag that takes only what domkeep knows.
+type libvirtVersion string
+
+func (v *libvirtVersion) String() string { return string(*v) }
+func (v *libvirtVersion) Type() string   { return "string" }
+
+func (v *libvirtVersion) Set(text string) error {
+	*v = libvirtVersion(text)
+	_, err := schema.ParseVersion(text)
+	return err
+}
+
+// versioned gives cmd the flag that names the host's libvirt. without says what holds if it is not given.
+func (a *app) versioned(cmd *cobra.Command, without string) *cobra.Command {
+	var known []string
+	for _, v := range schema.Versions() {
+		known = append(known, v.String())
+	}
+	cmd.Flags().Var(&a.libvirt, "libvirt", fmt.Sprintf("the host's libvirt `VERSION`, from %s to %s (default: %s)", known[0], known[len(known)-1], without))
+	_ = cmd.RegisterFlagCompletionFunc("libvirt", cobra.FixedCompletions(known, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return cmd
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/domkeep/domkeep/diff/difftest"
-	. "github.com/domkeep/domkeep/internal/testkit"
+	. "github.com/domkeep/domkeep/internal/test/testkit"
 )
 
 type result struct {
@@ -197,7 +197,7 @@ func TestTroubleHasItsOwnMessage(t *testing.T) {
 		"free ports fit":              {"ports", "reserve", "999", node},
 		"cannot replace standard":     {"ports", "reserve", "1", "-", "-w"},
 		"[file inline]":               {"ignition", "set", node},
-		"it is not JSON":              {"ignition", "set", node, "--inline", node},
+		"is not JSON":                 {"ignition", "set", node, "--inline", node},
 		"separate words":              {"qemu", "add", node, "--", "-device a"},
 		"no content":                  {"qemu", "add", node, "--", "-fw_cfg", "opt/a"},
 		"put it before --":            {"qemu", "add", node, "--", "-S", "-w"},
@@ -252,7 +252,24 @@ func TestEveryCommandReadsFilesAsWindowsSavesThem(t *testing.T) {
 			Same(t, domkeep(saved(clean), args...).stdout, saved(domkeep(clean, args...).stdout))
 		}
 	}
-	Same(t, domkeep(inUTF16("{}"), "ignition", "set", node, "--inline", "-"), domkeep("{}", "ignition", "set", node, "--inline", "-").is(t, 0))
+	Same(t, domkeep(inUTF16(Config), "ignition", "set", node, "--inline", "-"), domkeep(Config, "ignition", "set", node, "--inline", "-").is(t, 0))
+	domkeep("\x1f\x8b\x08\x00\xff", "ignition", "set", node, "--inline", "-").is(t, 2, "gzipped")
+}
+
+func TestTheHostsLibvirtCanBeNamed(t *testing.T) {
+	arm := casePath("arm-scsi-default/before")
+	domkeep("", "ports", "list", arm).is(t, 0, "pcie-to-pci-bridge")
+	domkeep("", "ports", "pin", arm, "--libvirt", "12.8").is(t, 0, "model='virtio-scsi'")
+	domkeep("", "ports", "reserve", "1", arm, "--libvirt", "8.0").is(t, 2, "9.0, 11.3, 12.8")
+	domkeep("", "ports", "list", casePath("raw-device-takes-slot/pc"), "--json").is(t, 0, `"free": 29`, `"freeSlots": 29`)
+
+	live := write(t, t.TempDir(), "live.xml", Domain(Devices("<disk><target dev='vda'/></disk>")))
+	newer := Domain(Devices("<disk><target dev='vda'/><blockio discard_granularity='512'/></disk>"))
+	domkeep(newer, "drift", "-", live).is(t, 1)
+	domkeep(newer, "drift", "-", live, "--libvirt", "9.0").is(t, 0)
+	domkeep(newer, "lint", "-").is(t, 0)
+	domkeep(newer, "lint", "-", "--libvirt", "9.0").is(t, 1, "it came after libvirt 9.0")
+	domkeep(Domain("<quantum/>"), "apply", "-", live).is(t, 0, "warning: line 1: <quantum> resembles nothing")
 }
 
 func TestEveryCommandHasAnExample(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/pcie"
 )
 
@@ -15,10 +16,10 @@ func (a *app) portsCommand() *cobra.Command {
 	list := command("list FILE", `Show the PCI topology and the free hotplug ports.
 
 Each device has the address and the by-path name that the guest will see. What the
-domain leaves to libvirt is marked as predicted.`, `  domkeep ports list node.xml`,
+domain leaves to libvirt is marked as predicted. An i440fx has slots and no ports.`, `  domkeep ports list node.xml`,
 		func(args []string) error {
 			return a.view(args[0], func(d *domainxml.Document) error {
-				topology, err := pcie.Ports(d)
+				topology, err := a.pcie().Ports(d)
 				switch {
 				case err != nil:
 					return err
@@ -35,17 +36,28 @@ domain leaves to libvirt is marked as predicted.`, `  domkeep ports list node.xm
 		})
 	reserve := command("reserve N FILE", `Make sure that at least N PCIe ports are free for hotplug.
 
-No device moves, in the XML or in the guest. It works on q35 and aarch64 virt
-domains, with or without addresses.`, `  domkeep ports reserve 4 node.xml -w`,
+No device moves, in the XML or in the guest. It works on q35 and virt
+domains, with or without addresses, and the result holds on every libvirt that
+domkeep knows.`, `  domkeep ports reserve 4 node.xml -w`,
 		func(args []string) error {
 			free, err := strconv.Atoi(args[0])
 			if err != nil {
 				return fmt.Errorf("%q is not a number of ports; write domkeep ports reserve N FILE", args[0])
 			}
 			return a.edit(args[1], func(d *domainxml.Document) error {
-				_, err := pcie.Reserve(d, free)
+				_, err := a.pcie().Reserve(d, free)
 				return err
 			})
 		})
-	return group("ports", "List or reserve PCIe hotplug ports", a.reports(list), a.edits(reserve))
+	pin := command("pin FILE", `Write out the PCI addresses that libvirt would assign.
+
+After that no later edit, and no upgrade of libvirt, moves a device.`, `  domkeep ports pin node.xml --libvirt 9.0 -w`,
+		func(args []string) error { return a.edit(args[0], a.pcie().Pin) })
+	commands := []*cobra.Command{a.reports(list), a.edits(reserve), a.edits(pin)}
+	for _, cmd := range commands {
+		a.versioned(cmd, schema.DefaultVersion.String())
+	}
+	return group("ports", "List or reserve PCIe hotplug ports, or pin addresses", commands...)
 }
+
+func (a *app) pcie() pcie.Options { return pcie.Options{Libvirt: string(a.libvirt)} }

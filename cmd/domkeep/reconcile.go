@@ -1,9 +1,13 @@
 package main
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/lint"
 	"github.com/domkeep/domkeep/reconcile"
 )
 
@@ -45,12 +49,12 @@ func (a *app) reconciles(name, help, example string, do func(liveName string, de
 		if err != nil {
 			return err
 		}
-		o.ShowSecrets = a.showSecrets
+		o.ShowSecrets, o.Libvirt = a.showSecrets, string(a.libvirt)
 		return do(args[1], desired, o)
 	})
 	cmd.Flags().StringVar(&previous, "previous", "", "the DESIRED that was applied last: what `FILE` declares and DESIRED does not must go")
 	cmd.Flags().BoolVar(&o.Prune, "prune", false, "all that DESIRED does not declare must go, except libvirt's own defaults")
-	return cmd
+	return a.versioned(cmd, "the newest")
 }
 
 func (a *app) driftCommand() *cobra.Command {
@@ -80,7 +84,19 @@ arguments, metadata and devices stay. Define the result yourself.`,
 		func(liveName string, desired *domainxml.Document, o reconcile.Options) error {
 			return a.edit(liveName, func(live *domainxml.Document) error {
 				_, err := reconcile.Apply(live, desired, o)
+				if err == nil && o.Previous == nil && !a.json {
+					a.warnOfNewerNames(desired)
+				}
 				return err
 			})
 		}))
+}
+
+// warnOfNewerNames tells of what apply passes over, though a newer libvirt might read it.
+func (a *app) warnOfNewerNames(desired *domainxml.Document) {
+	for _, f := range lint.Check(desired) {
+		if f.Severity == lint.Hint && strings.HasPrefix(f.Rule, "unknown-") {
+			a.stderr.line(yellow, fmt.Sprintf("warning: line %d: %s, so it is applied only when --previous shows that it is new", f.Line, f.Message))
+		}
+	}
 }

@@ -2,14 +2,16 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	. "github.com/domkeep/domkeep/internal/testkit"
+	. "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/pcie"
 )
 
@@ -41,5 +43,21 @@ func TestTheCommandLineIsAsRecorded(t *testing.T) {
 	for _, item := range []any{changeItem{}, findingItem{}, entryItem{}, matchItem{}, qemuListing{}, envItem{}, capabilityList{}, overrideItem{}, pcie.Port{}, pcie.Device{}} {
 		fmt.Fprintln(&surface, "JSON", reflect.TypeOf(item).Name(), jsonFields(reflect.TypeOf(item)))
 	}
-	Same(t, surface.String(), readFile(t, Path("api/commands.txt")))
+	record := Path("api/commands.txt")
+	if os.Getenv("DOMKEEP_UPDATE") != "" && onlyGained(readFile(t, record), surface.String()) {
+		Must(t, os.WriteFile(record, []byte(surface.String()), 0o644))
+	}
+	Same(t, surface.String(), readFile(t, record))
+}
+
+// onlyGained reports whether each old line has a new one with all of its words.
+func onlyGained(old, now string) bool {
+	words := func(line string) []string {
+		return strings.Fields(strings.NewReplacer("[", " ", "]", " ", "...", "").Replace(line))
+	}
+	return !slices.ContainsFunc(strings.Split(old, "\n"), func(line string) bool {
+		return !slices.ContainsFunc(strings.Split(now, "\n"), func(other string) bool {
+			return !slices.ContainsFunc(words(line), func(word string) bool { return !slices.Contains(words(other), word) })
+		})
+	})
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/domkeep/domkeep/internal/testkit"
+	. "github.com/domkeep/domkeep/internal/test/testkit"
 )
 
 func TestMain(m *testing.M) {

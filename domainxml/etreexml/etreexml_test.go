@@ -11,7 +11,7 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/domainxml/etreexml"
-	. "github.com/domkeep/domkeep/internal/testkit"
+	. "github.com/domkeep/domkeep/internal/test/testkit"
 )
 
 func ExampleUpdate() {

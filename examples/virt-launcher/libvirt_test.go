@@ -9,8 +9,8 @@ import (
 
 	"github.com/domkeep/domkeep/fwcfg"
 	"github.com/domkeep/domkeep/internal/ignitionhook"
-	"github.com/domkeep/domkeep/internal/libvirttest"
-	. "github.com/domkeep/domkeep/internal/testkit"
+	"github.com/domkeep/domkeep/internal/test/libvirttest"
+	. "github.com/domkeep/domkeep/internal/test/testkit"
 )
 
 func TestReplayAgainstRealLibvirt(t *testing.T) {

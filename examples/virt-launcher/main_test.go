@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/domkeep/domkeep/internal/ignitionhook"
-	. "github.com/domkeep/domkeep/internal/testkit"
+	. "github.com/domkeep/domkeep/internal/test/testkit"
 )
 
 func TestReplay(t *testing.T) {

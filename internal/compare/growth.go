@@ -15,7 +15,7 @@ import (
 // others in place.
 func onlyGrew(before, after *syntax.Node) bool {
 	g := growth{make([]*syntax.Node, 0, 16)}
-	if !syntax.ExtendsTag(before, after) || !g.within(before, after, schema.Root) {
+	if !syntax.ExtendsTag(before, after) || !g.within(before, after, schema.Root()) {
 		return false
 	}
 	if olds := qemuopt.Options(before); len(olds) > 0 {
@@ -33,8 +33,8 @@ func onlyGrew(before, after *syntax.Node) bool {
 	if !ok {
 		return false
 	}
-	layout, err := pci.Predict(before)
-	if err != nil || !layout.Plain {
+	layout, err := pci.Predict(before, 0)
+	if err != nil || !layout.Plain || layout.Machine == schema.I440FX {
 		return false
 	}
 	grown, err := layout.With(controllers)
@@ -48,12 +48,12 @@ func (g *growth) within(before, after *syntax.Node, rule *schema.Rule) bool {
 	for n := range after.Children() {
 		switch {
 		case old != nil && syntax.Identical(old, n):
-		case old != nil && rule == schema.Root && syntax.ExtendsTag(old, n) && old.Name() == n.Name():
-			inner := rule.Child("domain", n.Name())
+		case old != nil && rule == schema.Root() && syntax.ExtendsTag(old, n) && old.Name() == n.Name():
+			inner := rule.Child(n.Name())
 			if !inner.Container || n.HasAttrs() || old.HasText() || !g.within(old, n, inner) {
 				return false
 			}
-		case old != nil && (rule.Opaque || rule.Child(after.Tag(), n.Name()).FirstWins): // it could displace an old one
+		case old != nil && (rule.Opaque || rule.Child(n.Name()).FirstWins): // it could displace an old one
 			return false
 		case n.Is("os") || n.Is("devices") || after.Is("devices") && !n.Is("controller"):
 			return false

@@ -60,7 +60,7 @@ func (f Found) Mangled() error {
 func (f Found) Remove() {
 	parent := f.Node().Parent()
 	for _, n := range f.Nodes {
-		schema.Discard(n)
+		schema.RemoveTidily(n)
 	}
 	if f.Source == Sysinfo && parent.Empty() {
 		parent.Remove()

@@ -73,7 +73,7 @@ func (l *Locator) nameSiblings(n *syntax.Node) {
 	rule := schema.RuleOf(parent)
 	for name, group := range groups {
 		test := nameTest(name)
-		keys := rule.Child(parent.Name().Local, name).Keys
+		keys := rule.Child(name).Keys
 		for i, predicate := range predicates(group, keys) {
 			if predicate == "" && len(group) > 1 {
 				predicate = "[" + strconv.Itoa(i+1) + "]"

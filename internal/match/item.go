@@ -49,7 +49,7 @@ func Root(n *syntax.Node, reading Reading) *Item {
 	if n == nil {
 		return nil
 	}
-	return &Item{Node: n, Name: n.Name(), Rule: schema.Root, reading: reading}
+	return &Item{Node: n, Name: n.Name(), Rule: schema.Root(), reading: reading}
 }
 
 // Of returns the item for any element of a domain.
@@ -127,7 +127,7 @@ func (it *Item) unfold() {
 		used++
 		i := c.find(name)
 		if i < 0 {
-			item.Rule = it.Rule.Child(it.Name.Local, name)
+			item.Rule = it.Rule.Child(name)
 			c.groups = append(c.groups, Group{name, pointers[used-1 : used : used]})
 			if len(c.groups) > manyGroups {
 				c.indexLast()

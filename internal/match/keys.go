@@ -21,12 +21,12 @@ func (it *Item) keyValues() []string {
 func (it *Item) keyValue(key schema.Key) string {
 	var joined string
 	for _, field := range key.Fields {
-		holder, rule, parent := it.Node, it.Rule, it.Name.Local
+		holder, rule := it.Node, it.Rule
 		for _, step := range field.Path {
 			if holder = holder.Child(step); holder == nil {
 				return ""
 			}
-			rule, parent = rule.Child(parent, syntax.Plain(step)), step
+			rule = rule.Child(syntax.Plain(step))
 		}
 		value, _ := field.Value(holder)
 		if value == "" {

@@ -30,29 +30,45 @@ func keyed(t *testing.T, parent *syntax.Node, name syntax.Name, key schema.Key, 
 // Each key of each row must, by itself, pair two elements that have swapped places.
 func TestEveryKeyIdentifies(t *testing.T) {
 	tried := 0
-	for parent, name := range schema.Rows() {
-		rule := schema.Root.Child(parent, name)
-		for _, key := range rule.Keys {
-			var sides [2][]*Item
-			for side, values := range [][]string{{"1", "2"}, {"2", "1"}} {
-				holder, err := syntax.ParseElement("<"+parent+"/>", nil)
-				if err != nil {
-					t.Fatal(err)
-				}
-				for _, value := range values {
-					keyed(t, holder, name, key, value, values[0])
-				}
-				sides[side] = Root(holder, Meaning).Group(name)
+	var walk func(holder *syntax.Node, depth int)
+	walk = func(holder *syntax.Node, depth int) {
+		for _, text := range schema.RuleOf(holder).Content().Names(false) {
+			name, _ := schema.ParseName(text)
+			child, err := schema.Add(holder, name)
+			if err != nil {
+				t.Fatal(err)
 			}
-			p := NewPairing(sides[0], sides[1])
-			p.Equal()
-			if p.ByKey(); p.New[0] != 1 || p.New[1] != 0 || p.Doubt[0] {
-				t.Errorf("%s/%s: the key %v pairs as %v", parent, name.Local, key.Fields, p.New)
+			rule := schema.RuleOf(child)
+			if depth < 4 {
+				walk(child, depth+1)
 			}
-			tried++
+			child.Remove()
+			tried += tryKeys(t, holder, name, rule.Keys)
 		}
 	}
-	if tried < 80 {
+	root, _ := syntax.ParseElement("<domain/>", nil)
+	if walk(root, 0); tried < 150 {
 		t.Errorf("only %d keys were tried", tried)
 	}
+}
+
+func tryKeys(t *testing.T, holder *syntax.Node, name syntax.Name, keys []schema.Key) int {
+	for _, key := range keys {
+		var sides [2][]*Item
+		for side, values := range [][]string{{"1", "2"}, {"2", "1"}} {
+			for _, value := range values {
+				keyed(t, holder, name, key, value, values[0])
+			}
+			sides[side] = Of(holder, Meaning).Group(name)[2*side:]
+		}
+		p := NewPairing(sides[0], sides[1])
+		p.Equal()
+		if p.ByKey(); p.New[0] != 1 || p.New[1] != 0 || p.Doubt[0] {
+			t.Errorf("%s/%s: the key %v pairs as %v", holder.Tag(), name.Local, key.Fields, p.New)
+		}
+		for n := range holder.Named(name) {
+			n.Remove()
+		}
+	}
+	return len(keys)
 }

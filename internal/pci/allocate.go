@@ -3,53 +3,49 @@ package pci
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/domkeep/domkeep/internal/schema"
 )
 
 // allocate places every device. Like libvirt, it rehearses once to learn which
 // buses are lacking, adds their controllers, and then starts again for real.
 func (l *Layout) allocate() error {
 	declared := l.staged(buses)
-	highest, complete, homeless := 0, true, 0
+	highest, complete, unplaced := 0, l.Machine != schema.I440FX, 0
 	for _, d := range declared {
-		if err := checkController(d); err != nil {
+		if err := l.checkController(d); err != nil {
 			return err
 		}
 		highest = max(highest, d.Index)
 	}
 	for _, d := range l.Devices {
 		complete = complete && (d.Placed && int(d.Address.Bus) <= highest || !d.Placed && d.plug == noPlug)
-		if !d.Placed && d.plug == express {
-			homeless++
+		if d.plug == express && l.Machine == schema.I440FX {
+			d.plug = legacy
+		} else if d.plug == express && !d.Placed {
+			unplaced++
 		}
 	}
-	l.Buses = make([]Bus, 0, min(max(highest+1, homeless+2), MaxBuses))
+	l.Buses = make([]Bus, 0, min(max(highest+1, unplaced+2), MaxBuses))
 	if err := l.resetBuses(declared, highest+1); err != nil {
 		return err
 	}
 	if !complete {
-		rehearsal := allocator{Layout: l, rehearsing: true}
-		if err := rehearsal.run(); err != nil {
+		if err := l.rehearse(highest); err != nil {
 			return err
-		}
-		// A domain that leaves its topology to libvirt gets one port to spare.
-		if highest == 0 && len(l.Buses) > 1 {
-			if _, err := rehearsal.firstFit(&Device{Type: "pci", Model: RootPort, Index: len(l.Buses), plug: express}); err != nil {
-				return err
-			}
 		}
 	}
 
-	added := make([]*Device, 0, 16)
-	slab := make([]Device, max(0, len(l.Buses)-len(declared)))
+	all := append(make([]*Device, 0, len(l.Buses)+len(l.Devices)), declared...)
+	added := make([]Device, 0, max(0, len(l.Buses)-len(declared)))
 	for index := 1; index < len(l.Buses); index++ {
-		bus := &l.Buses[index]
-		if bus.Controller == nil {
-			bus.Controller = &slab[len(added)]
-			*bus.Controller = Device{Type: "pci", Model: bus.Model, Index: index, stage: buses, plug: plugOf(bus.Model)}
-			added = append(added, bus.Controller)
+		if bus := &l.Buses[index]; bus.Controller == nil {
+			added = append(added, Device{Type: "pci", Model: bus.Model, Index: index, stage: buses, plug: plugOf(bus.Model)})
+			bus.Controller = &added[len(added)-1]
+			all = l.insertAdded(all, bus.Controller)
 		}
 	}
-	l.Devices = slices.Insert(l.Devices, len(declared), added...)
+	l.Devices = append(all, l.Devices[len(declared):]...)
 	for index := range l.Buses {
 		l.Buses[index].functions, l.Buses[index].packedSlot = [Slots]uint8{}, 0
 	}
@@ -64,29 +60,52 @@ func (l *Layout) allocate() error {
 	return nil
 }
 
-func checkController(d *Device) error {
+// rehearse adds the buses that the devices need. highest is that of the last declared one.
+func (l *Layout) rehearse(highest int) error {
+	a := allocator{Layout: l, rehearsing: true}
+	if err := a.run(); err != nil || l.Machine == schema.I440FX || highest > 0 || len(l.Buses) == 1 {
+		return err
+	}
+	// A domain that leaves its topology to libvirt gets one port to spare.
+	_, err := a.firstFit(&Device{Type: "pci", Model: RootPort, Index: len(l.Buses), plug: express})
+	return err
+}
+
+// rootModel returns the model of bus 0, and that of a bus which the domain skips.
+func (l *Layout) rootModel() (root, filler string) {
+	if l.Machine == schema.I440FX {
+		return "pci-root", "pci-bridge"
+	}
+	return "pcie-root", RootPort
+}
+
+func (l *Layout) checkController(d *Device) error {
+	root, filler := l.rootModel()
+	conventional := d.Model == "pci-root" || d.Model == "pci-expander-bus"
 	switch {
-	case socketOf(d.Model).takes == 0:
-		return d.errorf("model=%.40q is not a PCI controller of a PCIe machine; use one such as %s", d.Model, RootPort)
+	case socketOf(d.Model).takes == 0, conventional != (root == "pci-root") && d.Model != "pci-bridge":
+		return d.errorf("model=%.40q is not a PCI controller of this machine; use one such as %s", d.Model, filler)
 	case d.Index >= MaxBuses:
 		return d.errorf("the index is above %d; renumber the controllers", MaxBuses-1)
-	case (d.Index == 0) != (d.Model == "pcie-root"):
-		return d.errorf("index 0 is for pcie-root, and only for it; give this controller an index, or declare pcie-root first")
+	case (d.Index == 0) != (d.Model == root):
+		return d.errorf("index 0 is for %s, and only for it; give this controller an index, or declare %[1]s first", root)
 	}
 	return nil
 }
 
-// resetBuses lays out the declared buses. Gaps between them are root ports.
+// resetBuses lays out the declared buses, and fills the gaps between them.
 func (l *Layout) resetBuses(declared []*Device, count int) error {
-	l.addBus("pcie-root")
-	for len(l.Buses) < count {
-		l.Buses = append(l.Buses, Bus{Model: RootPort, socket: port})
+	root, filler := l.rootModel()
+	l.addBus(root)
+	for gap := (Bus{Model: filler, socket: socketOf(filler)}); len(l.Buses) < count; {
+		l.Buses = append(l.Buses, gap)
 	}
 	for _, d := range declared {
 		bus := &l.Buses[d.Index]
 		if bus.Controller != nil {
 			return d.errorf("another PCI controller has index %d too; give each its own", d.Index)
 		}
+		bus.hotplugOff = d.Node.Child("target").Get("hotplug") == "off"
 		if bus.Controller = d; d.Model != bus.Model {
 			bus.Model, bus.socket = d.Model, socketOf(d.Model)
 		}
@@ -109,10 +128,8 @@ func (a *allocator) run() error {
 	if err := a.claimGiven(); err != nil {
 		return err
 	}
-	if a.machine == q35 {
-		if err := a.placeChipset(); err != nil {
-			return err
-		}
+	if err := a.placeChipset(); err != nil {
+		return err
 	}
 	for _, d := range a.Devices {
 		if err := a.place(d); err != nil {
@@ -167,44 +184,6 @@ func (a *allocator) claim(d *Device, at Address) error {
 func (a *allocator) pin(d *Device, at Address) error {
 	d.Address, d.Placed = at, true
 	return a.claim(d, at)
-}
-
-// placeChipset puts the devices that are part of a q35 board where the board has them.
-func (a *allocator) placeChipset() error {
-	pinIfFree := func(d *Device, slots ...uint8) {
-		for _, slot := range slots {
-			if root := &a.Buses[0]; !d.Placed && d.plug != noPlug && root.functions[slot] == 0 {
-				d.Address, d.Placed, root.functions[slot] = Address{Slot: slot}, true, 1
-			}
-		}
-	}
-	for _, d := range a.Devices {
-		switch {
-		case d.Placed || d.stage != buses && d.stage != controllers:
-		case d.Type == "sata" && d.Index == 0:
-			if err := a.pin(d, Address{0, 0x1f, 2}); err != nil {
-				return err
-			}
-		case d.Model == "ich9-uhci1":
-			pinIfFree(d, 0x1d, 0x1a)
-		case d.Model == "dmi-to-pci-bridge":
-			pinIfFree(d, 0x1e)
-		}
-	}
-	a.Buses[0].functions[0x1f] |= 1<<0 | 1<<3 // the ISA bridge and the SMBus controller
-	if all := a.staged(videos); len(all) > 0 {
-		pinIfFree(all[0], 1)
-		// If its slot is taken, the primary video device still goes ahead of the others.
-		if err := a.place(all[0]); err != nil {
-			return err
-		}
-	}
-	for _, d := range a.staged(sounds) {
-		if d.Node.Get("model") == "ich9" {
-			pinIfFree(d, 0x1b)
-		}
-	}
-	return nil
 }
 
 func (a *allocator) place(d *Device) error {
@@ -265,7 +244,7 @@ func (a *allocator) grow(d *Device, index int) (uint8, error) {
 	case express, upstreamPort, expressBridge:
 		model = RootPort
 	case legacyBridge:
-		model = "dmi-to-pci-bridge"
+		model = DMIBridge
 	case legacy:
 		model = "pci-bridge"
 		if !slices.ContainsFunc(a.Buses, func(b Bus) bool { return b.socket.takes&legacyBridge != 0 }) {

@@ -14,7 +14,7 @@ const (
 )
 
 func (r *reader) controller(n *syntax.Node) {
-	d := r.keep(Device{Node: n, Index: noIndex, stage: controllers})
+	d := r.keep(Device{Node: n, Index: noIndex, stage: controllers, plug: legacy}) // see settle
 	for name, value := range n.Props() {
 		switch name {
 		case "type":
@@ -34,34 +34,59 @@ func (r *reader) controller(n *syntax.Node) {
 		r.fail(d.errorf("%w: the domain has more than %d controllers; remove some", ErrFull, maxControllers))
 		return
 	}
-	r.address(d, n.Child("address"), r.classifyController(d))
-
-	// libvirt keeps the controllers of each type together, by index.
-	at := len(r.controllers)
-	for i, found := at-1, false; i >= 0; i-- {
-		switch other := r.controllers[i]; {
-		case other.Type != d.Type:
-		case d.Index != noIndex && other.Index > d.Index:
-			at, found = i, true
-		case !found:
-			at, found = i+1, true
-			fallthrough
-		default:
-			if other.Index != noIndex || d.Index == noIndex {
-				i = 0 // the rest are in order already
-			}
-		}
+	if d.Type == "pci" {
+		d.stage = buses
 	}
-	r.controllers = slices.Insert(r.controllers, at, d)
+	r.controllers = slices.Insert(r.controllers, sortedPlace(r.controllers, d), d)
 }
 
-func (r *reader) classifyController(d *Device) (virtio bool) {
-	if d.Type == "pci" {
-		d.stage, d.plug = buses, plugOf(d.Model)
-		return false
+// sortedPlace returns where libvirt lists a controller: with those of its type, by index
+// (virDomainControllerInsertPreAlloced).
+func sortedPlace(list []*Device, d *Device) int {
+	at := -1
+	for i, other := range slices.Backward(list) {
+		switch {
+		case other.Type != d.Type:
+			continue
+		case d.Index == noIndex:
+			return i + 1
+		case other.Index > d.Index, other.Index == d.Index && other.Node.Child("master") != nil && d.Node.Child("master") == nil:
+			at = i
+		case at < 0:
+			at = i + 1
+		}
 	}
-	d.plug, virtio = r.machine.controllerPlug(d.Type, d.Model)
-	return virtio
+	if at < 0 {
+		return len(list)
+	}
+	return at
+}
+
+// chooseModels gives each declared controller its model, and reads its address.
+func (r *reader) chooseModels() {
+	for _, d := range r.controllers {
+		r.settle(d)
+	}
+}
+
+func (r *reader) settle(d *Device) {
+	switch {
+	case d.Type == "usb" && d.Model == "":
+		d.Model = r.decide(usbModel)
+	case d.Type == "scsi" && (d.Model == "" || d.Model == "auto"):
+		d.Model = r.decide(scsiModel)
+		first := slices.IndexFunc(r.controllers, func(c *Device) bool { return c.Type == "scsi" && c.Node.Get("model") != "" && c != d })
+		if first >= 0 && r.controllers[first].Model != d.Model && r.controllers[first].Model != "auto" && r.decide(laterSCSIModel) == asTheFirst {
+			d.Model = r.controllers[first].Model
+		}
+	}
+	virtio := false
+	if d.Type == "pci" {
+		d.plug = plugOf(d.Model)
+	} else {
+		d.plug, virtio = controllerPlug(d.Type, d.Model)
+	}
+	r.address(d, d.Node.Child("address"), virtio)
 }
 
 func findController(list []*Device, kind string, index int) *Device {
@@ -76,13 +101,15 @@ func findController(list []*Device, kind string, index int) *Device {
 // assignIndexes gives each controller without an index the lowest that is unused.
 func (r *reader) assignIndexes() {
 	var previous *Device
-	lowest := 0
+	lowest, companions := 0, false
 	for _, d := range r.controllers {
 		if previous != nil && previous.Type != d.Type {
 			lowest = 0
 		}
-		if d.Index == noIndex && previous != nil && r.completes(d, previous) {
-			d.Index = previous.Index
+		if _, companion := companionFunction(d); companion && d.Index == noIndex && previous != nil {
+			if companions = true; r.completes(d, previous) {
+				d.Index = previous.Index
+			}
 		}
 		if d.Index == noIndex {
 			for findController(r.controllers, d.Type, lowest) != nil {
@@ -92,27 +119,37 @@ func (r *reader) assignIndexes() {
 		}
 		previous = d
 	}
+	if companions && r.decide(addedControllers) == sorted { // then libvirt lists them all again
+		unsorted := slices.Clone(r.controllers)
+		r.controllers = r.controllers[:0]
+		for _, d := range unsorted {
+			r.controllers = slices.Insert(r.controllers, sortedPlace(r.controllers, d), d)
+		}
+	}
 }
 
-// completes reports whether d is a missing member of previous's set of ICH9 USB controllers.
+// completes reports whether the companion d is a missing member of previous's set of ICH9 USB controllers.
 func (r *reader) completes(d, previous *Device) bool {
-	_, companion := companionFunction(d)
 	_, afterCompanion := companionFunction(previous)
-	return companion && afterCompanion && !slices.ContainsFunc(r.controllers, func(other *Device) bool {
+	return afterCompanion && !slices.ContainsFunc(r.controllers, func(other *Device) bool {
 		return other.Type == d.Type && other.Index == previous.Index && other.Model == d.Model
 	})
 }
 
 // addImplied adds the devices that libvirt adds by itself, other than PCI controllers.
 func (r *reader) addImplied() {
-	if r.machine == q35 {
-		r.imply("usb", 0, "qemu-xhci")
-		r.imply("sata", 0, "")
-		if !r.hasBalloon {
-			r.Devices = append(r.Devices, r.keep(Device{stage: balloons, plug: express}))
-		}
+	if model := r.decide(impliedUSB); model != "" {
+		r.imply("usb", 0, model)
 	}
-	for _, kind := range [...]string{"scsi", "ide", "sata"} {
+	if r.Machine == schema.Q35 {
+		r.imply("sata", 0, "")
+	}
+	if !r.hasBalloon && r.decide(impliedBalloon) != "" {
+		d := r.keep(Device{stage: balloons, plug: express})
+		r.address(d, nil, true)
+		r.Devices = append(r.Devices, d)
+	}
+	for _, kind := range [...]string{"scsi", "ide", "sata", "nvme"} {
 		count := 0
 		for _, drive := range r.Drives {
 			if drive.Bus == kind {
@@ -124,24 +161,77 @@ func (r *reader) addImplied() {
 		}
 	}
 	r.implySerial()
-	for index := range r.hostSCSI {
-		r.imply("scsi", index, "")
+	for index := range r.hostSCSIControllers() {
+		r.imply("scsi", index, r.hostSCSIModel)
 	}
-	if r.hasGraphics && !r.hasVideo && r.machine != otherMachine {
+	if model := r.decide(videoModel); r.hasGraphics && !r.hasVideo && model != "" {
 		d := r.keep(Device{stage: videos})
-		plug, virtio := r.machine.videoPlug("")
+		plug, virtio := videoPlug(model)
 		d.plug = plug
 		r.address(d, nil, virtio)
 		r.Devices = append(r.Devices, d)
 	}
 }
 
+// implyForHostSCSI adds the controllers that SCSI host devices name. libvirt does that as it reads
+// each, before any controller gets an index (virDomainDefMaybeAddHostdevSCSIcontroller).
+func (r *reader) implyForHostSCSI() {
+	highest := -1
+	for _, n := range r.hostSCSI {
+		named := min(driveAt(n.Child("address")).Controller, maxControllers)
+		if d := findController(r.controllers, "scsi", named); named > highest && d != nil && d.Model != "" {
+			r.hostSCSIModel = d.Model
+		}
+		for ; highest < named; highest++ {
+			if findController(r.controllers, "scsi", highest+1) == nil {
+				r.controllers = r.insertAdded(r.controllers, r.keep(Device{Type: "scsi", Index: highest + 1, Model: r.hostSCSIModel, stage: controllers, plug: legacy}))
+			}
+		}
+	}
+}
+
+// hostSCSIControllers returns how many controllers it takes to give each SCSI host device a unit.
+func (r *reader) hostSCSIControllers() (count int) {
+	const units = 7
+	used, floating := map[Drive]bool{}, 0
+	for _, n := range r.hostSCSI {
+		if address := n.Child("address"); address == nil {
+			floating++
+		} else {
+			used[driveAt(address)] = true
+		}
+	}
+	for i := 0; i < len(r.Drives) && floating > 0; i++ {
+		if d := r.Drives[i]; d.Bus == "scsi" {
+			used[Drive{Controller: d.Controller, Channel: d.Channel, Target: d.Target, Unit: d.Unit}] = true
+		}
+	}
+	for place := 0; floating > 0 && place < units*maxControllers; place++ {
+		if !used[Drive{Controller: place / units, Unit: place % units}] {
+			floating, count = floating-1, place/units+1
+		}
+	}
+	return count
+}
+
 func (r *reader) imply(kind string, index int, model string) {
 	if findController(r.controllers, kind, index) == nil {
 		d := r.keep(Device{Type: kind, Index: index, Model: model, stage: controllers})
-		r.address(d, nil, r.classifyController(d))
-		r.controllers = append(r.controllers, d)
+		r.settle(d)
+		r.controllers = r.insertAdded(r.controllers, d)
 	}
+}
+
+// insertAdded lists a controller that libvirt adds.
+func (l *Layout) insertAdded(list []*Device, d *Device) []*Device {
+	at := sortedPlace(list, d)
+	// The versions part ways only ahead of a controller that still needs an address.
+	versioned := l.Versioned || slices.ContainsFunc(list[at:], func(c *Device) bool { return !c.Placed && c.plug != noPlug })
+	if l.decide(addedControllers) != sorted {
+		at = len(list)
+	}
+	l.Versioned = versioned
+	return slices.Insert(list, at, d)
 }
 
 // implySerial adds the virtio-serial controllers that channels and consoles name or overflow into.

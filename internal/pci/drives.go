@@ -8,7 +8,7 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// Drive is a disk behind a SCSI, SATA or IDE controller.
+// Drive is a disk behind a SCSI, SATA, IDE or NVMe controller.
 type Drive struct {
 	Node                              *syntax.Node
 	Bus                               string
@@ -17,18 +17,19 @@ type Drive struct {
 
 func (r *reader) drive(n *syntax.Node) {
 	d := Drive{Node: n, Bus: schema.DiskBus(n)}
-	if d.Bus != "scsi" && d.Bus != "sata" && d.Bus != "ide" {
+	if d.Bus != "scsi" && d.Bus != "sata" && d.Bus != "ide" && d.Bus != "nvme" {
 		return
 	}
 	address := n.Child("address")
-	field := func(name string) int {
-		number, _ := schema.Decimal.Number(address.Get(name)) // 0 if there is none
-		return int(min(number, 1<<30))
-	}
 	// Without an address, the name decides (virDomainDiskDefAssignAddress).
 	switch index := max(0, schema.DiskIndex(n.Child("target").Get("dev"))); {
 	case address.Get("type") == "drive":
-		d.Controller, d.Channel, d.Target, d.Unit = field("controller"), field("bus"), field("target"), field("unit")
+		at := driveAt(address)
+		d.Controller, d.Channel, d.Target, d.Unit = at.Controller, at.Channel, at.Target, at.Unit
+	case d.Bus == "nvme": // nvme1n2 is the second namespace of controller 1
+		controller, namespace, _ := strings.Cut(strings.TrimPrefix(n.Child("target").Get("dev"), "nvme"), "n")
+		namespace, _, _ = strings.Cut(namespace, "p")
+		d.Controller, d.Unit = number(controller), max(0, number(namespace)-1)
 	case d.Bus == "scsi":
 		d.Controller, d.Unit = index/7, index%7
 	case d.Bus == "sata":
@@ -39,6 +40,18 @@ func (r *reader) drive(n *syntax.Node) {
 	r.Drives = append(r.Drives, d)
 }
 
+// driveAt reads a drive's <address>, which may be nil.
+func driveAt(address *syntax.Node) Drive {
+	field := func(name string) int { return number(address.Get(name)) }
+	return Drive{Controller: field("controller"), Channel: field("bus"), Target: field("target"), Unit: field("unit")}
+}
+
+// number returns 0 for what is no number.
+func number(text string) int {
+	value, _ := schema.Decimal.Number(text)
+	return int(min(value, 1<<30))
+}
+
 // ControllerOf returns the drive's controller, or nil.
 func (l *Layout) ControllerOf(d Drive) *Device {
 	return findController(l.staged(controllers), d.Bus, d.Controller)
@@ -47,6 +60,8 @@ func (l *Layout) ControllerOf(d Drive) *Device {
 // PathSuffix returns what udev appends to the controller's by-path name for the drive.
 func (d Drive) PathSuffix(controller *Device) string {
 	switch {
+	case d.Bus == "nvme":
+		return fmt.Sprintf("-nvme-%d", d.Unit+1)
 	case d.Bus == "sata":
 		return fmt.Sprintf("-ata-%d", d.Unit+1)
 	case d.Bus == "ide":
@@ -60,10 +75,7 @@ func (d Drive) PathSuffix(controller *Device) string {
 
 // SCSIModel returns the hardware that the guest sees in a SCSI controller.
 func (d *Device) SCSIModel() string {
-	switch {
-	case d.Model == "" || d.Model == "auto":
-		return "lsilogic"
-	case strings.HasPrefix(d.Model, "virtio"):
+	if strings.HasPrefix(d.Model, "virtio") {
 		return "virtio-scsi"
 	}
 	return d.Model

@@ -1,20 +1,23 @@
 // Package pci predicts where libvirt puts a domain's PCI devices, and where the
-// guest then sees them. It models what libvirt 9.0 does for q35 and aarch64 virt.
+// guest then sees them. It models libvirt 9.0 to 12.8 on q35, i440fx and the virt boards.
 package pci
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/domkeep/domkeep/internal/firmware"
 	"github.com/domkeep/domkeep/internal/locate"
+	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 // The errors that Predict wraps.
 var (
-	ErrNotPCIe = errors.New("not a q35 or aarch64 virt machine")
+	ErrNotPCIe = errors.New("not a machine with PCI Express")
 	ErrFull    = errors.New("no room on the PCI buses")
 )
 
@@ -37,7 +40,7 @@ func (a Address) DevFn() int { return int(a.Slot)*Functions + int(a.Function) }
 // Device is anything that has, or will get, a PCI address, and any controller.
 type Device struct {
 	Node *syntax.Node // nil if libvirt adds the device by itself
-	// Type and Index are those of a controller. Model is set for controllers too.
+	// Type, Index and Model are those of a controller, with libvirt's choices filled in.
 	Type, Model string
 	Index       int
 	Address     Address
@@ -57,6 +60,17 @@ func (d *Device) Label() string {
 		return strings.TrimSuffix(fmt.Sprintf("controller %s %d", syntax.Printable(d.Type), d.Index), " -1")
 	case d.Node != nil:
 		return locate.Label(d.Node)
+	}
+	return d.Element()
+}
+
+// Element returns the name of the device's element.
+func (d *Device) Element() string {
+	switch {
+	case d.Node != nil:
+		return d.Node.Tag()
+	case d.Type != "":
+		return "controller"
 	case d.stage == videos:
 		return "video"
 	}
@@ -90,6 +104,7 @@ type Bus struct {
 	Guest      int // the bus number in the guest, or -1 if that is not known
 
 	socket     socket
+	hotplugOff bool
 	functions  [Slots]uint8 // a bit for each function in use
 	packedSlot uint32       // a bit for each slot that root ports may share
 }
@@ -97,16 +112,30 @@ type Bus struct {
 // Models of PCI controller that other packages tell apart.
 const (
 	RootPort       = "pcie-root-port"
+	DMIBridge      = "dmi-to-pci-bridge"
 	DownstreamPort = "pcie-switch-downstream-port"
 )
 
 // Hotplug reports whether an Express device can be hot-plugged into the bus when it is empty.
 func (b *Bus) Hotplug() bool {
-	return (b.Model == RootPort || b.Model == DownstreamPort) && b.Controller.Node.Child("target").Get("hotplug") != "off"
+	return (b.Model == RootPort || b.Model == DownstreamPort) && !b.hotplugOff
 }
 
 // Free reports whether the bus is an empty hot-pluggable port.
 func (b *Bus) Free() bool { return b.functions[0] == 0 && b.Hotplug() }
+
+// FreeSlots counts the empty slots into which a conventional PCI device can be hot-plugged.
+func (b *Bus) FreeSlots() (free int) {
+	if b.socket.takes&legacy == 0 || b.Expander() || b.hotplugOff {
+		return 0
+	}
+	for _, used := range b.functions[b.socket.first:] {
+		if used == 0 {
+			free++
+		}
+	}
+	return free
+}
 
 // Used returns a bit for each function of a slot that is in use.
 func (b *Bus) Used(slot int) uint8 { return b.functions[slot] }
@@ -123,33 +152,39 @@ type Layout struct {
 	// Plain says that libvirt takes every PCI controller's index and every address as written.
 	Plain bool
 
-	machine machine
+	// Versioned says that another version of libvirt may lay the domain out in another way.
+	Versioned bool
+	// Dropped is a device that came after this version, or nil.
+	Dropped *syntax.Node
+	Machine schema.Machine
+
+	arch    string
+	version schema.Version
 }
 
-type machine uint8
+func newLayout(root *syntax.Node, v schema.Version) *Layout {
+	arch, _ := firmware.Machine(root)
+	return &Layout{Machine: schema.MachineOf(root, v), arch: cmp.Or(arch, "aarch64"), version: v.OrDefault()}
+}
 
-const (
-	otherMachine machine = iota
-	q35
-	virt
-)
-
-func machineOf(root *syntax.Node) machine {
-	switch arch, name := firmware.Machine(root); {
-	case (name == "q35" || strings.HasPrefix(name, "pc-q35-")) && (arch == "" || arch == "x86_64" || arch == "i686"):
-		return q35
-	case (name == "virt" || strings.HasPrefix(name, "virt-")) && (arch == "" || arch == "aarch64"):
-		return virt
+// NeedExpress returns an error that wraps ErrNotPCIe unless the domain's machine has PCI Express.
+func NeedExpress(root *syntax.Node, v schema.Version) error {
+	if machine := schema.MachineOf(root, v); machine == schema.Q35 || slices.Contains(virts, machine) {
+		return nil
 	}
-	return otherMachine
+	arch, name := firmware.Machine(root)
+	return fmt.Errorf("%w: the domain has machine=%.60q and arch=%.60q; only q35 and the virt boards have PCIe root ports", ErrNotPCIe, name, arch)
 }
 
-// Predict returns the layout that libvirt would give the domain.
-func Predict(root *syntax.Node) (*Layout, error) {
-	l := &Layout{Plain: true, machine: machineOf(root)}
-	if l.machine == otherMachine {
-		arch, name := firmware.Machine(root)
-		return nil, fmt.Errorf("%w: the domain has machine=%.60q and arch=%.60q; only those two have PCIe root ports", ErrNotPCIe, name, arch)
+// Predict returns the layout that a version of libvirt would give the domain. The
+// machine must have PCI Express, or be an i440fx.
+func Predict(root *syntax.Node, v schema.Version) (*Layout, error) {
+	l := newLayout(root, v)
+	l.Plain = true
+	if l.Machine != schema.I440FX || root.Child("os").Child("type").Text() != "hvm" {
+		if err := NeedExpress(root, v); err != nil {
+			return nil, err
+		}
 	}
 	if err := l.read(root); err != nil {
 		return nil, err
@@ -161,13 +196,15 @@ func Predict(root *syntax.Node) (*Layout, error) {
 	return l, nil
 }
 
-// Known returns all that can be told of any domain's layout: the prediction if
-// there is one, and else the addresses that the domain states.
+// Known returns all that can be told of any domain's layout: the prediction on
+// a machine with PCI Express, and else the addresses that the domain states.
 func Known(root *syntax.Node) *Layout {
-	if l, err := Predict(root); err == nil {
-		return l
+	if NeedExpress(root, 0) == nil {
+		if l, err := Predict(root, 0); err == nil {
+			return l
+		}
 	}
-	l := new(Layout)
+	l := &Layout{Machine: schema.OtherMachine, version: schema.DefaultVersion}
 	_ = l.read(root) // a device with a fault stays without an address
 	l.Buses = make([]Bus, 1)
 	for _, d := range l.Devices {

@@ -1,6 +1,7 @@
 package pci
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/domkeep/domkeep/internal/schema"
@@ -22,6 +23,7 @@ const (
 	expressBridge
 	dmiBridge
 	expanderBus
+	legacyExpander
 )
 
 // socket is what a bus offers to devices that have no address.
@@ -45,12 +47,16 @@ func pciController(model string) (plug, socket) {
 		return upstreamPort, socket{downstreamPort, 0, 31}
 	case "pcie-to-pci-bridge":
 		return expressBridge, socket{legacy | legacyBridge, 1, 31}
-	case "dmi-to-pci-bridge":
+	case DMIBridge:
 		return dmiBridge, socket{legacyBridge, 0, 31}
 	case "pci-bridge":
 		return legacyBridge, socket{legacy | legacyBridge, 1, 31}
 	case "pcie-expander-bus":
 		return expanderBus, socket{rootPort | dmiBridge, 0, 31}
+	case "pci-root":
+		return noPlug, socket{legacy | legacyBridge | legacyExpander | integrated, 1, 31}
+	case "pci-expander-bus":
+		return legacyExpander, socket{legacy | legacyBridge, 0, 31}
 	}
 	return noPlug, socket{}
 }
@@ -87,6 +93,9 @@ const (
 	iommus
 	vsocks
 	memories
+	cryptos
+	panics
+	pstores
 	others
 	stages
 )
@@ -94,7 +103,8 @@ const (
 // checkOrder is the order in which libvirt looks at addresses that are given.
 var checkOrder = [stages]uint8{
 	disks: 1, nics: 2, nicHostdevs: 2, sounds: 3, hostdevs: 4, videos: 5, buses: 6, controllers: 6, serials: 7, inputs: 8,
-	filesystems: 9, watchdogs: 10, balloons: 11, rngs: 12, memories: 13, shmems: 14, iommus: 15, vsocks: 16, others: 17,
+	filesystems: 9, watchdogs: 10, balloons: 11, rngs: 12, memories: 13, shmems: 14, iommus: 15, vsocks: 16,
+	cryptos: 17, panics: 18, pstores: 19, others: 20,
 }
 
 func virtioPlug(model string) plug {
@@ -113,15 +123,16 @@ func plugIf(condition bool, p plug) plug {
 
 // classify says when libvirt places a device other than a controller, what it
 // needs, and whether it could use virtio-mmio instead.
-func (m machine) classify(n *syntax.Node) (s stage, p plug, virtio bool) {
+func (l *Layout) classify(n *syntax.Node) (s stage, p plug, virtio bool) {
 	switch n.Tag() {
 	case "disk":
 		virtio = schema.DiskBus(n) == "virtio"
 		return disks, plugIf(virtio, virtioPlug(n.Get("model"))), virtio
 	case "interface":
-		return m.classifyNIC(n)
+		return l.classifyNIC(n)
 	case "filesystem":
-		return filesystems, virtioPlug(n.Get("model")), false // libvirt never moves one to virtio-mmio
+		// libvirt never moves one to virtio-mmio.
+		return filesystems, plugIf(n.Child("driver").Get("type") != "mtp", virtioPlug(n.Get("model"))), false
 	case "sound":
 		switch model := n.Get("model"); model {
 		case "ich6", "ich9", "ac97", "es1370":
@@ -147,12 +158,12 @@ func (m machine) classify(n *syntax.Node) (s stage, p plug, virtio bool) {
 	case "watchdog":
 		return watchdogs, plugIf(n.Get("model") == "i6300esb", legacy), false
 	case "video":
-		p, virtio = m.videoPlug(n.Child("model").Get("type"))
+		p, virtio = videoPlug(cmp.Or(n.Child("model").Get("type"), l.decide(videoModel)))
 		return videos, p, virtio
 	case "shmem":
 		return shmems, legacy, false
 	case "input":
-		virtio = n.Get("bus") == "virtio"
+		virtio = n.Get("bus") == "virtio" || n.Get("bus") == "" && n.Get("type") == "passthrough"
 		return inputs, plugIf(virtio, virtioPlug(n.Get("model"))), virtio
 	case "serial":
 		target := n.Child("target")
@@ -162,23 +173,26 @@ func (m machine) classify(n *syntax.Node) (s stage, p plug, virtio bool) {
 	case "vsock":
 		return vsocks, virtioPlug(n.Get("model")), false // likewise
 	case "memory":
-		return memories, plugIf(strings.HasPrefix(n.Get("model"), "virtio-"), express), false
+		virtio = strings.HasPrefix(n.Get("model"), "virtio-")
+		return memories, plugIf(virtio, express), virtio
 	case "crypto":
-		return others, express, true
+		return cryptos, legacy, true
 	case "panic":
-		return others, plugIf(n.Get("model") == "pvpanic", integrated), false
+		return panics, plugIf(cmp.Or(n.Get("model"), l.decide(panicModel)) == "pvpanic", integrated), false
+	case "pstore":
+		return pstores, legacy, false
 	}
 	return others, noPlug, false
 }
 
-func (m machine) classifyNIC(n *syntax.Node) (s stage, p plug, virtio bool) {
+func (l *Layout) classifyNIC(n *syntax.Node) (s stage, p plug, virtio bool) {
 	kind := n.Get("type")
 	if kind == "hostdev" {
 		return nicHostdevs, express, false
 	}
 	switch model := strings.ToLower(n.Child("model").Get("type")); model {
 	case "":
-		if m == virt || kind == "vdpa" {
+		if kind == "vdpa" || l.decide(nicModel) == "virtio" {
 			return nics, express, true
 		}
 		return nics, legacy, false
@@ -193,21 +207,21 @@ func (m machine) classifyNIC(n *syntax.Node) (s stage, p plug, virtio bool) {
 	return nics, express, false // e1000e, and every name that libvirt does not know
 }
 
-func (m machine) videoPlug(model string) (p plug, virtio bool) {
-	switch {
-	case model == "virtio" || model == "" && m == virt:
+func videoPlug(model string) (p plug, virtio bool) {
+	switch model {
+	case "virtio":
 		return express, true
-	case model == "bochs":
+	case "bochs":
 		return express, false
 	}
 	return plugIf(model != "none" && model != "ramfb", legacy), false
 }
 
 // controllerPlug is classify for a controller other than a PCI one.
-func (m machine) controllerPlug(kind, model string) (p plug, virtio bool) {
+func controllerPlug(kind, model string) (p plug, virtio bool) {
 	switch kind {
 	case "usb":
-		if strings.HasSuffix(model, "-xhci") || model == "" && m == virt {
+		if strings.HasSuffix(model, "-xhci") {
 			return express, false
 		}
 		return plugIf(model != "none" && !strings.HasPrefix(model, "qusb"), legacy), false

@@ -11,14 +11,15 @@ import (
 // reader collects a domain's devices in the order in which libvirt lists them.
 type reader struct {
 	*Layout
-	slab        []Device
-	controllers []*Device
-	floating    []*Device      // virtio devices without any <address>
-	serialPorts []*syntax.Node // virtio channels and consoles
-	fault       error          // the first
+	slab          []Device
+	controllers   []*Device
+	floating      []*Device      // virtio devices without any <address>
+	serialPorts   []*syntax.Node // virtio channels and consoles
+	hostSCSI      []*syntax.Node
+	hostSCSIModel string // of the controllers that are added for them
+	fault         error  // the first
 
 	hasMMIO, hasBalloon, hasVideo, hasGraphics bool
-	hostSCSI                                   int // controllers that SCSI host devices need
 }
 
 // read fills in Devices and Drives. It goes on past a fault, and returns the first.
@@ -40,9 +41,11 @@ func (l *Layout) read(root *syntax.Node) error {
 			}
 		}
 	}
+	r.implyForHostSCSI()
 	r.assignIndexes()
+	r.chooseModels()
 	r.addImplied()
-	if l.machine == virt && r.hasMMIO {
+	if r.hasMMIO {
 		for _, d := range r.floating {
 			d.plug = noPlug
 		}
@@ -75,12 +78,16 @@ func (r *reader) device(n *syntax.Node) {
 		r.drive(n)
 	case "hostdev":
 		if n.Get("type") == "scsi" {
-			index, _ := schema.Decimal.Number(n.Child("address").Get("controller")) // 0 if there is none
-			r.hostSCSI = max(r.hostSCSI, int(min(index, maxControllers))+1)
+			r.hostSCSI = append(r.hostSCSI, n)
 		}
 	case "channel", "console":
 		if n.Child("target").Get("type") == "virtio" {
 			r.serialPorts = append(r.serialPorts, n)
+		}
+	case "crypto", "pstore":
+		if r.decide(map[string]choice{"crypto": cryptoDevice, "pstore": pstoreDevice}[n.Tag()]) != known {
+			r.Dropped = n
+			return
 		}
 	case "memballoon":
 		r.hasBalloon = true
@@ -89,7 +96,7 @@ func (r *reader) device(n *syntax.Node) {
 	case "graphics":
 		r.hasGraphics = true
 	}
-	stage, plug, virtio := r.machine.classify(n)
+	stage, plug, virtio := r.classify(n)
 	if address := n.Child("address"); plug != noPlug || address != nil {
 		d := r.keep(Device{Node: n, stage: stage, plug: plug})
 		if r.address(d, address, virtio); d.plug != noPlug || d.Placed {
@@ -101,7 +108,7 @@ func (r *reader) device(n *syntax.Node) {
 // address reads a device's <address>, which may be nil.
 func (r *reader) address(d *Device, n *syntax.Node, virtio bool) {
 	if n == nil {
-		if virtio && r.machine == virt {
+		if virtio && (r.Machine == schema.ARMVirt || r.Machine == schema.RISCVVirt) {
 			r.floating = append(r.floating, d)
 		}
 		return

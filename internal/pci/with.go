@@ -17,13 +17,16 @@ func ReadControllers(nodes []*syntax.Node) (_ []Device, ok bool) {
 	for _, n := range nodes {
 		r.controller(n)
 	}
+	r.chooseModels()
 	return r.slab, r.fault == nil && !slices.ContainsFunc(r.slab, func(d Device) bool { return d.Type != "pci" || d.Index == noIndex })
 }
 
 // With returns the layout that the domain would have with more PCI controllers,
 // without reading it again. It takes the indexes and the stated addresses of l as they came out.
 func (l *Layout) With(controllers []Device) (*Layout, error) {
-	next := &Layout{Devices: make([]*Device, 0, len(l.Devices)+len(controllers)), Drives: l.Drives, Plain: l.Plain, machine: l.machine}
+	next := new(Layout)
+	*next = *l
+	next.Devices, next.Buses = make([]*Device, 0, len(l.Devices)+len(controllers)), nil
 	count := 0
 	for _, d := range l.Devices {
 		if !d.given && (d.Node != nil || d.stage != buses) {
@@ -63,6 +66,11 @@ func (l *Layout) With(controllers []Device) (*Layout, error) {
 
 // Moved returns a device that is elsewhere, in the domain or in the guest, in a layout from With.
 func (l *Layout) Moved(next *Layout) *Device {
+	for _, d := range l.staged(buses) {
+		if d.Model == DMIBridge && next.Buses[d.Index].Controller.Address != d.Address {
+			return d
+		}
+	}
 	now := next.Endpoints()
 	for i, d := range l.Endpoints() {
 		from, _ := l.Guest(d) // those that are not known must stay so

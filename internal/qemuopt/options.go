@@ -72,17 +72,17 @@ const (
 	repeated       // takes a value, and is given for each of several things
 )
 
-// flags holds the options of QEMU 7.2.
+// flags holds the options of QEMU 7.2 to 10.
 var flags = func() map[string]arity {
 	table := map[string]arity{}
 	for kind, names := range map[arity]string{
 		bare: `S s h help version preconfig async-teardown audio-help daemonize enable-kvm enable-sync-profile full-screen mem-prealloc
-			no-acpi no-fd-bootchk no-hpet no-reboot no-shutdown no-user-config nodefaults nographic only-migratable portrait semihosting
+			no-acpi no-fd-bootchk no-hpet no-reboot no-shutdown no-user-config nodefaults nographic only-migratable portrait semihosting perfmap jitdump
 			singlestep snapshot usb win2k-hack xen-attach xen-domid-restrict`,
 		single: `D L append bios boot cdrom chroot cpu d debugcon dfilter display dtb dump-vmstate echr fda fdb gdb hda hdb hdc hdd icount
-			incoming initrd k kernel loadvm m mem-path name pidfile rotate rtc runas sandbox seed semihosting-config smp uuid vga watchdog-action xen-domid`,
+			incoming initrd k kernel loadvm m mem-path name pidfile rotate rtc runas sandbox seed semihosting-config shim smp uuid vga watchdog-action xen-domid`,
 		repeated: `M accel acpitable action add-fd audio audiodev blockdev chardev compat device drive fsdev fw_cfg global iscsi machine mon
-			monitor msg mtdblock net netdev nic numa object option-rom overcommit parallel pflash plugin prom-env qmp qmp-pretty readconfig sd serial
+			monitor msg mtdblock net netdev nic numa object option-rom overcommit parallel pflash plugin prom-env qmp qmp-pretty readconfig run-with sd serial
 			set smbios spice tpmdev trace usbdevice virtfs vnc`,
 	} {
 		for _, name := range strings.Fields(names) {
@@ -91,6 +91,22 @@ var flags = func() map[string]arity {
 	}
 	return table
 }()
+
+// Removed gives what to use in place of each option that QEMU 7.2 has and QEMU 10 does not.
+var Removed = map[string]string{
+	"-no-hpet":        "<timer name='hpet' present='no'/> in <clock>",
+	"-no-acpi":        "<features> without <acpi/>",
+	"-singlestep":     "-global tcg-accel.one-insn-per-tb=on",
+	"-chroot":         "-run-with chroot=DIR",
+	"-runas":          "<seclabel model='dac'>, or -run-with user=NAME",
+	"-async-teardown": "<async-teardown enabled='yes'/> in <features>",
+	"-portrait":       "the guest's own rotation",
+	"-rotate":         "the guest's own rotation",
+	"-audio-help":     "<audio>",
+}
+
+// IsJSON reports whether the value is given as JSON, and not as key=value.
+func (o Option) IsJSON() bool { return strings.HasPrefix(o.Value, "{") }
 
 // Name returns the flag with one dash; QEMU accepts two as well.
 func (o Option) Name() string {
@@ -163,7 +179,7 @@ var jsonMember = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompil
 // A first item without a key has the key implied.
 func (o Option) Property(key, implied string) string {
 	var found string
-	if strings.HasPrefix(o.Value, "{") {
+	if o.IsJSON() {
 		for _, member := range jsonMember().FindAllStringSubmatch(o.Value, -1) {
 			if member[1] == key {
 				return member[2]

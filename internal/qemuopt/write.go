@@ -68,8 +68,10 @@ func ValidEnvName(name string) bool {
 	return name != ""
 }
 
-// Behaviors lists the values of qemu:deprecation.
-var Behaviors = []string{"none", "omit", "reject", "crash"}
+// Behaviors returns the values of qemu:deprecation.
+func Behaviors() []string {
+	return schema.Root().Child(schema.QEMU("deprecation")).Content().Attr("behavior").Texts()
+}
 
 // CheckProperty returns why libvirt would refuse a qemu:property of this type and value.
 func CheckProperty(kind, value string) error {

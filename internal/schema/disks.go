@@ -10,14 +10,20 @@ var diskBuses = [...]struct{ prefix, bus string }{{"vd", "virtio"}, {"sd", "scsi
 
 // DiskBus returns the bus of a <disk>, which libvirt takes from the target's name if it is not given.
 func DiskBus(disk *syntax.Node) string {
-	target := disk.Child("target")
-	if bus := target.Get("bus"); bus != "" {
+	if bus := disk.Child("target").Get("bus"); bus != "" {
 		return bus
 	}
+	return busByName(disk)
+}
+
+func busByName(disk *syntax.Node) string {
 	if disk.Get("device") == "floppy" {
 		return "fdc"
 	}
-	name := target.Get("dev")
+	name := disk.Child("target").Get("dev")
+	if strings.HasPrefix(name, "nvme") {
+		return "nvme"
+	}
 	for _, d := range diskBuses {
 		if strings.HasPrefix(name, d.prefix) {
 			return d.bus

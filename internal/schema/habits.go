@@ -1,266 +1,188 @@
 package schema
 
 import (
-	"slices"
 	"strings"
-	"sync"
 
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 // Habits knows what libvirt does by itself to one domain between define and dump.
 type Habits struct {
-	running bool            // the dump is of a running domain
-	needs   map[string]bool // kinds of device that the declared ones imply
+	*Reader
+	running bool // the dump is of a running domain
 }
 
 // HabitsFor returns the habits that explain a dump of the declared domain.
-func HabitsFor(declared, dump *syntax.Node) *Habits {
+func HabitsFor(declared, dump *syntax.Node, v Version) *Habits {
 	id := dump.Get("id")
-	h := &Habits{running: id != "" && id != "-1", needs: map[string]bool{}}
-	for devices := range declared.Named(syntax.Plain("devices")) {
-		for n := range devices.Children() {
-			h.needs[implies(n)] = true
-			h.needs["hub"] = h.needs["hub"] || n.Get("bus") == "usb" || n.Get("type") == "usb" && !n.Is("controller") || n.Child("target").Get("bus") == "usb"
-		}
+	h := &Habits{ReaderOf(declared, v), id != "" && id != "-1"}
+	if declared.Child("os").Child("type").Get("machine") == "" {
+		h.machine = MachineOf(dump, v)
 	}
 	return h
 }
 
-// implies returns the kind of device that libvirt adds for n, or "".
-func implies(n *syntax.Node) string {
-	switch kind := n.Child("target").Get("type"); n.Tag() {
-	case "disk":
-		return DiskBus(n)
-	case "hostdev":
-		return n.Get("type")
-	case "smartcard":
-		return "ccid"
-	case "graphics":
-		return "video"
-	case "serial":
-		return "console"
-	case "channel", "console":
-		if kind == "virtio" {
-			return "virtio-serial"
-		}
-		if n.Is("console") {
-			return "serial"
-		}
-	}
-	return ""
-}
-
-// patterns is a set of parent/name and parent/name@attr, each with the values
-// that it covers, or none for all. The parent may be *, and @ alone is the text.
-type patterns map[string][]string
-
-// lazyPatterns defers the parsing: only reconciling needs these tables, and every importer would pay at start.
-func lazyPatterns(text string) func() patterns {
-	return sync.OnceValue(func() patterns { return parsePatterns(text) })
-}
-
-func parsePatterns(text string) patterns {
-	p := patterns{}
-	for _, field := range strings.Fields(text) {
-		key, values, limited := strings.Cut(field, "=")
-		places, attrs, hasAttrs := strings.Cut(key, "@")
-		for _, place := range strings.Split(places, ",") {
-			for _, attr := range strings.Split(attrs, ",") {
-				if key = place; hasAttrs {
-					key += "@" + attr
-				}
-				if limited {
-					p[key] = append(p[key], strings.Split(values, "|")...)
-				} else {
-					p[key] = nil
-				}
-			}
-		}
-	}
-	return p
-}
-
-func (p patterns) has(n *syntax.Node, suffix, value string) bool {
-	if n.Name().Space != "" {
+func (h *Habits) adds(s setting) bool {
+	if RuleOf(s.node).Opaque {
 		return false
 	}
-	for _, parent := range [...]string{n.Parent().Tag(), "*"} {
-		if values, ok := p[parent+"/"+n.Tag()+suffix]; ok && (values == nil || slices.Contains(values, value)) {
-			return true
-		}
-	}
-	return false
-}
-
-func (h *Habits) added(n *syntax.Node, suffix, value string) bool {
-	return (added().has(n, suffix, value) || h.running && addedAtStart().has(n, suffix, value)) && !RuleOf(n).Foreign()
+	return added().find(&h.facts, s, nil) != nil || h.running && addedAtStart().find(&h.facts, s, nil) != nil || h.mirrors(s.node)
 }
 
 // AddsValue reports whether libvirt may have put this attribute (or text, if attr is "") on n.
 func (h *Habits) AddsValue(n *syntax.Node, attr, value string) bool {
-	switch {
-	case n.Is("alias"):
-		return !strings.HasPrefix(value, "ua-") && !RuleOf(n).Foreign()
-	case n.Is("currentMemory") && attr == "":
-		return bytesOf(n) == bytesOf(n.Parent().Child("memory"))
-	}
-	return h.added(n, "@"+attr, value) || h.mirrors(n)
+	return h.adds(valueAt(n, attr, value))
 }
+
+// AddsElement reports whether libvirt may have added the element n, whatever is in it.
+func (h *Habits) AddsElement(n *syntax.Node) bool { return h.adds(elementAt(n)) }
+
+// Adds reports whether libvirt may have added the element n with all that is in it.
+func (h *Habits) Adds(n *syntax.Node) bool { return h.AddsElement(n) && h.AddsContent(n) }
+
+// AddsValues reports whether libvirt may have added all attributes and the text of n.
+func (h *Habits) AddsValues(n *syntax.Node) bool { return allValues(n, h.AddsValue) }
+
+// AddsContent reports whether libvirt may have added all that is in n.
+func (h *Habits) AddsContent(n *syntax.Node) bool { return h.AddsValues(n) && allChildren(n, h.Adds) }
 
 // mirrors reports whether n is part of a serial port that libvirt copies from a console, or the reverse.
 func (h *Habits) mirrors(n *syntax.Node) bool {
-	for n != nil && !IsDevice(n) {
-		n = n.Parent()
+	for ; n != nil && !IsDevice(n); n = n.Parent() {
+		if n.Is("target") && n.Parent().Is("serial") {
+			return false // the console does not show it
+		}
 	}
-	if !n.Is("serial") && !n.Is("console") || !h.needs[n.Tag()] || n.Parent().Child(n.Tag()) != n {
+	if !n.Is("serial") && !n.Is("console") || n.Parent().Child(n.Tag()) != n || !h.holds(condition{path: "$implied", values: []string{n.Tag()}}, n) {
 		return false
 	}
-	return n.Is("serial") || n.Child("target").Get("type") == "serial"
-}
-
-// AddsShell reports whether libvirt may have added the element n, whatever is in it.
-func (h *Habits) AddsShell(n *syntax.Node) bool {
-	if !IsDevice(n) {
-		return h.added(n, "", "") || h.mirrors(n) || n.Is("readonly") && n.Parent().Get("device") == "cdrom"
+	if n.Is("serial") {
+		return h.declared.Child("devices").Child("serial") == nil
 	}
-	switch kind := n.Get("type"); n.Tag() {
-	case "controller":
-		return kind == "pci" || h.needs[kind] && kind != "usb" || n.Get("index") == "0" && slices.Contains([]string{"usb", "sata", "ide", "xenbus"}, kind)
-	case "input":
-		return n.Get("bus") == "ps2" || n.Get("bus") == "xen" || h.needs["video"] && n.Get("bus") == "usb" && kind != "tablet"
-	case "video":
-		return h.needs["video"] && n.Parent().Child("video") == n
-	case "hub":
-		return h.needs["hub"]
-	case "watchdog":
-		return n.Get("model") == "itco"
-	case "panic":
-		return n.Get("model") == "s390" || n.Get("model") == "pseries"
-	}
-	return h.added(n, "", "") || h.mirrors(n)
+	return n.Child("target").Get("type") == "serial"
 }
 
-// Adds reports whether libvirt may have added the element n with all that is in it.
-func (h *Habits) Adds(n *syntax.Node) bool {
-	return h.AddsShell(n) && (IsDevice(n) || h.AddsContent(n))
-}
-
-// AddsContent reports whether libvirt may have added all that is in n.
-func (h *Habits) AddsContent(n *syntax.Node) bool {
-	return wholly(n, h.AddsValue, h.Adds)
-}
-
-func wholly(n *syntax.Node, value func(n *syntax.Node, attr, value string) bool, element func(*syntax.Node) bool) bool {
+func allValues(n *syntax.Node, test func(n *syntax.Node, attr, value string) bool) bool {
 	for a := range n.Attrs() {
-		if a.Name.Space != "" || !value(n, a.Name.Local, a.Value) {
+		if a.Name.Space != "" || !test(n, a.Name.Local, a.Value) {
 			return false
 		}
 	}
-	for c := range n.Children() {
-		if !element(c) {
+	return !n.HasText() || test(n, "", n.Text())
+}
+
+func allChildren(n *syntax.Node, test func(*syntax.Node) bool) bool {
+	for child := range n.Children() {
+		if !test(child) {
 			return false
 		}
 	}
-	return !n.HasText() || value(n, "", n.Text())
+	return true
 }
 
-// OmitsValue reports whether libvirt leaves this attribute (or text) of n out of its dumps.
-func (h *Habits) OmitsValue(n *syntax.Node, attr, value string) bool {
-	switch {
-	case n.Is("alias"):
-		return !strings.HasPrefix(value, "ua-")
-	case n.Is("vcpu") && attr == "current":
-		return Decimal.canonical(value) == Decimal.canonical(n.Text())
-	case isAllotted(n, attr):
-		return true
-	}
-	return value == "" || omitted().has(n, "@"+attr, value)
+// OmitsValue reports whether libvirt leaves an attribute (or the text) of declared out of its
+// dumps. dumped is the element's counterpart in the dump, or nil.
+func (h *Habits) OmitsValue(declared, dumped *syntax.Node, attr, value string) bool {
+	s := valueAt(declared, attr, value)
+	return value == "" || omitted().find(&h.facts, s, nil) != nil || h.discards(s, RuleOf(declared).Content().Attr(attr), dumped) != nil
 }
 
-// Omits reports whether libvirt leaves the element n out of its dumps.
-func (h *Habits) Omits(n *syntax.Node) bool {
+// Omits reports whether libvirt leaves the element n out of its dumps. dumpedParent is the
+// counterpart of n's parent, or nil.
+func (h *Habits) Omits(n, dumpedParent *syntax.Node) bool {
 	rule := RuleOf(n)
-	if rule.Foreign() {
+	switch {
+	case rule.Foreign():
+		return DropsFromMetadata(n)
+	case h.discards(elementAt(n), rule.Term, dumpedParent) != nil, omitted().find(&h.facts, elementAt(n), nil) != nil:
+		return true
+	case h.speaksWhenEmpty(n, rule):
 		return false
 	}
-	return (rule.Container || omitted().has(n, "", "") || isAllotted(n, "path") || isAllotted(n, "")) && wholly(n, h.OmitsValue, h.Omits)
+	return allValues(n, func(n *syntax.Node, attr, value string) bool { return h.OmitsValue(n, nil, attr, value) }) &&
+		allChildren(n, func(child *syntax.Node) bool { return h.Omits(child, nil) })
 }
 
-// isAllotted reports whether an attribute (or the text) of n is a path or label that libvirt picks at start.
-func isAllotted(n *syntax.Node, attr string) bool {
-	owner := n.Parent()
-	if n.Is("label") && attr == "" {
-		return owner.Is("seclabel") && owner.Get("type") != "static"
+func (h *Habits) speaksWhenEmpty(n *syntax.Node, rule *Rule) bool {
+	switch {
+	case rule.Term == nil || len(rule.Content().Terms) == 0:
+		return !rule.Opaque
+	case IsDevice(n):
+		return !n.Is("redirfilter") && !n.Is("emulator")
 	}
-	return attr == "path" && n.Is("source") && (owner.Get("type") == "pty" || owner.Is("channel") && strings.Contains(n.Get("path"), "/qemu/channel/"))
+	return flags().find(&h.facts, elementAt(n), nil) != nil && !h.loses(n)
+}
+
+// loses reports whether n says nothing to this libvirt but what is too new for it.
+func (h *Habits) loses(n *syntax.Node) bool {
+	return n.HasAttrs() && allValues(n, func(n *syntax.Node, attr, _ string) bool {
+		t := RuleOf(n).Content().Attr(attr)
+		return t != nil && h.version.lacks(t.After)
+	})
+}
+
+// DropsFromMetadata reports whether n is a child of <metadata> that libvirt drops: it
+// keeps the first of each namespace, and none without one.
+func DropsFromMetadata(n *syntax.Node) bool {
+	if !RuleOf(n.Parent()).Container {
+		return false
+	}
+	space := n.Name().Space
+	for earlier := n.Prev(); earlier != nil && space != ""; earlier = earlier.Prev() {
+		if earlier.Name().Space == space {
+			return true
+		}
+	}
+	return space == ""
 }
 
 // Respells reports whether libvirt turns the attribute (or text) of declared into that of dumped.
 func (h *Habits) Respells(declared, dumped *syntax.Node, attr string) bool {
-	from, to := declared.Get(attr), dumped.Get(attr)
+	from, to := valueAt(declared, attr, declared.Get(attr)), valueAt(dumped, attr, dumped.Get(attr))
 	if attr == "" {
-		from = declared.Text()
+		from.value, to.value = declared.Text(), dumped.Text()
+	}
+	if amount, d := rounded(from); d != nil {
+		return amount == to.canonical()
+	}
+	if (from.value == "" || isZero(from.value) && h.OmitsValue(declared, dumped, attr, from.value)) && h.adds(to) {
+		return true // to libvirt it is not given
 	}
 	if size := RuleOf(declared).Size; size != nil && attr == size.Attr {
 		return h.resizes(declared, dumped)
 	}
-	if attr != "" && syntax.BreaksToSpaces(from) == to {
+	if attr != "" && syntax.BreaksToSpaces(from.value) == to.value {
 		return true
 	}
-	if replaced().has(declared, "@"+attr, from) || h.running && replacedAtStart().has(declared, "@"+attr, from) || isAllotted(declared, attr) {
+	if replaced().find(&h.facts, from, &to) != nil || h.running && replacedAtStart().find(&h.facts, from, &to) != nil {
 		return true
 	}
-	switch declared.Tag() + "@" + attr {
+	if row := discarded().find(&h.facts, from, &to); row != nil && (row.becomes != nil || h.adds(to)) {
+		return true
+	}
+	return h.rewrites(from, to)
+}
+
+// rewrites holds the respellings that take a computation.
+func (h *Habits) rewrites(from, to setting) bool {
+	declared := from.node
+	switch declared.Tag() + "@" + from.attr {
 	case "type@machine":
-		return resolvesTo(from, to)
-	case "alias@name":
-		return !strings.HasPrefix(from, "ua-")
+		return resolvesTo(from.value, to.value)
 	case "address@bus", "address@slot", "address@function":
 		return declared.Get("type") == "pci" && IsDevice(declared.Parent()) && !statesPlace(declared)
-	case "console@type":
-		return h.mirrors(dumped)
-	case "disk@type":
-		return to == "file" && !declared.Child("source").HasAttrs() // an empty drive
 	case "source@name":
-		return declared.Get("protocol") == "iscsi" && to == from+"/0"
-	case "graphics@port", "graphics@tlsPort":
-		return declared.Get("autoport") == "yes"
+		return declared.Get("protocol") == "iscsi" && to.value == from.value+"/0"
+	case "entry@":
+		return declared.Get("name") == "uuid" && UUID.canonical(from.value) == UUID.canonical(to.value)
+	case "usbdev@version":
+		return strings.TrimLeft(from.value, "0")+"0" == strings.TrimLeft(to.value, "0") // 9.4 is 9.40
+	case "cell@cpus":
+		// The vCPUs that no cell has go to the first.
+		return declared.Parent().Child("cell") == declared && withUnassignedCPUs(declared) == to.canonical()
 	case "interface@type":
 		// A running domain shows how the network connects it, beside the network's name.
-		return h.running && from == "network" && dumped.Child("source").Get("network") != ""
+		return h.running && from.value == "network" && to.node.Child("source").Get("network") != ""
 	}
 	return false
-}
-
-// resolvesTo reports whether machine is a version of the machine type that alias stands for.
-func resolvesTo(alias, machine string) bool {
-	if family, ok := map[string]string{"q35": "pc-q35", "pc": "pc-i440fx"}[alias]; ok {
-		alias = family
-	}
-	version, ok := strings.CutPrefix(machine, alias+"-")
-	return ok && !strings.Contains(version, "-")
-}
-
-// resizes reports whether libvirt works out the amount of dumped for itself.
-func (h *Habits) resizes(declared, dumped *syntax.Node) bool {
-	const mebibyte = kibibyte * kibibyte
-	from, domain := bytesOf(declared), declared.Parent()
-	switch {
-	case declared.Is("memory") && domain.Child("cpu").Child("numa").Child("cell") != nil:
-		return true // it is the sum of the cells and the memory devices
-	case declared.Is("currentMemory") && from >= bytesOf(domain.Child("memory")):
-		return bytesOf(dumped) == bytesOf(dumped.Parent().Child("memory"))
-	}
-	// QEMU gets whole mebibytes, and a live dump that was defined again keeps them.
-	return (declared.Is("memory") || declared.Is("currentMemory") || h.running) && from != 0 && bytesOf(dumped) == (from+mebibyte-1)/mebibyte*mebibyte
-}
-
-// bytesOf returns the amount that n states, or 0.
-func bytesOf(n *syntax.Node) uint64 {
-	if n == nil || RuleOf(n).Size == nil {
-		return 0
-	}
-	bytes, _ := RuleOf(n).Size.Bytes(n)
-	return bytes
 }

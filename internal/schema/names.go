@@ -61,8 +61,8 @@ func FormatName(name syntax.Name) string {
 	return "{" + name.Space + "}" + name.Local
 }
 
-// QEMUBlocks lists the elements of the qemu namespace that libvirt reads under <domain>.
-var QEMUBlocks = []string{"commandline", "capabilities", "override", "deprecation"}
+// IsQEMUBlock reports whether libvirt reads an element of the qemu namespace called local under <domain>.
+func IsQEMUBlock(local string) bool { return Root().Child(QEMU(local)).Term != nil }
 
 // MeantForQEMU reports whether a name outside the qemu namespace looks as if its
 // author wanted it there: it has the unbound prefix qemu, or a near miss of the URI.

@@ -11,7 +11,7 @@ var ranks = func() map[string]map[syntax.Name]int {
 	byParent := map[string]map[syntax.Name]int{}
 	for parent, children := range map[string]string{
 		"domain": `name uuid hwuuid genid title description metadata maxMemory memory currentMemory blkiotune memtune memoryBacking
-			vcpu vcpus iothreads iothreadids defaultiothread throttlegroups cputune numatune resource sysinfo bootloader bootloader_args os idmap features cpu clock
+			vcpu vcpus iothreads iothreadids defaultiothread throttlegroups cputune numatune iommufd resource sysinfo bootloader bootloader_args os idmap features cpu clock
 			on_poweroff on_reboot on_crash on_lockfailure pm perf devices seclabel keywrap launchSecurity
 			qemu:commandline qemu:capabilities qemu:override qemu:deprecation`,
 		"devices": `emulator disk controller lease filesystem interface smartcard serial parallel console channel input tpm
@@ -27,9 +27,6 @@ var ranks = func() map[string]map[syntax.Name]int {
 	}
 	return byParent
 }()
-
-// Known reports whether libvirt reads an element called name in <domain> or <devices>.
-func Known(parent, name string) bool { return ranks[parent][syntax.Plain(name)] > 0 }
 
 // Place returns the child of parent that a new child called name should follow,
 // or nil if it should come first: its last namesake, or else the place where
@@ -65,11 +62,16 @@ func Append(parent, src *syntax.Node) (*syntax.Node, error) {
 
 // Template returns a free-standing element with attributes given as name, value, name, value.
 func Template(name syntax.Name, attrs ...string) (*syntax.Node, error) {
-	list := make([]syntax.Attr, 0, len(attrs)/2)
-	for i := 0; i+1 < len(attrs); i += 2 {
-		list = append(list, syntax.Attr{Name: syntax.Plain(attrs[i]), Value: attrs[i+1]})
+	return syntax.Template(name, WellKnown.Prefix(name.Space), Attrs(attrs...)...)
+}
+
+// Attrs returns the attributes that are given as name, value, name, value.
+func Attrs(pairs ...string) []syntax.Attr {
+	list := make([]syntax.Attr, 0, len(pairs)/2)
+	for i := 0; i+1 < len(pairs); i += 2 {
+		list = append(list, syntax.Attr{Name: syntax.Plain(pairs[i]), Value: pairs[i+1]})
 	}
-	return syntax.Template(name, WellKnown.Prefix(name.Space), list...)
+	return list
 }
 
 // Add is Append of a Template.
@@ -89,8 +91,8 @@ func Ensure(parent *syntax.Node, name syntax.Name) (*syntax.Node, error) {
 	return Add(parent, name)
 }
 
-// Discard removes n, and then each silent ancestor that is left with nothing in it.
-func Discard(n *syntax.Node) {
+// RemoveTidily removes n, and then each silent ancestor that is left with nothing in it.
+func RemoveTidily(n *syntax.Node) {
 	for {
 		parent := n.Parent()
 		n.Remove()

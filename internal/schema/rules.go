@@ -1,20 +1,25 @@
 package schema
 
 import (
-	"iter"
 	"strings"
 
+	"github.com/domkeep/domkeep/internal/schema/vocabulary"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// Rule says how one kind of element is identified, ordered and spelled.
+// Rule says how one kind of element is identified, ordered and spelled. It joins
+// what libvirt's schema says of the element with its row in the table.
 type Rule struct {
+	// Term is nil if no libvirt knows the element in this place.
+	Term *vocabulary.Term
 	// Keys identify the element among its namesakes, the most telling first.
 	Keys []Key
 	// Kind names an attribute on which two keyless elements must agree to be taken for one.
 	Kind string
 	// List says that the element may have namesakes, and is added and removed whole.
 	List bool
+	// Single says that the element is one setting, though the schema lets it repeat.
+	Single bool
 	// Order says when the order of namesakes matters.
 	Order Order
 	// Atomic says that the namesakes together make one setting, such as the boot order.
@@ -35,6 +40,10 @@ type Rule struct {
 	Size *Size
 	// Values gives the spelling of attributes, and of the text under the name "".
 	Values map[string]Spelling
+
+	children map[string]*Rule // in no namespace
+	prefixed map[syntax.Name]*Rule
+	other    *Rule // for any other child
 }
 
 // Order says when the order of namesakes matters.
@@ -112,69 +121,26 @@ func keys(specs ...string) []Key {
 	return all
 }
 
-// Rules for what the table does not name.
-var (
-	// Root is the rule of <domain>.
-	Root = &Rule{Values: anywhere}
-
-	plain       = &Rule{Values: anywhere}
-	application = &Rule{List: true, Opaque: true}
-	foreign     = &Rule{List: true, Opaque: true, Order: Ordered}
-)
-
-type row struct {
-	space, parent string // parent is a local name, or * for any
-	rule          *Rule
+// Child returns the rule for a child called name.
+func (r *Rule) Child(name syntax.Name) *Rule {
+	var child *Rule
+	if name.Space == "" {
+		child = r.children[name.Local]
+	} else {
+		child = r.prefixed[name]
+	}
+	if child == nil {
+		return r.other
+	}
+	return child
 }
 
-var rowsByName = func() map[string][]row {
-	rows := map[string][]row{}
-	for patterns, rule := range table {
-		for _, pattern := range strings.Fields(patterns) {
-			parent, text, _ := strings.Cut(pattern, "/")
-			prefix, local := syntax.SplitTag(text)
-			rows[local] = append(rows[local], row{WellKnown.URI(prefix), parent, rule})
-		}
+// Content returns what the schema lets the element hold, or nil if it does not know the element.
+func (r *Rule) Content() *vocabulary.Content {
+	if r.Term == nil {
+		return nil
 	}
-	return rows
-}()
-
-// Rows yields the parent and the name of each row of the table, for the tests that try them all.
-func Rows() iter.Seq2[string, syntax.Name] {
-	return func(yield func(string, syntax.Name) bool) {
-		for local, rows := range rowsByName {
-			for _, row := range rows {
-				if !yield(strings.Replace(row.parent, "*", "any", 1), syntax.Name{Space: row.space, Local: local}) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// Child returns the rule for an element called name, whose parent has the rule r
-// and the local name parent.
-func (r *Rule) Child(parent string, name syntax.Name) *Rule {
-	switch {
-	case r.Opaque && r.Container:
-		return application
-	case r.Opaque:
-		return foreign
-	}
-	found := plain
-	if parent == "devices" && name.Space == "" {
-		found = anyDevice
-	}
-	for _, row := range rowsByName[name.Local] {
-		switch {
-		case row.space != name.Space:
-		case row.parent == parent && (parent != "domain" || r == Root):
-			return row.rule
-		case row.parent == "*":
-			found = row.rule
-		}
-	}
-	return found
+	return r.Term.Content
 }
 
 // Foreign reports whether the rule is that of an element inside <metadata>.
@@ -183,9 +149,9 @@ func (r *Rule) Foreign() bool { return r.Opaque && !r.Container }
 // RuleOf returns the rule for an element of a domain.
 func RuleOf(n *syntax.Node) *Rule {
 	if n.Parent() == nil {
-		return Root
+		return Root()
 	}
-	return RuleOf(n.Parent()).Child(n.Parent().Name().Local, n.Name())
+	return RuleOf(n.Parent()).Child(n.Name())
 }
 
 // OrderMatters reports whether n's place among its namesakes has an effect.

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/domkeep/domkeep/internal/schema/vocabulary"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -17,20 +18,118 @@ func element(t *testing.T, xml string) *syntax.Node {
 	return n
 }
 
-// A row that names no element of libvirt's, or that another row hides, would be dead.
-func TestEveryRowIsFound(t *testing.T) {
-	seen := map[string]bool{}
-	for patterns, rule := range table {
+// eachRule calls visit once for each rule, with the local name of its element's parent.
+func eachRule(visit func(parent string, r *Rule)) {
+	seen := map[*Rule]bool{}
+	var walk func(parent string, r *Rule)
+	walk = func(parent string, r *Rule) {
+		if seen[r] {
+			return
+		}
+		seen[r] = true
+		visit(parent, r)
+		_, local := syntax.SplitTag(r.Term.Name)
+		for _, child := range r.children {
+			walk(local, child)
+		}
+		for _, child := range r.prefixed {
+			walk(local, child)
+		}
+	}
+	walk("", Root())
+}
+
+// A row that names no element of libvirt's would be dead.
+func TestEveryRowNamesAnElement(t *testing.T) {
+	exists := map[string]bool{"devices/*": true}
+	eachRule(func(parent string, r *Rule) {
+		exists[parent+"/"+r.Term.Name], exists["*/"+r.Term.Name] = true, true
+		name, _ := ParseName(r.Term.Name)
+		if (parent == "domain" || parent == "devices") && name.Space == "" && ranks[parent][name] == 0 {
+			t.Errorf("%s/%s has no place in the order", parent, name.Local)
+		}
+	})
+	for patterns := range table {
 		for _, pattern := range strings.Fields(patterns) {
-			parent, text, _ := strings.Cut(pattern, "/")
-			name, err := ParseName(text)
-			if err != nil || seen[pattern] || Root.Child(strings.Replace(parent, "*", "anything", 1), name) != rule {
-				t.Errorf("%s is not found, or is listed twice: %v", pattern, err)
+			if !exists[pattern] {
+				t.Errorf("%s is no element, or is listed twice", pattern)
 			}
-			seen[pattern] = true
-			if (parent == "domain" || parent == "devices") && name.Space == "" && !Known(parent, name.Local) {
-				t.Errorf("%s has no place in the order", pattern)
+			delete(exists, pattern)
+		}
+	}
+}
+
+func TestWhatRepeatsHasAKeyOrAnOrder(t *testing.T) {
+	eachRule(func(parent string, r *Rule) {
+		if r.List && len(r.Keys) == 0 && r.Order == Unordered {
+			t.Errorf("%s/%s can repeat; give it a key or an order in table.go", parent, r.Term.Name)
+		}
+		for _, key := range r.Keys {
+			for _, field := range key.Fields {
+				holder := r
+				for _, step := range field.Path {
+					holder = holder.Child(syntax.Plain(step))
+				}
+				if holder.Content().Attr(field.Attr) == nil && field.String() != byAlias && !key.Weak {
+					t.Errorf("%s/%s has no %s", parent, r.Term.Name, field)
+				}
 			}
+		}
+	})
+}
+
+func TestEveryHabitNamesSomething(t *testing.T) {
+	var paths []string
+	seen := map[*vocabulary.Content]int{}
+	var walk func(path string, c *vocabulary.Content)
+	walk = func(path string, c *vocabulary.Content) {
+		paths = append(paths, path)
+		for _, term := range c.Terms {
+			if term.Content == nil {
+				paths = append(paths, path+"@"+term.Name[1:])
+			} else if seen[c] < 2 {
+				seen[c]++
+				walk(path+"/"+term.Name, term.Content)
+				seen[c]--
+			}
+		}
+	}
+	walk("/domain", vocabulary.Libvirt().Domain)
+	for _, table := range []rows{added(), addedAtStart(), omitted(), replaced(), replacedAtStart(), flags(), discarded(), refused(), unique()} {
+		for _, list := range table {
+			for _, r := range list {
+				for _, c := range r.when {
+					if c.path[0] == '$' && computed[c.path] == nil && !MatchesAny("$machine|$implied|$libvirt", c.path) {
+						t.Errorf("%s is not defined", c.path)
+					}
+				}
+				exists := func(place []string, suffix string) bool {
+					return slices.ContainsFunc(paths, func(path string) bool { return matchesGlob("*/"+strings.Join(place, "/")+suffix, path) })
+				}
+				for _, place := range r.places {
+					if !exists(place, "") {
+						t.Errorf("there is no %s", strings.Join(place, "/"))
+					}
+				}
+				for _, attr := range r.attrs {
+					if !slices.ContainsFunc(r.places, func(place []string) bool { return exists(place, "@"+attr) }) {
+						t.Errorf("none of %v has @%s", r.places, attr)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestVersions(t *testing.T) {
+	for text, want := range map[string]Version{"": 0, "9.0": 900, "9.10": 910, "11.3.0": 1103, "12.8": 1208} {
+		if got, err := ParseVersion(text); got != want || err != nil {
+			t.Errorf("%q is %v: %v", text, got, err)
+		}
+	}
+	for _, text := range []string{"8.10", "12.9", "11", "11.11", "v11.3", "11.3.0.1", "11.-3", "latest"} {
+		if _, err := ParseVersion(text); err == nil || !strings.Contains(err.Error(), "9.0, 11.3, 12.8") {
+			t.Errorf("%q: %v", text, err)
 		}
 	}
 }
@@ -64,7 +163,7 @@ func TestSizes(t *testing.T) {
 		"<m>2</m>": 2048, "<m unit='b'>1</m>": 1024, "<m unit='MB'>100</m>": 97657 * 1024, "<m unit='mib'> 1 </m>": 1 << 20, "<m unit='G'>1</m>": 1 << 30,
 		"<m unit='EiB'>16</m>": 0, "<m unit='kibs'>1</m>": 0, "<m unit='x'>1</m>": 0, "<m>-1</m>": 0,
 	} {
-		if got, _ := Root.Child("domain", syntax.Plain("memory")).Size.Bytes(element(t, xml)); got != want {
+		if got, _ := Root().Child(syntax.Plain("memory")).Size.Bytes(element(t, xml)); got != want {
 			t.Errorf("%s: %d bytes, want %d", xml, got, want)
 		}
 	}

@@ -3,6 +3,7 @@ package schema
 import (
 	"math/big"
 	"math/bits"
+	"net/netip"
 	"strconv"
 	"strings"
 
@@ -22,7 +23,23 @@ const (
 	MAC
 	UUID
 	CPUSet // 0-2 is 0,1,2 and 0-3,^3
+	IP     // 2001:DB8:0::1 is 2001:db8::1
 )
+
+// typeSpellings gives the spelling of the schema's types.
+var typeSpellings = map[Spelling]string{
+	Decimal: `unsignedInt unsignedLong unsignedShort positiveInteger integer int long countCPU vcpuid cpuquota cpuperiod cpushares
+		weight memoryKB speed BurstSize PortNumber createMode ipv4Prefix ipv6Prefix timeDelta numaDistanceValue rebootTimeoutDelay
+		driveController driveBus driveTarget driveUnit virtioserialPort ccidSlot`,
+	CNumber: `uint8 uint16 uint24 uint32 pciSlot pciFunc usbId usbAddr usbClass driveSCSITarget driveSCSIUnit
+		ccwCssidRange ccwSsidRange ccwDevnoRange`,
+	Hex:      "hexuint spaprvioReg",
+	Caseless: "wwn",
+	MAC:      "uniMacAddr",
+	UUID:     "UUID",
+	CPUSet:   "cpuset",
+	IP:       "ipv4Addr ipv6Addr",
+}
 
 // Canonical returns one spelling for all values of an attribute of n (or of its
 // text, if attr is "") that libvirt reads alike. What libvirt could not read stays as it is.
@@ -36,10 +53,7 @@ func (r *Rule) Canonical(n *syntax.Node, attr, value string) string {
 		}
 		return value + "\x00" + n.Get("unit")
 	}
-	spelling, listed := r.Values[attr]
-	if !listed {
-		spelling = anywhere[attr]
-	}
+	spelling := r.Values[attr]
 	if spelling == CNumber && n.Tag() == "address" {
 		switch n.Get("type") {
 		case "drive", "virtio-serial", "ccid", "usb", "dimm":
@@ -71,13 +85,19 @@ func (s Spelling) canonical(value string) string {
 		if digits := uuidSeparators.Replace(strings.ToLower(value)); len(digits) == 32 {
 			return digits
 		}
+	case IP:
+		if address, err := netip.ParseAddr(value); err == nil {
+			return address.String()
+		}
 	case CPUSet:
 		if set, ok := parseCPUSet(value); ok {
-			return "\x00" + set.Text(16)
+			return canonicalSet(set)
 		}
 	}
 	return value
 }
+
+func canonicalSet(set *big.Int) string { return "\x00" + set.Text(16) }
 
 var uuidSeparators = strings.NewReplacer("-", "", " ", "", "\n", "", "\t", "")
 

@@ -159,3 +159,13 @@ func (n *Node) HasRawBreaks() bool {
 	}
 	return false
 }
+
+// LinesBefore returns how many lines of the start tag come before the attribute written as name; 0 if there is none.
+func (n *Node) LinesBefore(name string) int {
+	for a := n.rawAttrs(); a.next(); {
+		if a.name == name {
+			return strings.Count(WithLineEnds(n.src[n.tagStart:a.nameStart], "\n"), "\n")
+		}
+	}
+	return 0
+}

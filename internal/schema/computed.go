@@ -1,0 +1,54 @@
+package schema
+
+import (
+	"math/bits"
+
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// computed holds the conditions of rows that take arithmetic.
+var computed map[string]func(domain, n *syntax.Node) bool
+
+func init() { // the functions lead back to the rows, which a plain initialiser may not
+	number := func(n *syntax.Node, attr string) uint64 {
+		value, _ := Decimal.Number(n.Get(attr)) // 0 if there is none
+		return value
+	}
+	computed = map[string]func(domain, n *syntax.Node) bool{
+		"$overridden-console": func(_, n *syntax.Node) bool { return overriddenConsole(n) },
+		"$bus-by-name":        func(_, n *syntax.Node) bool { return n.Get("bus") == busByName(n.Parent()) },
+		"$no-such-vcpu": func(domain, n *syntax.Node) bool {
+			return domain.Child("vcpu") != nil && number(n, "vcpu") >= vcpuCount(domain)
+		},
+		"$above-maximum": func(domain, n *syntax.Node) bool { return number(n, "current") > vcpuCount(domain) },
+		"$wrong-topology": func(domain, n *syntax.Node) bool {
+			product := uint64(1)
+			for _, attr := range []string{"sockets", "dies", "clusters", "cores", "threads"} {
+				product *= max(1, number(n, attr))
+			}
+			return domain.Child("vcpu") != nil && product != vcpuCount(domain)
+		},
+		"$below-memory": func(domain, n *syntax.Node) bool {
+			return domain.Child("cpu").Child("numa") == nil && bytesOf(n) != 0 && bytesOf(n) < bytesOf(domain.Child("memory"))
+		},
+		"$other-uuid": func(domain, n *syntax.Node) bool {
+			own := domain.Child("uuid")
+			return own.HasText() && UUID.canonical(own.Text()) != UUID.canonical(n.Text())
+		},
+		"$no-such-iothread": func(domain, n *syntax.Node) bool {
+			count, _ := Decimal.Number(domain.Child("iothreads").Text())
+			return domain.Child("iothreadids").First() == nil && number(n, "iothread") > count
+		},
+		"$odd-queue-size": func(_, n *syntax.Node) bool {
+			return bits.OnesCount64(number(n, "rx_queue_size")) > 1 || bits.OnesCount64(number(n, "tx_queue_size")) > 1
+		},
+		"$beside-video": func(domain, n *syntax.Node) bool {
+			for video := range domain.Child("devices").Named(syntax.Plain("video")) {
+				if video != n.Parent() {
+					return true
+				}
+			}
+			return false
+		},
+	}
+}

@@ -1,0 +1,72 @@
+package schema
+
+import (
+	"strings"
+
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// Machine is a family of QEMU's machine types, as libvirt tells them apart.
+type Machine string
+
+// The values of Machine.
+const (
+	I440FX        Machine = "i440fx"
+	Q35           Machine = "q35"
+	ARMVirt       Machine = "arm-virt"
+	RISCVVirt     Machine = "riscv-virt"
+	LoongArchVirt Machine = "loongarch-virt"
+	PSeries       Machine = "pseries"
+	S390          Machine = "s390"
+	OtherMachine  Machine = "other"
+)
+
+// machines gives each family's architectures and machine types. A domain that names
+// no architecture has the host's, so its machine type decides. "" is the default type.
+var machines = []struct {
+	family        Machine
+	arches, types string
+}{
+	{Q35, "|x86_64|i686", "q35|pc-q35-*|*-q35"},
+	{I440FX, "|x86_64|i686", "|pc|pc-0.*|pc-1.*|pc-i440fx-*|rhel*|ubuntu|*-i440fx"},
+	{ARMVirt, "|aarch64|armv7l|armv6l", "virt|virt-*"},
+	{RISCVVirt, "riscv64|riscv32", "virt|virt-*"},
+	{LoongArchVirt, "loongarch64", "|virt|virt-*"},
+	{PSeries, "ppc64|ppc64le", ""},
+	{PSeries, "|ppc64|ppc64le", "pseries|pseries-*"},
+	{S390, "s390x|s390", "*"},
+	{S390, "", "s390-*"},
+}
+
+// virtByDefault is the release from which an ARM or RISC-V domain without a machine type is a virt.
+const virtByDefault Version = 903
+
+// MachineOf returns the family of a domain's machine type in a version of libvirt.
+func MachineOf(domain *syntax.Node, v Version) Machine {
+	osType := domain.Child("os").Child("type")
+	if osType == nil {
+		return OtherMachine
+	}
+	arch, machine := osType.Get("arch"), osType.Get("machine")
+	if machine == "" && v.OrDefault() >= virtByDefault && MatchesAny("aarch64|arm*|riscv*", arch) {
+		machine = "virt"
+	}
+	for _, m := range machines {
+		if MatchesAny(m.arches, arch) && MatchesAny(m.types, machine) {
+			return m.family
+		}
+	}
+	return OtherMachine
+}
+
+// resolvesTo reports whether machine is a version of the machine type that alias stands for.
+func resolvesTo(alias, machine string) bool {
+	switch {
+	case alias == "q35" || strings.HasSuffix(alias, "-q35"):
+		alias = "pc-q35"
+	case alias == "pc" || alias == "ubuntu" || strings.HasSuffix(alias, "-i440fx"):
+		alias = "pc-i440fx"
+	}
+	version, ok := strings.CutPrefix(machine, alias+"-")
+	return ok && !strings.Contains(version, "-")
+}

@@ -1,0 +1,60 @@
+package schema
+
+import (
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+var refused = lazyGroups(Refused, refusals)
+
+// refusals are what libvirt's schema allows and its QEMU driver does not define, on any
+// host. They are those that people run into, and not all that there are.
+var refusals = []group{
+	{`domain/name@=*/*`, "a domain's name cannot hold a slash", "choose another"},
+	{`on_poweroff,on_reboot,on_crash@=rename-restart
+	  on_poweroff,on_reboot@=preserve`, "its QEMU driver does not have this action", "use destroy or restart"},
+	{`domain/vcpu@current if $above-maximum`, "it is more than the number of vCPUs", "lower it, or raise the number"},
+	{`cpu/topology if $wrong-topology`, "sockets, dies, clusters, cores and threads must multiply to the number of vCPUs", "make them agree with <vcpu>"},
+	{`domain/maxMemory if $below-memory`, "it is less than <memory>", "raise it"},
+	{`cpu@migratable if @mode!=host-passthrough|maximum
+	  cpu/cache@mode=passthrough if ../@mode!=host-passthrough|maximum`, "it needs the CPU mode host-passthrough or maximum", "change the mode, or remove it"},
+	{`system/entry@ if @name=uuid $other-uuid`, "the UUID in <sysinfo> must be the domain's", "write the same in both"},
+	{`devices/*/boot if /os/boot`, "the boot order is given in <os> too", "keep one of the two ways"},
+	{`os@firmware=efi if $machine=q35|i440fx /features !/features/acpi
+	  os/loader@type=pflash if $machine=q35|i440fx /features !/features/acpi`, "UEFI needs ACPI on x86", "add <acpi/> to <features>"},
+	{`os/loader@secure=yes if $machine=i440fx
+	  iommu@model=intel if $machine=i440fx
+	  watchdog@model=itco if $machine=i440fx`, "it needs a q35 machine", "change the machine type, or remove it"},
+	{`os/bios@useserial=yes if /devices !/devices/serial !/devices/console`, "the domain has no serial port", "add a <serial>"},
+	{`controller@type=ide if $machine=q35
+	  disk/target@bus=ide if $machine=q35
+	  disk/target@dev=hd* if !@bus $machine=q35`, "a q35 machine has no IDE", "use bus='sata'"},
+	{`disk/readonly if ../@device!=cdrom ../target/@bus=ide|sata`, "an IDE or SATA disk cannot be read-only", "use the bus virtio or scsi"},
+	{`disk/driver@io=native if @cache!=none|directsync`, "io='native' needs the cache mode none or directsync", "add cache='none'"},
+	{`disk/shareable if ../driver/@type=qcow2|qcow|qed|vmdk !../readonly ../@device!=cdrom`, "this format cannot be shared for writing", "use a raw image"},
+	{`disk/wwn,disk/vendor if . ../target/@bus=virtio|usb
+	  disk/target@rotation_rate if @bus=virtio|usb @rotation_rate!=0`, "a disk on this bus cannot have it", "use bus='scsi', or remove it"},
+	{`disk/driver@queues,iothread if ../target/@bus=ide|sata|scsi|usb @queues!=0 @iothread!=0`,
+		"only a virtio disk can have it", "for a SCSI disk, set it on the controller"},
+	{`disk/driver,controller/driver@iothread if $no-such-iothread`, "the domain has no such I/O thread", "add <iothreads>, and count from 1"},
+	{`interface/driver@rx_queue_size,tx_queue_size if ../model/@type=virtio* $odd-queue-size`, "the size of a queue must be a power of two", "use 256, 512 or 1024"},
+	{`interface/mtu@size if @size!=0 ../@type=user|direct|mcast|server|client|udp`, "this type of interface has no MTU to set", "remove it"},
+	{`filesystem/driver@type=virtiofs if !/memoryBacking/access/@mode=shared !/memoryBacking/hugepages !/memoryBacking/source !/cpu/numa/cell/@memAccess=shared`,
+		"virtiofs needs shared memory", "add <memoryBacking><source type='memfd'/><access mode='shared'/></memoryBacking>"},
+	{`channel,redirdev,smartcard@type=spicevmc if !/devices/graphics/@type=spice
+	  devices/audio@type=spice if !/devices/graphics/@type=spice`, "it needs a spice display", "add <graphics type='spice'/>, or remove it"},
+	{`input@bus=usb if /devices/controller/@model=none
+	  hub@type=usb if /devices/controller/@model=none`, "USB is turned off", "give the USB controller a model"},
+	{`input@bus=ps2 if @type=tablet`, "there is no PS/2 tablet", "use the bus usb or virtio"},
+	{`video/model@type=none if $beside-video`, "a video model of none must be the only one", "remove one of them"},
+}
+
+// Unique reports whether no two elements in n's place may have the same value for attr.
+func (r *Reader) Unique(n *syntax.Node, attr, value string) bool {
+	return unique().find(&r.facts, valueAt(n, attr, value), nil) != nil
+}
+
+var unique = lazyRows(`
+	disk/target@dev
+	devices/*/boot@order
+	devices/*/alias@name=ua-* if ../@type!=usb|pty !../target/@type=serial
+`)

@@ -1,0 +1,112 @@
+package lintcases
+
+import (
+	"strings"
+
+	"github.com/domkeep/domkeep/internal/test/testkit"
+)
+
+func onPC(domain string) string { return strings.Replace(domain, "'q35'", "'pc'", 1) }
+
+// domain is testkit.Domain, but content that belongs in <devices>, <os> or <features> goes there.
+func domain(content string) string {
+	for _, parent := range []string{"os", "features"} {
+		if inner, ok := strings.CutPrefix(content, parent+":"); ok {
+			inner, rest, _ := strings.Cut(inner, "|")
+			return strings.Replace(domain(rest), "</"+parent+">", inner+"</"+parent+">", 1)
+		}
+	}
+	outer, devices, _ := strings.Cut(content, "devices:")
+	return testkit.Domain(outer, testkit.Devices(devices))
+}
+
+func disk(bus, content string) string {
+	return "devices:<disk type='file'><source file='/a'/><target dev='sda' bus='" + bus + "'/>" + content + "</disk>"
+}
+
+func nic(kind, content string) string {
+	return "devices:<interface type='" + kind + "'><source bridge='b'/>" + content + "</interface>"
+}
+
+// settings returns the mistakes in ordinary elements: one at least for each of schema.Causes.
+func settings() (all []Mistake) {
+	add := func(rule string, outcome Outcome, domain, setting, libvirt string) {
+		all = append(all, Mistake{Rule: rule, Outcome: outcome, Domain: domain, Setting: setting, Libvirt: libvirt})
+	}
+	add("unknown-attribute", Drops, domain(disk("scsi", "<driver cahce='MARK'/>")), "", "")
+	add("unknown-element", Drops, domain(disk("scsi", "<Serial>MARK</Serial>")), "", "")
+	add("unknown-value", Refused, domain(disk("scsi", "<driver cache='wrietback'/>")), "", "")
+	add("unknown-value", Refused, domain("<on_crash>Restart</on_crash>"), "", "")
+	add("duplicate-element", Drops, domain("<title>a</title><title>MARK</title>"), "", "")
+	add("newer-than-libvirt", Alters, domain(disk("scsi", "<blockio discard_granularity='4096'/>")), "granularity", "9.0")
+	add("newer-than-libvirt", Refused, domain("devices:<sound model='virtio'/>"), "", "9.0")
+	add("discarded-setting", Alters, domain("features:<hyperv mode='passthrough'><relaxed state='on'/></hyperv>"), "relaxed", "11.3")
+	add("discarded-setting", Alters, domain(nic("bridge", "<mac address='00:00:00:00:00:00'/>")), "00:00:00:00:00:00", "11.3")
+
+	add("discarded-setting", Alters, domain("devices:<shmem name='a'><model type='ivshmem-plain'/><size unit='K'>1536</size></shmem>"), "1536", "9.0")
+
+	for setting, content := range map[string]string{
+		"/dev/a":             "devices:<disk type='file' device='cdrom'><source dev='/dev/a'/><target dev='sda'/></disk>",
+		">no<":               disk("scsi", "<readonly>no</readonly>"),
+		"vnet0":              nic("bridge", "<target dev='vnet0'/>"),
+		"vcpupin":            "<vcpu>2</vcpu><cputune><vcpupin vcpu='2' cpuset='1'/></cputune>",
+		"priority":           "<cputune><vcpusched vcpus='0' scheduler='batch' priority='5'/></cputune>",
+		"timeout":            "os:<bootmenu enable='no' timeout='3000'/>",
+		"nodeset":            "<numatune><memory placement='auto' nodeset='0'/></numatune>",
+		"Nehalem":            "<cpu mode='host-passthrough'><model>Nehalem</model></cpu>",
+		"filterref":          nic("user", "<filterref filter='a'/>"),
+		"queues":             nic("bridge", "<model type='e1000'/><driver queues='2'/>"),
+		"outbound":           nic("bridge", "<bandwidth><outbound average='0' peak='5'/></bandwidth>"),
+		"5901":               "devices:<graphics type='vnc' port='5901'><listen type='none'/></graphics>",
+		"10.0.0.1":           "devices:<graphics type='spice' listen='10.0.0.1'/>",
+		"2030":               "devices:<graphics type='vnc' passwdValidTo='2030-01-01T00:00:00'/>",
+		"heads":              "devices:<video><model type='none' heads='2'/></video>",
+		"codec":              "devices:<sound model='ac97'><codec type='micro'/></sound>",
+		"geometry":           disk("scsi", "<geometry cyls='1024'/>"),
+		"/base":              disk("scsi", "<backingStore><format type='raw'/><source file='/base'/></backingStore>"),
+		"binary":             "devices:<filesystem><binary path='/a'/><source dir='/a'/><target dir='a'/></filesystem>",
+		"readonly":           "devices:<hostdev mode='subsystem' type='pci'><source><address bus='0xe7' slot='1'/></source><readonly/></hostdev>",
+		"append":             "devices:<serial type='unix'><source mode='bind' path='/a' append='on'/></serial>",
+		"/log":               "devices:<serial type='pty'/><console type='file'><source path='/log'/></console>",
+		"version='2.0'":      "devices:<tpm><backend type='passthrough' version='2.0'/></tpm>",
+		"dynamic":            "<seclabel type='dynamic' model='none' relabel='yes'/>",
+		"9216":               "devices:<video><model type='vga' vram='9216'/></video>",
+		">(64|65536)</memor": "<cpu><numa><cell cpus='0' memory='1' unit='GiB'/></numa></cpu>",
+		">(128|131072)<":     "<currentMemory unit='MiB'>128</currentMemory>",
+	} {
+		add("discarded-setting", Alters, domain(content), setting, "")
+	}
+	for _, content := range []string{
+		"<on_reboot>preserve</on_reboot>",
+		"<vcpu current='3'>2</vcpu>",
+		"<vcpu>4</vcpu><cpu><topology sockets='1' cores='4' threads='2'/></cpu>",
+		"<maxMemory slots='1' unit='MiB'>32</maxMemory>",
+		"<maxMemory slots='1' unit='Gigs'>32</maxMemory>",
+		"<cpu mode='host-model' migratable='on'/>",
+		"<uuid>00000000-0000-4000-8000-000000000001</uuid><sysinfo type='smbios'><system><entry name='uuid'>00000000-0000-4000-8000-000000000002</entry></system></sysinfo>",
+		"os:<boot dev='hd'/>|" + disk("scsi", "<boot order='1'/>"),
+		"os:<bios useserial='yes'/>",
+		disk("ide", ""),
+		disk("sata", "<readonly/>"),
+		disk("scsi", "<driver io='native'/>"),
+		disk("scsi", "<driver type='qcow2'/><shareable/>"),
+		disk("virtio", "<wwn>5000c50015ea71ad</wwn>"),
+		disk("scsi", "<driver queues='2'/>"),
+		disk("virtio", "<driver iothread='1'/>"),
+		disk("scsi", "<boot order='1'/>") + "<interface type='user'><boot order='1'/></interface>",
+		disk("scsi", "") + strings.TrimPrefix(disk("sata", ""), "devices:"),
+		nic("bridge", "<model type='virtio'/><driver rx_queue_size='1000'/>"),
+		nic("user", "<mtu size='9000'/>"),
+		"devices:<filesystem><driver type='virtiofs'/><source socket='/a'/><target dir='a'/></filesystem>",
+		"devices:<channel type='spicevmc'><target type='virtio'/></channel>",
+		"devices:<controller type='usb' model='none'/><input type='tablet' bus='usb'/>",
+		"devices:<input type='tablet' bus='ps2'/>",
+		"devices:<video><model type='none'/></video><video><model type='qxl'/></video>",
+	} {
+		add("refused-setting", Refused, domain(content), "", "")
+	}
+	add("refused-setting", Refused, strings.Replace(domain(""), ">t<", ">a/b<", 1), "", "")
+	add("refused-setting", Refused, strings.Replace(domain("os:<loader readonly='yes' type='pflash'>/a</loader>"), "<acpi/>", "", 1), "", "")
+	add("refused-setting", Refused, onPC(domain("devices:<iommu model='intel'/>")), "", "")
+	return all
+}

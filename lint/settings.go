@@ -1,0 +1,114 @@
+package lint
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// ordinary checks an element outside the qemu namespace whose parent libvirt reads.
+func (in *inspector) ordinary(n *syntax.Node) {
+	switch d := in.libvirt.DiscardsElement(n); {
+	case d != nil && d.Kind == schema.Unknown:
+		in.unknownElement("unknown-element", n)
+		return
+	case d != nil && d.Kind != schema.Dropped:
+		in.fate(d, n, "", tag(n))
+		return
+	default: // a slip inside may be the cause, so the checks go on
+		in.fate(cmp.Or(d, in.libvirt.RefusesElement(n)), n, "", tag(n))
+	}
+	in.declarations(n)
+	in.values(n)
+	in.children(n, in.element)
+}
+
+// children checks the children of n with check, other than surplus ones.
+func (in *inspector) children(n *syntax.Node, check func(*syntax.Node)) {
+	rule := schema.RuleOf(n)
+	var seen []*schema.Rule
+	for child := range n.Children() {
+		own := rule.Child(child.Name())
+		if own.Term == nil || own.Term.Repeats || own.Merged || own.FirstWins {
+			check(child)
+			continue
+		}
+		if slices.Contains(seen, own) {
+			in.report("duplicate-element", child, "libvirt takes one "+tag(child)+" inside "+tag(n)+", and drops or refuses a second", "merge the two", nil)
+		} else {
+			seen = append(seen, own)
+			check(child)
+		}
+	}
+}
+
+func (in *inspector) values(n *syntax.Node) {
+	for a := range n.Attrs() {
+		if a.Name.Space == "" {
+			in.value(n, a.Name.Local, a.Value)
+		}
+	}
+	if n.HasText() {
+		in.value(n, "", n.Text())
+	}
+}
+
+// value checks an attribute of n, or its text if attr is "".
+func (in *inspector) value(n *syntax.Node, attr, value string) {
+	rule := schema.RuleOf(n)
+	switch d := in.libvirt.DiscardsValue(n, attr, value); {
+	case d != nil && d.Kind == schema.Unknown && attr == "":
+		in.report("discarded-setting", n, "libvirt ignores the text inside "+tag(n), "remove it; the element counts whatever it says", nil)
+		return
+	case d != nil && d.Kind == schema.Unknown:
+		in.unknownAttr("unknown-attribute", n, attr)
+		return
+	case d != nil && in.fate(d, n, attr, setting(n, attr, value)):
+		return
+	}
+	if d := in.libvirt.RefusesValue(n, attr, value); d != nil {
+		in.fate(d, n, attr, setting(n, attr, value))
+	}
+	if t := rule.Content().Attr(attr); t != nil {
+		in.enumerated(n, t, attr, value)
+	}
+	if size := rule.Size; size != nil && attr == size.Attr && value != "" {
+		if _, readable := size.Bytes(n); !readable {
+			in.reportAttr("refused-setting", n, attr, "libvirt cannot read the amount in "+tag(n), "write a whole number, and a unit such as KiB, MiB or GiB")
+		}
+	}
+	if in.libvirt.Unique(n, attr, value) && in.underQEMU() {
+		key := [2]string{n.Tag(), rule.Canonical(n, attr, value)}
+		if in.taken[key] {
+			in.reportAttr("refused-setting", n, attr, "libvirt refuses "+setting(n, attr, value)+": another device has the same", "give each its own")
+		}
+		in.taken[key] = true
+	}
+}
+
+// fate reports what libvirt does to a setting, and whether there was anything to report.
+func (in *inspector) fate(d *schema.Discard, n *syntax.Node, attr, what string) bool {
+	if d == nil || d.Kind >= schema.Dropped && !in.underQEMU() {
+		return false
+	}
+	rule, verb := "discarded-setting", "drops or changes "
+	switch d.Kind {
+	case schema.TooNew:
+		rule, verb = "newer-than-libvirt", "drops "
+	case schema.Inapplicable:
+		verb = "ignores or refuses "
+	case schema.Changed:
+		verb = "changes "
+	case schema.Refused:
+		rule, verb = "refused-setting", "refuses "
+	}
+	in.reportAttr(rule, n, attr, "libvirt "+verb+what+": "+d.Why, d.Remedy)
+	return true
+}
+
+// underQEMU reports whether the QEMU driver, whose behaviour domkeep knows, may get the domain.
+func (in *inspector) underQEMU() bool {
+	return schema.MatchesAny("|qemu|kvm|hvf", in.root.Get("type"))
+}
