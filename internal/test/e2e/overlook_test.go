@@ -75,6 +75,9 @@ func withValue(t *testing.T, xml []byte, place, value string) []byte {
 // otherValues returns values that might stand at a place instead of old.
 func otherValues(place, old string) []string {
 	path, attr, _ := strings.Cut(place, "@")
+	if attr == "arch" {
+		return []string{"i686", "x86_64"} // libvirt would take seconds to look at each other emulator
+	}
 	var values []string
 	if term := vocabulary.Libvirt().At(path).Attr(attr); term != nil {
 		values = term.Texts()
