@@ -1,6 +1,7 @@
 package diff_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os/exec"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/fuzz"
 	"github.com/domkeep/domkeep/internal/respell"
 	"github.com/domkeep/domkeep/internal/syntax"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
@@ -64,6 +66,41 @@ func TestARespelledDomainIsNoDifferent(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestNoVerdictDependsOnSpelling(t *testing.T) {
+	t.Parallel()
+	r := rand.New(rand.NewPCG(7, 7))
+	verdict := func(before, after []byte) (lines []string) {
+		loss := new(diff.LossError)
+		if err := diff.Check(before, after); !errors.As(err, &loss) {
+			Must(t, err)
+		}
+		for _, c := range loss.Lost {
+			lines = append(lines, fmt.Sprint(c.Kind, c.Loss, c.Path))
+		}
+		return lines
+	}
+	pairs := [][2][]byte{{Read(t, "cases/verdict-depends-on-space/before.xml"), Read(t, "cases/verdict-depends-on-space/after.xml")}}
+	Same(t, fmt.Sprint(verdict(pairs[0][0], pairs[0][1])), fmt.Sprint(verdict(pairs[0][0], Read(t, "cases/verdict-depends-on-space/after-space.xml"))))
+	for range 600 {
+		entropy := append(Entropy(r, 60), 0, 0, 0)
+		before := fuzz.Domain(entropy)
+		entropy[r.IntN(len(entropy))]++
+		pairs = append(pairs, [2][]byte{before, fuzz.Domain(append(entropy, Entropy(r, 4)...))})
+	}
+	failing := 0
+	for _, pair := range pairs {
+		respelled := func(side int) []byte { return respell.Write(rootOf(Parse(t, pair[side])), respell.Style(r.Uint32())) }
+		want := verdict(pair[0], pair[1])
+		for _, other := range [][2][]byte{{pair[0], respelled(1)}, {respelled(0), respelled(1)}} {
+			if got := verdict(other[0], other[1]); !slices.Equal(got, want) {
+				t.Fatalf("got %q, want %q:\n%s\n%s", got, want, other[0], other[1])
+			}
+		}
+		failing += min(1, len(want))
+	}
+	Same(t, failing > 100 && failing < 500, true)
 }
 
 func TestADoNothingLibvirtxmlRewriteIsNoDifferent(t *testing.T) {

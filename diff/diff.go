@@ -13,7 +13,8 @@ import (
 	"strings"
 
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/compare"
+	"github.com/domkeep/domkeep/internal/plan/compare"
+	"github.com/domkeep/domkeep/internal/report"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -35,10 +36,11 @@ const (
 	// LossNone marks an ordinary change.
 	LossNone Loss = "none"
 	// LossQEMU marks content of the qemu namespace that was dropped, altered or
-	// reordered, or whose namespace declaration was lost.
+	// reordered, whose namespace declaration was lost, or that is still there but has
+	// lost its effect: something later overrides it, or what it refers to has gone.
 	LossQEMU Loss = "qemu"
 	// LossFwCfg marks a fw_cfg entry or Ignition config that was dropped or
-	// altered. One that only moved to another source is no loss.
+	// altered, or that no longer reaches the guest. One that only moved to another source is no loss.
 	LossFwCfg Loss = "fw_cfg"
 	// LossNamespace marks metadata that was dropped, and content of another
 	// driver's namespace that was dropped, altered or reordered.
@@ -123,31 +125,11 @@ func (o Options) Compare(before, after *domainxml.Document) Report {
 	return o.describe(compare.All(rootOf(before), rootOf(after)).Findings)
 }
 
+func (o Options) describe(findings []compare.Finding) (changes Report) {
+	for _, c := range (report.Options{Secrets: o.ShowSecrets}).Describe(findings) {
+		changes = append(changes, Change{Kind(c.Kind), Loss(c.Loss), c.Path, c.Line, c.Old, c.New, c.Summary})
+	}
+	return changes
+}
+
 func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }
-
-// LossError is the error with which [Check] reports losses.
-type LossError struct{ Lost Report }
-
-func (e *LossError) Error() string {
-	return "diff: the rewrite lost content or moved a device:\n" + strings.TrimSuffix(e.Lost.String(), "\n")
-}
-
-// Check returns a [*LossError] if the rewrite from before to after lost anything,
-// and the error of [domainxml.Parse], wrapped, if either is not a domain.
-func Check(before, after []byte) error {
-	var roots [2]*syntax.Node
-	for i, data := range [...][]byte{before, after} {
-		// No element outlives this call, so their memory can be borrowed.
-		scratch := syntax.Borrow()
-		defer scratch.Release()
-		tree, err := scratch.Parse(data)
-		if roots[i] = tree.Root; err != nil || !tree.Root.Is("domain") {
-			_, err = domainxml.Parse(data)
-			return fmt.Errorf("diff: %s: %w", [...]string{"before", "after"}[i], err)
-		}
-	}
-	if lost := compare.Losses(roots[0], roots[1]); len(lost) > 0 {
-		return &LossError{Options{}.describe(lost)}
-	}
-	return nil
-}

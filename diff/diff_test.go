@@ -145,7 +145,7 @@ func TestCompare(t *testing.T) {
 
 		// Addresses.
 		{Devices(nic("01", ""), nic("02", "")), Devices(nic("02", ""), nic("01", "")),
-			"modified address devices/interface[mac/@address='52:54:00:00:00:01']; modified address devices/interface[mac/@address='52:54:00:00:00:02']; reordered none devices/interface[mac/@address='52:54:00:00:00:01']"},
+			"reordered none devices/interface[mac/@address='52:54:00:00:00:01']; modified address devices/interface[mac/@address='52:54:00:00:00:01']; modified address devices/interface[mac/@address='52:54:00:00:00:02']"},
 		{Devices(bare, port(1, 2), disk("vda", pci(1, 0))), Devices(bare, port(1, 2), port(2, 1), disk("vda", pci(1, 0))),
 			"added none devices/controller[@type='pci' and @index='2']; modified address devices/disk[target/@dev='vda']/address"},
 		{Devices(scsi("virtio-scsi", pci(0, 3)), disk("sda", "")), Devices(scsi("virtio-scsi", pci(0, 4)), disk("sda", "")),
@@ -200,7 +200,10 @@ func TestCases(t *testing.T) {
 		"qemu-block-vanishes":          {"-no-reboot"},
 		"metadata-without-namespace":   {"shelf"},
 		"apparmor-denies-file":         nil,
-		"hook-called-repeatedly":       nil,
+		"hook-called-repeatedly":       {"has lost its effect", "QEMU fails at start"},
+		"option-overridden":            {"-cpu host,kvm=off has lost its effect: a later -cpu overrides it"},
+		"override-alias-dropped":       {"has lost its effect: nothing has the id ua-"},
+		"usb-port-filled-in":           nil,
 	} {
 		lost := compare(t, Case(t, name+"/before").String(), Case(t, name+"/after").String()).Lost()
 		Same(t, len(lost), min(1, len(want)))
@@ -209,6 +212,52 @@ func TestCases(t *testing.T) {
 	for _, name := range []string{"go-prefix-rewritten", "unused-xmlns-removed"} {
 		Same(t, diff.Compare(Case(t, name+"/before"), Case(t, name+"/after")).String(), "")
 	}
+}
+
+func TestContentThatStaysCanLoseItsEffect(t *testing.T) {
+	override := func(alias, value string) string {
+		return "<qemu:override><qemu:device alias='" + alias + "'><qemu:frontend><qemu:property name='p' type='string' value='" + value + "'/></qemu:frontend></qemu:device></qemu:override>"
+	}
+	variable := func(value string) string {
+		return "<qemu:commandline><qemu:env name='A' value='" + value + "'/></qemu:commandline>"
+	}
+	aliased := Devices(disk("vda", "<alias name='ua-a'/>"))
+	const assumed = "<qemu:capabilities><qemu:add capability='a'/></qemu:capabilities>"
+	for _, c := range []struct{ before, after, why string }{
+		{Args("-cpu", "a"), Args("-cpu", "a", "-cpu", "b"), "a later -cpu overrides it"},
+		{Args("-cpu", "a"), Args("-cpu", "b", "-cpu", "a"), ""},
+		{Args("-cpu", "a"), Args("-cpu", "a", "-cpu", "a"), ""},
+		{Args("-cpu", "a", "-cpu", "b"), Args("-cpu", "a", "-cpu", "b", "-S"), ""},
+		{Args("-boot", "menu=on"), Args("-boot", "menu=on", "-boot", "strict=on"), ""},
+		{Args("-boot", "menu=on"), Args("-boot", "menu=on", "-boot", "strict=on,menu=off"), "a later -boot"},
+		{Args("-device", "a,id=x"), Args("-device", "a,id=x", "-device", "b,id=x"), "QEMU fails at start"},
+		{variable("1"), variable("1") + variable("2"), "a later variable"},
+		{assumed, assumed + strings.Replace(assumed, "add", "del", 1), "also deleted"},
+		{aliased + override("ua-a", "1"), aliased + override("ua-a", "1") + override("ua-a", "2"), "a later property"},
+		{aliased + override("ua-a", "1"), Devices(disk("vda", "")) + override("ua-a", "1"), "nothing has the id ua-a"},
+		{Devices(nic("01", pci(0, 8))) + override("net0", "1"), Devices(nic("02", pci(0, 9)), nic("01", pci(0, 8))) + override("net0", "1"), "another device as net0"},
+		{"<iothreads>1</iothreads>" + Args("-device", "a,iothread=iothread1"), Args("-device", "a,iothread=iothread1"), "nothing has the id iothread1"},
+	} {
+		lost := compare(t, Domain(c.before), Domain(c.after)).Lost().String()
+		if (lost == "") != (c.why == "") || !strings.Contains(lost, c.why) {
+			t.Errorf("%s\n%s\n%s", c.before, c.after, lost)
+		}
+	}
+	before := Domain(Args("-fw_cfg", ignition, "-global", "ICH9-LPC.disable_s3=1"))
+	for why, after := range map[string]string{
+		"without ACPI": strings.Replace(before, "<acpi/>", "", 1), "no fw_cfg device": OnS390x(before),
+		"no ICH9-LPC": strings.Replace(before, "q35", "pc", 1), "not one of QEMU's": strings.Replace(before, "'qemu'", "'lxc'", 1),
+	} {
+		Contains(t, compare(t, before, after).Lost().String(), why)
+	}
+}
+
+func TestAPolicy(t *testing.T) {
+	before, after := []byte(Domain("<title>a</title>", Args("-S"))), []byte(Domain())
+	allowQEMU := func(c diff.Change) bool { return c.Loss == diff.LossQEMU }
+	Fails(t, diff.Policy{}.Check(before, after), "-S")
+	Must(t, diff.Policy{Allow: allowQEMU}.Check(before, after))
+	Fails(t, diff.Policy{Strict: true, Allow: allowQEMU}.Check(before, after), "title removed")
 }
 
 func TestSecretsAreRedacted(t *testing.T) {

@@ -3,13 +3,12 @@ package domainxml
 import (
 	"bytes"
 	"encoding/xml"
-	"errors"
 	"fmt"
 	"reflect"
+	"runtime"
 
-	"github.com/domkeep/domkeep/internal/locate"
-	"github.com/domkeep/domkeep/internal/merge"
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/patch"
+	"github.com/domkeep/domkeep/internal/plan/update"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -17,9 +16,9 @@ import (
 var (
 	// ErrAmbiguous says that the edit has two readings, which differ in what
 	// happens to content that the struct does not hold. reconcile.Apply uses it too.
-	ErrAmbiguous = merge.ErrAmbiguous
+	ErrAmbiguous = patch.ErrAmbiguous
 	// ErrNotApplied says that the edited document would not decode to what the callback left.
-	ErrNotApplied = merge.ErrNotApplied
+	ErrNotApplied = update.ErrNotApplied
 )
 
 // Update edits the document through a struct, such as libvirtxml.Domain. It
@@ -29,6 +28,11 @@ var (
 // Content that T does not hold stays, byte for byte, unless the element that
 // holds it is removed. A field set to nil or an item dropped from a slice goes.
 // Emptying a container such as <features> or <metadata> removes only what T showed of it.
+//
+// An item of a slice keeps its hidden content however edit moves or changes it: it is
+// known by the memory of its strings and pointers. A new item, a copy too, has none.
+// Parts swapped between items, or an item rebuilt from a few parts of another, give
+// [ErrAmbiguous] if hidden content is at stake.
 //
 // On any error the document is unchanged. An error from edit is returned as it
 // is. The callback may read the document but must not change it.
@@ -45,164 +49,24 @@ func Update[T any](d *Document, edit func(*T) error) error {
 		}
 		return data, err
 	}
-	return update(d, codec[*T]{decode, encode, func(a, b *T) bool { return reflect.DeepEqual(a, b) }}, edit)
+	var keep []reflect.Value
+	defer runtime.KeepAlive(&keep)
+	return update.Codec[*T]{
+		Decode: decode, Encode: encode,
+		Equal: func(a, b *T) bool { return reflect.DeepEqual(a, b) },
+		Shape: func(v *T, first bool) *update.Shape { return update.StructShape(reflect.ValueOf(v), first, &keep) },
+	}.Run(d.Root().node(), edit)
 }
 
 // UpdateWith is [Update] for any representation. Decode gets the root element in
 // UTF-8, with attribute values as libvirt reads them. T is usually a pointer,
 // since edit must change it in place. Each function may be called more than once,
 // except edit.
+//
+// It cannot follow elements through the callback, and goes by their keys. So it
+// refuses more than Update does, such as removing one disk and renaming another.
 func UpdateWith[T any](d *Document, decode func([]byte) (T, error), encode func(T) ([]byte, error), edit func(T) error) error {
-	return update(d, codec[T]{decode: decode, encode: encode}, edit)
-}
-
-type codec[T any] struct {
-	decode func([]byte) (T, error)
-	encode func(T) ([]byte, error)
-	equal  func(a, b T) bool // optional: true saves encoding both to compare them
-}
-
-func update[T any](d *Document, c codec[T], edit func(T) error) error {
-	root := d.Root().node()
-	if root == nil || c.decode == nil || c.encode == nil || edit == nil {
-		return errors.New("domainxml: Update needs a document from Parse and functions that are not nil")
-	}
-	err := syntax.Atomically(root, func() error {
-		source := root.String()
-		view, err := c.read(root)
-		if err != nil {
-			return fmt.Errorf("domainxml: the struct cannot decode this domain; edit it through Element: %w", err)
-		}
-		base, err := c.write(view)
-		if err != nil {
-			return err
-		}
-		if err := edit(view); err != nil {
-			return err
-		}
-		if root.String() != source {
-			return errors.New("domainxml: the document was changed during Update; make those edits before or after it")
-		}
-		return c.carryOver(root, base, view)
-	})
-	if refusal, ok := err.(*merge.Refusal); ok { //nolint:errorlint // a wrapped one came from the callback, and is complete
-		return fmt.Errorf("domainxml: %s: %w", locate.Path(refusal.Node), refusal.Err)
-	}
-	return err
-}
-
-// carryOver applies to root what turned base into view, and checks that it reads back.
-func (c codec[T]) carryOver(root *syntax.Node, base []byte, view T) error {
-	edited, err := c.write(view)
-	if err != nil || bytes.Equal(base, edited) {
-		return err
-	}
-	scope := viewScope(root)
-	baseRoot, err := parseView(base, scope)
-	if err != nil {
-		return err
-	}
-	editedRoot, err := parseView(edited, scope)
-	if err != nil {
-		return err
-	}
-	if baseRoot.Name() != editedRoot.Name() {
-		return &merge.Refusal{Node: root, Err: fmt.Errorf("%w: the root element cannot be renamed or replaced", ErrNotApplied)}
-	}
-	if err := merge.Apply(root, baseRoot, editedRoot); err != nil {
-		return err
-	}
-
-	again, err := c.read(root)
-	if err != nil {
-		return &merge.Refusal{Node: root, Err: fmt.Errorf("%w: the struct cannot decode the result; edit through Element: %w", ErrNotApplied, err)}
-	}
-	if c.equal != nil && c.equal(again, view) {
-		return nil
-	}
-	readBack, err := c.tree(again, viewScope(root))
-	if err != nil {
-		return err
-	}
-	n := merge.Mismatch(readBack, editedRoot, false)
-	if n == nil || merge.Mismatch(readBack, editedRoot, true) == nil && c.decodesTo(editedRoot, readBack) {
-		return nil
-	}
-	return &merge.Refusal{Node: n, Err: fmt.Errorf("%w: the struct does not read this back as it was set; "+
-		"check that its decoder reads all that its encoder writes, or edit this through Element", ErrNotApplied)}
-}
-
-// decodesTo reports whether the decoder makes readBack of edited itself. What
-// readBack has besides is then the decoder's own default, such as the type that
-// libvirtxml gives a disk without a source.
-func (c codec[T]) decodesTo(edited, readBack *syntax.Node) bool {
-	view, err := c.read(edited)
-	if err != nil {
-		return false
-	}
-	settled, err := c.tree(view, readBack.Scope())
-	return err == nil && merge.Mismatch(readBack, settled, false) == nil
-}
-
-func (c codec[T]) tree(view T, scope *syntax.Scope) (*syntax.Node, error) {
-	data, err := c.write(view)
-	if err != nil {
-		return nil, err
-	}
-	return parseView(data, scope)
-}
-
-func (c codec[T]) read(root *syntax.Node) (view T, err error) {
-	defer recoverAs(&err)
-	return c.decode([]byte(root.Normalized()))
-}
-
-func (c codec[T]) write(view T) (data []byte, err error) {
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("domainxml: the struct cannot be encoded; correct the value, or edit through Element: %w", err)
-		}
-	}()
-	defer recoverAs(&err)
-	data, err = c.encode(view)
-	return bytes.Clone(data), err // an encoder may reuse its buffer
-}
-
-// recoverAs keeps a codec that trips over an odd domain from taking the program down.
-func recoverAs(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("panic: %v", cause)
-	}
-}
-
-// viewScope binds the prefixes that a struct may write without declaring them:
-// the document's, which ,innerxml fields copy, and libvirt's.
-func viewScope(root *syntax.Node) *syntax.Scope {
-	var scope *syntax.Scope
-	bound := map[string]bool{"": true}
-	bind := func(n *syntax.Node) {
-		for prefix, uri := range n.Declarations() {
-			if !bound[prefix] {
-				scope, bound[prefix] = scope.Bind(prefix, uri), true
-			}
-		}
-	}
-	for _, prefix := range schema.Drivers {
-		scope, bound[prefix] = scope.Bind(prefix, schema.WellKnown.URI(prefix)), true
-	}
-	bind(root.Child("metadata"))
-	for n := range root.Walk() {
-		bind(n)
-	}
-	return scope.Indexed(nil)
-}
-
-func parseView(data []byte, scope *syntax.Scope) (*syntax.Node, error) {
-	tree, err := syntax.Parse(data, scope)
-	if err != nil {
-		return nil, fmt.Errorf("domainxml: %w: the struct encodes to malformed XML, perhaps from a raw XML field: %w", ErrNotApplied, err)
-	}
-	return tree.Root, nil
+	return update.Codec[T]{Decode: decode, Encode: encode}.Run(d.Root().node(), edit)
 }
 
 // checkStrings returns an error if v holds a string that XML cannot.

@@ -159,10 +159,8 @@ func editAtRandom(t *testing.T, r *rand.Rand, op string, domain any) *randomEdit
 			}
 			items[i], items[k], edit.origins[i], edit.origins[k] = items[k], items[i], k, i
 		case "replace":
-			old, _ := xml.Marshal(items[i].Addr().Interface())
-			keyed := kind == "disk" || kind == "controller" || kind == "interface" && (strings.Contains(string(old), "<mac ") || strings.Contains(string(old), "<alias "))
-			if items[i] = device.Elem(); keyed {
-				edit.origins[i] = -1 // without a key, a replacement is an edit
+			if items[i] = device.Elem(); items[i].NumField() > 1 {
+				edit.origins[i] = -1 // to replace a struct of one field is to set that field
 			}
 		case "retype":
 			for _, name := range []string{"Source", "Type"} {
@@ -308,14 +306,14 @@ func editCorpus[T any](t *testing.T, maxRefusals float64) {
 		}
 	}
 	rate := 100 * float64(refused["all"]) / float64(tried["all"])
-	t.Logf("%d domains cannot be decoded; edits %v; refused %v: %.2f%%", undecodable, tried, refused, rate)
+	t.Logf("FIGURE %T: %d domains cannot be decoded; edits %v; refused %v: %.2f%%", *new(T), undecodable, tried, refused, rate)
 	if rate > maxRefusals || undecodable > 20 {
 		t.Errorf("the struct is refused too often")
 	}
 }
 
 func TestRandomEditsThroughLibvirtxml(t *testing.T)  { editCorpus[libvirtxml.Domain](t, 0.5) }
-func TestRandomEditsThroughTheLauncher(t *testing.T) { editCorpus[launcher.Spec](t, 4) }
+func TestRandomEditsThroughTheLauncher(t *testing.T) { editCorpus[launcher.Spec](t, 2) }
 
 func FuzzUpdateReadsBackOrRefuses(f *testing.F) {
 	for i, c := range updates {

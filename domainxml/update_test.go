@@ -20,6 +20,17 @@ func viaSpec(edit func(*launcher.Spec)) func(*domainxml.Document) error {
 	}
 }
 
+// viaKeys is viaSpec without a way to follow elements through the edit.
+func viaKeys(edit func(*launcher.Spec)) func(*domainxml.Document) error {
+	decode := func(data []byte) (*launcher.Spec, error) {
+		s := new(launcher.Spec)
+		return s, domainxml.Unmarshal(data, s)
+	}
+	return func(d *domainxml.Document) error {
+		return domainxml.UpdateWith(d, decode, (*launcher.Spec).Marshal, func(s *launcher.Spec) error { edit(s); return nil })
+	}
+}
+
 func viaLibvirtxml(edit func(*libvirtxml.Domain)) func(*domainxml.Document) error {
 	return func(d *domainxml.Document) error {
 		return domainxml.Update(d, func(s *libvirtxml.Domain) error { edit(s); return nil })
@@ -67,16 +78,26 @@ var updates = []struct {
 		Devices(strings.Replace(sealed, "vda", "vdz", 1), bare), nil},
 	{"identity edited: nothing hidden", Devices(sealed, bare), viaSpec(func(s *launcher.Spec) { s.Devices.Disks[1] = freshDisk() }),
 		Devices(sealed, "<disk type='file' device='disk'><source file='/n'/><target dev='vdn'/></disk>"), nil},
-	{"identity edited: a new disk inherits no encryption", Devices(sealed, bare), viaSpec(func(s *launcher.Spec) { s.Devices.Disks[0] = freshDisk() }), "<encryption>", domainxml.ErrAmbiguous},
+	{"identity edited: a new disk inherits no encryption", Devices(sealed, bare), viaSpec(func(s *launcher.Spec) { s.Devices.Disks[0] = freshDisk() }), Devices(fresh, bare), nil},
 	{"identity edited: nor does one in the same slot", Devices("<disk><source file='/a'/><target dev='vdn'/><alias name='ua-a'/><encryption/></disk>"),
-		viaSpec(func(s *launcher.Spec) { s.Devices.Disks[0] = freshDisk() }), "<encryption>", domainxml.ErrAmbiguous},
+		viaSpec(func(s *launcher.Spec) { s.Devices.Disks[0] = freshDisk() }), Devices(fresh), nil},
 	{"identity edited: no key in common", Devices("<interface><alias name='ua-a'/><mtu size='9000'/></interface>"),
-		viaSpec(func(s *launcher.Spec) { s.Devices.Interfaces[0] = launcher.Interface{MAC: &launcher.MAC{Address: "1"}} }), "<mtu>", domainxml.ErrAmbiguous},
+		viaSpec(func(s *launcher.Spec) { s.Devices.Interfaces[0] = launcher.Interface{MAC: &launcher.MAC{Address: "1"}} }),
+		Devices("<interface type=''><source/><mac address='1'/></interface>"), nil},
 	{"identity edited: keys that contradict each other", Devices(sealed, bare),
-		viaSpec(func(s *launcher.Spec) { s.Devices.Disks[0].Target.Dev, s.Devices.Disks[1].Target.Dev = "vdb", "vda" }), "<encryption>", domainxml.ErrAmbiguous},
+		viaSpec(func(s *launcher.Spec) { s.Devices.Disks[0].Target.Dev, s.Devices.Disks[1].Target.Dev = "vdb", "vda" }),
+		Devices(strings.Replace(sealed, "vda", "vdb", 1), strings.Replace(bare, "vdb", "vda", 1)), nil},
+	{"identity edited: sources swapped", Devices(sealed, bare),
+		viaSpec(func(s *launcher.Spec) { d := s.Devices.Disks; d[0].Source, d[1].Source = d[1].Source, d[0].Source }), "<encryption>", domainxml.ErrAmbiguous},
+	{"identity edited: rebuilt from a part of the old one", Devices(sealed, bare),
+		viaSpec(func(s *launcher.Spec) { s.Devices.Disks[0] = launcher.Disk{Target: s.Devices.Disks[0].Target} }), "separate updates", domainxml.ErrAmbiguous},
+	{"by keys: a new disk inherits no encryption", Devices(sealed, bare), viaKeys(func(s *launcher.Spec) { s.Devices.Disks[0] = freshDisk() }), "<encryption>", domainxml.ErrAmbiguous},
+	{"by keys: keys that contradict each other", Devices(sealed, bare),
+		viaKeys(func(s *launcher.Spec) { s.Devices.Disks[0].Target.Dev, s.Devices.Disks[1].Target.Dev = "vdb", "vda" }), "<encryption>", domainxml.ErrAmbiguous},
+	{"by keys: one twin removed", Devices(twin1, twin2), viaKeys(func(s *launcher.Spec) { s.Devices.Videos = s.Devices.Videos[1:] }), "alike", domainxml.ErrAmbiguous},
 
-	{"twins: one removed", Devices(twin1, twin2), viaSpec(func(s *launcher.Spec) { s.Devices.Videos = s.Devices.Videos[1:] }), "alike", domainxml.ErrAmbiguous},
-	{"twins: one moved", Devices(twin1, qxl, twin2), viaSpec(func(s *launcher.Spec) { v := s.Devices.Videos; v[1], v[2] = v[2], v[1] }), "alike", domainxml.ErrAmbiguous},
+	{"twins: one removed", Devices(twin1, twin2), viaSpec(func(s *launcher.Spec) { s.Devices.Videos = s.Devices.Videos[1:] }), Devices(twin2), nil},
+	{"twins: one moved", Devices(twin1, qxl, twin2), viaSpec(func(s *launcher.Spec) { v := s.Devices.Videos; v[1], v[2] = v[2], v[1] }), Devices(twin1, twin2, qxl), nil},
 	{"twins: one edited", Devices(twin1, twin2), viaSpec(func(s *launcher.Spec) { s.Devices.Videos[0].Model.Type = "qxl" }), Devices(strings.Replace(twin1, "vga", "qxl", 1), twin2), nil},
 	{"twins: equal in the document too", Devices(twin1, twin1), viaSpec(func(s *launcher.Spec) { s.Devices.Videos = s.Devices.Videos[1:] }), Devices(twin1), nil},
 
@@ -170,7 +191,7 @@ func TestUpdateRules(t *testing.T) {
 func TestUpdateKeepsHandles(t *testing.T) {
 	d := Parse(t, "<domain>"+Devices(sealed, bare)+"</domain>")
 	disks := d.Root().Child("devices").Children("disk")
-	Fails(t, viaSpec(func(s *launcher.Spec) { s.Name, s.Devices.Disks[0] = "x", freshDisk() })(d), "ambiguous")
+	Fails(t, viaKeys(func(s *launcher.Spec) { s.Name, s.Devices.Disks[0] = "x", freshDisk() })(d), "ambiguous")
 	Must(t, viaSpec(func(s *launcher.Spec) { slices.Reverse(s.Devices.Disks); s.Devices.Disks[1].Serial = "S" })(d))
 	Same(t, disks[0].Child("serial").Text(), "S")
 	Must(t, disks[1].Remove())

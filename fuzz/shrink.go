@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/qemuopt"
+	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -49,7 +49,7 @@ func removable(root *syntax.Node) [][]*syntax.Node {
 			parts = append(parts, []*syntax.Node{n})
 		}
 	}
-	for _, o := range qemuopt.Options(root) {
+	for _, o := range qemu.Options(root) {
 		parts = append(parts, o.Nodes)
 	}
 	return parts

@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/domkeep/domkeep/internal/firmware"
-	"github.com/domkeep/domkeep/internal/qemuopt"
+	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
 )
 
@@ -29,11 +28,11 @@ func (g *generator) ignition() {
 		g.option()
 		return
 	}
-	e := firmware.Entry{Name: g.pick(firmware.CoreOSName, firmware.FlatcarName), File: "/var/lib/ignition/node.ign"}
+	e := qemu.Entry{Name: g.pick(qemu.CoreOSName, qemu.FlatcarName), File: "/var/lib/ignition/node.ign"}
 	switch form := g.below(5); {
 	case g.machine.arch == "s390x":
 		g.add("devices", "<disk type='file' device='disk'><driver name='qemu' type='raw'/><source file='"+e.File+"'/><target dev='"+
-			schema.DiskName("vd", g.next("vd"))+"' bus='virtio'/><readonly/><serial>"+firmware.DiskSerial+"</serial></disk>")
+			schema.DiskName("vd", g.next("vd"))+"' bus='virtio'/><readonly/><serial>"+qemu.DiskSerial+"</serial></disk>")
 	case form == 0:
 		g.args("-fw_cfg", e.Option())
 	case form == 1:
@@ -54,7 +53,7 @@ func (g *generator) fwCfg() {
 	name := fmt.Sprint("opt/com.example/item", n)
 	switch g.below(3) {
 	case 0:
-		g.args("-fw_cfg", firmware.Entry{Name: name, Data: g.text()}.Option())
+		g.args("-fw_cfg", qemu.Entry{Name: name, Data: g.text()}.Option())
 	case 1:
 		g.args("-fw_cfg", "file=/srv/item.bin,name="+name)
 	default:
@@ -68,7 +67,7 @@ func (g *generator) option() {
 	case 0:
 		g.args(g.pick("-no-reboot", "-no-shutdown", "-no-user-config"))
 	case 1:
-		g.args("-chardev", fmt.Sprintf("file,id=log%d,path=/var/log/%s", n, qemuopt.Escape(g.text())))
+		g.args("-chardev", fmt.Sprintf("file,id=log%d,path=/var/log/%s", n, qemu.Escape(g.text())))
 	case 2:
 		g.args("-global", fmt.Sprintf("virtio-blk-device.queue-size=%d", 128<<(n%3)))
 	case 3:

@@ -13,9 +13,8 @@ import (
 	"fmt"
 
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/firmware"
 	"github.com/domkeep/domkeep/internal/locate"
-	"github.com/domkeep/domkeep/internal/qemuopt"
+	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -35,7 +34,7 @@ const (
 )
 
 // String returns "commandline", "sysinfo" or "disk".
-func (s Source) String() string { return firmware.Source(s).String() }
+func (s Source) String() string { return qemu.Source(s).String() }
 
 // Entry is one item of fw_cfg. It has exactly one of File, Data and GenID.
 type Entry struct {
@@ -48,11 +47,11 @@ type Entry struct {
 	GenID  string // the id of a QEMU object that generates the content
 }
 
-func (e Entry) content() firmware.Entry {
-	return firmware.Entry{Name: e.Name, File: e.File, Data: e.Data, GenID: e.GenID}
+func (e Entry) content() qemu.Entry {
+	return qemu.Entry{Name: e.Name, File: e.File, Data: e.Data, GenID: e.GenID}
 }
 
-func entry(e firmware.Entry, source firmware.Source) Entry {
+func entry(e qemu.Entry, source qemu.Source) Entry {
 	return Entry{Name: e.Name, File: e.File, Data: e.Data, GenID: e.GenID, Source: Source(source)}
 }
 
@@ -61,18 +60,18 @@ func (e Entry) Option() string { return e.content().Option() }
 
 // ParseOption reads the value of a -fw_cfg option as QEMU does, and fails where QEMU would.
 func ParseOption(option string) (Entry, error) {
-	e, err := firmware.ParseOption(option)
+	e, err := qemu.ParseEntry(option)
 	if err != nil {
 		return Entry{}, fmt.Errorf("fwcfg: %w", err)
 	}
-	return entry(e, firmware.CommandLine), nil
+	return entry(e, qemu.CommandLine), nil
 }
 
 // scan returns the entries that pass the test.
-func scan(d *domainxml.Document, wanted func(firmware.Found) bool) []firmware.Found {
+func scan(d *domainxml.Document, wanted func(qemu.Found) bool) []qemu.Found {
 	root := (*syntax.Node)(d.Root())
-	var found []firmware.Found
-	for _, f := range firmware.Scan(root, qemuopt.Options(root)) {
+	var found []qemu.Found
+	for _, f := range qemu.Entries(root, qemu.Options(root)) {
 		if wanted(f) {
 			found = append(found, f)
 		}
@@ -80,11 +79,11 @@ func scan(d *domainxml.Document, wanted func(firmware.Found) bool) []firmware.Fo
 	return found
 }
 
-func named(name string) func(firmware.Found) bool {
-	return func(f firmware.Found) bool { return f.Source != firmware.Disk && f.Name == name }
+func named(name string) func(qemu.Found) bool {
+	return func(f qemu.Found) bool { return f.Source != qemu.Disk && f.Name == name }
 }
 
-func errorAt(f firmware.Found, err error) error {
+func errorAt(f qemu.Found, err error) error {
 	return fmt.Errorf("fwcfg: %s: %w", locate.Path(f.Node()), err)
 }
 
@@ -93,7 +92,7 @@ func errorAt(f firmware.Found, err error) error {
 func List(d *domainxml.Document) ([]Entry, error) {
 	var entries []Entry
 	var err error
-	for _, f := range scan(d, func(f firmware.Found) bool { return f.Source != firmware.Disk }) {
+	for _, f := range scan(d, func(f qemu.Found) bool { return f.Source != qemu.Disk }) {
 		if f.Fault == nil {
 			entries = append(entries, entry(f.Entry, f.Source))
 		} else if err == nil {
@@ -109,7 +108,7 @@ func Lookup(d *domainxml.Document, name string) (Entry, bool, error) {
 	return sole(scan(d, named(name)))
 }
 
-func sole(found []firmware.Found) (Entry, bool, error) {
+func sole(found []qemu.Found) (Entry, bool, error) {
 	if len(found) == 0 {
 		return Entry{}, false, nil
 	}
@@ -126,7 +125,7 @@ func sole(found []firmware.Found) (Entry, bool, error) {
 
 // Set makes e the one entry of its name, held in e.Source.
 func Set(d *domainxml.Document, e Entry) error {
-	if e.Source == Disk || firmware.Absent((*syntax.Node)(d.Root())) {
+	if e.Source == Disk || qemu.NoFwCfg((*syntax.Node)(d.Root())) {
 		return errors.New("fwcfg: s390x and ppc64 have no fw_cfg device, and only Ignition can be a disk; use SetIgnition, or attach the data as a disk yourself")
 	}
 	return replace(d, e, named(e.Name))
@@ -138,7 +137,7 @@ func Remove(d *domainxml.Document, name string) (bool, error) { return remove(d,
 
 var errNoDocument = errors.New("fwcfg: no document; get one from domainxml.Parse")
 
-func remove(d *domainxml.Document, doomed func(firmware.Found) bool) (bool, error) {
+func remove(d *domainxml.Document, doomed func(qemu.Found) bool) (bool, error) {
 	if d.Root() == nil {
 		return false, errNoDocument
 	}

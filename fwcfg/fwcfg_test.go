@@ -206,3 +206,11 @@ func TestIgnitionIsADiskOnS390x(t *testing.T) {
 	Must(t, fwcfg.SetIgnition(d, fwcfg.Entry{File: "/f"}))
 	Contains(t, d.String(), "<target dev='vdaa' bus='virtio'/>")
 }
+
+func TestTheIgnitionDiskIsReadAsItIs(t *testing.T) {
+	for _, file := range []string{"/new.ign", "/old.qcow2"} {
+		d := Case(t, "s390x-stale-format/before")
+		Must(t, fwcfg.SetIgnition(d, fwcfg.Entry{File: file}))
+		Contains(t, d.String(), "<disk type='file'><driver name='qemu' type='raw'/><source file='"+file+"'/><target dev='vdb' bus='virtio'/><serial>ignition</serial></disk>")
+	}
+}

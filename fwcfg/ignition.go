@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/firmware"
+	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -20,7 +20,7 @@ const (
 // source, and whether there is one. A disk's entry has no name. It fails if the
 // config is malformed, or if there are two that differ.
 func Ignition(d *domainxml.Document) (Entry, bool, error) {
-	return sole(scan(d, firmware.Found.IsIgnition))
+	return sole(scan(d, qemu.Found.IsIgnition))
 }
 
 // SetIgnition makes e the domain's one Ignition config. An empty e.Name keeps the
@@ -32,12 +32,12 @@ func Ignition(d *domainxml.Document) (Entry, bool, error) {
 func SetIgnition(d *domainxml.Document, e Entry) error {
 	if e.Name == "" {
 		e.Name = CoreOSName
-		if found := scan(d, firmware.Found.IsIgnition); len(found) > 0 && found[0].Name != "" {
+		if found := scan(d, qemu.Found.IsIgnition); len(found) > 0 && found[0].Name != "" {
 			e.Name = found[0].Name
 		}
 	}
-	switch absent := firmware.Absent((*syntax.Node)(d.Root())); {
-	case !firmware.IsIgnition(e.Name):
+	switch absent := qemu.NoFwCfg((*syntax.Node)(d.Root())); {
+	case !qemu.IsIgnition(e.Name):
 		return fmt.Errorf("fwcfg: Ignition does not read the name %.60q; leave it empty, or use %s or %s", e.Name, CoreOSName, FlatcarName)
 	case absent && e.File == "":
 		return errors.New("fwcfg: on s390x and ppc64le Ignition is a disk, which cannot hold inline data; give a file")
@@ -47,14 +47,14 @@ func SetIgnition(d *domainxml.Document, e Entry) error {
 		return errors.New("fwcfg: Ignition reads a disk only on s390x and ppc64le; use the command line or sysinfo")
 	}
 	if e.Data != "" {
-		if err := firmware.CheckIgnition(e.Data); err != nil {
+		if err := qemu.CheckIgnition(e.Data); err != nil {
 			return fmt.Errorf("fwcfg: %w", err)
 		}
 	}
-	return replace(d, e, firmware.Found.IsIgnition)
+	return replace(d, e, qemu.Found.IsIgnition)
 }
 
 // RemoveIgnition removes every Ignition config and reports whether there was one.
 func RemoveIgnition(d *domainxml.Document) (bool, error) {
-	return remove(d, firmware.Found.IsIgnition)
+	return remove(d, qemu.Found.IsIgnition)
 }

@@ -6,52 +6,51 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/firmware"
-	"github.com/domkeep/domkeep/internal/qemuopt"
+	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 // replace leaves e as the only one of the entries that rival picks.
-func replace(d *domainxml.Document, e Entry, rival func(firmware.Found) bool) error {
+func replace(d *domainxml.Document, e Entry, rival func(qemu.Found) bool) error {
 	root := (*syntax.Node)(d.Root())
 	if root == nil {
 		return errNoDocument
 	}
-	if err := write(root, e.content(), firmware.Source(e.Source), rival); err != nil {
+	if err := write(root, e.content(), qemu.Source(e.Source), rival); err != nil {
 		return fmt.Errorf("fwcfg: entry %.60q: %w", e.Name, err)
 	}
 	return nil
 }
 
 // write does all that can fail before its first change.
-func write(root *syntax.Node, e firmware.Entry, source firmware.Source, rival func(firmware.Found) bool) error {
+func write(root *syntax.Node, e qemu.Entry, source qemu.Source, rival func(qemu.Found) bool) error {
 	if err := check(e, source); err != nil {
 		return err
 	}
-	options := qemuopt.Options(root)
-	all := firmware.Scan(root, options)
+	options := qemu.Options(root)
+	all := qemu.Entries(root, options)
 	total := len(all)
-	rivals := slices.DeleteFunc(all, func(f firmware.Found) bool { return !rival(f) })
-	if capacity := firmware.Capacity(root, options); len(rivals) == 0 && capacity > 0 && total >= capacity {
+	rivals := slices.DeleteFunc(all, func(f qemu.Found) bool { return !rival(f) })
+	if capacity := qemu.EntryCapacity(root, options); len(rivals) == 0 && capacity > 0 && total >= capacity {
 		return fmt.Errorf("QEMU aborts at start with more than %d entries on this machine; remove one, or pack several into one file", capacity)
 	}
 
-	if source == firmware.Disk {
+	if source == qemu.Disk {
 		e.Name = ""
 	}
-	kept := slices.IndexFunc(rivals, func(f firmware.Found) bool { return f.Source == source && f.Entry == e && f.Fault == nil })
+	kept := slices.IndexFunc(rivals, func(f qemu.Found) bool { return f.Source == source && f.Entry == e && f.Fault == nil && (source != qemu.Disk || isRaw(f.Node())) })
 	var err error
 	if kept < 0 {
-		kept = slices.IndexFunc(rivals, func(f firmware.Found) bool { return f.Source == source && reusable(f) })
+		kept = slices.IndexFunc(rivals, func(f qemu.Found) bool { return f.Source == source && reusable(f) })
 		var reused []*syntax.Node
 		if kept >= 0 {
 			reused = rivals[kept].Nodes
 		}
 		switch source {
-		case firmware.Sysinfo:
+		case qemu.Sysinfo:
 			err = writeSysinfo(root, e, reused)
-		case firmware.Disk:
+		case qemu.Disk:
 			err = writeDisk(root, e, reused)
 		default:
 			err = writeOption(root, e, reused, options)
@@ -68,51 +67,51 @@ func write(root *syntax.Node, e firmware.Entry, source firmware.Source, rival fu
 	return nil
 }
 
-func check(e firmware.Entry, source firmware.Source) error {
-	if source > firmware.Disk {
+func check(e qemu.Entry, source qemu.Source) error {
+	if source > qemu.Disk {
 		return errors.New("unknown source; use CommandLine or Sysinfo")
 	}
 	if err := e.Check(); err != nil {
 		return err
 	}
-	if source == firmware.Sysinfo {
+	if source == qemu.Sysinfo {
 		if err := e.CheckSysinfo(); err != nil {
 			return err
 		}
 	}
-	return qemuopt.CheckArg(e.Option())
+	return qemu.CheckArg(e.Option())
 }
 
 // reusable reports whether an entry's elements can take new content.
-func reusable(f firmware.Found) bool {
+func reusable(f qemu.Found) bool {
 	switch f.Source {
-	case firmware.Sysinfo:
+	case qemu.Sysinfo:
 		return f.Node().First() == nil
-	case firmware.Disk:
+	case qemu.Disk:
 		return f.Node().Child("source").Get("file") != ""
 	}
 	return len(f.Nodes) == 2
 }
 
-func writeOption(root *syntax.Node, e firmware.Entry, reused []*syntax.Node, options []qemuopt.Option) error {
+func writeOption(root *syntax.Node, e qemu.Entry, reused []*syntax.Node, options []qemu.Option) error {
 	args := [...]string{"-fw_cfg", e.Option()}
 	if reused != nil {
 		if reused[0].Get("value") == "--fw_cfg" {
 			args[0] = "--fw_cfg"
 		}
-		return errors.Join(qemuopt.SetProp(reused[0], "value", args[0]), qemuopt.SetProp(reused[1], "value", args[1]))
+		return errors.Join(qemu.SetProp(reused[0], "value", args[0]), qemu.SetProp(reused[1], "value", args[1]))
 	}
-	after, err := qemuopt.End(options)
+	after, err := qemu.End(options)
 	for i := 0; err == nil && i < len(args); i++ {
 		var src *syntax.Node
 		if src, err = schema.Template(schema.QEMU("arg"), "value", args[i]); err == nil {
-			after, err = qemuopt.InsertArg(root, src, after)
+			after, err = qemu.InsertArg(root, src, after)
 		}
 	}
 	return err
 }
 
-func writeSysinfo(root *syntax.Node, e firmware.Entry, reused []*syntax.Node) error {
+func writeSysinfo(root *syntax.Node, e qemu.Entry, reused []*syntax.Node) error {
 	if reused == nil {
 		n, err := newSysinfoEntry(root)
 		if err != nil {
@@ -130,7 +129,7 @@ func writeSysinfo(root *syntax.Node, e firmware.Entry, reused []*syntax.Node) er
 
 func newSysinfoEntry(root *syntax.Node) (*syntax.Node, error) {
 	for block := range root.Children() {
-		if firmware.IsSysinfo(block) {
+		if qemu.IsSysinfo(block) {
 			return schema.Add(block, syntax.Plain("entry"))
 		}
 	}
@@ -141,9 +140,31 @@ func newSysinfoEntry(root *syntax.Node) (*syntax.Node, error) {
 	return schema.Add(block, syntax.Plain("entry"))
 }
 
-func writeDisk(root *syntax.Node, e firmware.Entry, reused []*syntax.Node) error {
+// isRaw reports whether the guest reads a disk's file as it is.
+func isRaw(disk *syntax.Node) bool {
+	format := disk.Child("driver").Get("type")
+	return (format == "" || format == "raw") && disk.Child("backingStore").First() == nil
+}
+
+// reuseDisk gives a disk another file, and drops what told how to read the old one.
+func reuseDisk(disk *syntax.Node, file string) error {
+	source := disk.Child("source")
+	for _, n := range slices.Concat(slices.Collect(disk.Children()), slices.Collect(source.Children()), slices.Collect(disk.Child("driver").Children())) {
+		if slices.ContainsFunc([]string{"backingStore", "mirror", "encryption", "slices", "dataStore", "metadata_cache"}, n.Is) {
+			n.Remove()
+		}
+	}
+	if driver := disk.Child("driver"); driver.Get("type") != "" {
+		if err := driver.Set("type", "raw"); err != nil {
+			return err
+		}
+	}
+	return source.Set("file", file)
+}
+
+func writeDisk(root *syntax.Node, e qemu.Entry, reused []*syntax.Node) error {
 	if reused != nil {
-		return qemuopt.SetProp(reused[0].Child("source"), "file", e.File)
+		return reuseDisk(reused[0], e.File)
 	}
 	// libvirt orders disks by name, so only the last name leaves the others where they are.
 	index := 0
@@ -155,7 +176,7 @@ func writeDisk(root *syntax.Node, e firmware.Entry, reused []*syntax.Node) error
 		}
 	}
 	disk, err := syntax.ParseElement(`<disk type='file' device='disk'><driver name='qemu' type='raw'/><source/>`+
-		`<target dev='`+schema.DiskName("vd", index)+`' bus='virtio'/><readonly/><serial>`+firmware.DiskSerial+`</serial></disk>`, nil)
+		`<target dev='`+schema.DiskName("vd", index)+`' bus='virtio'/><readonly/><serial>`+qemu.DiskSerial+`</serial></disk>`, nil)
 	if err != nil {
 		return err
 	}

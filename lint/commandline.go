@@ -5,15 +5,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/firmware"
-	"github.com/domkeep/domkeep/internal/qemuopt"
+	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 // commandLine checks the arguments as QEMU will read them.
 func (in *inspector) commandLine() {
-	options := qemuopt.Options(in.root)
+	options := qemu.Options(in.root)
 	ownDevices := map[string]bool{}
 	for _, o := range options {
 		if o.Name() == "-device" {
@@ -29,16 +28,50 @@ func (in *inspector) commandLine() {
 			in.argument(n)
 		}
 	}
+	in.repeats(options)
 	if len(ownDevices) > 0 {
 		in.slots(options)
 	}
-	in.entries(firmware.Scan(in.root, options), firmware.Capacity(in.root, options))
+	in.entries(qemu.Entries(in.root, options), qemu.EntryCapacity(in.root, options))
+}
+
+// repeats checks for options that QEMU takes only once, and for content that other content undoes.
+func (in *inspector) repeats(options []qemu.Option) {
+	first, repeated := map[string]qemu.Option{}, map[*syntax.Node]bool{}
+	for _, o := range options {
+		identity, repeat := o.Repeat()
+		earlier, seen := first[identity]
+		if _, isEntry := qemu.EntryOf(o); repeat != qemu.Fatal || isEntry {
+			continue
+		}
+		if repeated[o.Last()] = true; !seen {
+			first[identity] = o
+			continue
+		}
+		var fix func() error
+		if o.Text() == earlier.Text() {
+			fix = func() error {
+				schema.RemoveTidily(o.Nodes[0])
+				schema.RemoveTidily(o.Nodes[1])
+				return nil
+			}
+		}
+		in.report("option-duplicate", o.Last(), fmt.Sprintf("QEMU fails at start on a second %.80s", identity), "keep one, or give each an id of its own", fix)
+	}
+	if !qemu.HasContent(in.root) || !schema.UnderQEMU(in.root) {
+		return
+	}
+	for _, c := range qemu.Effects(in.root).Items {
+		if c.Void.Why != "" && c.Entry == nil && !repeated[c.Node()] {
+			in.report("no-effect", c.Node(), "this "+tag(c.Node())+" does not take effect as it is written: "+c.Void.Why, "keep the one that you mean", nil)
+		}
+	}
 }
 
 func (in *inspector) argument(n *syntax.Node) {
 	switch value := n.Get("value"); {
-	case len(value) > qemuopt.MaxArg:
-		message, remedy := split(qemuopt.CheckArg(value))
+	case len(value) > qemu.MaxArg:
+		message, remedy := split(qemu.CheckArg(value))
 		in.report("argument-too-long", n, message, remedy, nil)
 	case n.HasRawBreaks() || strings.ContainsAny(value, "\t\r\n"):
 		in.report("line-end-in-value", n, "libvirt turns this argument's tabs and line ends into spaces, at the latest when it reads its own dump",
@@ -46,7 +79,7 @@ func (in *inspector) argument(n *syntax.Node) {
 	}
 }
 
-func (in *inspector) option(o qemuopt.Option) {
+func (in *inspector) option(o qemu.Option) {
 	n := o.Nodes[0]
 	_, hasValue := n.Prop("value")
 	switch flag, value, joined := o.Joined(); {
@@ -56,20 +89,20 @@ func (in *inspector) option(o qemuopt.Option) {
 			fix = func() error {
 				second, err := schema.Template(schema.QEMU("arg"), "value", value)
 				if err == nil {
-					_, err = qemuopt.InsertArg(in.root, second, n)
+					_, err = qemu.InsertArg(in.root, second, n)
 				}
 				if err != nil {
 					return err
 				}
-				return qemuopt.SetProp(n, "value", flag)
+				return qemu.SetProp(n, "value", flag)
 			}
 		}
 		in.report("option-with-value", n, "QEMU refuses "+flag+" and what follows it in one argument", "give each word a qemu:arg of its own", fix)
-	case qemuopt.Removed[o.Name()] != "" && in.version != 0 && in.version < 1000:
+	case qemu.Removed[o.Name()] != "" && in.version != 0 && in.version < 1000:
 		// A host with so old a libvirt most likely has an old QEMU too.
-		in.reportSoftly("option-removed", n, "", "QEMU 10 no longer has "+o.Name(), "before you upgrade, use "+qemuopt.Removed[o.Name()])
-	case qemuopt.Removed[o.Name()] != "":
-		in.report("option-removed", n, "QEMU 10 no longer has "+o.Name()+", and fails at start", "use "+qemuopt.Removed[o.Name()], nil)
+		in.reportSoftly("option-removed", n, "", "QEMU 10 no longer has "+o.Name(), "before you upgrade, use "+qemu.Removed[o.Name()])
+	case qemu.Removed[o.Name()] != "":
+		in.report("option-removed", n, "QEMU 10 no longer has "+o.Name()+", and fails at start", "use "+qemu.Removed[o.Name()], nil)
 	case o.Dangling():
 		in.report("missing-value", n, o.Flag+" has no value, and QEMU refuses it", "add the value as the next argument, or remove it", nil)
 	case o.Flag == "" && hasValue:
@@ -81,7 +114,7 @@ func (in *inspector) option(o qemuopt.Option) {
 
 // setDevice checks -set device.ALIAS.PROPERTY=VALUE. libvirt gives its devices to
 // QEMU as JSON, which -set cannot reach.
-func (in *inspector) setDevice(o qemuopt.Option, target string, ownDevices map[string]bool) {
+func (in *inspector) setDevice(o qemu.Option, target string, ownDevices map[string]bool) {
 	setting, value, _ := strings.Cut(target, "=")
 	alias, property, _ := strings.Cut(setting, ".")
 	if ownDevices[alias] {
@@ -92,7 +125,7 @@ func (in *inspector) setDevice(o qemuopt.Option, target string, ownDevices map[s
 		kind, value = "bool", flag
 	} else if number, ok := schema.CNumber.Number(value); ok && schema.RedactArg(o.Value) == o.Value {
 		kind, value = "unsigned", strconv.FormatUint(number, 10) // QEMU reads 0x10, and libvirt does not
-	} else if qemuopt.CheckProperty("signed", value) == nil && strings.HasPrefix(value, "-") {
+	} else if qemu.CheckProperty("signed", value) == nil && strings.HasPrefix(value, "-") {
 		kind = "signed"
 	} else if schema.RedactArg(o.Value) != o.Value {
 		value = "..."

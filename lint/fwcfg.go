@@ -6,29 +6,31 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/firmware"
-	"github.com/domkeep/domkeep/internal/qemuopt"
+	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema/vocabulary"
 )
 
 // entries checks the fw_cfg entries, one by one and together.
-func (in *inspector) entries(all []firmware.Found, capacity int) {
-	var valid []firmware.Found
-	first := map[string]firmware.Found{}
+func (in *inspector) entries(all []qemu.Found, capacity int) {
+	var valid []qemu.Found
+	first := map[string]qemu.Found{}
 	for _, f := range all {
 		earlier, repeated := first[f.Name]
 		switch {
-		case f.Source == firmware.Disk:
-		case firmware.Absent(in.root):
+		case f.Source == qemu.Disk:
+		case qemu.NoFwCfg(in.root):
 			in.report("fwcfg-no-device", f.Node(), "this machine has no fw_cfg device, so QEMU fails at start",
 				"for Ignition use a virtio disk with the serial ignition, as domkeep ignition set does", nil)
 		case f.Fault != nil:
 			in.malformed(f)
 		case repeated:
 			var fix func() error
-			if f.Entry == earlier.Entry {
+			if surplus := f; f.Entry == earlier.Entry {
+				if earlier.Mangled() != nil && f.Mangled() == nil { // this is the copy that works
+					surplus, first[f.Name] = earlier, f
+				}
 				fix = func() error {
-					f.Remove()
+					surplus.Remove()
 					return nil
 				}
 			}
@@ -37,38 +39,38 @@ func (in *inspector) entries(all []firmware.Found, capacity int) {
 			first[f.Name], valid = f, append(valid, f)
 		}
 	}
-	coreOS, hasCoreOS := first[firmware.CoreOSName]
-	flatcar, hasFlatcar := first[firmware.FlatcarName]
+	coreOS, hasCoreOS := first[qemu.CoreOSName]
+	flatcar, hasFlatcar := first[qemu.FlatcarName]
 	if hasCoreOS && hasFlatcar && (coreOS.File != flatcar.File || coreOS.Data != flatcar.Data) {
 		in.report("ignition-conflict", flatcar.Node(), "there are two Ignition configs, and which of them Flatcar reads is left to chance", "keep one", nil)
 	}
 	for _, f := range valid {
 		in.entry(f)
 		if !hasCoreOS && !hasFlatcar && nearIgnition(f) {
-			in.report("ignition-name", f.Node(), "Ignition does not read "+f.Name+", though the name comes near", "use "+firmware.CoreOSName+" or "+firmware.FlatcarName, nil)
+			in.report("ignition-name", f.Node(), "Ignition does not read "+f.Name+", though the name comes near", "use "+qemu.CoreOSName+" or "+qemu.FlatcarName, nil)
 		}
 	}
 	if capacity > 0 && len(valid) > capacity {
 		in.report("fwcfg-too-many", valid[capacity].Node(), fmt.Sprintf("QEMU aborts at start with more than %d fw_cfg entries on this machine", capacity), "pack several into one file", nil)
 	}
-	if i := slices.IndexFunc(valid, forGuest); i >= 0 && in.lacksACPI() {
+	if i := slices.IndexFunc(valid, qemu.Found.ForGuest); i >= 0 && qemu.LacksACPI(in.root) {
 		in.report("fwcfg-needs-acpi", valid[i].Node(), "without ACPI a Linux guest cannot see "+valid[i].Name, "add <acpi/> to <features>", nil)
 	}
 }
 
-func (in *inspector) malformed(f firmware.Found) {
-	option := qemuopt.Option{Nodes: f.Nodes, Flag: f.Nodes[0].Get("value")}
-	if _, _, joined := option.Joined(); f.Source == firmware.CommandLine && (joined || option.Dangling()) {
+func (in *inspector) malformed(f qemu.Found) {
+	option := qemu.Option{Nodes: f.Nodes, Flag: f.Nodes[0].Get("value")}
+	if _, _, joined := option.Joined(); f.Source == qemu.CommandLine && (joined || option.Dangling()) {
 		return // see option
 	}
 	var fix func() error
-	if f.Source == firmware.CommandLine && len(f.Nodes) == 2 {
+	if f.Source == qemu.CommandLine && len(f.Nodes) == 2 {
 		if mended, ok := mendOption(f.Node().Get("value")); ok {
 			fix = func() error {
-				if err := qemuopt.SetProp(f.Nodes[0], "value", "-fw_cfg"); err != nil {
+				if err := qemu.SetProp(f.Nodes[0], "value", "-fw_cfg"); err != nil {
 					return err
 				}
-				return qemuopt.SetProp(f.Node(), "value", mended)
+				return qemu.SetProp(f.Node(), "value", mended)
 			}
 		}
 	}
@@ -81,40 +83,40 @@ func (in *inspector) malformed(f firmware.Found) {
 func mendOption(option string) (string, bool) {
 	candidates := []string{option}
 	if head, data, inline := strings.Cut(option, ",string="); inline && json.Valid([]byte(data)) && !strings.Contains(data, ",,") {
-		candidates = append(candidates, head+",string="+qemuopt.Escape(data))
+		candidates = append(candidates, head+",string="+qemu.Escape(data))
 	} else if strings.Count(option, ",") == 1 {
 		head, tail, _ := strings.Cut(option, ",")
 		candidates = append(candidates, head+","+strings.TrimLeft(tail, " "))
 	}
 	for _, candidate := range candidates {
-		if _, err := firmware.ParseOption(candidate); err == nil {
+		if _, err := qemu.ParseEntry(candidate); err == nil {
 			return candidate, true
 		}
 	}
 	return "", false
 }
 
-func (in *inspector) entry(f firmware.Found) {
+func (in *inspector) entry(f qemu.Found) {
 	n := f.Node()
 	switch fault := f.Mangled(); {
 	case fault != nil:
 		message, remedy := split(fault)
 		in.report("fwcfg-sysinfo", n, message, remedy, nil)
-	case f.Source == firmware.Sysinfo && f.Data != "" && n.Get("file") != "":
+	case f.Source == qemu.Sysinfo && f.Data != "" && n.Get("file") != "":
 		in.report("fwcfg-file-ignored", n, "the entry has text as well as a file, and the guest gets only the text", "keep one", nil)
 	case f.File != "" && f.File[0] != '/':
 		in.report("fwcfg-relative-path", n, "file= is not an absolute path, so QEMU will hardly find it", "give the file's full path on the hypervisor's host", nil)
-	case f.Source == firmware.CommandLine && f.File != "" && f.CheckSysinfo() == nil && !in.underKubeVirt(f):
+	case f.Source == qemu.CommandLine && f.File != "" && f.CheckSysinfo() == nil && !in.underKubeVirt(f):
 		in.report("fwcfg-unlabelled", n, "libvirt does not know of this file, so AppArmor, SELinux or its mode may keep QEMU from reading it",
 			"use <sysinfo type='fwcfg'>, whose file libvirt labels", nil)
 	}
-	if !strings.HasPrefix(f.Name, "opt/") && f.Source == firmware.CommandLine && f.GenID == "" {
+	if !strings.HasPrefix(f.Name, "opt/") && f.Source == qemu.CommandLine && f.GenID == "" {
 		in.report("fwcfg-reserved-name", n, "names outside opt/ are QEMU's own, and it warns of them", "use a name such as opt/com.example/config", nil)
 	}
 	if f.IsIgnition() && f.Data != "" && !json.Valid([]byte(f.Data)) {
 		in.report("ignition-not-json", n, "the inline Ignition config is not JSON, so the guest's first boot fails", "give the JSON that Butane writes, with each comma doubled", nil)
 	} else if f.IsIgnition() && f.Data != "" {
-		if fault := firmware.CheckIgnition(f.Data); fault != nil {
+		if fault := qemu.CheckIgnition(f.Data); fault != nil {
 			message, remedy := split(fault)
 			in.report("ignition-no-version", n, message, remedy, nil)
 		}
@@ -122,7 +124,7 @@ func (in *inspector) entry(f firmware.Found) {
 }
 
 // underKubeVirt reports whether sysinfo is ruled out: KubeVirt merges it into the SMBIOS block.
-func (in *inspector) underKubeVirt(f firmware.Found) bool {
+func (in *inspector) underKubeVirt(f qemu.Found) bool {
 	for n := range in.root.Child("metadata").Children() {
 		if n.Name().Space == "http://kubevirt.io" {
 			return true
@@ -131,20 +133,10 @@ func (in *inspector) underKubeVirt(f firmware.Found) bool {
 	return strings.Contains(f.File, "/kubevirt")
 }
 
-func forGuest(f firmware.Found) bool {
-	return strings.HasPrefix(f.Name, "opt/") && !strings.HasPrefix(f.Name, "opt/ovmf/") && !strings.HasPrefix(f.Name, "opt/org.tianocore/")
-}
-
-func (in *inspector) lacksACPI() bool {
-	arch, machine := firmware.Machine(in.root)
-	x86 := arch == "x86_64" || arch == "i686" || arch == "" && !strings.HasPrefix(machine, "virt")
-	return x86 && in.root.Child("features").Child("acpi") == nil
-}
-
 // nearIgnition reports whether an entry looks meant for Ignition.
-func nearIgnition(f firmware.Found) bool {
+func nearIgnition(f qemu.Found) bool {
 	name := strings.ToLower(f.Name)
 	mentions := func(word string) bool { return strings.Contains(name, word) }
 	return slices.ContainsFunc([]string{"coreos", "flatcar", "ignition"}, mentions) ||
-		vocabulary.EditDistance(name, firmware.CoreOSName) <= 2 || vocabulary.EditDistance(name, firmware.FlatcarName) <= 2
+		vocabulary.EditDistance(name, qemu.CoreOSName) <= 2 || vocabulary.EditDistance(name, qemu.FlatcarName) <= 2
 }

@@ -64,42 +64,13 @@ func (o Options) Check(d *domainxml.Document) ([]Finding, error) {
 func check(d *domainxml.Document, v schema.Version) []Finding {
 	var places locate.Locator
 	var findings []Finding
-	for _, p := range inspect(d, v) {
+	root := (*syntax.Node)(d.Root())
+	problems := inspect(root, v)
+	withhold(root, problems)
+	for _, p := range problems {
 		findings = append(findings, p.finding(&places))
 	}
 	return byLine(findings)
-}
-
-// Fix mends the findings that have a single reading, and returns those that it
-// mended. Call [Check] afterwards for what remains.
-func Fix(d *domainxml.Document) []Finding {
-	root := (*syntax.Node)(d.Root())
-	var places locate.Locator
-	var mended []Finding
-	// One fix can uncover another mistake, so each round takes one rule and looks again.
-	for range 2 * len(rules) {
-		problems := slices.DeleteFunc(inspect(d, 0), func(p problem) bool { return p.fix == nil })
-		if len(problems) == 0 {
-			break
-		}
-		next := problems[0].rule
-		problems = slices.DeleteFunc(problems, func(p problem) bool { return p.rule != next })
-		round := make([]Finding, len(problems))
-		for i, p := range problems {
-			round[i] = p.finding(&places)
-		}
-		err := syntax.Atomically(root, func() (err error) {
-			for i := 0; err == nil && i < len(problems); i++ {
-				err = problems[i].fix()
-			}
-			return err
-		})
-		if err != nil {
-			break // Check goes on reporting these
-		}
-		mended = append(mended, round...)
-	}
-	return byLine(mended)
 }
 
 func byLine(findings []Finding) []Finding {
@@ -130,8 +101,7 @@ type inspector struct {
 	aliases  map[string]bool    // see hasAlias
 }
 
-func inspect(d *domainxml.Document, v schema.Version) []problem {
-	root := (*syntax.Node)(d.Root())
+func inspect(root *syntax.Node, v schema.Version) []problem {
 	if root == nil {
 		return nil
 	}
@@ -190,6 +160,8 @@ var rules = map[string]Severity{
 	"device-slot-taken":   Error,
 	"device-bus-missing":  Error,
 	"option-removed":      Error,
+	"option-duplicate":    Error,
+	"no-effect":           Warning,
 	"option-with-value":   Error,
 	"missing-value":       Error,
 	"empty-argument":      Error,

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -115,6 +116,25 @@ func TestCases(t *testing.T) {
 	lint.Fix(d)
 	Contains(t, d.String(), "  </devices>\n  <qemu:commandline>\n    <qemu:arg value='-no-reboot'/>\n  </qemu:commandline>\n</domain>")
 	Must(t, diff.Check([]byte(before), d.Bytes()))
+}
+
+func TestAFixChangesNothingThatWorks(t *testing.T) {
+	for _, r := range lintcases.Revivals() {
+		d := Parse(t, r.Domain)
+		fixable := slices.ContainsFunc(lint.Check(d), func(f lint.Finding) bool { return f.Fixable })
+		lint.Fix(d)
+		Same(t, d.String(), r.Fixed)
+		Same(t, fixable, r.Fixed != r.Domain)
+	}
+	d := Case(t, "fix-revives-duplicate/before")
+	lint.Fix(d)
+	Same(t, strings.Count(d.String(), "virtio-rng-pci,id=a"), 1)
+	Same(t, fmt.Sprint(qemuns.Args(d)), "[-device virtio-rng-pci,id=a]")
+
+	d = Case(t, "fix-keeps-corrupt-ignition/before")
+	want := regexp.MustCompile("<sysinfo.*</sysinfo>").ReplaceAllString(d.String(), "")
+	lint.Fix(d)
+	Same(t, d.String(), want)
 }
 
 func TestFindingsHoldNoSecret(t *testing.T) {

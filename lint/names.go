@@ -16,6 +16,9 @@ const mayBeNewer = "if it is from a libvirt newer than domkeep knows, all is wel
 func (in *inspector) unknownElement(rule string, n *syntax.Node) {
 	holder, name := schema.RuleOf(n.Parent()).Content(), schema.FormatName(n.Name())
 	message := "libvirt drops " + tag(n) + ", which it does not know inside " + tag(n.Parent())
+	if n.Parent().Is("features") || n.Parent().Parent().Is("features") {
+		message = strings.Replace(message, "drops", "refuses or drops", 1)
+	}
 	if holder.Attr(name) != nil {
 		in.report(rule, n, message, fmt.Sprintf("write it as the attribute %s of %s", name, tag(n.Parent())), nil)
 		return
@@ -75,6 +78,9 @@ func homeOf(name string, n *syntax.Node, depth int) string {
 
 // enumerated checks an attribute of n, or its text if attr is "", against the values that the schema lists.
 func (in *inspector) enumerated(n *syntax.Node, t *vocabulary.Term, attr, value string) {
+	if meant := schema.MeantNICModel(n, attr, value); meant != "" {
+		in.reportSoftly("unknown-value", n, attr, "QEMU has no NIC like "+setting(n, attr, value)+", and fails at start", "did you mean "+meant+"?")
+	}
 	if t.Types != nil || value == "" || in.libvirt.TakesValue(n, attr, value) {
 		return
 	}

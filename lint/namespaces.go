@@ -107,7 +107,11 @@ func (in *inspector) missingPrefix(n *syntax.Node) {
 					return err
 				}
 			}
-			n.SetPrefix(n.Scope().Prefix(schema.QEMUSpace))
+			for inner := range n.Walk() {
+				if name := inner.Name(); name.Space == "" && schema.RuleOf(inner.Parent()).Child(schema.QEMU(name.Local)).Term != nil {
+					inner.SetPrefix(inner.Scope().Prefix(schema.QEMUSpace))
+				}
+			}
 			return nil
 		}
 	}

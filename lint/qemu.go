@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/qemuopt"
+	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -58,16 +58,16 @@ func (in *inspector) qemuValues(n *syntax.Node, local string) {
 			}
 		}
 		invalid("libvirt refuses "+tag(n)+" without a value attribute", "write the argument as value='...'", fix)
-	case local == "env" && !qemuopt.ValidEnvName(n.Get("name")):
+	case local == "env" && !qemu.ValidEnvName(n.Get("name")):
 		invalid("libvirt refuses the name of this variable", "use a letter or _ followed by letters, digits and _", nil)
 	case (local == "add" || local == "del") && n.Get("capability") == "":
 		invalid(tag(n)+" names no capability", "write capability='...'", nil)
-	case local == "deprecation" && !slices.Contains(qemuopt.Behaviors(), n.Get("behavior")):
-		invalid("libvirt does not know this deprecation behaviour, and ignores it", "use one of "+strings.Join(qemuopt.Behaviors(), ", "), nil)
+	case local == "deprecation" && !slices.Contains(qemu.Behaviors(), n.Get("behavior")):
+		invalid("libvirt does not know this deprecation behaviour, and ignores it", "use one of "+strings.Join(qemu.Behaviors(), ", "), nil)
 	case local == "device" && n.Get("alias") == "", local == "property" && n.Get("name") == "":
 		invalid("libvirt refuses "+tag(n)+" without saying which", "give the device's alias and the property's name", nil)
 	case local == "property":
-		if err := qemuopt.CheckProperty(n.Get("type"), value); err != nil {
+		if err := qemu.CheckProperty(n.Get("type"), value); err != nil {
 			message, remedy := split(err)
 			invalid(message, remedy, nil)
 		}

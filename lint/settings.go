@@ -79,7 +79,7 @@ func (in *inspector) value(n *syntax.Node, attr, value string) {
 			in.reportAttr("refused-setting", n, attr, "libvirt cannot read the amount in "+tag(n), "write a whole number, and a unit such as KiB, MiB or GiB")
 		}
 	}
-	if in.libvirt.Unique(n, attr, value) && in.underQEMU() {
+	if in.libvirt.Unique(n, attr, value) && schema.UnderQEMU(in.root) {
 		key := [2]string{n.Tag(), rule.Canonical(n, attr, value)}
 		if in.taken[key] {
 			in.reportAttr("refused-setting", n, attr, "libvirt refuses "+setting(n, attr, value)+": another device has the same", "give each its own")
@@ -90,7 +90,7 @@ func (in *inspector) value(n *syntax.Node, attr, value string) {
 
 // fate reports what libvirt does to a setting, and whether there was anything to report.
 func (in *inspector) fate(d *schema.Discard, n *syntax.Node, attr, what string) bool {
-	if d == nil || d.Kind >= schema.Dropped && !in.underQEMU() {
+	if d == nil || d.Kind >= schema.Dropped && !schema.UnderQEMU(in.root) {
 		return false
 	}
 	rule, verb := "discarded-setting", "drops or changes "
@@ -106,9 +106,4 @@ func (in *inspector) fate(d *schema.Discard, n *syntax.Node, attr, what string) 
 	}
 	in.reportAttr(rule, n, attr, "libvirt "+verb+what+": "+d.Why, d.Remedy)
 	return true
-}
-
-// underQEMU reports whether the QEMU driver, whose behaviour domkeep knows, may get the domain.
-func (in *inspector) underQEMU() bool {
-	return schema.MatchesAny("|qemu|kvm|hvf", in.root.Get("type"))
 }

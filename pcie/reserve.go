@@ -55,7 +55,7 @@ type reservation struct {
 }
 
 func (r reservation) make() error {
-	planned, err := plan(r.named, r.root, r.free)
+	planned, err := pci.PlanPorts(r.named, r.root, r.free)
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (r reservation) make() error {
 
 // addAlone writes the controllers that suit one version, and fails unless they suit all.
 func (r reservation) addAlone(layout *pci.Layout, all []*pci.Layout) error {
-	planned, err := plan(layout, r.root, r.free)
+	planned, err := pci.PlanPorts(layout, r.root, r.free)
 	if err == nil {
 		err = layout.AddControllers(r.root, planned)
 	}

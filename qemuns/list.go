@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/domkeep/domkeep/internal/align"
-	"github.com/domkeep/domkeep/internal/qemuopt"
+	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -29,7 +29,7 @@ type list struct {
 }
 
 func blockList(root *syntax.Node, block, entry string, attrs ...string) list {
-	return list{schema.QEMU(entry), attrs, qemuopt.Entries(root, block, entry), func() (*syntax.Node, error) {
+	return list{schema.QEMU(entry), attrs, qemu.Elements(root, block, entry), func() (*syntax.Node, error) {
 		return schema.Ensure(root, schema.QEMU(block))
 	}}
 }
@@ -105,7 +105,7 @@ func (l list) write(n *syntax.Node, entry values) error {
 		if attr == "value" && n.Get("type") == "remove" {
 			err = n.EditAttrs(nil, []syntax.Name{syntax.Plain(attr)})
 		} else {
-			err = qemuopt.SetProp(n, attr, entry[k])
+			err = qemu.SetProp(n, attr, entry[k])
 		}
 		if err != nil {
 			return err

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/qemuopt"
+	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -20,13 +20,13 @@ type Override struct {
 }
 
 func properties(device *syntax.Node) []*syntax.Node {
-	return qemuopt.Entries(device, "frontend", "property")
+	return qemu.Elements(device, "frontend", "property")
 }
 
 // Overrides returns the properties in <qemu:override>, in document order.
 func Overrides(d *domainxml.Document) []Override {
 	var overrides []Override
-	for _, device := range qemuopt.Entries(rootOf(d), "override", "device") {
+	for _, device := range qemu.Elements(rootOf(d), "override", "device") {
 		for _, n := range properties(device) {
 			overrides = append(overrides, Override{device.Get("alias"), n.Get("name"), n.Get("type"), n.Get("value")})
 		}
@@ -43,7 +43,7 @@ func SetOverrides(d *domainxml.Document, overrides []Override) error {
 			if o.Alias == "" || o.Name == "" {
 				return fmt.Errorf("override %d lacks the device's alias or the property's name; give both", i+1)
 			}
-			if err := qemuopt.CheckProperty(o.Type, o.Value); err != nil {
+			if err := qemu.CheckProperty(o.Type, o.Value); err != nil {
 				return fmt.Errorf("override %d: %w", i+1, err)
 			}
 			if byAlias[o.Alias] == nil {
@@ -58,7 +58,7 @@ func SetOverrides(d *domainxml.Document, overrides []Override) error {
 			return err
 		}
 		var err error
-		for _, device := range qemuopt.Entries(root, "override", "device") {
+		for _, device := range qemu.Elements(root, "override", "device") {
 			l := list{name: schema.QEMU("property"), attrs: []string{"name", "type", "value"}, current: properties(device)}
 			l.parent = func() (*syntax.Node, error) { return schema.Ensure(device, schema.QEMU("frontend")) }
 			err = errors.Join(err, l.set(byAlias[device.Get("alias")]))

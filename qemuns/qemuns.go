@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/qemuopt"
+	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -39,14 +39,14 @@ func edit(d *domainxml.Document, change func(root *syntax.Node) error) error {
 
 // Args returns the arguments that libvirt appends to QEMU's command line.
 func Args(d *domainxml.Document) []string {
-	return props(qemuopt.Entries(rootOf(d), "commandline", "arg"), "value")
+	return props(qemu.Elements(rootOf(d), "commandline", "arg"), "value")
 }
 
 // SetArgs sets the arguments. An option and its value are two arguments.
 func SetArgs(d *domainxml.Document, args []string) error {
 	return edit(d, func(root *syntax.Node) error {
 		for i, arg := range args {
-			if err := qemuopt.CheckArg(arg); err != nil {
+			if err := qemu.CheckArg(arg); err != nil {
 				return fmt.Errorf("argument %d: %w", i+1, err)
 			}
 		}
@@ -60,7 +60,7 @@ type EnvVar struct{ Name, Value string }
 // Env returns the variables that libvirt adds to QEMU's environment.
 func Env(d *domainxml.Document) []EnvVar {
 	var env []EnvVar
-	for _, n := range qemuopt.Entries(rootOf(d), "commandline", "env") {
+	for _, n := range qemu.Elements(rootOf(d), "commandline", "env") {
 		env = append(env, EnvVar{n.Get("name"), n.Get("value")})
 	}
 	return env
@@ -71,7 +71,7 @@ func SetEnv(d *domainxml.Document, env []EnvVar) error {
 	return edit(d, func(root *syntax.Node) error {
 		entries := make([]values, len(env))
 		for i, v := range env {
-			if !qemuopt.ValidEnvName(v.Name) {
+			if !qemu.ValidEnvName(v.Name) {
 				return fmt.Errorf("variable %d: libvirt refuses its name; use a letter or _ followed by letters, digits and _", i+1)
 			}
 			entries[i] = values{v.Name, v.Value}
@@ -86,8 +86,8 @@ type CapabilityChanges struct{ Add, Del []string }
 // Capabilities returns the content of <qemu:capabilities>.
 func Capabilities(d *domainxml.Document) CapabilityChanges {
 	return CapabilityChanges{
-		Add: props(qemuopt.Entries(rootOf(d), "capabilities", "add"), "capability"),
-		Del: props(qemuopt.Entries(rootOf(d), "capabilities", "del"), "capability"),
+		Add: props(qemu.Elements(rootOf(d), "capabilities", "add"), "capability"),
+		Del: props(qemu.Elements(rootOf(d), "capabilities", "del"), "capability"),
 	}
 }
 
@@ -123,8 +123,8 @@ func SetDeprecation(d *domainxml.Document, behavior string) error {
 		switch {
 		case behavior == "":
 			return l.set(nil)
-		case !slices.Contains(qemuopt.Behaviors(), behavior):
-			return fmt.Errorf("unknown deprecation behaviour %.60q; use one of %s", behavior, strings.Join(qemuopt.Behaviors(), ", "))
+		case !slices.Contains(qemu.Behaviors(), behavior):
+			return fmt.Errorf("unknown deprecation behaviour %.60q; use one of %s", behavior, strings.Join(qemu.Behaviors(), ", "))
 		}
 		return l.set([]values{{behavior}})
 	})

@@ -65,13 +65,13 @@ func TestApply(t *testing.T) {
 	}{
 		{name: "a number and its unit", desired: "<memory unit='GiB'>2</memory>", live: "<memory unit='KiB'>2</memory>", want: "<memory unit='GiB'>2</memory>"},
 		{name: "a number without its unit", desired: "<memory>2048</memory>", live: "<memory unit='GiB'>1</memory>", want: "<memory>2048</memory>"},
-		{name: "libvirt's respelling", desired: "<memory unit='MB'>100</memory><os><type machine='q35'>hvm</type></os>" + Devices(disk("vda", "<alias name='x'/><address type='pci'/>"), "<graphics type='vnc' passwd='p'/>"),
+		{name: "libvirt's respelling", desired: "<memory unit='MB'>100</memory><os><type machine='q35'>hvm</type></os>" + Devices(disk("vda", "<alias name='x'/><address type='pci'/>"), "<graphics type='vnc'/>"),
 			live: "<memory>97657</memory><os><type arch='x86_64' machine='pc-q35-7.2'>hvm</type></os>" + Devices(disk("vda", "<address type='pci' bus='1'/>"), "<graphics type='vnc'/>"), want: unchanged},
 		{name: "libvirt dumps a line end as a space", desired: Args("-fw_cfg", "opt/a,string=a&#10;b"), live: Args("-fw_cfg", "opt/a,string=a\nb"), want: unchanged},
 		{name: "another machine", desired: "<os><type machine='pc'/></os>", live: "<os><type machine='pc-q35-7.2'/></os>", want: "<os><type machine='pc'/></os>"},
 		{name: "a device changed by hand", desired: Devices(disk("vda", "")), live: Devices(strings.Replace(disk("vda", "<shareable/>"), "/vda", "/x", 1)), want: Devices(disk("vda", "<shareable/>"))},
 		{name: "a device of another type", desired: Devices(disk("vda", "")), live: Devices("<disk type='block' device='disk'><source dev='/d'/><target dev='vda'/></disk>"),
-			want: Devices("<disk type='file' device='disk'><target dev='vda'/><source file='/vda'/></disk>")},
+			want: Devices("<disk type='file' device='disk'><source file='/vda'/><target dev='vda'/></disk>")},
 		{name: "another writer's device is not taken over", desired: Devices(disk("vda", "")), live: Devices(disk("vdb", "")), want: Devices(disk("vdb", ""), disk("vda", ""))},
 		{name: "a keyless device changed by hand", desired: Devices(nic("a", "")), live: Devices(nic("b", mac)), want: Devices(nic("a", mac))},
 		{name: "a vague declaration leaves the precise one its device", desired: Devices("<interface/>", nic("a", "")), live: Devices(nic("a", "<address type='pci' bus='1'/>"), nic("b", "")), want: unchanged},
@@ -129,13 +129,21 @@ func TestApplyRefuses(t *testing.T) {
 	Fails(t, err, "no document")
 }
 
+// nameless makes a desired domain fit any VM.
+func nameless(t *testing.T, d *domainxml.Document) *domainxml.Document {
+	for _, e := range append(d.Root().Children("name"), d.Root().Children("uuid")...) {
+		Must(t, e.Remove())
+	}
+	return d
+}
+
 func TestAnyCorpusDomainCanBeAppliedToItsNeighbour(t *testing.T) {
 	t.Parallel()
 	corpus := Corpus(t)
 	for i, file := range corpus {
-		live := corpus[(i+1)%len(corpus)]
+		live, desired := corpus[(i+1)%len(corpus)], nameless(t, Parse(t, file.Data))
 		for _, o := range []reconcile.Options{{}, {Prune: true}, {Previous: Parse(t, live.Data)}} {
-			if err := settle(t, Parse(t, live.Data), Parse(t, file.Data), o); err != nil || t.Failed() {
+			if err := settle(t, Parse(t, live.Data), desired, o); err != nil || t.Failed() {
 				t.Fatalf("%s over %s, prune %v, previous %v: %v", file.Name, live.Name, o.Prune, o.Previous != nil, err)
 			}
 		}
@@ -155,7 +163,7 @@ func FuzzApplyLeavesNoDrift(f *testing.F) {
 		l, generatedLive := domainOf(t, live)
 		d, generatedDesired := domainOf(t, desired)
 		// Any domain may be refused, but a sound one only for twins that Previous cannot tell apart.
-		if err := settle(t, l, d, o); generatedLive && generatedDesired && (o.Previous == nil || !errors.Is(err, domainxml.ErrAmbiguous)) {
+		if err := settle(t, l, nameless(t, d), o); generatedLive && generatedDesired && (o.Previous == nil || !errors.Is(err, domainxml.ErrAmbiguous)) {
 			Must(t, err)
 		}
 	})

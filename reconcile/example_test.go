@@ -33,7 +33,7 @@ func ExampleDrift() {
 	live := parse(`<memory unit='KiB'>1048576</memory><vcpu placement='static'>8</vcpu><on_crash>destroy</on_crash>`)
 
 	fmt.Print(reconcile.Drift(live, desired, reconcile.Options{}))
-	// Output: vcpu changed from 2 to 8 (/domain/vcpu)
+	// Output: vcpu is 8, want 2 (/domain/vcpu)
 }
 
 // With Previous, a setting that the writer no longer declares is removed.

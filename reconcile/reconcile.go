@@ -10,12 +10,16 @@
 package reconcile
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/locate"
+	"github.com/domkeep/domkeep/internal/match"
+	"github.com/domkeep/domkeep/internal/plan/compare"
+	plan "github.com/domkeep/domkeep/internal/plan/desired"
+	"github.com/domkeep/domkeep/internal/report"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -33,53 +37,74 @@ type Options struct {
 	ShowSecrets bool
 	// Libvirt is the version that dumped the live domain, such as "9.0". A setting that
 	// it does not have yet is then no drift. Without it, libvirt is taken to have them all.
-	// Apply refuses a version that domkeep does not know, and Drift does without it.
 	Libvirt string
+	// Ignore selects what another tool owns, in any of the domains. That is neither reported nor changed.
+	Ignore domainxml.Selector
 }
 
-func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }
+// Check returns the error that Apply would give for the options themselves, with these domains:
+// an unknown version, or a selector that fails. Drift has no error, and does without such an option.
+func (o Options) Check(live, desired *domainxml.Document) error {
+	_, err := o.job(live, desired)
+	return err
+}
 
-var errNoDocument = errors.New("reconcile: no document; get one from domainxml.Parse")
+// job is fit for use even with an error.
+func (o Options) job(live, desired *domainxml.Document) (job plan.Job, err error) {
+	job = plan.Job{Prune: o.Prune, Ignored: match.Selection{}}
+	job.Libvirt, err = schema.ParseVersion(o.Libvirt)
+	if err != nil {
+		err = fmt.Errorf("reconcile: %w", err)
+	}
+	normal := func(d *domainxml.Document) *syntax.Node {
+		if schema.NeedsNormalizing(rootOf(d)) {
+			d = d.Clone()
+			err = cmp.Or(err, schema.Normalize(rootOf(d)))
+		}
+		err = cmp.Or(err, selectIn(job.Ignored, o.Ignore, d))
+		return rootOf(d)
+	}
+	job.Desired, job.Previous = normal(desired), normal(o.Previous)
+	return job, cmp.Or(err, selectIn(job.Ignored, o.Ignore, live))
+}
 
 // Drift reports where live departs from desired: what [Apply] would revert. In each
 // change Old is what should be and New is what is, so that a setting which live
 // lacks is Removed. Paths select in live as Apply would leave it, or for an Added
 // change in live as it is; only that has a Line.
 //
-// What libvirt adds or respells by itself, in an inactive or a live dump, is no
+// What libvirt adds, drops or respells by itself, in an inactive or a live dump, is no
 // drift. Drift changes neither document.
 func Drift(live, desired *domainxml.Document, o Options) diff.Report {
-	compare := diff.Options{ShowSecrets: o.ShowSecrets}.Compare
-	if live.Root() == nil || desired.Root() == nil {
-		return compare(desired, live)
-	}
-	target := live.Clone()
-	err := overlay(rootOf(target), rootOf(desired), o)
-	report := compare(target, live)
-	if err != nil && len(report) == 0 {
-		report = compare(desired, live) // what cannot be applied is drift all the same
-	}
-	for i := range report {
-		if report[i].Kind != diff.Added {
-			report[i].Line = 0
+	wanted := desired
+	if live.Root() != nil && desired.Root() != nil {
+		if job, _ := o.job(live, desired); job.Settled(rootOf(live)) {
+			return nil
+		}
+		wanted = live.Clone()
+		job, _ := o.job(wanted, desired)
+		if job.Settle(rootOf(wanted)) != nil && wanted.String() == live.String() {
+			wanted = desired // what cannot be applied is drift all the same
 		}
 	}
-	return report
+	return reportOf(report.Options{Secrets: o.ShowSecrets}.DescribeDrift(compare.All(rootOf(wanted), rootOf(live)).Findings))
 }
 
 // Apply edits live so that no drift remains, and returns the changes that it made.
-// A second call changes no byte. What libvirt derived from a value that changes,
-// such as a disk's address from its bus, goes too.
+// A second call changes no byte.
 //
-// If several live devices fit a declaration that Previous retracts, the error wraps
+// Defining the result gives what defining desired afresh would, apart from what a VM keeps
+// (its UUID, MACs, addresses and NVRAM file) and what other writers added. So what libvirt
+// derived from a value that changes goes too, such as a disk's backing chain with its source.
+// No device moves in the guest unless the change demands it, and then the report has a loss.
+//
+// It refuses a live domain with another name or UUID, unless Previous has the live one. If
+// several live devices fit a declaration that Previous retracts, the error wraps
 // [domainxml.ErrAmbiguous]. On any error live is unchanged.
 func Apply(live, desired *domainxml.Document, o Options) (diff.Report, error) {
 	root := rootOf(live)
 	if root == nil || desired.Root() == nil {
 		return nil, errNoDocument
-	}
-	if _, err := schema.ParseVersion(o.Libvirt); err != nil {
-		return nil, fmt.Errorf("reconcile: %w", err)
 	}
 	for n := range rootOf(desired).Walk() {
 		if prefix := n.UnboundPrefix(); prefix != "" {
@@ -93,7 +118,15 @@ func Apply(live, desired *domainxml.Document, o Options) (diff.Report, error) {
 	if o.Previous == live {
 		o.Previous = before
 	}
-	if err := syntax.Atomically(root, func() error { return overlay(root, rootOf(desired), o) }); err != nil {
+	job, err := o.job(live, desired)
+	if err != nil {
+		return nil, err
+	}
+	if name := schema.OtherVM(root, job.Desired, job.Previous); name != "" && !job.Ignored.Has(root.Child(name), syntax.Name{}) {
+		return nil, fmt.Errorf("reconcile: the live domain has the %s %.80q and the desired one %.80q, so they may be two VMs; "+
+			"check the files or, to change it, give the old desired domain as the previous one", name, root.Child(name).Text(), job.Desired.Child(name).Text())
+	}
+	if err := syntax.Atomically(root, func() error { return job.Settle(root) }); err != nil {
 		return nil, fmt.Errorf("reconcile: %w", err)
 	}
 	return diff.Options{ShowSecrets: o.ShowSecrets}.Compare(before, live), nil

@@ -83,8 +83,8 @@ func restoreAll(t *testing.T, damaged, original *domainxml.Document) {
 	Must(t, err)
 	Same(t, diff.Compare(original, Parse(t, damaged.Bytes())).Lost().String(), remaining.String())
 	for _, c := range remaining {
-		// Ignition's disk cannot come back to a name or a machine that is another's now.
-		if c.Loss != diff.LossAddress && !strings.Contains(c.Path, "/disk") {
+		// Ignition's disk cannot come back to a name or a machine that is another's now, nor an effect to a device that is gone.
+		if c.Loss != diff.LossAddress && !strings.Contains(c.Summary, "lost its effect") && !strings.Contains(c.Path, "/disk") {
 			t.Fatalf("%v\n%s\n%s\n%s", c, original, rewritten, damaged)
 		}
 	}

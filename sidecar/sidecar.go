@@ -10,11 +10,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"strings"
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/plan/compare"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -59,6 +61,7 @@ func Main(hook Hook, o *Options) {
 // Run is [Main] for tests: it takes the arguments --vmi JSON --domain XML and returns
 // the domain. If the hook dropped, altered or reordered content of the qemu
 // namespace or a fw_cfg entry, and o does not allow that, the error wraps a [*diff.LossError].
+// Content that stays and only loses its effect, as to an option that the hook appends, is logged with [slog].
 func Run(args []string, hook Hook, o *Options) ([]byte, error) {
 	vmi, d, err := readArgs(args)
 	if err != nil {
@@ -71,16 +74,30 @@ func Run(args []string, hook Hook, o *Options) ([]byte, error) {
 	if err := hook(vmi, d); err != nil {
 		return nil, fmt.Errorf("sidecar: VMI %s/%s: %w", vmi.Namespace, vmi.Name, err)
 	}
-	var lost diff.Report
-	for _, c := range diff.Compare(original, d) {
-		if (c.Loss == diff.LossQEMU || c.Loss == diff.LossFwCfg) && (o == nil || o.Allow == nil || !o.Allow(c)) {
-			lost = append(lost, c)
-		}
-	}
-	if lost != nil {
+	if lost := o.losses(original, d); lost != nil {
 		return nil, fmt.Errorf("sidecar: VMI %s/%s: if this is meant, accept it with Options.Allow: %w", vmi.Namespace, vmi.Name, &diff.LossError{Lost: lost})
 	}
 	return d.Bytes(), nil
+}
+
+// losses returns what the hook must not lose, and logs what it has only overridden.
+func (o *Options) losses(before, after *domainxml.Document) (lost diff.Report) {
+	changes := diff.Policy{}.Violations(before, after, diff.Options{})
+	if len(changes) == 0 {
+		return nil
+	}
+	for i, f := range compare.Losses((*syntax.Node)(before.Root()), (*syntax.Node)(after.Root())) {
+		c := changes[i]
+		if c.Loss != diff.LossQEMU && c.Loss != diff.LossFwCfg || o != nil && o.Allow != nil && o.Allow(c) {
+			continue
+		}
+		if f.Topic == compare.Effect {
+			slog.Warn("after the hook, content that is still there has no effect", "path", syntax.Printable(c.Path), "cause", f.Void.Why)
+		} else {
+			lost = append(lost, c)
+		}
+	}
+	return lost
 }
 
 // readArgs passes over flags that it does not know: a later shim may add some.

@@ -3,6 +3,8 @@ package sidecar_test
 import (
 	"errors"
 	"fmt"
+	"log"
+	"strings"
 	"testing"
 
 	"github.com/domkeep/domkeep/diff"
@@ -47,6 +49,18 @@ func TestALossNeedsTheAuthorsWord(t *testing.T) {
 	out, err = sidecar.Run(args, drop, &sidecar.Options{Allow: func(c diff.Change) bool { return c.Old == "-S" }})
 	Must(t, err)
 	Same(t, string(out), Domain())
+}
+
+func TestAnOverrideThatTheHookAppendsIsLoggedAndPasses(t *testing.T) {
+	var logged strings.Builder
+	defer log.SetOutput(log.Writer())
+	log.SetOutput(&logged)
+	out, err := sidecar.Run([]string{"--vmi", vmi, "--domain", Domain(Args("-cpu", "a"))}, func(_ sidecar.VMI, d *domainxml.Document) error {
+		return qemuns.SetArgs(d, append(qemuns.Args(d), "-cpu", "b"))
+	}, nil)
+	Must(t, err)
+	Same(t, string(out), Domain(Args("-cpu", "a", "-cpu", "b")))
+	Contains(t, logged.String(), "WARN", "a later -cpu overrides it")
 }
 
 func TestBadInput(t *testing.T) {

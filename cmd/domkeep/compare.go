@@ -12,7 +12,7 @@ import (
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/locate"
-	"github.com/domkeep/domkeep/internal/qemuopt"
+	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/xpath"
 )
@@ -28,7 +28,7 @@ func (a *app) checkCommand() *cobra.Command {
 	cmd := command("check BEFORE AFTER", `Say what a rewrite lost.
 
 A loss is qemu namespace content or a fw_cfg entry that was dropped, altered or
-reordered; dropped metadata or content of another driver's namespace; or a device
+reordered, or that has lost its effect; dropped metadata or content of another driver's namespace; or a device
 that the guest will see at another address. The exit status is 1 if there is one.`+foldersHelp,
 		`  domkeep check before.xml after.xml
   domkeep check before.xml after.xml --strict --allow "//disk[target/@dev='vdb']"
@@ -36,9 +36,8 @@ that the guest will see at another address. The exit status is 1 if there is one
 		func(args []string) error {
 			return a.compareAll(args[0], args[1], func(before, after *domainxml.Document) (diff.Report, error) {
 				allowed, err := allowedPaths(rootOf(before), allow)
-				return slices.DeleteFunc(a.compare(before, after), func(c diff.Change) bool {
-					return !c.Lost() && (!strict || c.Kind != diff.Removed) || within(c.Path, allowed)
-				}), err
+				policy := diff.Policy{Strict: strict, Allow: func(c diff.Change) bool { return within(c.Path, allowed) }}
+				return policy.Violations(before, after, diff.Options{ShowSecrets: a.showSecrets}), err
 			})
 		})
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail on anything that was dropped")
@@ -64,7 +63,7 @@ func allowedPaths(root *syntax.Node, expressions []string) (map[string]bool, err
 	var places locate.Locator
 	paths := map[string]bool{}
 	optionEnd := map[*syntax.Node]*syntax.Node{}
-	for _, o := range qemuopt.Options(root) {
+	for _, o := range qemu.Options(root) {
 		optionEnd[o.Nodes[0]], optionEnd[o.Last()] = o.Last(), o.Last()
 	}
 	for _, expression := range expressions {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/fwcfg"
-	"github.com/domkeep/domkeep/internal/firmware"
-	"github.com/domkeep/domkeep/internal/show"
+	"github.com/domkeep/domkeep/internal/qemu"
+	"github.com/domkeep/domkeep/internal/report"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -149,7 +149,7 @@ func (f *entryFlags) entry(a *app, name string) (fwcfg.Entry, error) {
 	if err == nil {
 		e.Data, err = syntax.DecodeText(data)
 		if err != nil && f.ignition {
-			err = cmp.Or(firmware.CheckIgnition(string(data)), err) // it says more, of a gzipped one above all
+			err = cmp.Or(qemu.CheckIgnition(string(data)), err) // it says more, of a gzipped one above all
 		}
 	}
 	return e, about(f.inline, err)
@@ -174,7 +174,7 @@ type entryItem struct {
 }
 
 func (a *app) entryItem(e fwcfg.Entry) entryItem {
-	return entryItem{e.Name, e.Source.String(), e.File, show.Options{Secrets: a.showSecrets}.Data(e.Data), e.GenID}
+	return entryItem{e.Name, e.Source.String(), e.File, report.Options{Secrets: a.showSecrets}.Data(e.Data), e.GenID}
 }
 
 func (e entryItem) String() string {

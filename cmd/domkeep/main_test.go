@@ -101,7 +101,7 @@ func TestCheck(t *testing.T) {
 }
 
 func TestReportsHideSecretsAndControlCharacters(t *testing.T) {
-	secret := Domain(Args("-fw_cfg", "name=opt/com.coreos/config,string=hunter2", "-x&#x9b;"))
+	secret := strings.Replace(Domain(Args("-fw_cfg", "name=opt/com.coreos/config,string=hunter2", "-x&#x9b;")), ">t<", ">node-1<", 1)
 	for _, args := range [][]string{
 		{"diff", "-", node}, {"check", "-", node}, {"drift", "-", node}, {"apply", "-", node, "--diff"}, {"ignition", "get", "-"},
 		{"ignition", "remove", "-", "--diff"}, {"fwcfg", "list", "-"}, {"qemu", "list", "-"}, {"get", "/domain", "-"},
@@ -149,9 +149,9 @@ func TestOtherCommands(t *testing.T) {
 	domkeep("", "lint", casePath("wrong-fwcfg-key/before"), "--json").is(t, 1, `"rule": "ignition-name"`)
 	domkeep("", "lint", "--fix", casePath("s390x-no-fwcfg/before")).is(t, 1, "<domain", "[fwcfg-no-device]")
 	domkeep("", "restore", casePath("pci-address-shift/before"), casePath("pci-address-shift/after")).is(t, 1, "not restored", "<domain")
-	domkeep("", "drift", Path("testdata/desired.xml"), node).is(t, 1, "memory changed from 8 GiB to 4194304 KiB")
+	domkeep("", "drift", Path("testdata/desired.xml"), node).is(t, 1, "memory is 4 GiB, want 8 GiB")
 	domkeep("<domain/>", "drift", "-", node).is(t, 0)
-	domkeep("<domain/>", "drift", "-", node, "--prune").is(t, 1, "disk vda added")
+	domkeep("<domain/>", "drift", "-", node, "--prune").is(t, 1, "not declared: disk vda")
 	domkeep("<domain/>", "apply", "-", node, "--previous", Path("testdata/desired.xml"), "--diff").is(t, 0, "disk vda removed")
 	domkeep("", "ignition", "get", node).is(t, 1, "no Ignition")
 	Same(t, domkeep("", "ignition", "get", casePath("fwcfg-needs-acpi/before")).stdout, "opt/org.flatcar-linux/config (sysinfo): file /srv/ign/teak.ign\n")
@@ -170,6 +170,42 @@ func TestOtherCommands(t *testing.T) {
 	domkeep(added, "qemu", "list", "-").is(t, 0, "arg            -device virtio-rng-pci,id=r\n", "override       ua-root.queue-size:unsigned=256\n")
 	removed := domkeep(added, "qemu", "remove", "-", "--env", "A", "--capability", "vnc", "--capability", "sdl", "--override", "ua-root.queue-size", "--deprecation", "--", "-no-reboot", "-device")
 	Same(t, strings.Replace(removed.stdout, " "+QEMU, "", 1), readFile(t, node))
+}
+
+func TestRestoreFlags(t *testing.T) {
+	restore := func(name string, flags ...string) result {
+		return domkeep("", append([]string{"restore", casePath(name + "/before"), casePath(name + "/after")}, flags...)...)
+	}
+	Contains(t, restore("restore-deletes-option").is(t, 0).stdout, Args("-smbios", "type=11,value=a=1", "-smbios", "type=11,value=b=2"))
+
+	grown := func(name string) string {
+		return strings.ReplaceAll(readFile(t, casePath(name+"/before")), "262144", "524288")
+	}
+	Same(t, restore("agent-channel-lost"), result{stdout: readFile(t, casePath("agent-channel-lost/after"))})
+	Same(t, restore("agent-channel-lost", "--strict"), result{stdout: grown("agent-channel-lost")})
+
+	restore("form-editor-moves-nic").is(t, 1, "isa-applesmc", "/srv/stock/CODE.fd", "not restored: ! LOST (address) interface")
+	Same(t, restore("form-editor-moves-nic", "--only", "//qemu:commandline", "--only", "/domain/os/loader", "--only", "//interface"), result{stdout: grown("form-editor-moves-nic")})
+	restore("form-editor-moves-nic", "--only", "//nothing").is(t, 2, "nothing in the original is selected")
+}
+
+func TestWhatQEMUAddAddsIsInEffect(t *testing.T) {
+	for _, c := range []struct{ verb, before, given, after string }{
+		{"add", "-boot menu=on,splash-time=5000", "-boot strict=on", "-boot menu=on,splash-time=5000 -boot strict=on"},
+		{"add", "-boot menu=on,splash-time=5000", "-boot menu=off", "-boot splash-time=5000 -boot menu=off"},
+		{"add", "-cpu a -S -cpu b", "-cpu a", "-cpu a -S"},
+		{"add", "-global a.b=1 -global a.c=1", "-global driver=a,property=b,value=2", "-global driver=a,property=b,value=2 -global a.c=1"},
+		{"add", "-smbios type=11,value=a", "-smbios type=11,value=b", "-smbios type=11,value=a -smbios type=11,value=b"},
+		{"add", "-smbios type=1,serial=a,sku=a", "-smbios type=1,sku=b", "-smbios type=1,serial=a -smbios type=1,sku=b"},
+		{"add", "-device a,id=x -device a", "-device b,id=x", "-device b,id=x -device a"},
+		{"remove", "-device a,id=x -device a,id=y -object b,id=x", "-device id=x", "-device a,id=y -object b,id=x"},
+		{"remove", "-global a.b=1 -global a.c=1", "-global a.b", "-global a.c=1"},
+	} {
+		got := domkeep(Domain(Args(strings.Fields(c.before)...)), append([]string{"qemu", c.verb, "-", "--"}, strings.Fields(c.given)...)...)
+		Same(t, got, result{stdout: Domain(Args(strings.Fields(c.after)...))})
+	}
+	env := func(content string) string { return Domain("<qemu:commandline>" + content + "</qemu:commandline>") }
+	Same(t, domkeep(env("<qemu:env name='A' value='1'/><qemu:env name='A' value='2'/>"), "qemu", "add", "-", "--env", "A=3").stdout, env("<qemu:env name='A' value='3'/>"))
 }
 
 func TestTroubleHasItsOwnMessage(t *testing.T) {
@@ -237,6 +273,7 @@ func inUTF16(text string) string {
 
 func TestEveryCommandReadsFilesAsWindowsSavesThem(t *testing.T) {
 	clean := strings.Replace(readFile(t, original), "team_alder", "ノード é", 1)
+	unnamed := write(t, t.TempDir(), "desired.xml", "<domain><title>é</title></domain>")
 	crlf := func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
 	for _, saved := range []func(string) string{crlf, func(s string) string { return "\uFEFF" + s }, func(s string) string { return inUTF16(crlf(s)) }} {
 		for _, args := range [][]string{
@@ -246,7 +283,7 @@ func TestEveryCommandReadsFilesAsWindowsSavesThem(t *testing.T) {
 			Same(t, domkeep(saved(clean), args...), domkeep(clean, args...))
 		}
 		for _, args := range [][]string{
-			{"restore", node, "-"}, {"apply", node, "-"}, {"lint", "--fix", "-"}, {"ignition", "set", "-", "--file", "/é"}, {"ignition", "remove", "-"},
+			{"restore", node, "-"}, {"apply", unnamed, "-"}, {"lint", "--fix", "-"}, {"ignition", "set", "-", "--file", "/é"}, {"ignition", "remove", "-"},
 			{"fwcfg", "set", "opt/a", "-", "--string", "ノ"}, {"qemu", "add", "-", "--", "-S"}, {"ports", "reserve", "3", "-"}, {"edit", "-", "--add", "/domain=<title>ノ</title>"},
 		} {
 			Same(t, domkeep(saved(clean), args...).stdout, saved(domkeep(clean, args...).stdout))

@@ -10,15 +10,14 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/fwcfg"
-	"github.com/domkeep/domkeep/internal/firmware"
-	"github.com/domkeep/domkeep/internal/qemuopt"
+	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/qemuns"
 )
 
 // qemuItems is what to add to or remove from the qemu namespace.
 type qemuItems struct {
-	options                 []qemuopt.Option
+	options                 []qemu.Option
 	env, add, del, override []string
 	deprecation             string
 }
@@ -27,8 +26,9 @@ func (a *app) qemuCommand() *cobra.Command {
 	var items qemuItems
 	add := a.qemuEdit("add", `Add content to the qemu namespace.
 
-QEMU's own arguments follow --. What is there already is not added again, and an
-option, variable or override that sets the same thing is replaced.`,
+QEMU's own arguments follow --. Afterwards what you added is in effect. An earlier
+option, variable or override loses what sets the same thing, and keeps the rest:
+adding -boot strict=on leaves -boot menu=on as it is.`,
 		`  domkeep qemu add node.xml -w -- -device virtio-rng-pci,id=rng1
   domkeep qemu add node.xml --env QEMU_AUDIO_DRV=none --override ua-root.queue-size:unsigned=256`,
 		&items, func(file string) error { return a.edit(file, items.addTo) })
@@ -41,9 +41,10 @@ option, variable or override that sets the same thing is replaced.`,
 	var deprecation bool
 	remove := a.qemuEdit("remove", `Remove content from the qemu namespace.
 
-QEMU's own arguments follow --. An option goes with its value; given last and
-without one, it goes whatever its value is.`,
+QEMU's own arguments follow --. An option goes with its value. Given with only
+its id, or last and without a value, it goes whatever else its value says.`,
 		`  domkeep qemu remove node.xml -w -- -no-reboot
+  domkeep qemu remove node.xml -- -device id=rng1
   domkeep qemu remove node.xml --env QEMU_AUDIO_DRV --override ua-root.queue-size`,
 		&items, func(file string) error {
 			return a.removing(file, "such content", func(d *domainxml.Document) (bool, error) { return items.removeFrom(d, deprecation) })
@@ -65,8 +66,8 @@ func (a *app) qemuEdit(name, help, example string, items *qemuItems, do func(fil
 			if slices.Contains([]string{"-w", "--write", "--diff", "--json"}, rest[0]) {
 				return usageError(cmd, rest[0]+" is domkeep's own flag; put it before --")
 			}
-			width := qemuopt.Width(rest)
-			o := qemuopt.Option{Nodes: make([]*syntax.Node, width), Flag: rest[0]}
+			width := qemu.Width(rest)
+			o := qemu.Option{Nodes: make([]*syntax.Node, width), Flag: rest[0]}
 			if width == 2 {
 				o.Value = rest[1]
 			}
@@ -77,7 +78,7 @@ func (a *app) qemuEdit(name, help, example string, items *qemuItems, do func(fil
 	return a.edits(cmd)
 }
 
-func setOptions(d *domainxml.Document, options []qemuopt.Option) error {
+func setOptions(d *domainxml.Document, options []qemu.Option) error {
 	var args []string
 	for _, o := range options {
 		args = append(args, []string{o.Flag, o.Value}[:len(o.Nodes)]...)
@@ -85,17 +86,18 @@ func setOptions(d *domainxml.Document, options []qemuopt.Option) error {
 	return qemuns.SetArgs(d, args)
 }
 
-// upsert replaces the first item that same picks, or else appends.
+// upsert puts item in the place of the last that same picks, which is the one in effect; or else appends it.
 func upsert[T any](list []T, item T, same func(T) bool) []T {
-	if i := slices.IndexFunc(list, same); i >= 0 {
-		list[i] = item
-		return list
+	for i, other := range slices.Backward(list) {
+		if same(other) {
+			return append(slices.DeleteFunc(slices.Clone(list[:i]), same), append([]T{item}, list[i+1:]...)...)
+		}
 	}
 	return append(list, item)
 }
 
-func addOption(d *domainxml.Document, o qemuopt.Option) error {
-	if f, ok := firmware.FromOption(o); ok {
+func addOption(d *domainxml.Document, o qemu.Option) error {
+	if f, ok := qemu.EntryOf(o); ok {
 		if f.Fault != nil {
 			return f.Fault
 		}
@@ -104,13 +106,11 @@ func addOption(d *domainxml.Document, o qemuopt.Option) error {
 	if _, _, joined := o.Joined(); joined || o.Dangling() || !strings.HasPrefix(o.Flag, "-") {
 		return errors.New("QEMU would refuse these arguments; give each option, then its value, as separate words")
 	}
-	present := qemuopt.Options(rootOf(d))
-	if _, err := qemuopt.End(present); err != nil {
+	present := qemu.Options(rootOf(d))
+	if _, err := qemu.End(present); err != nil {
 		return err
 	}
-	return setOptions(d, upsert(present, o, func(p qemuopt.Option) bool {
-		return p.Text() == o.Text() || o.Identity() != "" && p.Identity() == o.Identity()
-	}))
+	return setOptions(d, qemu.With(present, o))
 }
 
 func (q *qemuItems) addTo(d *domainxml.Document) error {
@@ -162,8 +162,8 @@ func union(names, more []string) []string {
 func (q *qemuItems) removeFrom(d *domainxml.Document, deprecation bool) (removed bool, err error) {
 	before := d.String()
 	if len(q.options) > 0 {
-		err = setOptions(d, slices.DeleteFunc(qemuopt.Options(rootOf(d)), func(p qemuopt.Option) bool {
-			return slices.ContainsFunc(q.options, func(o qemuopt.Option) bool { return o.Text() == p.Text() || o.Text() == p.Name() })
+		err = setOptions(d, slices.DeleteFunc(qemu.Options(rootOf(d)), func(p qemu.Option) bool {
+			return slices.ContainsFunc(q.options, func(o qemu.Option) bool { return o.Covers(p) })
 		}))
 	}
 	if len(q.env) > 0 {

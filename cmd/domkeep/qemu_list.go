@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/qemuopt"
-	"github.com/domkeep/domkeep/internal/show"
+	"github.com/domkeep/domkeep/internal/qemu"
+	"github.com/domkeep/domkeep/internal/report"
 	"github.com/domkeep/domkeep/qemuns"
 )
 
@@ -47,7 +47,7 @@ func (a *app) qemuListCommand() *cobra.Command {
 }
 
 func (a *app) listQEMU(d *domainxml.Document) {
-	root, shown, capabilities := rootOf(d), show.Options{Secrets: a.showSecrets}, qemuns.Capabilities(d)
+	root, shown, capabilities := rootOf(d), report.Options{Secrets: a.showSecrets}, qemuns.Capabilities(d)
 	listing := qemuListing{
 		Args: []string{}, Env: []envItem{}, Overrides: []overrideItem{}, Deprecation: qemuns.Deprecation(d),
 		Capabilities: capabilityList{append([]string{}, capabilities.Add...), append([]string{}, capabilities.Del...)},
@@ -57,13 +57,13 @@ func (a *app) listQEMU(d *domainxml.Document) {
 			a.stdout.line(plain, fmt.Sprintf("%-14s %s", kind, text))
 		}
 	}
-	for _, o := range qemuopt.Options(root) {
+	for _, o := range qemu.Options(root) {
 		for _, n := range o.Nodes {
 			listing.Args = append(listing.Args, shown.Value(n, "value", n.Get("value")))
 		}
 		line("arg", shown.Args(o.Nodes))
 	}
-	for _, n := range qemuopt.Entries(root, "commandline", "env") {
+	for _, n := range qemu.Elements(root, "commandline", "env") {
 		v := envItem{n.Get("name"), shown.Value(n, "value", n.Get("value"))}
 		listing.Env = append(listing.Env, v)
 		line("env", v.Name+"="+v.Value)
@@ -74,8 +74,8 @@ func (a *app) listQEMU(d *domainxml.Document) {
 	for _, name := range capabilities.Del {
 		line("no-capability", name)
 	}
-	for _, device := range qemuopt.Entries(root, "override", "device") {
-		for _, n := range qemuopt.Entries(device, "frontend", "property") {
+	for _, device := range qemu.Elements(root, "override", "device") {
+		for _, n := range qemu.Elements(device, "frontend", "property") {
 			o := overrideItem{device.Get("alias"), n.Get("name"), n.Get("type"), shown.Value(n, "value", n.Get("value"))}
 			listing.Overrides = append(listing.Overrides, o)
 			line("override", o.Alias+"."+o.Name+":"+o.Type+"="+o.Value)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/locate"
+	"github.com/domkeep/domkeep/internal/report"
 	"github.com/domkeep/domkeep/internal/schema"
-	"github.com/domkeep/domkeep/internal/show"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/xpath"
 )
@@ -76,8 +76,8 @@ func (a *app) matchText(m xpath.Match) string {
 	switch {
 	case m.Kind != xpath.Element && m.Kind != xpath.Document:
 		return m.Value
-	case !a.showSecrets && show.HasSecret(m.Node):
-		return show.Options{}.XML(m.Node)
+	case !a.showSecrets && report.HasSecret(m.Node):
+		return report.Options{}.XML(m.Node)
 	}
 	return syntax.WithLineEnds(m.Node.String(), "\n")
 }

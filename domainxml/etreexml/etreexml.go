@@ -9,12 +9,15 @@ package etreexml
 import (
 	"errors"
 	"fmt"
+	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/beevik/etree"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/plan/update"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -30,11 +33,23 @@ func Update(d *domainxml.Document, edit func(*etree.Document) error) error {
 	if edit == nil {
 		return errors.New("etreexml: Update needs a function that is not nil")
 	}
-	return domainxml.UpdateWith(d, decode, encode, func(tree *etree.Document) error {
+	var keep []*etree.Element
+	defer runtime.KeepAlive(&keep)
+	shape := func(tree *etree.Document, _ bool) *update.Shape {
+		address := func(e *etree.Element) uintptr {
+			keep = append(keep, e)
+			return reflect.ValueOf(e).Pointer()
+		}
+		return update.TreeShape(tree.Root(), address, func(e *etree.Element) string { return e.Tag }, (*etree.Element).ChildElements)
+	}
+	return update.Codec[*etree.Document]{Decode: decode, Encode: encode, Shape: shape}.Run((*syntax.Node)(d.Root()), func(tree *etree.Document) error {
 		before := map[*etree.Element][]string{}
 		walk(&tree.Element, func(e *etree.Element) { before[e] = comments(e) })
 		if err := edit(tree); err != nil {
 			return err
+		}
+		if tree.Root() == nil {
+			return fmt.Errorf("etreexml: %w: the root element cannot be removed", domainxml.ErrNotApplied)
 		}
 		var err error
 		walk(&tree.Element, func(e *etree.Element) {

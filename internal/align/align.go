@@ -1,10 +1,7 @@
 // Package align finds what two sequences have in the same order, in near-linear time.
 package align
 
-import (
-	"slices"
-	"sort"
-)
+import "sort"
 
 // None marks an item without a partner.
 const None = -1
@@ -104,57 +101,4 @@ func Sorted(positions []int) bool {
 		last = max(last, position)
 	}
 	return true
-}
-
-// By extends a pairing of two lists to the leftovers whose keys are equal and not
-// empty. partners gives the index in news for each of olds, and may be nil at first.
-func By[T any](partners []int, olds, news []T, key func(T) string) []int {
-	if partners == nil {
-		partners = slices.Repeat([]int{None}, len(olds))
-	}
-	var oldKeys, newKeys []string
-	var oldAt, newAt []int
-	for i, j := range partners {
-		if j != None {
-			continue
-		}
-		if k := key(olds[i]); k != "" {
-			oldKeys, oldAt = append(oldKeys, k), append(oldAt, i)
-		}
-	}
-	if len(oldKeys) == 0 {
-		return partners
-	}
-	for j, taken := range takenBy(partners, len(news)) {
-		if !taken {
-			newKeys, newAt = append(newKeys, key(news[j])), append(newAt, j)
-		}
-	}
-	for k, old := range Equal(oldKeys, newKeys) {
-		if old != None {
-			partners[oldAt[old]] = newAt[k]
-		}
-	}
-	return partners
-}
-
-// LeftOver returns the items that partners does not point to.
-func LeftOver[T any](items []T, partners []int) []T {
-	var rest []T
-	for j, taken := range takenBy(partners, len(items)) {
-		if !taken {
-			rest = append(rest, items[j])
-		}
-	}
-	return rest
-}
-
-func takenBy(partners []int, count int) []bool {
-	taken := make([]bool, count)
-	for _, j := range partners {
-		if j != None {
-			taken[j] = true
-		}
-	}
-	return taken
 }

@@ -1,4 +1,3 @@
-// Package match pairs the siblings of two trees, and says so when a pair is in doubt.
 package match
 
 import (
@@ -186,6 +185,14 @@ type Value struct {
 // IsText reports whether the value is the element's text.
 func (v *Value) IsText() bool { return v.Name == syntax.Name{} }
 
+// Written returns the name of the value as n has it, which undoes the reading of qemu:value= as value=.
+func (v *Value) Written(n *syntax.Node) syntax.Name {
+	if v.Prefix != "" {
+		return syntax.Name{Space: n.Scope().URI(v.Prefix), Local: v.Name.Local}
+	}
+	return v.Name
+}
+
 // Values returns the attributes and any text. Under Meaning, a unit is part of its number.
 func (it *Item) Values() []Value {
 	if it == nil {
@@ -210,7 +217,7 @@ func (it *Item) appendValues(values []Value) []Value {
 			v.Name.Space = "" // libvirt reads qemu:value= as value=
 		}
 		if meaning && v.Name.Space == "" {
-			if scaled && v.Name.Local == "unit" {
+			if scaled && v.Name == schema.Unit {
 				continue
 			}
 			v.Canonical = it.Rule.Canonical(n, v.Name.Local, a.Value)

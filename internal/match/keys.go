@@ -70,7 +70,7 @@ func weigh(a, b *Item) evidence {
 			e.weak++
 		default:
 			e.strong++
-			e.sameAlias = e.sameAlias || slices.Equal(key.Fields[0].Path, []string{"alias"})
+			e.sameAlias = e.sameAlias || key.Decisive
 		}
 	}
 	return e
@@ -97,6 +97,12 @@ func Distinct(a, b *Item) bool {
 func Unrelated(a, b *Item) bool {
 	e := weigh(a, b)
 	return Distinct(a, b) || e.strong+e.weak == 0 && e.dropped > 0 && e.dropped+e.gained > 1
+}
+
+// SameKeys reports whether a has a key that is not weak, and b has all of a's.
+func SameKeys(a, b *Item) bool {
+	e := weigh(a, b)
+	return e.strong > 0 && e.against+e.dropped == 0
 }
 
 // Renamed reports whether two items differ in their first key, and share no alias.

@@ -61,9 +61,9 @@ func tryKeys(t *testing.T, holder *syntax.Node, name syntax.Name, keys []schema.
 			}
 			sides[side] = Of(holder, Meaning).Group(name)[2*side:]
 		}
-		p := NewPairing(sides[0], sides[1])
+		p := New(sides[0], sides[1])
 		p.Equal()
-		if p.ByKey(); p.New[0] != 1 || p.New[1] != 0 || p.Doubt[0] {
+		if p.ByKey(); p.New[0] != 1 || p.New[1] != 0 || p.Confidence[0] != Certain {
 			t.Errorf("%s/%s: the key %v pairs as %v", holder.Tag(), name.Local, key.Fields, p.New)
 		}
 		for n := range holder.Named(name) {

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/firmware"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -163,7 +162,7 @@ type Layout struct {
 }
 
 func newLayout(root *syntax.Node, v schema.Version) *Layout {
-	arch, _ := firmware.Machine(root)
+	arch, _ := schema.Platform(root)
 	return &Layout{Machine: schema.MachineOf(root, v), arch: cmp.Or(arch, "aarch64"), version: v.OrDefault()}
 }
 
@@ -172,7 +171,7 @@ func NeedExpress(root *syntax.Node, v schema.Version) error {
 	if machine := schema.MachineOf(root, v); machine == schema.Q35 || slices.Contains(virts, machine) {
 		return nil
 	}
-	arch, name := firmware.Machine(root)
+	arch, name := schema.Platform(root)
 	return fmt.Errorf("%w: the domain has machine=%.60q and arch=%.60q; only q35 and the virt boards have PCIe root ports", ErrNotPCIe, name, arch)
 }
 

@@ -3,13 +3,13 @@ package pci
 import (
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/qemuopt"
+	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
 )
 
 // RawDevice is a device that a -device in qemu:arg may put on bus 0. libvirt cannot see it.
 type RawDevice struct {
-	Option  qemuopt.Option
+	Option  qemu.Option
 	Driver  string
 	Address Address
 	// Written says that the option gives the address. Otherwise QEMU picks it.
@@ -21,7 +21,7 @@ type RawDevice struct {
 // QEMU makes the devices that are given as key=value before those given as JSON, which
 // libvirt's all are. So one without an address takes the lowest slot that the board leaves
 // free, whatever libvirt means to put there. One in JSON comes last, and takes what is left.
-func (l *Layout) RawDevices(options []qemuopt.Option) (raw []RawDevice) {
+func (l *Layout) RawDevices(options []qemu.Option) (raw []RawDevice) {
 	rootBus, taken := "pcie.0", uint32(1)
 	if l.Machine == schema.I440FX {
 		rootBus, taken = "pci.0", 0b11
@@ -40,7 +40,7 @@ func (l *Layout) RawDevices(options []qemuopt.Option) (raw []RawDevice) {
 					d.Address.Slot++
 				}
 			}
-			if d.Written || !qemuopt.OffPCI(d.Driver) {
+			if d.Written || !qemu.OffPCI(d.Driver) {
 				raw, taken = append(raw, d), taken|1<<d.Address.Slot
 			}
 		}
@@ -48,7 +48,7 @@ func (l *Layout) RawDevices(options []qemuopt.Option) (raw []RawDevice) {
 	return raw
 }
 
-func rawAddress(o qemuopt.Option, json bool) (_ Address, written bool) {
+func rawAddress(o qemu.Option, json bool) (_ Address, written bool) {
 	slotText, functionText, _ := strings.Cut(o.Property("addr", "driver"), ".")
 	slot, written := schema.Hex.Number(slotText)
 	function, _ := schema.Hex.Number(functionText) // 0 if there is none

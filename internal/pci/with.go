@@ -1,24 +1,10 @@
 package pci
 
-import (
-	"slices"
-
-	"github.com/domkeep/domkeep/internal/syntax"
-)
+import "slices"
 
 // NewController returns a PCI controller with an address, to pass to With.
 func NewController(index int, model string, at Address) Device {
 	return Device{Type: "pci", Model: model, Index: index, Address: at, Placed: true, Written: true, given: true, stage: buses, plug: plugOf(model)}
-}
-
-// ReadControllers reads elements to pass to With, if all are sound PCI controllers with an index.
-func ReadControllers(nodes []*syntax.Node) (_ []Device, ok bool) {
-	r := reader{Layout: new(Layout), slab: make([]Device, 0, len(nodes)), controllers: make([]*Device, 0, len(nodes))}
-	for _, n := range nodes {
-		r.controller(n)
-	}
-	r.chooseModels()
-	return r.slab, r.fault == nil && !slices.ContainsFunc(r.slab, func(d Device) bool { return d.Type != "pci" || d.Index == noIndex })
 }
 
 // With returns the layout that the domain would have with more PCI controllers,

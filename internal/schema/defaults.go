@@ -36,7 +36,10 @@ var added = lazyRows(`
 	clock@adjustment=0
 	clock@basis={/clock/@offset}
 	numatune/memnode@mode=strict
+	vcpus/vcpu if /vcpus/vcpu
+	vcpus/vcpu@id,enabled
 	vcpus/vcpu@hotpluggable=no
+	vcpus/vcpu@hotpluggable=yes if @enabled=no
 	on_poweroff,on_reboot,on_crash
 	on_poweroff,on_crash@=destroy
 	on_reboot@=restart
@@ -272,6 +275,8 @@ const runtimeState = `
 	alias if @name!=ua-*
 	alias@name if @name!=ua-*
 	interface/source@portid
+	interface/source@bridge if ../@type=network
+	interface/source@network,portgroup if ../@type=bridge
 	interface/mac@currentAddress
 	interface/bandwidth@classID
 	seclabel/imagelabel
@@ -301,11 +306,13 @@ var addedAtStart = lazyRows(runtimeState + `
 	backingStore/source@file,dev
 	interface/target
 	interface/target@dev
-	interface/source@bridge # read
 	` + chardevSources + `
 	` + chardevSources + `@path,mode
-	graphics@port,tlsPort,websocket,listen,socket
-	graphics/listen@address,socket
+	graphics@port,tlsPort,websocket,socket
+	graphics/listen@socket
+	graphics,graphics/listen@listen,address=127.0.0.1|::1
+	graphics@listen if listen/@type=network
+	graphics/listen@address if @type=network
 	graphics/listen@type=socket # read
 	vsock/cid@address,auto
 	hostdev/driver,hostdev/source/address # read
@@ -313,12 +320,11 @@ var addedAtStart = lazyRows(runtimeState + `
 	hostdev/source/address@bus,device if ../vendor # read
 `)
 
-// omitted is what libvirt does not write out, though nothing is lost: defaults, secrets and state.
+// omitted is what libvirt does not write out, though nothing is lost: defaults and state.
 // An element that is listed goes with all that is in it.
 var omitted = lazyRows(runtimeState + `
 	disk/mirror
 	source/seclabel if @labelskip
-	graphics@passwd
 	domain/vcpu@current={.}
 	iothreads,cputune/*,blkiotune/weight,blkiotune/device/*,iotune/*,throttlegroup/*@=0
 	memtune/*,max_size,maxpagesize,tb-cache,pagesize@=0
@@ -352,6 +358,7 @@ var omitted = lazyRows(runtimeState + `
 	interface@managed=no
 	interface/backend@type=default
 	interface/mtu@size=0
+	interface/vlan@trunk=no
 	interface/driver@queues=1
 	rx/frames@max=0
 	bandwidth/inbound,bandwidth/outbound@average,peak,burst,floor=0
@@ -363,7 +370,6 @@ var omitted = lazyRows(runtimeState + `
 	graphics@websocket=0
 	graphics@autoport,fullscreen,p2p=no
 	graphics@connected=keep if !@passwd
-	graphics@connected,passwdValidTo if @passwd
 	graphics@autoport if listen/@type=none|socket
 	graphics@autoport if @socket
 	graphics@defaultMode=any

@@ -2,94 +2,168 @@ package schema
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// Part is an element or, if Attr is set, one of its attributes.
+// Part is an element or, with IsValue, one of its attributes or (as "") its text.
 type Part struct {
-	Node *syntax.Node
-	Attr string
+	Node    *syntax.Node
+	IsValue bool
+	Attr    string
 }
 
-// Required reports whether no domain can do without an attribute of n or, if attr is "", without n.
-func Required(n *syntax.Node, attr string) bool {
-	switch parent := n.Parent(); {
-	case parent == nil:
-		return attr == "type"
-	case attr != "":
-		return false
-	case parent.Parent() == nil:
-		return n.Is("name") || n.Is("uuid") || n.Is("memory")
-	default:
-		return n.Is("type") && parent.Is("os") && parent.Parent().Parent() == nil
+func (p Part) setting() setting {
+	if p.IsValue && p.Attr == "" {
+		return valueAt(p.Node, "", p.Node.Text())
 	}
+	return setting{p.Node, p.IsValue, p.Attr, p.Node.Get(p.Attr)}
 }
 
-func attrsOf(n *syntax.Node, names ...string) []Part {
-	parts := make([]Part, len(names))
-	for i, name := range names {
-		parts[i] = Part{n, name}
+// Derived watches what libvirt has worked out in a live domain, while that is edited.
+//
+// Left in place, such a value would bring the old setting back, or make libvirt refuse the new.
+// It is stale in two cases. libvirt would have added it before the edit and would not now, like the
+// spice audio of a domain that has turned to VNC: the rows of added tell that. Or its source has
+// changed, and libvirt would choose again, like the addresses on a new machine: see derivations.
+type Derived struct {
+	live, desired *syntax.Node
+	version       Version
+	explained     []Part // undeclared, and added by libvirt
+	sources       []source
+}
+
+// source is one derivation at one element.
+type source struct {
+	*derivation
+	at      *syntax.Node
+	state   string
+	derived []Part
+}
+
+// WatchDerived begins to watch. previous may be nil. undeclared picks the parts that may go.
+func WatchDerived(live, desired, previous *syntax.Node, v Version, undeclared func(Part) bool) *Derived {
+	d := &Derived{live: live, desired: desired, version: v}
+	was := HabitsFor(desired, live, v)
+	if previous != nil {
+		was = HabitsFor(previous, live, v)
+	}
+	// Without the previous domain, the live one shows best what was declared.
+	asLive := HabitsFor(live, live, v)
+	mayBeAdded := func(p Part) bool { return was.addsPart(p) || previous == nil && asLive.addsPart(p) }
+	for n := range live.Walk() {
+		if RuleOf(n).Opaque || n.Name().Space != "" {
+			continue
+		}
+		for _, p := range partsOf(n) {
+			if undeclared(p) && was.addsPart(p) && !Identifies(n, p.Attr) {
+				d.explained = append(d.explained, p)
+			}
+		}
+		for i := range derivations {
+			if row := &derivations[i]; endsWith(n, strings.Split(row.at, "/")) {
+				d.sources = append(d.sources, source{row, n, was.state(n, row.sources), was.derivedParts(n, row, undeclared, mayBeAdded)})
+			}
+		}
+	}
+	return d
+}
+
+// partsOf returns an element and its values.
+func partsOf(n *syntax.Node) []Part {
+	parts := []Part{{Node: n}}
+	for a := range n.Attrs() {
+		if a.Name.Space == "" && a.Name != Unit {
+			parts = append(parts, Part{n, true, a.Name.Local})
+		}
+	}
+	if n.HasText() {
+		parts = append(parts, Part{n, true, ""})
 	}
 	return parts
 }
 
-// DerivedFromValue returns what libvirt has worked out from an attribute (or the
-// text) of n, which is about to change to value. Left in place, it would bring the
-// old value back, or make libvirt refuse the new. Some parts may not exist.
-func DerivedFromValue(n *syntax.Node, attr, value string) []Part {
-	parent := n.Parent()
-	if RuleOf(n).Opaque {
-		return nil
+func (h *Habits) addsPart(p Part) bool {
+	if p.IsValue {
+		return h.adds(p.setting())
 	}
-	switch parent.Tag() + "/" + n.Tag() + "@" + attr {
-	case "domain/memory@":
-		if current := parent.Child("currentMemory"); bytesOf(current) == bytesOf(n) {
-			return []Part{{Node: current}}
-		}
-	case "domain/cpu@mode":
-		return attrsOf(n, "match", "check", "migratable")
-	case "devices/graphics@listen", "devices/graphics@socket":
-		return []Part{{Node: n.Child("listen")}}
-	case "devices/graphics@port":
-		return attrsOf(n, "autoport")
-	case "graphics/listen@address", "graphics/listen@socket", "graphics/listen@type":
-		return DerivedFromElement(n)
-	case "video/model@type":
-		return attrsOf(n, "ram", "vram", "vgamem")
-	case "devices/controller@model":
-		if n.Get("type") == "pci" {
-			return []Part{{Node: n.Child("model")}, {Node: n.Child("target")}}
-		}
-	case "devices/console@type":
-		return DerivedFromElement(n)
-	case "disk/target@bus":
-		if value != "" && value != DiskBus(parent) {
-			return []Part{{Node: parent.Child("address")}}
-		}
-	case "disk/target@dev":
-		if old := n.Get("dev"); old[:min(2, len(old))] != value[:min(2, len(value))] {
-			return []Part{{Node: parent.Child("address")}, {n, "bus"}}
-		} else if address := parent.Child("address"); address.Get("type") == "drive" {
-			return []Part{{Node: address}}
-		}
-	}
-	return nil
+	return p.Node.Parent() != nil && h.Adds(p.Node)
 }
 
-// DerivedFromElement is DerivedFromValue for an element that is about to go.
-func DerivedFromElement(n *syntax.Node) []Part {
-	parent := n.Parent()
-	if n.Is("listen") && parent.Is("graphics") {
-		return attrsOf(parent, "listen", "socket")
+// state is equal while the sources of a derivation are.
+func (h *Habits) state(n *syntax.Node, sources string) string {
+	var state strings.Builder
+	for _, path := range strings.Fields(sources) {
+		if path == "$bus" {
+			state.WriteString(busOf(n))
+			continue
+		}
+		h.exists(path, n, func(s setting) bool {
+			if state.WriteString(path + "="); s.node == nil || s.attr != "" || path == "." {
+				state.WriteString(s.value)
+				return false
+			}
+			for inner := range s.node.Walk() {
+				for _, p := range partsOf(inner)[1:] {
+					state.WriteString(inner.Tag() + p.Attr + p.setting().canonical() + "\x00")
+				}
+			}
+			return false
+		})
 	}
-	if !IsDevice(n) || !n.Is("serial") && !n.Is("console") {
+	return state.String()
+}
+
+func (h *Habits) derivedParts(n *syntax.Node, row *derivation, undeclared, added func(Part) bool) (parts []Part) {
+	for _, path := range strings.Fields(row.derived) {
+		path, selector, _ := strings.Cut(path, "?")
+		h.exists(path, n, func(s setting) bool {
+			if selector != "" && !h.holds(parseCondition(selector), s.node) {
+				return false
+			}
+			candidates := []Part{{s.node, true, s.attr}}
+			if s.attr == "" && !strings.HasSuffix(path, ".") {
+				candidates = nil
+				for inner := range s.node.Walk() {
+					if candidates = append(candidates, partsOf(inner)...); inner == s.node && undeclared(candidates[0]) && !row.inParts {
+						candidates = candidates[:1]
+						break
+					}
+				}
+			}
+			parts = append(parts, slices.DeleteFunc(candidates, func(p Part) bool { return !undeclared(p) || !row.always && !added(p) })...)
+			return false
+		})
+	}
+	return parts
+}
+
+// Stale returns the parts that must go, now that the live domain has been edited.
+// Their removal may make more stale, so call it until it returns nil.
+func (d *Derived) Stale() (stale []Part) {
+	now := HabitsFor(d.desired, d.live, d.version)
+	// Another writer's device still needs its controller.
+	now.implied = append(now.implied, slices.DeleteFunc(ReaderOf(d.live, d.version).implied, func(kind string) bool { return kind == "serial" || kind == "console" })...)
+	present := func(p Part) bool {
+		_, has := p.Node.Lookup(syntax.Plain(p.Attr))
+		return p.Node.Attached() && (!p.IsValue || has || p.Attr == "" && p.Node.HasText())
+	}
+	for i, s := range d.sources {
+		if s.at.Attached() && s.derived != nil && now.state(s.at, s.sources) != s.state {
+			stale, d.sources[i].derived = append(stale, s.derived...), nil
+		}
+	}
+	d.explained = slices.DeleteFunc(d.explained, func(p Part) bool {
+		// An element goes for its own sake or for its values'. Its children answer for themselves.
+		unexplained := present(p) && (!now.adds(p.setting()) || !p.IsValue && !now.AddsValues(p.Node))
+		if unexplained {
+			stale = append(stale, p)
+		}
+		return unexplained
+	})
+	if stale = slices.DeleteFunc(stale, func(p Part) bool { return !present(p) }); len(stale) == 0 {
 		return nil
 	}
-	// The first serial port and the first console are one device, shown twice.
-	twins := []*syntax.Node{parent.Child("serial"), parent.Child("console")}
-	if i := slices.Index(twins, n); i >= 0 && twins[1].Child("target").Get("type") == "serial" {
-		return []Part{{Node: twins[1-i]}}
-	}
-	return nil
+	return stale
 }

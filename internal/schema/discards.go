@@ -56,9 +56,9 @@ var discards = []group{
 	  interface/source@macTableManager
 	  interface/source@dev if ../@type=user ../backend/@type!=passt`,
 		"this type of interface does not use it", "remove it"},
-	{`interface/driver if ../model/@type ../model/@type!=virtio*|VIRTIO*|Virtio* ../@type!=hostdev
+	{`interface/driver if ../model/@type ../model/@type!=virtio* ../@type!=hostdev
 	  interface/driver if !../model ../@type!=hostdev|network|vdpa|vhostuser $machine=q35|i440fx
-	  interface/backend@vhost if ../model/@type ../model/@type!=virtio*|VIRTIO*|Virtio*`,
+	  interface/backend@vhost if ../model/@type ../model/@type!=virtio*`,
 		"it applies to virtio NICs only", "add <model type='virtio'/>, or remove it"},
 	{`bandwidth/outbound if @average=0`,
 		"an average of 0 means no limit", "give an average, or remove it"},
@@ -72,6 +72,13 @@ var discards = []group{
 	  graphics/listen@type=address -> none if ../listen/@type!=socket|none ../@type=spice !../@autoport=yes !../@port !../@tlsPort
 	  graphics/listen@address if ../listen/@type!=socket|none ../@type=spice !../@autoport=yes !../@port !../@tlsPort`,
 		"a spice display without a port does not listen", "add autoport='yes'"},
+	{`graphics@autoport=no -> yes if @type=spice @port=-1 @tlsPort=-1`,
+		"ports of -1 mean that it chooses them", "give the ports, or write autoport='yes'"},
+	{`graphics,graphics/listen@socket=*/qemu/domain-*/*.sock
+	  graphics/listen@type=socket -> address if @socket=*/qemu/domain-*/*.sock`,
+		"it takes the socket for one of its own from an earlier start, and listens on TCP", "write <listen type='socket'/> without a path"},
+	{`source/address@multifunction`,
+		"this address is the host's", "put it on the <address> beside <source>, which is the guest's"},
 	{`graphics@passwdValidTo,connected if !@passwd`,
 		"the display has no password", "add passwd, or remove it"},
 	{`video/model@vram,heads,primary,ram,vgamem if @type=none
@@ -127,4 +134,6 @@ var beyondSchema = lazyRows(`
 	console/* if !../@type
 	smartcard/alias
 	source@protocol=ssh
+	interface/vlan@trunk=no
+	hyperv/* if $libvirt=9.0 ../@mode=passthrough
 `)

@@ -60,3 +60,8 @@ func DiskName(prefix string, index int) string {
 	}
 	return prefix + letters
 }
+
+// Shareable reports whether a disk's source may well be another disk's too.
+func Shareable(disk *syntax.Node) bool {
+	return disk.Child("readonly") != nil || disk.Child("shareable") != nil
+}

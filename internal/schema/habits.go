@@ -16,9 +16,7 @@ type Habits struct {
 func HabitsFor(declared, dump *syntax.Node, v Version) *Habits {
 	id := dump.Get("id")
 	h := &Habits{ReaderOf(declared, v), id != "" && id != "-1"}
-	if declared.Child("os").Child("type").Get("machine") == "" {
-		h.machine = MachineOf(dump, v)
-	}
+	h.machine = MachineOf(dump, v)
 	return h
 }
 
@@ -45,6 +43,17 @@ func (h *Habits) AddsValues(n *syntax.Node) bool { return allValues(n, h.AddsVal
 
 // AddsContent reports whether libvirt may have added all that is in n.
 func (h *Habits) AddsContent(n *syntax.Node) bool { return h.AddsValues(n) && allChildren(n, h.Adds) }
+
+// GovernsValue reports whether an attribute (or the text) of n follows from what is
+// declared, so that any value but the one that libvirt derives is drift.
+func (h *Habits) GovernsValue(n *syntax.Node, attr, value string) bool {
+	return governed().find(&h.facts, valueAt(n, attr, value), nil) != nil
+}
+
+// GovernsElement is GovernsValue for the element n.
+func (h *Habits) GovernsElement(n *syntax.Node) bool {
+	return governed().find(&h.facts, elementAt(n), nil) != nil
+}
 
 // mirrors reports whether n is part of a serial port that libvirt copies from a console, or the reverse.
 func (h *Habits) mirrors(n *syntax.Node) bool {
@@ -96,21 +105,22 @@ func (h *Habits) Omits(n, dumpedParent *syntax.Node) bool {
 		return DropsFromMetadata(n)
 	case h.discards(elementAt(n), rule.Term, dumpedParent) != nil, omitted().find(&h.facts, elementAt(n), nil) != nil:
 		return true
-	case h.speaksWhenEmpty(n, rule):
+	case SpeaksWhenEmpty(n) && !h.loses(n):
 		return false
 	}
 	return allValues(n, func(n *syntax.Node, attr, value string) bool { return h.OmitsValue(n, nil, attr, value) }) &&
 		allChildren(n, func(child *syntax.Node) bool { return h.Omits(child, nil) })
 }
 
-func (h *Habits) speaksWhenEmpty(n *syntax.Node, rule *Rule) bool {
-	switch {
+// SpeaksWhenEmpty reports whether an element would mean something with nothing in it.
+func SpeaksWhenEmpty(n *syntax.Node) bool {
+	switch rule := RuleOf(n); {
 	case rule.Term == nil || len(rule.Content().Terms) == 0:
-		return !rule.Opaque
+		return !rule.Container
 	case IsDevice(n):
 		return !n.Is("redirfilter") && !n.Is("emulator")
 	}
-	return flags().find(&h.facts, elementAt(n), nil) != nil && !h.loses(n)
+	return flags().find(nil, elementAt(n), nil) != nil
 }
 
 // loses reports whether n says nothing to this libvirt but what is too new for it.

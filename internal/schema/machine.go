@@ -41,13 +41,18 @@ var machines = []struct {
 // virtByDefault is the release from which an ARM or RISC-V domain without a machine type is a virt.
 const virtByDefault Version = 903
 
+// Platform returns the architecture and the machine type as a domain states them.
+func Platform(domain *syntax.Node) (arch, machine string) {
+	osType := domain.Child("os").Child("type")
+	return osType.Get("arch"), osType.Get("machine")
+}
+
 // MachineOf returns the family of a domain's machine type in a version of libvirt.
 func MachineOf(domain *syntax.Node, v Version) Machine {
-	osType := domain.Child("os").Child("type")
-	if osType == nil {
+	if domain.Child("os").Child("type") == nil {
 		return OtherMachine
 	}
-	arch, machine := osType.Get("arch"), osType.Get("machine")
+	arch, machine := Platform(domain)
 	if machine == "" && v.OrDefault() >= virtByDefault && MatchesAny("aarch64|arm*|riscv*", arch) {
 		machine = "virt"
 	}

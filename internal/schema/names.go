@@ -30,6 +30,15 @@ var WellKnown = func() (scope *syntax.Scope) {
 // QEMU returns the name local in the qemu namespace.
 func QEMU(local string) syntax.Name { return syntax.Name{Space: QEMUSpace, Local: local} }
 
+// Names that the planners ask for.
+var (
+	Devices  = syntax.Plain("devices")
+	Address  = syntax.Plain("address")
+	Metadata = syntax.Plain("metadata")
+	Unit     = syntax.Plain("unit")
+	Arg      = QEMU("arg")
+)
+
 // ParseName reads "disk", "qemu:arg" or "{uri}local".
 func ParseName(text string) (syntax.Name, error) {
 	if rest, ok := strings.CutPrefix(text, "{"); ok {

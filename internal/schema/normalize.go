@@ -8,20 +8,18 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// Normalize returns a declared domain in the shape in which libvirt dumps it, where
-// that takes more than another value: split lists and moved devices. It works on a
-// copy, and returns declared itself if there is nothing to do.
-func Normalize(declared *syntax.Node) (*syntax.Node, error) {
-	if len(reshapings(declared)) == 0 {
-		return declared, nil
-	}
-	normal := declared.Clone()
-	for _, reshape := range reshapings(normal) {
+// NeedsNormalizing reports whether Normalize would change a domain, which may be nil.
+func NeedsNormalizing(declared *syntax.Node) bool { return reshapings(declared) != nil }
+
+// Normalize gives a declared domain the shape in which libvirt dumps it, where
+// that takes more than another value: split lists and moved devices.
+func Normalize(declared *syntax.Node) error {
+	for _, reshape := range reshapings(declared) {
 		if err := reshape(); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return normal, nil
+	return nil
 }
 
 func reshapings(domain *syntax.Node) (steps []func() error) {

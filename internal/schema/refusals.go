@@ -1,6 +1,9 @@
 package schema
 
 import (
+	"strings"
+
+	"github.com/domkeep/domkeep/internal/schema/vocabulary"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -58,3 +61,17 @@ var unique = lazyRows(`
 	devices/*/boot@order
 	devices/*/alias@name=ua-* if ../@type!=usb|pty !../target/@type=serial
 `)
+
+// MeantNICModel returns the common NIC model that a value is a slip for, or "". libvirt hands any name to QEMU.
+func MeantNICModel(n *syntax.Node, attr, value string) string {
+	value = strings.ToLower(value)
+	if attr != "type" || !n.Is("model") || !n.Parent().Is("interface") || MatchesAny("virtio|e1000|e1000e|rtl8139|vmxnet|vmxnet2|vmxnet3", value) {
+		return ""
+	}
+	for _, model := range []string{"virtio", "e1000", "e1000e", "rtl8139", "vmxnet3"} {
+		if len(value) < 16 && vocabulary.EditDistance(value, model) == 1 {
+			return model
+		}
+	}
+	return ""
+}

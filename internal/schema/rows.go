@@ -79,14 +79,18 @@ func parseRow(fields []string) *row {
 		r.becomes, fields = strings.Split(fields[1], "|"), fields[2:]
 	}
 	for _, field := range fields[min(1, len(fields)):] {
-		path, values, compared := strings.Cut(field, "=")
-		c := condition{path: strings.Trim(path, "!"), negated: strings.Contains(path, "!")}
-		if compared {
-			c.values = strings.Split(values, "|")
-		}
-		r.when = append(r.when, c)
+		r.when = append(r.when, parseCondition(field))
 	}
 	return r
+}
+
+func parseCondition(text string) condition {
+	path, values, compared := strings.Cut(text, "=")
+	c := condition{path: strings.Trim(path, "!"), negated: strings.Contains(path, "!")}
+	if compared {
+		c.values = strings.Split(values, "|")
+	}
+	return c
 }
 
 // setting is an element, or with isValue one of its attributes or (as "") its text.
@@ -153,6 +157,9 @@ func (f *facts) among(values []string, s setting, from *syntax.Node) bool {
 				return other.value == s.value && other.node.Get("unit") == s.node.Get("unit") ||
 					other.node != nil && other.canonical() == s.canonical()
 			})
+		}
+		if s.attr == "type" && s.node.Is("model") {
+			return matchesGlob(value, s.canonical()) // a NIC's model may be in upper case
 		}
 		return matchesGlob(value, s.value) || isZero(value) && isZero(s.value)
 	})

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/domkeep/domkeep/internal/schema/vocabulary"
@@ -26,6 +27,8 @@ type Rule struct {
 	Atomic bool
 	// Container says that the element only groups its children.
 	Container bool
+	// Shared says that several writers may have settings in the element, though it is no Container.
+	Shared bool
 	// Silent says that the element means nothing apart from its children.
 	Silent bool
 	// Merged says that libvirt reads all namesakes as one element.
@@ -61,6 +64,8 @@ type Key struct {
 	Fields []Field
 	// Weak keys name a place that another device may take over.
 	Weak bool
+	// Decisive keys are given by a person to say which device is which.
+	Decisive bool
 }
 
 // Field is the attribute Attr (or the text, if Attr is "") of the descendant at Path.
@@ -111,7 +116,7 @@ func keys(specs ...string) []Key {
 	var all []Key
 	for _, spec := range specs {
 		spec, weak := strings.CutPrefix(spec, "?")
-		key := Key{Weak: weak}
+		key := Key{Weak: weak, Decisive: spec == byAlias}
 		for _, text := range strings.Split(spec, "+") {
 			path, attr, _ := strings.Cut(text, "@")
 			key.Fields = append(key.Fields, Field{strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == '.' }), attr})
@@ -183,3 +188,26 @@ func statesPlace(address *syntax.Node) bool {
 	slot, _ := CNumber.Number(address.Get("slot"))
 	return bus != 0 || slot != 0
 }
+
+// FillsIn reports whether libvirt may make the address full of the address partial, which is not on PCI.
+// A field that is left out is 0, but a port is libvirt's to choose, and with it a channel's bus.
+func FillsIn(partial, full *syntax.Node) bool {
+	kind := partial.Get("type")
+	if kind == "" || kind == "pci" || kind != full.Get("type") {
+		return false
+	}
+	open := map[string]bool{"port": partial.Get("port") == "", "reg": partial.Get("reg") == "", "base": partial.Get("base") == ""}
+	open["bus"] = open["port"] && kind == "virtio-serial"
+	for _, address := range [...]*syntax.Node{partial, full} {
+		for name := range address.Props() {
+			field := func(n *syntax.Node) string { return RuleOf(n).Canonical(n, name, cmp.Or(n.Get(name), "0")) }
+			if !open[name] && field(partial) != field(full) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Placing reports whether a child of <domain> has a say in where the devices are.
+func Placing(name syntax.Name) bool { return name == Devices || name == syntax.Plain("os") }

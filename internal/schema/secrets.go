@@ -98,3 +98,6 @@ func redactFrom(value string, start int) string {
 	}
 	return value[:start] + Digest(value[start:])
 }
+
+// HiddenInDumps reports whether libvirt dumps an attribute of n only with --security-info.
+func HiddenInDumps(n *syntax.Node, attr string) bool { return n.Is("graphics") && attr == "passwd" }

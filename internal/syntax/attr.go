@@ -169,3 +169,25 @@ func (n *Node) LinesBefore(name string) int {
 	}
 	return 0
 }
+
+// PropName returns the name of the attribute that Prop finds for local, or the plain name if there is none.
+func (n *Node) PropName(local string) Name {
+	for a := range n.Attrs() {
+		if a.Name.Local == local {
+			return a.Name
+		}
+	}
+	return Plain(local)
+}
+
+// HasComments reports whether there is a comment anywhere inside the element.
+func (n *Node) HasComments() bool {
+	for inner := range n.Walk() {
+		for p := range inner.Content() {
+			if p.Kind == CommentPiece {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/domkeep/domkeep/internal/qemuopt"
+	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/test/libvirttest"
 	"github.com/domkeep/domkeep/internal/test/lintcases"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
@@ -89,10 +89,10 @@ func TestQEMUAgreesWhichDevicesTakeASlot(t *testing.T) {
 	Must(t, err)
 	known := 0
 	for _, line := range regexp.MustCompile(`(?m)^name "([^"]+)"(?:, bus ([^,\n]+))?`).FindAllStringSubmatch(string(help), -1) {
-		if onPCI := line[2] == "PCI"; qemuopt.OnPCI(line[1]) && !onPCI || qemuopt.OffPCI(line[1]) && onPCI {
+		if onPCI := line[2] == "PCI"; qemu.OnPCI(line[1]) && !onPCI || qemu.OffPCI(line[1]) && onPCI {
 			t.Errorf("%s is on the bus %q", line[1], line[2])
 		}
-		known += btoi(qemuopt.OnPCI(line[1]))
+		known += btoi(qemu.OnPCI(line[1]))
 	}
 	if known < 80 {
 		t.Errorf("only %d devices are known to be on PCI", known)

@@ -4,9 +4,10 @@ package lintcases
 
 import (
 	"fmt"
+	"path"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/qemuopt"
+	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/test/testkit"
 )
@@ -39,7 +40,8 @@ type Mistake struct {
 	Libvirt string
 }
 
-// All returns the mistakes. file is the absolute path of a file that QEMU can read.
+// All returns the mistakes. file is the absolute path of a file that QEMU can read, in
+// the folder of a private driver.
 func All(file string) []Mistake {
 	var all []Mistake
 	args, sysinfo, devices := testkit.Args, testkit.Sysinfo, testkit.Devices
@@ -96,6 +98,11 @@ func All(file string) []Mistake {
 	add("option-with-value", Fails, args("-fw_cfg "+entry), args("-fw_cfg", entry))
 	add("option-with-value", Fails, args("-fw_cfg="+entry), args("-fw_cfg", entry))
 	add("option-with-value", Fails, args("-name a -S"))
+	const object = "iothread,id=MARK"
+	add("option-duplicate", Fails, args("-object", object, "-object", object), args("-object", object))
+	add("option-duplicate", Fails, args("-object", object, "-object", "rng-builtin,id=MARK"))
+	add("no-effect", Keeps, args("-boot", "menu=on,splash=MARK", "-boot", "menu=off"))
+	add("no-effect", Keeps, "<qemu:commandline><qemu:env name='A' value='MARK'/><qemu:env name='A' value='2'/></qemu:commandline>")
 	add("missing-value", Fails, args("-S", "-readconfig"))
 	add("empty-argument", Fails, args("-fw_cfg", entry, ""))
 	add("stray-argument", Fails, args("-S", "MARK"))
@@ -105,9 +112,11 @@ func All(file string) []Mistake {
 	add("device-slot-taken", Fails, args("-device", `{"driver":"virtio-rng-pci","addr":"1.1"}`))
 	all = append(all, Mistake{Rule: "device-slot-taken", Outcome: Fails, Domain: onPC(testkit.Domain(args("-device", "e1000")))})
 	add("device-bus-missing", Fails, args("-device", "virtio-rng-pci,bus=pci.3"))
-	for flag := range qemuopt.Removed {
+	add("device-bus-missing", Fails, args("-device", "usb-tablet,bus=usb.0"))
+	add("device-bus-missing", Fails, args("-device", "usb-tablet"))
+	for flag := range qemu.Removed {
 		option := []string{flag, "1"}
-		all = append(all, Mistake{Rule: "option-removed", Outcome: Fails, Domain: testkit.Domain(args(option[:qemuopt.Width(option)]...)), Libvirt: "11.3"})
+		all = append(all, Mistake{Rule: "option-removed", Outcome: Fails, Domain: testkit.Domain(args(option[:qemu.Width(option)]...)), Libvirt: "11.3"})
 	}
 	add("line-end-in-value", Keeps, args("-fw_cfg", entry+"&#10;y"))
 
@@ -142,7 +151,7 @@ func All(file string) []Mistake {
 	add("ignition-not-json", Keeps, args("-fw_cfg", "name=opt/com.coreos/config,string=MARK"))
 	add("ignition-conflict", Keeps, args("-fw_cfg", `name=opt/com.coreos/config,string="MARK"`, "-fw_cfg", "name=opt/org.flatcar-linux/config,string={}"))
 	withEntry := testkit.Domain(args("-fw_cfg", entry))
-	return append(append(all, settings()...),
+	return append(append(all, settings(path.Dir(file)+"/e/lib/qemu")...),
 		Mistake{Rule: "fwcfg-needs-acpi", Outcome: Keeps, Domain: strings.Replace(withEntry, "<acpi/>", "", 1)},
 		Mistake{Rule: "fwcfg-no-device", Outcome: Fails, Domain: testkit.OnS390x(withEntry)})
 }

@@ -29,7 +29,8 @@ func nic(kind, content string) string {
 }
 
 // settings returns the mistakes in ordinary elements: one at least for each of schema.Causes.
-func settings() (all []Mistake) {
+// libDir is where libvirt keeps the sockets of running domains.
+func settings(libDir string) (all []Mistake) {
 	add := func(rule string, outcome Outcome, domain, setting, libvirt string) {
 		all = append(all, Mistake{Rule: rule, Outcome: outcome, Domain: domain, Setting: setting, Libvirt: libvirt})
 	}
@@ -37,6 +38,8 @@ func settings() (all []Mistake) {
 	add("unknown-element", Drops, domain(disk("scsi", "<Serial>MARK</Serial>")), "", "")
 	add("unknown-value", Refused, domain(disk("scsi", "<driver cache='wrietback'/>")), "", "")
 	add("unknown-value", Refused, domain("<on_crash>Restart</on_crash>"), "", "")
+	add("unknown-value", Fails, domain("devices:<interface type='user'><model type='virito'/></interface>"), "", "")
+	add("unknown-element", Refused, domain("features:<kvm><hiden state='on'/></kvm>"), "", "")
 	add("duplicate-element", Drops, domain("<title>a</title><title>MARK</title>"), "", "")
 	add("newer-than-libvirt", Alters, domain(disk("scsi", "<blockio discard_granularity='4096'/>")), "granularity", "9.0")
 	add("newer-than-libvirt", Refused, domain("devices:<sound model='virtio'/>"), "", "9.0")
@@ -46,33 +49,36 @@ func settings() (all []Mistake) {
 	add("discarded-setting", Alters, domain("devices:<shmem name='a'><model type='ivshmem-plain'/><size unit='K'>1536</size></shmem>"), "1536", "9.0")
 
 	for setting, content := range map[string]string{
-		"/dev/a":             "devices:<disk type='file' device='cdrom'><source dev='/dev/a'/><target dev='sda'/></disk>",
-		">no<":               disk("scsi", "<readonly>no</readonly>"),
-		"vnet0":              nic("bridge", "<target dev='vnet0'/>"),
-		"vcpupin":            "<vcpu>2</vcpu><cputune><vcpupin vcpu='2' cpuset='1'/></cputune>",
-		"priority":           "<cputune><vcpusched vcpus='0' scheduler='batch' priority='5'/></cputune>",
-		"timeout":            "os:<bootmenu enable='no' timeout='3000'/>",
-		"nodeset":            "<numatune><memory placement='auto' nodeset='0'/></numatune>",
-		"Nehalem":            "<cpu mode='host-passthrough'><model>Nehalem</model></cpu>",
-		"filterref":          nic("user", "<filterref filter='a'/>"),
-		"queues":             nic("bridge", "<model type='e1000'/><driver queues='2'/>"),
-		"outbound":           nic("bridge", "<bandwidth><outbound average='0' peak='5'/></bandwidth>"),
-		"5901":               "devices:<graphics type='vnc' port='5901'><listen type='none'/></graphics>",
-		"10.0.0.1":           "devices:<graphics type='spice' listen='10.0.0.1'/>",
-		"2030":               "devices:<graphics type='vnc' passwdValidTo='2030-01-01T00:00:00'/>",
-		"heads":              "devices:<video><model type='none' heads='2'/></video>",
-		"codec":              "devices:<sound model='ac97'><codec type='micro'/></sound>",
-		"geometry":           disk("scsi", "<geometry cyls='1024'/>"),
-		"/base":              disk("scsi", "<backingStore><format type='raw'/><source file='/base'/></backingStore>"),
-		"binary":             "devices:<filesystem><binary path='/a'/><source dir='/a'/><target dir='a'/></filesystem>",
-		"readonly":           "devices:<hostdev mode='subsystem' type='pci'><source><address bus='0xe7' slot='1'/></source><readonly/></hostdev>",
-		"append":             "devices:<serial type='unix'><source mode='bind' path='/a' append='on'/></serial>",
-		"/log":               "devices:<serial type='pty'/><console type='file'><source path='/log'/></console>",
-		"version='2.0'":      "devices:<tpm><backend type='passthrough' version='2.0'/></tpm>",
-		"dynamic":            "<seclabel type='dynamic' model='none' relabel='yes'/>",
-		"9216":               "devices:<video><model type='vga' vram='9216'/></video>",
-		">(64|65536)</memor": "<cpu><numa><cell cpus='0' memory='1' unit='GiB'/></numa></cpu>",
-		">(128|131072)<":     "<currentMemory unit='MiB'>128</currentMemory>",
+		"/dev/a":              "devices:<disk type='file' device='cdrom'><source dev='/dev/a'/><target dev='sda'/></disk>",
+		">no<":                disk("scsi", "<readonly>no</readonly>"),
+		"vnet0":               nic("bridge", "<target dev='vnet0'/>"),
+		"vcpupin":             "<vcpu>2</vcpu><cputune><vcpupin vcpu='2' cpuset='1'/></cputune>",
+		"priority":            "<cputune><vcpusched vcpus='0' scheduler='batch' priority='5'/></cputune>",
+		"timeout":             "os:<bootmenu enable='no' timeout='3000'/>",
+		"nodeset":             "<numatune><memory placement='auto' nodeset='0'/></numatune>",
+		"Nehalem":             "<cpu mode='host-passthrough'><model>Nehalem</model></cpu>",
+		"filterref":           nic("user", "<filterref filter='a'/>"),
+		"queues":              nic("bridge", "<model type='e1000'/><driver queues='2'/>"),
+		"outbound":            nic("bridge", "<bandwidth><outbound average='0' peak='5'/></bandwidth>"),
+		"5901":                "devices:<graphics type='vnc' port='5901'><listen type='none'/></graphics>",
+		"10.0.0.1":            "devices:<graphics type='spice' listen='10.0.0.1'/>",
+		"2030":                "devices:<graphics type='vnc' passwdValidTo='2030-01-01T00:00:00'/>",
+		"autoport='no'":       "devices:<graphics type='spice' port='-1' tlsPort='-1' autoport='no'/>",
+		"type='socket'":       "devices:<graphics type='vnc'><listen type='socket' socket='" + libDir + "/domain-1-t/vnc.sock'/></graphics>",
+		"'0x1' multifunction": "devices:<hostdev mode='subsystem' type='pci'><source><address bus='0xe7' slot='1' function='0x1' multifunction='on'/></source></hostdev>",
+		"heads":               "devices:<video><model type='none' heads='2'/></video>",
+		"codec":               "devices:<sound model='ac97'><codec type='micro'/></sound>",
+		"geometry":            disk("scsi", "<geometry cyls='1024'/>"),
+		"/base":               disk("scsi", "<backingStore><format type='raw'/><source file='/base'/></backingStore>"),
+		"binary":              "devices:<filesystem><binary path='/a'/><source dir='/a'/><target dir='a'/></filesystem>",
+		"readonly":            "devices:<hostdev mode='subsystem' type='pci'><source><address bus='0xe7' slot='1'/></source><readonly/></hostdev>",
+		"append":              "devices:<serial type='unix'><source mode='bind' path='/a' append='on'/></serial>",
+		"/log":                "devices:<serial type='pty'/><console type='file'><source path='/log'/></console>",
+		"version='2.0'":       "devices:<tpm><backend type='passthrough' version='2.0'/></tpm>",
+		"dynamic":             "<seclabel type='dynamic' model='none' relabel='yes'/>",
+		"9216":                "devices:<video><model type='vga' vram='9216'/></video>",
+		">(64|65536)</memor":  "<cpu><numa><cell cpus='0' memory='1' unit='GiB'/></numa></cpu>",
+		">(128|131072)<":      "<currentMemory unit='MiB'>128</currentMemory>",
 	} {
 		add("discarded-setting", Alters, domain(content), setting, "")
 	}

@@ -1,0 +1,66 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/plan/compare"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// LossError is the error with which [Check] reports losses.
+type LossError struct{ Lost Report }
+
+func (e *LossError) Error() string {
+	return "diff: the rewrite lost content or moved a device:\n" + strings.TrimSuffix(e.Lost.String(), "\n")
+}
+
+// Check returns a [*LossError] if the rewrite from before to after lost anything,
+// and the error of [domainxml.Parse], wrapped, if either is not a domain.
+func Check(before, after []byte) error { return Policy{}.Check(before, after) }
+
+// Policy says which changes fail a check. The zero value is that of [Check].
+type Policy struct {
+	// Strict also fails on anything else that was removed.
+	Strict bool
+	// Allow, if it is set, accepts the changes for which it returns true.
+	Allow func(Change) bool
+}
+
+// Check is the function [Check] under the policy. The error's Lost holds all that fails, losses or not.
+func (p Policy) Check(before, after []byte) error {
+	var roots [2]*syntax.Node
+	for i, data := range [...][]byte{before, after} {
+		// No element outlives this call, so their memory can be borrowed.
+		scratch := syntax.Borrow()
+		defer scratch.Release()
+		tree, err := scratch.Parse(data)
+		if roots[i] = tree.Root; err != nil || !tree.Root.Is("domain") {
+			_, err = domainxml.Parse(data)
+			return fmt.Errorf("diff: %s: %w", [...]string{"before", "after"}[i], err)
+		}
+	}
+	if failed := p.violations(roots[0], roots[1], Options{}); len(failed) > 0 {
+		return &LossError{failed}
+	}
+	return nil
+}
+
+// Violations returns the changes from before to after that fail the policy, reported as o says.
+func (p Policy) Violations(before, after *domainxml.Document, o Options) Report {
+	return p.violations(rootOf(before), rootOf(after), o)
+}
+
+func (p Policy) violations(before, after *syntax.Node, o Options) Report {
+	var findings []compare.Finding
+	if p.Strict {
+		findings = slices.DeleteFunc(compare.All(before, after).Findings, func(f compare.Finding) bool {
+			return f.Loss == compare.LossNone && f.Kind != compare.Removed
+		})
+	} else {
+		findings = compare.Losses(before, after)
+	}
+	return slices.DeleteFunc(o.describe(findings), func(c Change) bool { return p.Allow != nil && p.Allow(c) })
+}

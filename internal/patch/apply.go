@@ -1,0 +1,102 @@
+package patch
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/domkeep/domkeep/internal/locate"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// Error is a failure or a refusal at an element. Its path is worked out when
+// it is read, by which time the document is as it was.
+type Error struct {
+	Node *syntax.Node
+	Err  error
+}
+
+func (e *Error) Error() string { return locate.Path(e.Node) + ": " + e.Err.Error() }
+func (e *Error) Unwrap() error { return e.Err }
+
+// ErrAmbiguous is the refusal of a planner to write a guess.
+var ErrAmbiguous = errors.New("ambiguous edit")
+
+// Apply carries the plan out on the document of root. After an error, which is an *Error, that is unchanged.
+func (p *Plan) Apply(root *syntax.Node) error {
+	if len(p.Ops) == 0 {
+		return nil
+	}
+	ops := slices.Clone(p.Ops)
+	slices.SortStableFunc(ops, func(a, b Op) int { return int(max(a.Kind, SetText)) - int(max(b.Kind, SetText)) })
+	a := applier{map[*syntax.Node]*syntax.Node{}, map[*syntax.Node]*syntax.Node{}}
+	return syntax.Atomically(root, func() error {
+		for i := 0; i < len(ops); i++ {
+			op := ops[i]
+			if op.Kind == SetText && a.resolve(op.Node).First() != nil && i < len(p.Ops) {
+				ops = append(ops, op) // the children may be about to go
+			} else if err := a.apply(op); err != nil {
+				return &Error{a.existing(op.Node), err}
+			}
+		}
+		return nil
+	})
+}
+
+type applier struct {
+	copies  map[*syntax.Node]*syntax.Node // by their sources
+	anchors map[*syntax.Node]*syntax.Node // likewise
+}
+
+// existing returns n or, if that is a stand-in, the element of the document at which it was inserted.
+func (a *applier) existing(n *syntax.Node) *syntax.Node {
+	for a.anchors[n] != nil {
+		n = a.anchors[n]
+	}
+	return n
+}
+
+func (a *applier) resolve(n *syntax.Node) *syntax.Node { return cmp.Or(a.copies[n], n) }
+
+func (a *applier) apply(op Op) error {
+	n := a.resolve(op.Node)
+	switch op.Kind {
+	case Declare:
+		return n.Declare(op.Set[0].Prefix, op.Set[0].Value)
+	case Append, InsertAfter, InsertBefore:
+		return a.insert(op, n)
+	case SetAttrs:
+		return n.EditAttrs(op.Set, op.Unset)
+	case SetText:
+		return n.SetMixedText(op.Text)
+	case Reorder:
+		var order []*syntax.Node
+		for _, item := range op.Order {
+			if item = a.resolve(item); item.Attached() {
+				order = append(order, item)
+			}
+		}
+		return syntax.Permute(order)
+	}
+	if n.Parent() != nil && (op.Kind == Remove || n.Empty() && (!n.HasAttrs() || schema.RuleOf(n).List)) {
+		n.Remove()
+	}
+	return nil
+}
+
+func (a *applier) insert(op Op, n *syntax.Node) (err error) {
+	if op.Source == nil {
+		return errors.New("the new element has no valid name; correct it")
+	}
+	parent, after := n.Parent(), n
+	switch op.Kind {
+	case Append:
+		parent, after = n, schema.Place(n, op.Source.Name())
+	case InsertBefore:
+		after = n.Prev()
+	}
+	a.anchors[op.Source] = op.Node
+	a.copies[op.Source], err = schema.Insert(parent, op.Source, after)
+	return err
+}

@@ -1,0 +1,139 @@
+package pci
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// side is one domain's layout, with ways into it.
+type side struct {
+	*Layout
+	devices map[*syntax.Node]*Device
+	drives  map[*syntax.Node]Drive
+}
+
+func newSide(root *syntax.Node) side {
+	l := Known(root)
+	s := side{l, make(map[*syntax.Node]*Device, len(l.Devices)), make(map[*syntax.Node]Drive, len(l.Drives))}
+	for _, d := range s.Devices {
+		s.devices[d.Node] = d
+	}
+	for _, d := range s.Drives {
+		s.drives[d.Node] = d
+	}
+	return s
+}
+
+// Moves tells where the guest sees the devices of two versions of a domain.
+type Moves struct{ before, after side }
+
+// MovesBetween returns the Moves from one domain to another.
+func MovesBetween(before, after *syntax.Node) *Moves { return &Moves{newSide(before), newSide(after)} }
+
+// Of returns the old and new place of a device. They are equal unless it is known to have moved.
+func (a *Moves) Of(before, after *syntax.Node) (from, to string) {
+	old, wasDrive := a.before.drives[before]
+	now, isDrive := a.after.drives[after]
+	switch {
+	case wasDrive && isDrive:
+		return a.driveMove(old, now)
+	case wasDrive:
+		return a.before.drivePlace(old), a.after.place(after)
+	case isDrive:
+		return a.before.place(before), a.after.drivePlace(now)
+	}
+	if d := a.before.devices[before]; d != nil && d.Type == "pci" {
+		return "", "" // what matters is what is behind it
+	}
+	return a.deviceMove(a.before.devices[before], a.after.devices[after], before, after)
+}
+
+const unfixed = "no fixed address"
+
+func (a *Moves) deviceMove(old, now *Device, before, after *syntax.Node) (from, to string) {
+	x, knewBefore := a.before.Guest(old)
+	y, knowsAfter := a.after.Guest(now)
+	switch {
+	case knewBefore && knowsAfter && x == y:
+		return "", ""
+	case knewBefore && knowsAfter:
+		return x.String(), y.String()
+	}
+	from, to = written(old, before), written(now, after)
+	// An address that libvirt chooses is known only by prediction. For the small
+	// buses it mostly chooses the same again.
+	if kind := before.Child("address").Get("type"); from == unfixed || to == unfixed && kind != "pci" && kind != "ccw" {
+		return "", ""
+	}
+	if schema.FillsIn(before.Child("address"), after.Child("address")) {
+		return "", ""
+	}
+	return from, to
+}
+
+func (s *side) place(n *syntax.Node) string {
+	if guest, known := s.Guest(s.devices[n]); known {
+		return guest.String()
+	}
+	return written(s.devices[n], n)
+}
+
+// written returns the address that a device states, in one spelling.
+func written(d *Device, n *syntax.Node) string {
+	address := n.Child("address")
+	switch {
+	case d != nil && d.Written:
+		return d.Address.String()
+	case address == nil || address.Get("type") == "pci":
+		return unfixed
+	}
+	var fields []string
+	rule := schema.RuleOf(address)
+	for name, value := range address.Props() {
+		if name != "type" {
+			fields = append(fields, name+"="+strings.TrimPrefix(rule.Canonical(address, name, value), "\x00"))
+		}
+	}
+	if len(fields) == 0 {
+		return unfixed
+	}
+	slices.Sort(fields)
+	return address.Get("type") + " " + strings.Join(fields, " ")
+}
+
+func (a *Moves) driveMove(old, now Drive) (from, to string) {
+	x, y := a.before.ControllerOf(old), a.after.ControllerOf(now)
+	if x == nil || y == nil {
+		return "", ""
+	}
+	_, knewBefore := a.before.Guest(x)
+	_, knowsAfter := a.after.Guest(y)
+	predicted := knewBefore && knowsAfter
+	oldController, newController := a.deviceMove(x, y, x.Node, y.Node)
+	modelChanged := old.Bus == "scsi" && x.SCSIModel() != y.SCSIModel() && (predicted || x.Model != "" && y.Model != "")
+	if old.Bus == now.Bus && old.Channel == now.Channel && old.Target == now.Target && old.Unit == now.Unit &&
+		(predicted || old.Controller == now.Controller) && oldController == newController && !modelChanged {
+		return "", ""
+	}
+	from, to = a.before.drivePlace(old), a.after.drivePlace(now)
+	switch {
+	case modelChanged:
+		return from + " on " + x.SCSIModel(), to + " on " + y.SCSIModel()
+	case from == to:
+		return from + " at " + oldController, to + " at " + newController
+	}
+	return from, to
+}
+
+// drivePlace returns the drive's by-path name, or as much of it as is known.
+func (s *side) drivePlace(d Drive) string {
+	controller := s.ControllerOf(d)
+	if guest, known := s.Guest(controller); known {
+		return "pci-" + guest.String() + d.PathSuffix(controller)
+	}
+	return fmt.Sprintf("%s controller %d, bus %d, target %d, unit %d", d.Bus, d.Controller, d.Channel, d.Target, d.Unit)
+}

@@ -1,0 +1,152 @@
+package pci
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/domkeep/domkeep/internal/qemu"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// PlanPorts returns the controllers that libvirt would have added, then enough new ports for free of them to be empty.
+func PlanPorts(layout *Layout, root *syntax.Node, free int) ([]Controller, error) {
+	count := max(0, free-layout.Free())
+	bus := surveyRootBus(layout, qemu.Options(root))
+	controllers := make([]Controller, 0, 16)
+	unplaced := make([]int, 0, 16) // those of controllers that need a place
+	for index := 1; index < len(layout.Buses); index++ {
+		d := layout.Buses[index].Controller
+		if d.Node != nil {
+			continue
+		}
+		// libvirt's own choice may fail at start. The ports from there on move, in order.
+		if d.Address.Bus == 0 && d.Model == RootPort && (len(unplaced) > 0 || bus.unsafe[d.Address.Slot]) {
+			unplaced = append(unplaced, len(controllers))
+			bus.vacate(d.Address)
+		}
+		controllers = append(controllers, Controller{Index: index, Model: d.Model, Address: d.Address})
+	}
+
+	places, blocker := bus.places(make([]Address, 0, Slots*Functions))
+	fit := max(0, min(len(places)-len(unplaced), numberingRoom(layout)))
+	if count > fit {
+		remedy := "ask for fewer"
+		if blocker != "" && fit < numberingRoom(layout) {
+			remedy = "another would move " + blocker + " to a different bus in the guest; ask for fewer, or accept the move and add the port by hand"
+		}
+		return nil, fmt.Errorf("%w: at most %d free ports fit; %s", ErrFull, layout.Free()+fit, remedy)
+	}
+	for i := range count {
+		unplaced = append(unplaced, len(controllers))
+		controllers = append(controllers, Controller{Index: len(layout.Buses) + i, Model: RootPort})
+	}
+	for i, c := range unplaced {
+		controllers[c].Address = places[i]
+		bus.ports[places[i].Slot] |= 1 << places[i].Function
+	}
+	for i := range controllers {
+		at := controllers[i].Address
+		controllers[i].Multifunction = at.Bus == 0 && at.Function == 0 && bus.ports[at.Slot] > 1
+	}
+	assignChassis(layout, controllers)
+	return controllers, nil
+}
+
+// numberingRoom returns how many more buses have an index, and a guest number below every expander's.
+func numberingRoom(layout *Layout) int {
+	ceiling := MaxBuses
+	for i := range layout.Buses {
+		if bus := &layout.Buses[i]; bus.Expander() {
+			ceiling = min(ceiling, bus.Guest)
+		}
+	}
+	room := ceiling
+	for i := range layout.Buses {
+		if layout.Buses[i].Guest < ceiling {
+			room--
+		}
+	}
+	return min(room, MaxBuses-len(layout.Buses))
+}
+
+// assignChassis keeps the default, the index, unless a port claims that number:
+// QEMU does not start with two ports in one chassis.
+func assignChassis(layout *Layout, controllers []Controller) {
+	var used [MaxBuses]bool
+	for index := range layout.Buses {
+		if bus := &layout.Buses[index]; (bus.Model == RootPort || bus.Model == DownstreamPort) && bus.Controller.Node != nil {
+			chassis, given := schema.CNumber.Number(bus.Controller.Node.Child("target").Get("chassis"))
+			if !given {
+				chassis = uint64(index)
+			}
+			used[chassis%MaxBuses] = true
+		}
+	}
+	var clashing []*Controller
+	for i := range controllers {
+		c := &controllers[i]
+		if c.Chassis = c.Index; c.Model == RootPort {
+			if used[c.Index] {
+				clashing = append(clashing, c)
+			}
+			used[c.Index] = true
+		}
+	}
+	for _, c := range clashing {
+		// There are fewer ports than numbers, so the search ends.
+		for c.Chassis = 1; used[c.Chassis%MaxBuses]; c.Chassis++ {
+		}
+		c.Chassis %= MaxBuses
+		used[c.Chassis] = true
+	}
+}
+
+// KeepPlaces makes sure that the devices of l keep their addresses in the guest, now that its domain
+// has been edited. libvirt would put the ports that new devices need in the first free slot, and
+// renumber every bus behind that. So if it comes to that, they are written out behind the last.
+func (l *Layout) KeepPlaces(root *syntax.Node) error {
+	now, err := Predict(root, l.version)
+	if err != nil || now.Machine != l.Machine || l.Machine == schema.I440FX {
+		return nil //nolint:nilerr // libvirt will say what is wrong with the domain
+	}
+	was := map[*syntax.Node]*Device{}
+	for _, d := range l.Devices {
+		was[d.Node] = d
+	}
+	renumbered := slices.IndexFunc(now.Endpoints(), func(d *Device) bool {
+		old := was[d.Node]
+		return d.Node != nil && old != nil && old.Written && d.Written && old.Address == d.Address && l.Buses[d.Address.Bus].Guest != now.Buses[d.Address.Bus].Guest
+	})
+	if renumbered < 0 {
+		return nil
+	}
+	var floating []*Device
+	bus := surveyRootBus(now, qemu.Options(root))
+	for _, d := range now.staged(buses) {
+		if d.Index > 0 && !d.Written && (d.Node == nil || was[d.Node] == nil) {
+			if floating = append(floating, d); d.Address.Bus == 0 && d.Model == RootPort {
+				bus.vacate(d.Address)
+			}
+		}
+	}
+	places, _ := bus.places(nil)
+	for _, d := range floating {
+		if d.Address.Bus != 0 || d.Model != RootPort {
+			continue
+		}
+		if len(places) == 0 {
+			return fmt.Errorf("%w: the new devices need a port, and any would move %s to another bus in the guest; free a port, or give them addresses",
+				ErrFull, now.Endpoints()[renumbered].Label())
+		}
+		now.Buses[0].functions[d.Address.Slot] &^= 1 << d.Address.Function
+		d.Address, places = places[0], places[1:]
+		now.Buses[0].functions[d.Address.Slot] |= 1 << d.Address.Function
+	}
+	for _, d := range floating {
+		if err := now.Pin(root, d); err != nil {
+			return err
+		}
+	}
+	return nil
+}

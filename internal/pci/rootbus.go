@@ -1,0 +1,111 @@
+package pci
+
+import (
+	"slices"
+
+	"github.com/domkeep/domkeep/internal/qemu"
+	"github.com/domkeep/domkeep/internal/schema"
+)
+
+// rootBus is what is on bus 0.
+type rootBus struct {
+	used, ports [Slots]uint8 // a bit for each function; ports are among used
+	unsafe      [Slots]bool  // one more function here would fail at start
+	dmi         [Slots]bool  // function 0 is a dmi-to-pci-bridge
+	bridges     []bridge
+}
+
+// bridge is anything on bus 0 that takes bus numbers.
+type bridge struct {
+	devFn    int
+	behind   *Device // one that a port ahead of the bridge would renumber, or nil
+	fromArgs bool    // added by qemu:arg, so that anything may be behind it
+}
+
+func surveyRootBus(layout *Layout, options []qemu.Option) *rootBus {
+	bus := &rootBus{bridges: make([]bridge, 0, len(layout.Buses))}
+	for slot := range Slots {
+		bus.used[slot] = layout.Buses[0].Used(slot)
+	}
+	behind := make([]*Device, len(layout.Buses))
+	for _, d := range layout.Endpoints() {
+		for index := d.Address.Bus; index != 0 && (behind[index] == nil || behind[index].Node == nil); index = layout.Buses[index].Controller.Address.Bus {
+			behind[index] = d
+		}
+	}
+	for _, d := range layout.Devices {
+		if !d.Placed || d.Address.Bus != 0 {
+			continue
+		}
+		bus.unsafe[d.Address.Slot] = bus.unsafe[d.Address.Slot] || d.Single && d.Address.Function == 0
+		if d.Model == DMIBridge && d.Address.Function == 0 {
+			bus.dmi[d.Address.Slot] = true
+		}
+		if d.Model == RootPort {
+			bus.ports[d.Address.Slot] |= 1 << d.Address.Function
+		}
+		if d.Type == "pci" && !layout.Buses[d.Index].Expander() {
+			bus.bridges = append(bus.bridges, bridge{devFn: d.Address.DevFn(), behind: behind[d.Index]})
+		}
+	}
+	bus.avoid(layout.RawDevices(options))
+	return bus
+}
+
+// avoid keeps clear of the devices that qemu:arg adds, which libvirt cannot see.
+func (b *rootBus) avoid(raw []RawDevice) {
+	for _, d := range raw {
+		b.unsafe[d.Address.Slot] = true
+		if d.Written && schema.MatchesAny("*bridge*|*-port|ioh3420", d.Driver) {
+			b.bridges = append(b.bridges, bridge{devFn: d.Address.DevFn(), fromArgs: true})
+		}
+	}
+}
+
+func (b *rootBus) vacate(at Address) {
+	b.used[at.Slot] &^= 1 << at.Function
+	b.ports[at.Slot] &^= 1 << at.Function
+	b.bridges = slices.DeleteFunc(b.bridges, func(br bridge) bool { return br.devFn == at.DevFn() })
+}
+
+// places appends where ports can go without renumbering a device, the best first.
+// If other places are free too, blocker names the device that rules them out.
+func (b *rootBus) places(places []Address) (_ []Address, blocker string) {
+	last, lastInUse := bridge{}, bridge{}
+	for _, br := range b.bridges {
+		if br.devFn > last.devFn {
+			last = br
+		}
+		if (br.behind != nil || br.fromArgs) && br.devFn > lastInUse.devFn {
+			lastInUse = br
+		}
+	}
+	var ahead []Address  // of bridges that are empty
+	var beside []Address // a dmi-to-pci-bridge, which takes the last slot that is free
+	for slot := uint8(1); slot < Slots; slot++ {
+		used := b.used[slot]
+		// A guest looks at a slot's other functions only if it finds function 0.
+		if b.unsafe[slot] || used != b.ports[slot] && !b.dmi[slot] || used != 0 && used&1 == 0 {
+			continue
+		}
+		for function := range uint8(Functions) {
+			switch at := (Address{Slot: slot, Function: function}); {
+			case used&(1<<function) != 0:
+				continue
+			case b.dmi[slot] && at.DevFn() > lastInUse.devFn:
+				beside = append(beside, at)
+			case at.DevFn() > last.devFn:
+				places = append(places, at)
+			case at.DevFn() > lastInUse.devFn:
+				ahead = append(ahead, at)
+			case blocker != "":
+				continue
+			case lastInUse.fromArgs:
+				blocker = "what is behind the bridge that qemu:arg adds"
+			default:
+				blocker = lastInUse.behind.Label()
+			}
+		}
+	}
+	return append(append(places, ahead...), beside...), blocker
+}

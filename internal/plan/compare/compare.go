@@ -1,0 +1,376 @@
+// Package compare finds the differences in meaning between two domains, with the
+// elements concerned, and says which of them are losses.
+//
+// It walks both trees at once, pairs the siblings of each name, and passes over subtrees whose
+// bytes are equal. What no single element shows comes afterwards: the command line as QEMU
+// reads it, where the guest sees each device, and content that is still there but has no effect.
+// There is no other way to a verdict, so none depends on spelling.
+package compare
+
+import (
+	"slices"
+
+	"github.com/domkeep/domkeep/internal/align"
+	"github.com/domkeep/domkeep/internal/match"
+	"github.com/domkeep/domkeep/internal/pci"
+	"github.com/domkeep/domkeep/internal/qemu"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// The kinds of change.
+const (
+	Added     = "added"
+	Removed   = "removed"
+	Modified  = "modified"
+	Reordered = "reordered"
+)
+
+// The kinds of loss.
+const (
+	LossNone      = "none"
+	LossQEMU      = "qemu"
+	LossFwCfg     = "fw_cfg"
+	LossNamespace = "namespace"
+	LossAddress   = "address"
+)
+
+// Topic is what a finding is about.
+type Topic uint8
+
+// The values of Topic.
+const (
+	Element     Topic = iota
+	Value             // an attribute or the text of an element that both sides have
+	Option            // a QEMU option with its value
+	Entry             // a fw_cfg entry
+	Declaration       // the namespace of an element that both sides spell alike
+	Order             // Before and After list the partners, in the order of before
+	Displaced         // metadata that is still there, but behind another element of its namespace
+	Address           // where the guest sees a device
+	Effect            // content that both sides have, and that no longer works
+)
+
+// Finding is one difference. Before is nil for what was added, After for what was removed.
+type Finding struct {
+	Kind, Loss    string
+	Topic         Topic
+	Before, After []*syntax.Node
+	// Old and New are set for a Value, and give only text for an Address.
+	Old, New *match.Value
+	// OldEntry and NewEntry are set for an Entry, and OldEntry for a finding in Ignition's disk.
+	OldEntry, NewEntry *qemu.Found
+	// Moved is, for an Order, the first element of Before that is out of order.
+	Moved *syntax.Node
+	// Guess says that After may as well be something new.
+	Guess bool
+	// Void says, for an Effect, why it is gone.
+	Void qemu.Void
+}
+
+// Result is the outcome of Domains.
+type Result struct {
+	Findings []Finding
+	// Partner maps elements of before to those of after, but not inside equal subtrees.
+	// Only All fills it.
+	Partner map[*syntax.Node]*syntax.Node
+}
+
+type comparer struct {
+	Result
+	before, after *syntax.Node
+	lossesOnly    bool
+	devices       [][2]*syntax.Node // partners
+	placing       bool              // something that places devices has changed
+	working       map[uint64]bool   // see mended
+}
+
+// All compares two domains.
+func All(before, after *syntax.Node) Result {
+	c := comparer{before: before, after: after, Result: Result{Partner: map[*syntax.Node]*syntax.Node{before: after}}}
+	c.run()
+	return c.Result
+}
+
+// Losses returns those findings of All that are losses, in less time.
+func Losses(before, after *syntax.Node) []Finding {
+	c := comparer{before: before, after: after, lossesOnly: true}
+	c.run()
+	return slices.DeleteFunc(c.Findings, func(f Finding) bool { return f.Loss == LossNone })
+}
+
+func (c *comparer) run() {
+	if c.before != nil && c.after != nil && syntax.Identical(c.before, c.after) {
+		return
+	}
+	before, after := match.Root(c.before, match.Meaning), match.Root(c.after, match.Meaning)
+	if c.children(before, after, ordinary); before != nil && after != nil {
+		c.values(before, after, ordinary)
+	}
+	c.addresses()
+	c.commandLine()
+}
+
+func (c *comparer) report(f Finding) { c.Findings = append(c.Findings, f) }
+
+// addresses reports the devices that the guest will see elsewhere, in place of the changes in their <address>.
+func (c *comparer) addresses() {
+	if !c.placing || len(c.devices) == 0 {
+		return
+	}
+	moves, moved := pci.MovesBetween(c.before, c.after), map[*syntax.Node]bool{}
+	text := func(s string) *match.Value { return &match.Value{Attr: syntax.Attr{Value: s}} }
+	for _, pair := range c.devices {
+		if from, to := moves.Of(pair[0], pair[1]); from != to {
+			moved[pair[0].Find(schema.Address)], moved[pair[1].Find(schema.Address)] = true, true
+			c.report(Finding{Kind: Modified, Loss: LossAddress, Topic: Address, Before: one(pair[0]), After: one(pair[1]), Old: text(from), New: text(to)})
+		}
+	}
+	delete(moved, nil)
+	c.Findings = slices.DeleteFunc(c.Findings, func(f Finding) bool { return f.Loss == LossNone && (moved[f.Subject()] || moved[f.Subject().Parent()]) })
+}
+
+// Subject returns the element that the finding is about: in after if it was added, else in before.
+func (f Finding) Subject() *syntax.Node {
+	if f.Kind == Added {
+		return f.After[len(f.After)-1]
+	}
+	return f.Before[len(f.Before)-1]
+}
+
+func (c *comparer) link(before, after *syntax.Node) {
+	if c.Partner != nil {
+		c.Partner[before] = after
+	}
+}
+
+// owner says whose content an element is, and so what counts as losing it.
+type owner uint8
+
+const (
+	ordinary    owner = iota
+	application       // metadata: its writer may change values, but nobody may drop them
+	driver            // another driver's namespace, or an unknown one
+	qemuOwned
+)
+
+func (o owner) of(name syntax.Name) owner {
+	switch {
+	case o != ordinary:
+		return o
+	case name.Space == "":
+		if prefix, _ := syntax.SplitTag(name.Local); prefix == "" {
+			return ordinary
+		}
+	case name.Space == syntax.XMLSpace:
+		return ordinary
+	}
+	if name.Space == schema.QEMUSpace || schema.MeantForQEMU(name) {
+		return qemuOwned
+	}
+	return driver
+}
+
+func (o owner) loss(kind string) string {
+	switch {
+	case o == ordinary || kind == Added || o == application && kind != Removed:
+		return LossNone
+	case o == qemuOwned:
+		return LossQEMU
+	}
+	return LossNamespace
+}
+
+func one(n *syntax.Node) []*syntax.Node { return []*syntax.Node{n} }
+
+// element compares partners.
+func (c *comparer) element(before, after *match.Item, o owner) {
+	c.link(before.Node, after.Node)
+	if schema.IsDevice(before.Node) && o == ordinary {
+		c.devices = append(c.devices, [2]*syntax.Node{before.Node, after.Node})
+	}
+	switch top := before.Node.Parent() == c.before; {
+	case !match.Identical(before, after):
+		c.placing = c.placing || top && schema.Placing(before.Name)
+		c.values(before, after, o)
+		c.children(before, after, o)
+	case top && before.Name == schema.Devices:
+		for x, y := before.Node.First(), after.Node.First(); x != nil; x, y = x.Next(), y.Next() {
+			c.devices = append(c.devices, [2]*syntax.Node{x, y})
+		}
+	}
+}
+
+func (c *comparer) values(before, after *match.Item, o owner) {
+	for old, now := range match.Join(before.Values(), after.Values()) {
+		if old == nil || now == nil || old.Canonical != now.Canonical {
+			c.value(before.Node, after.Node, old, now, o)
+		}
+	}
+}
+
+func (c *comparer) value(before, after *syntax.Node, old, now *match.Value, o owner) {
+	f := Finding{Kind: Modified, Topic: Value, Before: one(before), After: one(after), Old: old, New: now}
+	switch {
+	case old == nil:
+		f.Kind, f.Loss = Added, LossNone
+		if o == qemuOwned && now.Name == syntax.Plain("value") {
+			f.Loss = LossQEMU // a variable or property that had no value has been altered
+		}
+	case now == nil:
+		f.Kind, f.Loss = Removed, o.of(old.Name).loss(Removed)
+	default:
+		f.Loss = o.of(old.Name).loss(Modified)
+	}
+	c.report(f)
+}
+
+// children compares the children of partners, either of which may be nil.
+func (c *comparer) children(before, after *match.Item, o owner) {
+	either := before
+	if either == nil {
+		either = after
+	}
+	if either == nil {
+		return
+	}
+	if either.Rule.Opaque && o == ordinary {
+		o = application
+	}
+	undeclared := c.lostDeclarations(before, after, o)
+	for name := range match.Names(before, after) {
+		olds, news := before.Group(name), after.Group(name)
+		if qemu.OwnsChildren(either.Node, name) || undeclared[name] && (olds == nil || !olds[0].Rule.Silent) {
+			continue // see commandLine and lostDeclarations
+		}
+		switch {
+		case len(olds) == 1 && len(news) == 1 && !olds[0].Rule.List:
+			c.element(olds[0], news[0], o.of(name))
+		case len(olds) > 0 && len(news) > 0 && olds[0].Rule.FirstWins:
+			c.element(olds[0], news[0], o.of(name))
+			c.group(olds[1:], news[1:], o.of(name), false)
+		default:
+			c.group(olds, news, o.of(name), !either.Rule.Foreign())
+		}
+	}
+	if either.Rule.Opaque && either.Rule.Container && before != nil && after != nil {
+		c.displaced(before, after)
+	}
+	if either.Rule.Foreign() && before != nil && after != nil && !c.lossesOnly {
+		c.foreignOrder(before.Node, after.Node)
+	}
+}
+
+func (c *comparer) group(olds, news []*match.Item, o owner, checkOrder bool) {
+	if len(olds) == 0 || len(news) == 0 {
+		for _, item := range olds {
+			c.removed(item, o)
+		}
+		for _, item := range news {
+			c.added(item, o)
+		}
+		return
+	}
+	p := match.New(olds, news)
+	p.Ends()
+	p.Equal()
+	p.ByKey()
+	p.Nearest(alike)
+	for i, item := range olds {
+		if j := p.New[i]; j != match.None {
+			c.element(item, news[j], o)
+		} else {
+			c.removed(item, o)
+		}
+	}
+	for j, item := range news {
+		if p.Old[j] == match.None {
+			c.added(item, o)
+		}
+	}
+	if checkOrder && olds[0].Rule.Order != schema.Unordered && !align.Sorted(p.New) {
+		var before, after []*syntax.Node
+		var positions []int
+		for i, j := range p.New {
+			if rule := olds[i].Rule; j != match.None && rule.OrderMatters(olds[i].Node) && rule.OrderMatters(news[j].Node) {
+				before, after, positions = append(before, olds[i].Node), append(after, news[j].Node), append(positions, j)
+			}
+		}
+		c.order(before, after, positions, o.loss(Reordered))
+	}
+}
+
+// alike accepts leftovers that do not claim to be different things, and a device
+// in which nothing but what identifies it has changed.
+func alike(before, after *match.Item, distance int) bool {
+	if qemu.IsSysinfo(before.Node) != qemu.IsSysinfo(after.Node) {
+		return false
+	}
+	return !match.Distinct(before, after) || distance == 1 && before.Node.First() != nil && !before.Rule.Silent
+}
+
+// order reports partners that have changed places. positions gives each one's place in after.
+func (c *comparer) order(before, after []*syntax.Node, positions []int, loss string) {
+	for i, inOrder := range align.InOrder(positions) {
+		if !inOrder {
+			c.report(Finding{Kind: Reordered, Loss: loss, Topic: Order, Before: before, After: after, Moved: before[i]})
+			return
+		}
+	}
+}
+
+// foreignOrder checks the order of all children, whatever their names: another
+// application's schema may care.
+func (c *comparer) foreignOrder(before, after *syntax.Node) {
+	place := map[*syntax.Node]int{}
+	for n := range after.Children() {
+		place[n] = len(place)
+	}
+	var olds, news []*syntax.Node
+	var positions []int
+	for n := range before.Children() {
+		if partner := c.Partner[n]; partner != nil {
+			olds, news, positions = append(olds, n), append(news, partner), append(positions, place[partner])
+		}
+	}
+	c.order(olds, news, positions, LossNone)
+}
+
+// byContent reports whether an element is reported by its content instead of as a whole.
+func byContent(item *match.Item) bool {
+	return item.Rule.Silent || item.Node.Parent().Parent() == nil && qemu.IsSysinfo(item.Node)
+}
+
+func (c *comparer) added(item *match.Item, o owner) {
+	if byContent(item) {
+		c.children(nil, item, o)
+	} else if !c.lossesOnly {
+		c.report(Finding{Kind: Added, Loss: LossNone, After: one(item.Node)})
+	}
+}
+
+func (c *comparer) removed(item *match.Item, o owner) {
+	if byContent(item) {
+		c.children(item, nil, o)
+		return
+	}
+	loss := o.loss(Removed)
+	if o == qemuOwned && c.mended(item.Node) {
+		loss = LossNone
+	}
+	c.report(Finding{Kind: Removed, Loss: loss, Before: one(item.Node)})
+	if o == ordinary {
+		c.removedWithin(item.Node)
+	}
+}
+
+// removedWithin reports the content of other namespaces that went with an ordinary element.
+func (c *comparer) removedWithin(n *syntax.Node) {
+	for child := range n.Children() {
+		if o := ordinary.of(child.Name()); o == ordinary {
+			c.removedWithin(child)
+		} else if o != qemuOwned || !c.mended(child) {
+			c.report(Finding{Kind: Removed, Loss: o.loss(Removed), Before: one(child)})
+		}
+	}
+}

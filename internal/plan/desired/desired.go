@@ -1,0 +1,192 @@
+// Package desired plans how to make a live domain follow a desired one.
+//
+// It is a three-way merge. What the desired domain declares is written. What only the previous
+// one declared goes. The rest is libvirt's or another writer's, and stays:
+//
+//	previous <driver cache='none'/>    desired <driver io='native'/>
+//	live     <driver name='qemu' cache='none'/>    result <driver name='qemu' io='native'/>
+//
+// schema.Habits says which differences are libvirt's own doing, and so none.
+package desired
+
+import (
+	"slices"
+
+	"github.com/domkeep/domkeep/internal/match"
+	"github.com/domkeep/domkeep/internal/patch"
+	"github.com/domkeep/domkeep/internal/qemu"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// planner makes one plan. Its methods take a live element with its desired and its
+// previous counterpart, either of which may be nil.
+type planner struct {
+	patch.Plan
+	*inputs
+	prune    bool
+	probing  bool                          // only whether anything would change is asked
+	gone     map[*syntax.Node]bool         // live elements that the plan removes
+	declared map[*syntax.Node]*syntax.Node // the desired elements, by their live ones
+	refusal  error                         // the first
+}
+
+// inputs is what all the planners of one round share.
+type inputs struct {
+	habits      *schema.Habits
+	hasPrevious bool
+	ignored     match.Selection
+	fits        map[[2]*match.Item]bool // see satisfies
+}
+
+func (in *inputs) planner(prune bool) *planner {
+	return &planner{inputs: in, prune: prune, gone: map[*syntax.Node]bool{}, declared: map[*syntax.Node]*syntax.Node{}}
+}
+
+func (p *planner) remove(n *syntax.Node) {
+	if !p.probing {
+		p.gone[n] = true
+	}
+	p.Remove(n)
+}
+
+// satisfies reports whether live has all that declared declares.
+func (in *inputs) satisfies(live, declared *match.Item) bool {
+	pair := [2]*match.Item{live, declared}
+	verdict, known := in.fits[pair]
+	if !known {
+		probe := planner{inputs: in, probing: true}
+		probe.element(live, declared, nil)
+		verdict = len(probe.Ops) == 0
+		in.fits[pair] = verdict
+	}
+	return verdict
+}
+
+func (in *inputs) ignores(attr syntax.Name, items ...*match.Item) bool {
+	return len(in.ignored) > 0 && slices.ContainsFunc(items, func(item *match.Item) bool { return item != nil && in.ignored.Has(item.Node, attr) })
+}
+
+func (p *planner) element(live, desired, previous *match.Item) {
+	whole := p.ignores(syntax.Name{}, live, desired) || match.Identical(live, desired)
+	switch {
+	case p.probing:
+		break
+	case whole:
+		for n := range live.Node.Walk() {
+			p.declared[n] = n
+		}
+	case desired != nil:
+		for _, block := range live.Blocks() {
+			p.declared[block] = desired.Node
+		}
+	}
+	if !whole && live.Rule.Foreign() && desired != nil {
+		p.own(live, desired)
+	} else if !whole {
+		retyped := p.retype(live, desired)
+		p.values(live, desired, previous, retyped && (!schema.IsDevice(live.Node) || live.Rule.Variant.Children == nil))
+		p.children(live, desired, previous)
+	}
+}
+
+// retype removes the children that belong to the live element's type, if the desired type is another.
+func (p *planner) retype(live, desired *match.Item) bool {
+	variant := live.Rule.Variant
+	if variant == nil || desired == nil {
+		return false
+	}
+	is, should := live.Node.Get(variant.Attr), desired.Node.Get(variant.Attr)
+	if is == "" || should == "" || is == should || p.habits.Respells(desired.Node, live.Node, variant.Attr) || p.ignores(syntax.Plain(variant.Attr), live, desired) {
+		return false
+	}
+	for _, name := range variant.Children {
+		for n := range live.Node.Named(syntax.Plain(name)) {
+			p.remove(n)
+		}
+	}
+	return true
+}
+
+// values plans the attributes and the text. With exact, none stays that is not declared.
+func (p *planner) values(live, desired, previous *match.Item, exact bool) {
+	declaredBefore := match.Finder(previous.Values())
+	for is, should := range match.Join(live.Values(), desired.Values()) {
+		switch {
+		case should == nil && !p.ignores(is.Name, live) && (exact || p.unwanted(live.Node, is, declaredBefore(is.Name), desired != nil)):
+			p.RemoveValue(live.Node, is)
+		case should != nil && !p.ignores(should.Name, live, desired) && !p.agrees(live, is, desired, should, declaredBefore(should.Name)):
+			p.SetValue(live.Node, is, desired.Node, should)
+		}
+	}
+}
+
+// agrees reports whether a live value, which may be nil, is what libvirt makes of the desired one.
+func (p *planner) agrees(live *match.Item, is *match.Value, desired *match.Item, should, before *match.Value) bool {
+	changed := p.hasPrevious && !p.probing && (before == nil || before.Canonical != should.Canonical)
+	switch name := should.Name.Local; {
+	case is != nil && is.Canonical == should.Canonical:
+		return true
+	case live.Rule.Opaque || should.Name.Space != "":
+		return false
+	case is != nil:
+		// A choice that is newly left to libvirt is its to make again.
+		return p.habits.Respells(desired.Node, live.Node, name) && (!changed || before == nil || before.Canonical != is.Canonical)
+	case changed && live.Rule.Content().Attr(name) == nil:
+		return false // this libvirt may be newer than domkeep, so it gets one chance to read it
+	default:
+		return p.habits.OmitsValue(desired.Node, live.Node, name, should.Value)
+	}
+}
+
+// unwanted reports whether a live value that is not declared must go.
+func (p *planner) unwanted(n *syntax.Node, is, before *match.Value, inDeclared bool) bool {
+	name := is.Name.Local
+	switch {
+	case before == nil && !p.prune && (!inDeclared || p.probing || !p.habits.GovernsValue(n, name, is.Value)), schema.Required(n, name):
+		return false
+	case before != nil && before.Canonical == is.Canonical:
+		return !schema.Identifies(n, name)
+	}
+	return is.Name.Space != "" || !p.habits.AddsValue(n, name, is.Value)
+}
+
+func (p *planner) children(live, desired, previous *match.Item) {
+	planned := len(p.Ops)
+	for name := range match.Names(desired, live) {
+		if p.probing && len(p.Ops) > 0 {
+			return
+		}
+		if name != schema.Arg || !qemu.OwnsChildren(live.Node, name) { // see commandLine
+			items := live.Group(name)
+			if len(p.Ops) > 0 {
+				items = slices.DeleteFunc(slices.Clone(items), func(item *match.Item) bool { return p.gone[item.Node] })
+			}
+			(&group{planner: p, parent: live, inDeclared: desired != nil, live: items, desired: desired.Group(name), previous: previous.Group(name)}).plan()
+		}
+	}
+	for i := 0; live.Rule.Silent && len(p.Ops) > planned && i < len(live.Blocks()); i++ {
+		if block := live.Blocks()[i]; block.First() != nil {
+			p.Tidy(block)
+		}
+	}
+}
+
+// own makes an application's metadata equal to what it declares.
+func (p *planner) own(live, desired *match.Item) {
+	if match.Equal(live, desired) || p.ignores(syntax.Name{}, live, desired) {
+		return
+	}
+	olds, news := slices.Collect(live.Node.Children()), slices.Collect(desired.Node.Children())
+	sameShape := slices.EqualFunc(olds, news, func(a, b *syntax.Node) bool { return a.Name() == b.Name() })
+	if !sameShape || len(olds) > 0 && (live.Node.HasText() || desired.Node.HasText()) {
+		p.Replace(live.Node, desired.Node)
+		return
+	}
+	p.values(live, desired, nil, true)
+	for _, g := range live.Groups() {
+		for i, item := range g.Items {
+			p.own(item, desired.Group(g.Name)[i])
+		}
+	}
+}

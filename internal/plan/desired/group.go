@@ -1,0 +1,192 @@
+package desired
+
+import (
+	"slices"
+
+	"github.com/domkeep/domkeep/internal/align"
+	"github.com/domkeep/domkeep/internal/match"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// group plans the children of one name.
+type group struct {
+	*planner
+	parent                  *match.Item
+	inDeclared              bool // the desired domain has the parent
+	live, desired, previous []*match.Item
+	appended                *syntax.Node // the element last added at the end
+}
+
+func (g *group) plan() {
+	single := len(g.live) == 1 && len(g.desired) <= 1 && len(g.previous) <= 1 && !g.live[0].Rule.List
+	switch {
+	case single && len(g.desired) == 1:
+		g.element(g.live[0], g.desired[0], at(g.previous, 0))
+	case len(g.desired) == 0 && (single || len(g.previous) == 0):
+		for _, item := range g.live {
+			g.undeclared(item, at(g.previous, 0))
+		}
+	case len(g.desired) > 0 && g.desired[0].Rule.Atomic:
+		g.atomic()
+	default:
+		g.list()
+	}
+}
+
+func at(items []*match.Item, i int) *match.Item {
+	if i < len(items) {
+		return items[i]
+	}
+	return nil
+}
+
+func (g *group) list() {
+	p, before, retracted := g.pair()
+	var ours []*syntax.Node // those whose order matters, in the desired order
+	var positions []int
+	var last *syntax.Node
+	for j, item := range g.desired {
+		var n *syntax.Node
+		i := p.Old[j]
+		if i == match.None {
+			n, i = g.add(item, last, before[j] == nil), len(g.live)+j
+		} else if n = g.live[i].Node; !g.probing || !g.satisfies(g.live[i], item) {
+			g.element(g.live[i], item, before[j])
+		}
+		if n == nil {
+			continue
+		}
+		if last = n; item.Rule.OrderMatters(n) {
+			ours, positions = append(ours, n), append(positions, i)
+		}
+	}
+	for i, item := range g.live {
+		if p.New[i] == match.None {
+			g.undeclared(item, retracted[i])
+		}
+	}
+	if !align.Sorted(positions) {
+		g.Reorder(ours)
+	}
+}
+
+// atomic plans a list that is one setting, item by item.
+func (g *group) atomic() {
+	var last *syntax.Node
+	for j, item := range g.desired {
+		if j >= len(g.live) {
+			last = g.add(item, last, j >= len(g.previous))
+			continue
+		}
+		// An item that differs is another item, so nothing of the old one stays.
+		prune := g.prune
+		g.prune = !g.probing && (prune || !g.satisfies(g.live[j], item))
+		g.element(g.live[j], item, at(g.previous, j))
+		last, g.prune = g.live[j].Node, prune
+	}
+	for _, item := range g.live[min(len(g.desired), len(g.live)):] {
+		if !g.ignores(syntax.Name{}, item) {
+			g.remove(item.Node)
+		}
+	}
+}
+
+// add plans a desired element that live lacks, unless libvirt would leave it out, and returns it
+// or nil. predecessor stands for the desired element before it.
+func (g *group) add(item *match.Item, predecessor *syntax.Node, fresh bool) *syntax.Node {
+	// This libvirt may be newer than domkeep, so it gets one chance to read an unknown element.
+	unknown := fresh && g.hasPrevious && !g.probing && item.Rule.Term == nil && !item.Rule.Opaque
+	kept := slices.ContainsFunc(item.Blocks(), func(n *syntax.Node) bool { return !g.habits.Omits(n, g.parent.Node) })
+	switch {
+	case !kept && !unknown, g.ignores(syntax.Name{}, item):
+		return nil
+	case item.Rule.Merged && item.Rule.Silent:
+		// Its arguments are planned apart, and may have made the block already.
+		for _, block := range item.Blocks() {
+			for n := range block.Children() {
+				if n.Name() != schema.Arg && !g.ignored.Has(n, syntax.Name{}) {
+					g.Append(g.Ensure(g.parent.Node, item.Name), n)
+				}
+			}
+		}
+		return nil
+	case item.Rule.Order == schema.Ordered && predecessor != nil:
+		return g.InsertAfter(predecessor, item.Node)
+	case g.appended == nil:
+		g.appended = g.Append(g.parent.Node, item.Node)
+	default:
+		g.appended = g.InsertAfter(g.appended, item.Node)
+	}
+	return g.appended
+}
+
+// undeclared deals with a live element that the desired domain lacks. before is
+// how the previous one declared it, or nil.
+func (g *group) undeclared(live, before *match.Item) {
+	n := live.Node
+	governed := before == nil && !g.prune && g.inDeclared && !g.probing && g.habits.GovernsElement(n)
+	switch {
+	case g.ignores(syntax.Name{}, live, before):
+		g.element(live, live, nil)
+	case before == nil && !g.prune && !governed, schema.Required(n, ""), before != nil && schema.Identifies(n, ""):
+		return
+	case g.habits.Adds(n) && (before == nil || !g.satisfies(live, before)):
+		return
+	case shared(live, before) || g.holdsIgnored(n) || before == nil && g.habits.AddsElement(n) && !n.HasText() && (!live.Rule.List || g.habits.AddsValues(n)):
+		g.retract(live, before, g.prune || governed)
+	default:
+		g.remove(n)
+	}
+}
+
+// shared reports whether an element is a place for settings rather than one setting.
+func shared(live, before *match.Item) bool {
+	rule := live.Rule
+	switch {
+	case rule.Container || rule.Silent || rule.Shared:
+		return true
+	case before == nil || rule.List || schema.IsDevice(live.Node) || before.Node.HasText():
+		return false
+	}
+	// What is left of a device's address or backend means nothing without its type.
+	return rule.Variant == nil || before.Node.Get(rule.Variant.Attr) == "" || live.Node.Parent().Parent() == nil
+}
+
+func (in *inputs) holdsIgnored(n *syntax.Node) bool {
+	for part := range in.ignored {
+		if (match.Selection{{Node: n}: true}).Has(part.Node, syntax.Name{}) {
+			return true
+		}
+	}
+	return false
+}
+
+// retract takes an element apart piece by piece, since others may have their say in it too.
+// If none has, it goes whole, with what libvirt had added to it.
+func (g *group) retract(live, before *match.Item, prune bool) {
+	pieces := func(p *planner) {
+		if !live.Rule.List { // or else its attributes say which one it is
+			p.values(live, nil, before, false)
+		}
+		p.children(live, nil, before)
+	}
+	planned, was := len(g.Ops), g.prune
+	g.prune = prune
+	pieces(g.planner)
+	if g.prune = was; len(g.Ops) == planned && before == nil && (live.Node.First() != nil || live.Node.HasAttrs()) {
+		return
+	}
+	if rule := live.Rule; before != nil && !rule.Container && !rule.List && !rule.Shared && !g.holdsIgnored(live.Node) {
+		thorough := g.planner.planner(true)
+		if pieces(thorough); len(thorough.Ops) == len(g.Ops)-planned {
+			g.remove(live.Node)
+			return
+		}
+	}
+	for _, block := range live.Blocks() {
+		if len(g.Ops) > planned || block.Empty() && !block.HasAttrs() {
+			g.Tidy(block)
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package desired
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/domkeep/domkeep/internal/match"
+	"github.com/domkeep/domkeep/internal/patch"
+	"github.com/domkeep/domkeep/internal/schema"
+)
+
+// pair matches live with desired. It also returns how the previous domain declared
+// each desired element, and each live one that is no longer desired.
+//
+// The evidence is taken from the strongest down: keys, then that a live element has all that is
+// declared, then that it has all that was declared before, and last that it is the most alike.
+func (g *group) pair() (p *match.Siblings, before, retracted []*match.Item) {
+	history := match.New(g.previous, g.desired)
+	history.Equal()
+	history.ByKey()
+	history.Nearest(func(a, b *match.Item, _ int) bool { return !match.Distinct(a, b) })
+	before = make([]*match.Item, len(g.desired))
+	fresh := map[*match.Item]bool{} // desired elements that the previous domain lacked
+	for j, k := range history.Old {
+		if k != match.None {
+			before[j] = g.previous[k]
+		} else if g.hasPrevious && !g.probing {
+			fresh[g.desired[j]] = true
+		}
+	}
+
+	p = match.New(g.live, g.desired)
+	p.ByKey()
+	for j, i := range p.Old {
+		// Two disks may well share a source, so that alone does not make another's disk ours.
+		if i != match.None && match.Renamed(g.live[i], g.desired[j]) && (fresh[g.desired[j]] || claimed(g.live[i], g.desired[j]) || schema.Shareable(g.live[i].Node)) {
+			p.Unlink(j)
+		}
+	}
+	p.Equal()
+	p.Fitting(g.satisfies)
+	retracted, leaving := g.trace(p, history)
+
+	// What remains was changed by hand, unless it shows signs of being someone else's.
+	p.Nearest(func(live, desired *match.Item, _ int) bool {
+		return !match.Distinct(live, desired) && !match.Renamed(live, desired) && !claimed(live, desired) &&
+			!leaving[live] && (!fresh[desired] || live.Rule.Foreign() || g.habits.Adds(live.Node))
+	})
+	return p, before, retracted
+}
+
+// trace finds, among the live elements that p has left, those of the previous declarations. It
+// pairs each with its declaration's successor, and returns those that have none.
+func (g *group) trace(p, history *match.Siblings) (retracted []*match.Item, leaving map[*match.Item]bool) {
+	retracted, leaving = make([]*match.Item, len(g.live)), map[*match.Item]bool{}
+	var candidates, lost []*match.Item
+	var successors []int
+	for k, j := range history.New {
+		if j == match.None || p.Old[j] == match.None {
+			lost, successors = append(lost, g.previous[k]), append(successors, j)
+		}
+	}
+	left, _ := p.Leftovers()
+	for _, i := range left {
+		candidates = append(candidates, g.live[i])
+	}
+	fits := func(live, declared *match.Item) bool { return !claimed(live, declared) && g.satisfies(live, declared) }
+	t := match.New(candidates, lost)
+	t.Equal()
+	t.ByKey()
+	t.Fitting(fits)
+	others, _ := t.Leftovers()
+	for l, k := range t.New {
+		switch i := left[l]; {
+		case k == match.None || t.Confidence[l] != match.Certain && !fits(g.live[i], lost[k]) || match.Renamed(g.live[i], lost[k]):
+			continue
+		case successors[k] != match.None:
+			p.Link(i, successors[k], match.Certain)
+			continue
+		default:
+			retracted[i], leaving[g.live[i]] = lost[k], true
+		}
+		twin := func(o int) bool { return fits(candidates[o], lost[k]) && !g.habits.Adds(candidates[o].Node) }
+		if n := candidates[l].Node; !g.prune && slices.ContainsFunc(others[:min(len(others), 64)], twin) {
+			g.refusal = cmp.Or(g.refusal, error(&patch.Error{Node: n, Err: fmt.Errorf("%w: this and another <%s> both fit what the previous domain declared, "+
+				"so it is unclear which is to go; give the previous declaration a key, such as a MAC or an alias", patch.ErrAmbiguous, n.Tag())}))
+		}
+	}
+	return retracted, leaving
+}
+
+// claimed reports whether somebody has given a live device an alias that the declaration lacks.
+func claimed(live, declared *match.Item) bool {
+	alias := schema.UserAlias(live.Node)
+	return alias != "" && alias != schema.UserAlias(declared.Node)
+}

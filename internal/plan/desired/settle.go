@@ -1,0 +1,93 @@
+package desired
+
+import (
+	"errors"
+
+	"github.com/domkeep/domkeep/internal/match"
+	"github.com/domkeep/domkeep/internal/patch"
+	"github.com/domkeep/domkeep/internal/pci"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// Job is what a live domain is to follow.
+type Job struct {
+	Desired, Previous *syntax.Node // from schema.Normalize; Previous may be nil
+	Prune             bool
+	Libvirt           schema.Version
+	Ignored           match.Selection // in any of the three domains
+}
+
+func (job Job) plan(live *syntax.Node) *planner {
+	in := inputs{schema.HabitsFor(job.Desired, live, job.Libvirt), job.Previous != nil, job.Ignored, map[[2]*match.Item]bool{}}
+	p := in.planner(job.Prune)
+	for _, n := range schema.Excluded(live, job.Desired) {
+		if !job.Ignored.Has(n, syntax.Name{}) {
+			p.remove(n)
+		}
+	}
+	p.commandLine(live, job.Desired, job.Previous)
+	p.element(match.Root(live, match.Meaning), match.Root(job.Desired, match.Meaning), match.Root(job.Previous, match.Meaning))
+	return p
+}
+
+// Settled reports whether Settle would change nothing.
+func (job Job) Settled(live *syntax.Node) bool {
+	p := job.plan(live)
+	return len(p.Ops) == 0 && p.refusal == nil
+}
+
+// Settle plans and applies until a plan is empty, since that is the promise; the second nearly
+// always is. After an error live holds what was done up to there, and what was refused.
+func (job Job) Settle(live *syntax.Node) error {
+	const rounds = 4
+	var layout *pci.Layout
+	for round := 0; ; round++ {
+		p := job.plan(live)
+		switch {
+		case len(p.Ops) == 0 && p.refusal == nil && layout != nil:
+			return layout.KeepPlaces(live)
+		case len(p.Ops) == 0:
+			return p.refusal
+		case round == rounds:
+			return &patch.Error{Node: p.Ops[0].Node, Err: errors.New("this does not read back as the desired domain declares it; run lint on the desired domain and mend what it finds")}
+		case round == 0:
+			layout, _ = pci.Predict(live, job.Libvirt) // without one there is nothing to keep
+		}
+		derived := schema.WatchDerived(live, job.Desired, job.Previous, job.Libvirt, p.undeclaredPart)
+		if err := errors.Join(p.refusal, p.Apply(live)); err != nil {
+			return err
+		}
+		for stale := derived.Stale(); stale != nil; stale = derived.Stale() {
+			if err := removal(stale).Apply(live); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// undeclaredPart reports whether the desired domain is silent on a part of the live one.
+func (p *planner) undeclaredPart(part schema.Part) bool {
+	declared := p.declared[part.Node]
+	switch {
+	case p.ignored.Has(part.Node, syntax.Plain(part.Attr)) || !part.IsValue && p.holdsIgnored(part.Node):
+		return false
+	case declared == nil || !part.IsValue:
+		return declared == nil
+	case part.Attr == "":
+		return !declared.HasText()
+	}
+	return declared.Get(part.Attr) == ""
+}
+
+func removal(parts []schema.Part) *patch.Plan {
+	plan := new(patch.Plan)
+	for _, part := range parts {
+		if part.IsValue {
+			plan.RemoveValue(part.Node, &match.Value{Attr: syntax.Attr{Name: syntax.Plain(part.Attr)}})
+		} else {
+			plan.Remove(part.Node)
+		}
+	}
+	return plan
+}

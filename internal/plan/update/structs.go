@@ -1,0 +1,158 @@
+package update
+
+import (
+	"cmp"
+	"reflect"
+	"strings"
+	"sync"
+
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// StructShape returns the Shape of what v points to, which encoding/xml writes. With fresh set, it first gives
+// each string memory of its own, which a constant or an empty string does not have.
+// keep holds the memory, so that no address is used again while the Shape is.
+func StructShape(v reflect.Value, fresh bool, keep *[]reflect.Value) *Shape {
+	w := walker{memory: &memory{}, fresh: fresh, keep: keep}
+	root := &Shape{memory: w.memory}
+	w.value(v.Elem(), root, mark{}, 0)
+	root.to = len(w.addresses)
+	return root
+}
+
+type walker struct {
+	*memory
+	fresh bool
+	keep  *[]reflect.Value
+}
+
+// deepest ends the walk of a value that holds itself. The encoder fails on it.
+const deepest = 1024
+
+// value notes the memory of v, which is part of the element s.
+func (w *walker) value(v reflect.Value, s *Shape, direct mark, depth int) {
+	switch kind := v.Kind(); {
+	case depth > deepest:
+		return
+	case kind == reflect.String:
+		if w.fresh && v.CanSet() {
+			v.SetString(strings.Clone(cmp.Or(v.String(), " "))[:v.Len()])
+		}
+		w.note(v, direct)
+	case (kind == reflect.Pointer || kind == reflect.Interface) && !v.IsNil():
+		if kind == reflect.Pointer && v.Type().Elem().Size() > 0 {
+			w.note(v, direct)
+		}
+		w.value(v.Elem(), s, mark{}, depth+1)
+	case kind == reflect.Struct:
+		for _, f := range fieldsOf(v.Type()) {
+			if field := v.Field(f.index); !f.nilable || !field.IsNil() {
+				inner := direct
+				if direct.element != nil && direct.field == 0 && !f.embedded {
+					inner.field = direct.element.marks + 1
+				}
+				w.field(field, f.path, s, inner, depth+1)
+			}
+		}
+	}
+}
+
+func (w *walker) note(v reflect.Value, direct mark) {
+	if v.Pointer() == 0 {
+		return
+	}
+	if s := direct.element; s != nil {
+		direct.field = cmp.Or(direct.field, s.marks+1) // the element is itself a string or a pointer
+		s.marks = direct.field
+	}
+	w.addresses, w.direct = append(w.addresses, v.Pointer()), append(w.direct, direct)
+	if w.fresh {
+		*w.keep = append(*w.keep, reflect.ValueOf(v.UnsafePointer()))
+	}
+}
+
+// field walks a field that is written as the elements at path, or as part of s if there is no path.
+func (w *walker) field(v reflect.Value, path []string, s *Shape, direct mark, depth int) {
+	if len(path) == 0 {
+		w.value(v, s, direct, depth)
+		return
+	}
+	for _, step := range path[:len(path)-1] { // a>b
+		if last := len(s.children) - 1; last < 0 || s.children[last].name != step {
+			s.children = append(s.children, &Shape{name: step, from: len(w.addresses), memory: w.memory})
+		}
+		s = s.children[len(s.children)-1]
+		defer func(wrapper *Shape) { wrapper.to = len(w.addresses) }(s)
+	}
+	child := func() *Shape {
+		s.children = append(s.children, &Shape{name: path[len(path)-1], from: len(w.addresses), memory: w.memory})
+		return s.children[len(s.children)-1]
+	}
+	if v.Kind() != reflect.Slice || v.Type().Elem().Kind() == reflect.Uint8 {
+		c := child()
+		w.value(v, c, direct, depth)
+		c.to = len(w.addresses)
+		return
+	}
+	for i := range v.Len() {
+		c, item := child(), v.Index(i)
+		if item.Kind() == reflect.Pointer && !item.IsNil() {
+			w.note(item, mark{element: c})
+			item = item.Elem()
+		}
+		w.value(item, c, mark{element: c}, depth)
+		c.to = len(w.addresses)
+	}
+}
+
+// field is a field of a struct that can hold memory.
+type field struct {
+	index             int
+	path              []string // the local names of its elements; none for attributes and text
+	nilable, embedded bool
+}
+
+var fields sync.Map // by reflect.Type
+
+func fieldsOf(t reflect.Type) []field {
+	if known, ok := fields.Load(t); ok {
+		return known.([]field)
+	}
+	var all []field
+	for i := range t.NumField() {
+		f := t.Field(i)
+		kind := f.Type.Kind()
+		nilable := kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Interface
+		if (f.IsExported() || f.Anonymous) && (nilable || kind == reflect.String || kind == reflect.Struct) && f.Name != "XMLName" {
+			all = append(all, field{i, elementPath(f), nilable, f.Anonymous})
+		}
+	}
+	fields.Store(t, all)
+	return all
+}
+
+// elementPath reads a field's tag. A type that writes its own XML marks the members
+// of a union with "-", and writes them as part of itself.
+func elementPath(f reflect.StructField) (path []string) {
+	name, options, _ := strings.Cut(f.Tag.Get("xml"), ",")
+	if name == "-" || f.Anonymous && name == "" || options != "" && options != "omitempty" {
+		return nil
+	}
+	if name = name[strings.LastIndexByte(name, ' ')+1:]; name == "" {
+		name = f.Name
+		t := f.Type
+		for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
+			t = t.Elem()
+		}
+		if t.Kind() == reflect.Struct {
+			if own, ok := t.FieldByName("XMLName"); ok && own.Tag.Get("xml") != "" {
+				return elementPath(own)
+			}
+		}
+	}
+	for _, step := range strings.Split(name, ">") {
+		_, local := syntax.SplitTag(step)
+		path = append(path, local)
+	}
+	return path
+}

@@ -1,0 +1,92 @@
+package qemu
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/domkeep/domkeep/internal/locate"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// CheckArg returns an error if arg cannot reach QEMU.
+func CheckArg(arg string) error {
+	if len(arg) > MaxArg {
+		return fmt.Errorf("the argument has %d bytes and Linux passes at most %d; put the data in a file", len(arg), MaxArg)
+	}
+	return syntax.CheckText(arg)
+}
+
+// End returns the argument that a new last option should follow, nil if there is
+// none, or an error if the last option would take the new one for its value.
+func End(options []Option) (*syntax.Node, error) {
+	if len(options) == 0 {
+		return nil, nil
+	}
+	last := options[len(options)-1]
+	if last.Dangling() {
+		return nil, fmt.Errorf("%s: %s lacks its value and would swallow the next argument; complete or remove it", locate.Path(last.Last()), last.Flag)
+	}
+	return last.Last(), nil
+}
+
+// InsertArg adds a copy of the element src behind the argument after or, if that
+// is nil, ahead of all arguments.
+func InsertArg(root, src, after *syntax.Node) (*syntax.Node, error) {
+	if after != nil {
+		return schema.Insert(after.Parent(), src, after)
+	}
+	block, err := schema.Ensure(root, schema.QEMU("commandline"))
+	if err != nil {
+		return nil, err
+	}
+	if first := block.Find(schema.QEMU("arg")); first != nil {
+		after = first.Prev()
+	}
+	return schema.Insert(block, src, after)
+}
+
+// SetProp sets the attribute that libvirt reads as local, which may have a prefix.
+func SetProp(n *syntax.Node, local, value string) error {
+	return n.EditAttrs([]syntax.Attr{{Name: n.PropName(local), Value: value}}, nil)
+}
+
+// ValidEnvName reports whether libvirt accepts name for a qemu:env.
+func ValidEnvName(name string) bool {
+	for i, c := range name {
+		if letter := c == '_' || c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z'; !letter && (i == 0 || c < '0' || c > '9') {
+			return false
+		}
+	}
+	return name != ""
+}
+
+// Behaviors returns the values of qemu:deprecation.
+func Behaviors() []string {
+	return schema.Root().Child(schema.QEMU("deprecation")).Content().Attr("behavior").Texts()
+}
+
+// CheckProperty returns why libvirt would refuse a qemu:property of this type and value.
+func CheckProperty(kind, value string) error {
+	var valid bool
+	switch kind {
+	case "string":
+		valid = true
+	case "signed":
+		_, err := strconv.ParseInt(syntax.Trim(value), 10, 64)
+		valid = err == nil
+	case "unsigned":
+		_, valid = schema.Decimal.Number(value)
+	case "bool":
+		valid = value == "true" || value == "false"
+	case "remove":
+		valid = value == ""
+	default:
+		return errors.New("unknown property type; use string, signed, unsigned, bool or remove")
+	}
+	if !valid {
+		return fmt.Errorf("the value does not suit the type %s; numbers are decimal, a bool is true or false, and remove takes no value", kind)
+	}
+	return nil
+}

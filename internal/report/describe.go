@@ -1,0 +1,239 @@
+// Package report words findings and parts of a domain for a person, with their secrets left out.
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/domkeep/domkeep/internal/locate"
+	"github.com/domkeep/domkeep/internal/match"
+	"github.com/domkeep/domkeep/internal/plan/compare"
+	"github.com/domkeep/domkeep/internal/qemu"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// describer turns findings into changes.
+type describer struct {
+	Options
+	locate.Locator
+	drift    bool // the findings go from what is wanted to what is live
+	subjects map[*syntax.Node]string
+}
+
+// Change is a finding in words. It has the fields of diff.Change.
+type Change struct {
+	Kind, Loss, Path  string
+	Line              int
+	Old, New, Summary string
+}
+
+// Describe returns a Change for each finding.
+func (o Options) Describe(findings []compare.Finding) []Change { return o.describe(findings, false) }
+
+func (o Options) describe(findings []compare.Finding, drift bool) []Change {
+	if len(findings) == 0 {
+		return nil
+	}
+	d := describer{Options: o, drift: drift, subjects: map[*syntax.Node]string{}}
+	report := make([]Change, len(findings))
+	for i, f := range findings {
+		report[i] = d.change(f)
+	}
+	return report
+}
+
+func (d *describer) change(f compare.Finding) Change {
+	c := Change{Kind: f.Kind, Loss: f.Loss}
+	n := f.Subject()
+	switch f.Topic {
+	case compare.Element:
+		c.Old, c.New = d.XML(f.Before...), d.XML(f.After...)
+		if c.Summary = d.sentence(&c, d.subject(n)); d.drift && n.First() == nil {
+			c.Summary = driftSentence(&c, d.subject(n), amount(n, c.Old), amount(n, c.New))
+		}
+	case compare.Value:
+		d.value(&c, f, n)
+	case compare.Option:
+		c.Old, c.New = d.Args(f.Before), d.Args(f.After)
+		c.Summary = d.sentence(&c, "QEMU option")
+	case compare.Entry:
+		d.entry(&c, f)
+	case compare.Declaration:
+		c.Old, c.New = n.Name().Space, f.After[0].Name().Space
+		c.Summary = fmt.Sprintf("<%s> lost the declaration of its namespace, %s, so libvirt ignores it", n.Tag(), c.Old)
+	case compare.Displaced:
+		c.Old = d.XML(n)
+		c.Summary = d.subject(n) + " now follows another element of its namespace, so libvirt drops it"
+	case compare.Effect:
+		d.effect(&c, f)
+	case compare.Order:
+		n = f.Moved
+		d.order(&c, f)
+	case compare.Address:
+		c.Old, c.New = f.Old.Value, f.New.Value
+		if c.Summary = d.subject(n) + " moved " + movement(c.Old, c.New); d.drift {
+			c.Summary = d.subject(n) + " would move " + movement(c.New, c.Old)
+		}
+		if address := n.Child("address"); address != nil {
+			n = address
+		}
+	}
+	if f.OldEntry != nil && f.Topic < compare.Entry {
+		c.Summary = "Ignition config: " + c.Summary
+	}
+	if c.Path == "" {
+		c.Path = d.Path(n)
+	}
+	c.Line, c.Summary = d.Line(n), syntax.Printable(c.Summary)
+	return c
+}
+
+func (d *describer) sentence(c *Change, subject string) string {
+	if d.drift {
+		return driftSentence(c, subject, c.Old, c.New)
+	}
+	switch c.Kind {
+	case compare.Added:
+		return subject + " added: " + brief(c.New)
+	case compare.Removed:
+		return subject + " removed: " + brief(c.Old)
+	default:
+		return subject + " changed from " + brief(c.Old) + " to " + brief(c.New)
+	}
+}
+
+func brief(text string) string {
+	const limit = 240
+	switch {
+	case text == "":
+		return `""`
+	case len(text) > limit:
+		return strings.ToValidUTF8(text[:limit], "") + "..."
+	}
+	return text
+}
+
+// subject names an element by the labels on the way to it: "disk vda source".
+func (d *describer) subject(n *syntax.Node) string {
+	parent := n.Parent()
+	if parent == nil {
+		return "domain"
+	}
+	subject, known := d.subjects[n]
+	if !known {
+		subject = locate.Label(n)
+		for parent.Parent() != nil && (parent.Is("devices") || parent.Name().Space == schema.QEMUSpace && schema.RuleOf(parent).Container) {
+			parent = parent.Parent()
+		}
+		if parent.Parent() != nil {
+			subject = brief(d.subject(parent)) + " " + subject
+		}
+		d.subjects[n] = subject
+	}
+	return subject
+}
+
+func (d *describer) value(c *Change, f compare.Finding, n *syntax.Node) {
+	var name syntax.Name
+	text := func(holder *syntax.Node, v *match.Value) string {
+		if v == nil {
+			return ""
+		}
+		if holder == n {
+			// The path must name the attribute as this domain has it.
+			name = v.Written(holder)
+		}
+		value := d.Value(holder, v.Name.Local, v.Value)
+		if size := schema.RuleOf(holder).Size; size != nil && v.Name == syntax.Plain(size.Attr) {
+			return strings.TrimSpace(syntax.Trim(value) + " " + holder.Get("unit"))
+		}
+		return value
+	}
+	c.Old, c.New = text(f.Before[0], f.Old), text(f.After[0], f.New)
+	subject := d.subject(n)
+	if name.Local != "" {
+		c.Path, subject = d.AttrPath(n, name), subject+" "+name.Local
+	}
+	c.Summary = d.sentence(c, subject)
+	if size := schema.RuleOf(n).Size; d.drift && size != nil && name == syntax.Plain(size.Attr) {
+		c.Summary = driftSentence(c, subject, amount(f.Before[0], c.Old), amount(f.After[0], c.New))
+	}
+}
+
+func (d *describer) entry(c *Change, f compare.Finding) {
+	e := f.OldEntry
+	if e == nil {
+		e = f.NewEntry
+	}
+	subject := entrySubject(e)
+	c.Old, c.New = d.Entry(f.OldEntry), d.Entry(f.NewEntry)
+	c.Summary = d.sentence(c, subject)
+	if f.OldEntry == nil || f.NewEntry == nil {
+		return
+	}
+	if fault := f.NewEntry.Mangled(); fault != nil && f.Loss != compare.LossNone {
+		c.Summary += "; " + fault.Error()
+	} else if f.Loss == compare.LossNone {
+		c.Summary = fmt.Sprintf("%s moved from %s to %s", subject, sourceName(e.Source), sourceName(f.NewEntry.Source))
+	}
+}
+
+func entrySubject(e *qemu.Found) string {
+	subject := "fw_cfg entry"
+	if e.IsIgnition() {
+		subject = "Ignition config"
+	}
+	return strings.TrimSpace(subject + " " + EntryName(*e))
+}
+
+func (d *describer) effect(c *Change, f compare.Finding) {
+	subject := d.subject(f.Subject())
+	switch c.Old = d.XML(f.Before...); {
+	case f.OldEntry != nil:
+		subject, c.Old = entrySubject(f.OldEntry), d.Entry(f.OldEntry)
+	case f.Subject().Name() == schema.Arg:
+		c.Old = d.Args(f.Before)
+		subject = "QEMU option " + brief(c.Old)
+	}
+	c.Summary = subject + " has lost its effect: " + brief(f.Void.Why)
+}
+
+func sourceName(s qemu.Source) string {
+	return map[qemu.Source]string{qemu.CommandLine: "the command line", qemu.Sysinfo: "sysinfo", qemu.Disk: "a disk"}[s]
+}
+
+func (d *describer) order(c *Change, f compare.Finding) {
+	describe := func(nodes []*syntax.Node) string {
+		labels := make([]string, len(nodes))
+		for i, n := range nodes {
+			if labels[i] = locate.Label(n); !strings.Contains(labels[i], " ") {
+				labels[i] = d.XML(n)
+			}
+		}
+		return strings.Join(labels, ", ")
+	}
+	subject := "the order of <" + f.Moved.Tag() + "> elements"
+	if f.Moved.Name() == schema.QEMU("arg") {
+		describe, subject = d.Args, "the order of QEMU options"
+	}
+	c.Old, c.New = describe(f.Before), describe(syntax.InDocumentOrder(f.After))
+	c.Summary = d.sentence(c, subject)
+}
+
+// movement words a change of address. Of two PCI addresses it gives the bus first: names depend on it.
+func movement(from, to string) string {
+	bus := func(address string) int64 {
+		parts := strings.Split(strings.TrimPrefix(address, "pci-"), ":")
+		if len(parts) < 3 || parts[0] != "0000" {
+			return -1
+		}
+		number, _ := strconv.ParseInt(parts[1], 16, 0) // two hex digits, by construction
+		return number
+	}
+	if x, y := bus(from), bus(to); x >= 0 && y >= 0 && x != y {
+		return fmt.Sprintf("from bus %d to bus %d in the guest: %s became %s", x, y, from, to)
+	}
+	return "in the guest from " + from + " to " + to
+}

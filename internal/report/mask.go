@@ -1,0 +1,107 @@
+package report
+
+import (
+	"strings"
+
+	"github.com/domkeep/domkeep/internal/qemu"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// Options says whether secrets are shown.
+type Options struct{ Secrets bool }
+
+// Value returns the value of an attribute of n, or of its text if attr is "".
+func (o Options) Value(n *syntax.Node, attr, value string) string {
+	if o.Secrets {
+		return value
+	}
+	if previous := n.Prev(); attr == "value" && strings.HasSuffix(previous.Tag(), "arg") {
+		option := qemu.Option{Nodes: []*syntax.Node{previous, n}, Flag: previous.Get("value"), Value: value}
+		if f, ok := qemu.EntryOf(option); ok && f.Fault != nil && !strings.ContainsAny(option.Flag, " =") {
+			return schema.Digest(value) // nobody knows which part of it is the payload
+		}
+	}
+	return schema.Redact(n, attr, value)
+}
+
+// Args returns the values of qemu:arg elements as a command line.
+func (o Options) Args(nodes []*syntax.Node) string {
+	args := make([]string, len(nodes))
+	for i, n := range nodes {
+		if args[i] = o.Value(n, "value", n.Get("value")); args[i] == "" {
+			args[i] = `""`
+		}
+	}
+	return strings.Join(args, " ")
+}
+
+// Data returns an inline payload.
+func (o Options) Data(data string) string {
+	if o.Secrets || data == "" {
+		return data
+	}
+	return schema.Digest(data)
+}
+
+// Entry returns a fw_cfg entry as its source has it, or "" for nil.
+func (o Options) Entry(f *qemu.Found) string {
+	switch {
+	case f == nil:
+		return ""
+	case f.Source == qemu.Disk:
+		return "disk with file " + f.File
+	case f.Source == qemu.Sysinfo:
+		return o.XML(f.Node())
+	case f.Fault != nil || f.Data == "" || o.Secrets:
+		return o.Args(f.Nodes)
+	}
+	return "-fw_cfg name=" + qemu.Escape(f.Name) + ",string=" + o.Data(f.Data)
+}
+
+// EntryName returns the entry's name, or "" if that may be a stray piece of its payload.
+func EntryName(f qemu.Found) string {
+	if f.Fault != nil && (!strings.HasPrefix(f.Name, "opt/") || strings.ContainsAny(f.Name, ` "{=`)) {
+		return ""
+	}
+	return f.Name
+}
+
+var (
+	textEscaper  = strings.NewReplacer("&", "&amp;", "<", "&lt;")
+	valueEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", "'", "&apos;")
+)
+
+// XML returns elements without indentation, comments and namespace declarations.
+func (o Options) XML(nodes ...*syntax.Node) string {
+	var out strings.Builder
+	for _, n := range nodes {
+		o.writeXML(&out, n)
+	}
+	return out.String()
+}
+
+func (o Options) writeXML(out *strings.Builder, n *syntax.Node) {
+	out.WriteString("<" + n.Tag())
+	for a := range n.Attrs() {
+		out.WriteString(" " + a.Written() + "='" + valueEscaper.Replace(o.Value(n, a.Name.Local, a.Value)) + "'")
+	}
+	if n.First() == nil && !n.HasText() {
+		out.WriteString("/>")
+		return
+	}
+	out.WriteString(">")
+	if text := n.Text(); n.HasText() {
+		if n.First() != nil {
+			text = syntax.Trim(text)
+		}
+		out.WriteString(textEscaper.Replace(o.Value(n, "", text)))
+	}
+	for c := range n.Children() {
+		o.writeXML(out, c)
+	}
+	out.WriteString("</" + n.Tag() + ">")
+}
+
+// HasSecret reports whether a report would hide part of the subtree n.
+func HasSecret(n *syntax.Node) bool { return Options{}.XML(n) != Options{Secrets: true}.XML(n) }

@@ -1,0 +1,145 @@
+package schema
+
+import (
+	"slices"
+
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// derivation says that when any of some sources changes, libvirt must work some values out again.
+// Paths are as in a row, and start at the element that at names. PATH?CONDITION picks among namesakes.
+type derivation struct {
+	at, sources, derived string
+	// always says that the values go even if they are not what libvirt would have added.
+	always bool
+	// inParts says that an element stays for what is not derived in it.
+	inParts bool
+}
+
+// derivations were found by comparing what libvirt makes of an edited dump with what it makes of the short domain.
+var derivations = []derivation{
+	{at: "domain", sources: "$machine os/type/@arch", derived: "devices/*/address?@type!=drive|usb|virtio-serial|ccid|dimm|unassigned", always: true},
+	{at: "domain", sources: "$machine os/type/@arch", derived: "devices/controller devices/video/model os/loader os/nvram/@template os/nvram/@templateFormat os/firmware os/varstore cpu/model"},
+	{at: "domain", sources: "os/type/@arch", derived: "devices/emulator os/type/@machine devices/serial/target devices/panic/@model"},
+	{at: "domain", sources: "os/@firmware os/firmware os/loader features/smm/@state",
+		derived: "os/@firmware os/firmware os/loader os/nvram/@template os/nvram/@templateFormat os/nvram/@format os/varstore/@template features/smm"},
+	{at: "domain", sources: "cpu/numa/cell/@memory cpu/numa/cell/@unit devices/memory/target/size", derived: "memory currentMemory"},
+	{at: "domain", sources: "maxMemory memory vcpu", derived: "cpu/numa"},
+	{at: "domain", sources: "vcpu vcpus", derived: "vcpus/vcpu"},
+	{at: "domain", sources: "iothreads iothreadids", derived: "iothreads iothreadids"},
+	{at: "domain", sources: "vcpu/@cpuset vcpu/@placement numatune/memory/@placement cputune/vcpupin", derived: "vcpu/@placement numatune/memory/@placement"},
+	{at: "cpu", sources: "@mode model/.", derived: "@match @check @migratable model"},
+	{at: "numa", sources: "cell/distances cell/@id", derived: "cell/distances"},
+	{at: "domain/seclabel", sources: "@type @model", derived: "@relabel @model"},
+
+	{at: "devices", sources: "graphics/@type", derived: "audio"},
+	{at: "devices", sources: "serial", derived: "console"},
+	{at: "devices", sources: "console", derived: "serial"},
+	{at: "devices", sources: "video/model/@primary video/model/@type", derived: "video/model/@primary"},
+	{at: "devices", sources: "watchdog/@action", derived: "watchdog"},
+	{at: "devices/*", sources: "$bus", derived: "address", always: true},
+	{at: "disk", sources: "@type source driver/@type", derived: "backingStore mirror", always: true},
+	{at: "disk", sources: "@type", derived: "driver/@type"},
+	{at: "disk", sources: "@device target/@bus", derived: "@model"},
+	{at: "disk", sources: "target/@dev", derived: "target/@bus address?@type=drive"},
+	{at: "disk/source", sources: "@protocol", derived: "host/@port"},
+	{at: "controller", sources: "@model", derived: "model target master"},
+	{at: "interface", sources: "@type", derived: "model"},
+	{at: "virtualport", sources: "@type", derived: "parameters"},
+	{at: "graphics", sources: "@port @tlsPort @autoport @listen @socket listen", derived: "@port @autoport @listen @socket listen"},
+	{at: "video/model", sources: "@type acceleration ../driver", derived: "@ram @vram @vgamem @heads @device"},
+	{at: "serial/target", sources: "@type model/@name", derived: "@type model"},
+	{at: "tpm", sources: "@model backend/@type", derived: "backend/@version"},
+	{at: "shmem", sources: "model/@type server", derived: "size msi"},
+}
+
+// governed is what follows from a declared value, so that it is drift if libvirt would not have derived it.
+var governed = lazyRows(`
+	domain/currentMemory if /memory
+	domain/currentMemory if /cpu/numa/cell
+	domain/vcpu@current
+	graphics@listen,socket
+	graphics/listen
+	graphics/listen@address,socket
+`)
+
+// busOf returns a name for the kind of address that a device needs.
+func busOf(device *syntax.Node) string {
+	model := device.Get("model") + device.Child("model").Get("type")
+	switch device.Tag() {
+	case "disk":
+		return DiskBus(device)
+	case "serial", "console", "channel":
+		return device.Child("target").Get("type")
+	case "input", "hostdev":
+		return device.Get("bus") + device.Get("type")
+	case "controller", "panic", "tpm", "iommu", "memory":
+		if MatchesAny("virtio*|lsi*|buslogic|vmpvscsi|am53c974|dc390|*-xhci", model) && !device.Is("iommu") && !device.Is("memory") {
+			return ""
+		}
+		return model
+	}
+	if MatchesAny("none|ramfb|usb*|sb16|pcspk|ib700|itco|diag288|spapr-*|xen", model) {
+		return model
+	}
+	return "" // PCI, or what the machine has in its place
+}
+
+// Required reports whether no domain can do without an attribute of n or, if attr is "", without n.
+func Required(n *syntax.Node, attr string) bool {
+	switch parent := n.Parent(); {
+	case parent == nil:
+		return attr == "type"
+	case attr != "":
+		return false
+	case parent.Parent() == nil:
+		return n.Is("name") || n.Is("uuid") || n.Is("memory")
+	default:
+		return n.Is("type") && parent.Is("os") && parent.Parent().Parent() == nil
+	}
+}
+
+// Identifies reports whether an attribute of n or, if attr is "", n is what a VM keeps when it is no longer declared.
+func Identifies(n *syntax.Node, attr string) bool {
+	return n.Is("mac") && (attr == "address" || attr == "" && n.Get("type")+n.Get("check") == "")
+}
+
+// Excluded returns the live elements that libvirt refuses beside what is desired: the boot order
+// can be given in <os> or on the devices, and not in both.
+func Excluded(live, desired *syntax.Node) []*syntax.Node {
+	entries := func(domain *syntax.Node) (inOS, onDevices []*syntax.Node) {
+		boot := syntax.Plain("boot")
+		for devices := range domain.Named(Devices) {
+			for device := range devices.Children() {
+				onDevices = slices.AppendSeq(onDevices, device.Named(boot))
+			}
+		}
+		return slices.Collect(domain.Child("os").Named(boot)), onDevices
+	}
+	wantInOS, wantOnDevices := entries(desired)
+	if (wantInOS == nil) == (wantOnDevices == nil) {
+		return nil
+	}
+	inOS, onDevices := entries(live)
+	if wantInOS != nil {
+		return onDevices
+	}
+	return inOS
+}
+
+// OtherVM returns "name" or "uuid" if that shows the live domain to be another VM than the desired
+// one, and else "". It is the same VM if the previous domain, which may be nil, had its name.
+func OtherVM(live, desired, previous *syntax.Node) string {
+	for _, name := range []string{"name", "uuid"} {
+		value := func(domain *syntax.Node) string {
+			if n := domain.Child(name); n.HasText() {
+				return valueAt(n, "", n.Text()).canonical()
+			}
+			return ""
+		}
+		if is, want := value(live), value(desired); is != "" && want != "" && is != want && value(previous) != is {
+			return name
+		}
+	}
+	return ""
+}

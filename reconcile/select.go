@@ -1,0 +1,46 @@
+package reconcile
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/domkeep/domkeep/diff"
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/match"
+	"github.com/domkeep/domkeep/internal/report"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+var (
+	errNoDocument      = errors.New("reconcile: no document; get one from domainxml.Parse")
+	errNothingSelected = errors.New("reconcile: nothing in the original is selected; try the XPath with domkeep get")
+)
+
+func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }
+
+// selectIn adds what a selector, which may be nil, picks in d.
+func selectIn(selection match.Selection, selector domainxml.Selector, d *domainxml.Document) error {
+	if selector == nil || d.Root() == nil {
+		return nil
+	}
+	nodes, err := selector.Select(d)
+	for i := 0; err == nil && i < len(nodes); i++ {
+		part := match.Part{Node: (*syntax.Node)(nodes[i].Element)}
+		if nodes[i].Attr != "" {
+			part.Attr, err = schema.ParseName(nodes[i].Attr)
+		}
+		selection[part] = true
+	}
+	if err != nil {
+		return fmt.Errorf("reconcile: %w", err)
+	}
+	return nil
+}
+
+func reportOf(changes []report.Change) (r diff.Report) {
+	for _, c := range changes {
+		r = append(r, diff.Change{Kind: diff.Kind(c.Kind), Loss: diff.Loss(c.Loss), Path: c.Path, Line: c.Line, Old: c.Old, New: c.New, Summary: c.Summary})
+	}
+	return r
+}
