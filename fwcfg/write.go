@@ -102,13 +102,10 @@ func writeOption(root *syntax.Node, e qemu.Entry, reused []*syntax.Node, options
 		return errors.Join(qemu.SetProp(reused[0], "value", args[0]), qemu.SetProp(reused[1], "value", args[1]))
 	}
 	after, err := qemu.End(options)
-	for i := 0; err == nil && i < len(args); i++ {
-		var src *syntax.Node
-		if src, err = schema.Template(schema.QEMU("arg"), "value", args[i]); err == nil {
-			after, err = qemu.InsertArg(root, src, after)
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	return qemu.InsertArgs(root, after, args[:]...)
 }
 
 func writeSysinfo(root *syntax.Node, e qemu.Entry, reused []*syntax.Node) error {

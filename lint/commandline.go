@@ -87,11 +87,7 @@ func (in *inspector) option(o qemu.Option) {
 		var fix func() error
 		if value != "" && !strings.Contains(" "+value, " -") {
 			fix = func() error {
-				second, err := schema.Template(schema.QEMU("arg"), "value", value)
-				if err == nil {
-					_, err = qemu.InsertArg(in.root, second, n)
-				}
-				if err != nil {
+				if err := qemu.InsertArgs(in.root, n, value); err != nil {
 					return err
 				}
 				return qemu.SetProp(n, "value", flag)

@@ -89,7 +89,7 @@ func pinStrays(root *syntax.Node, wanted *pci.Layout, others []*pci.Layout) erro
 // compare returns the devices of before that are elsewhere in after, or of another model,
 // and a device that only after has. PCI controllers that libvirt adds do not count.
 func compare(before, after *pci.Layout) (strays []*pci.Device, extra *pci.Device) {
-	now := map[pci.Identity]*pci.Device{}
+	now := make(map[pci.Identity]*pci.Device, len(after.Devices))
 	for _, d := range after.Devices {
 		now[after.Identity(d)] = d
 	}

@@ -59,7 +59,7 @@ func (r reservation) make() error {
 	if err != nil {
 		return err
 	}
-	if r.others == nil && suffice(planned, r.named, r.free) {
+	if after := outcome(planned, r.named); r.others == nil && after != nil && !after.Versioned && after.Free() == r.free {
 		return r.named.AddControllers(r.root, planned)
 	}
 	// Controllers alone are the smaller edit. The oldest version's come first, so that
@@ -67,7 +67,7 @@ func (r reservation) make() error {
 	all := append([]*pci.Layout{r.named}, r.others...)
 	slices.SortFunc(all, func(a, b *pci.Layout) int { return int(a.Version() - b.Version()) })
 	for _, layout := range all {
-		if syntax.Atomically(r.root, func() error { return r.addAlone(layout, all) }) == nil {
+		if r.addAlone(layout, all) {
 			return nil
 		}
 	}
@@ -82,16 +82,18 @@ func (r reservation) make() error {
 	})
 }
 
-// addAlone writes the controllers that suit one version, and fails unless they suit all.
-func (r reservation) addAlone(layout *pci.Layout, all []*pci.Layout) error {
+// addAlone writes the controllers that suit one version, if they suit all.
+func (r reservation) addAlone(layout *pci.Layout, all []*pci.Layout) bool {
 	planned, err := pci.PlanPorts(layout, r.root, r.free)
-	if err == nil {
-		err = layout.AddControllers(r.root, planned)
+	if err != nil || slices.ContainsFunc(all, func(l *pci.Layout) bool { return l.Plain && outcome(planned, l) == nil }) {
+		return false
 	}
-	if err != nil {
-		return err
-	}
-	return r.verify(all, func(own *pci.Layout) *pci.Layout { return own })
+	return nil == syntax.Atomically(r.root, func() error {
+		if err := layout.AddControllers(r.root, planned); err != nil {
+			return err
+		}
+		return r.verify(all, func(own *pci.Layout) *pci.Layout { return own })
+	})
 }
 
 const giveAddresses = "give the devices addresses, as virsh dumpxml does"
@@ -113,12 +115,15 @@ func (r reservation) verify(all []*pci.Layout, wanted func(own *pci.Layout) *pci
 	return nil
 }
 
-// suffice is verify for a domain that all versions lay out alike. It need not write or read it again.
-func suffice(planned []pci.Controller, before *pci.Layout, free int) bool {
+// outcome returns the layout with the planned controllers, or nil if they would move a device.
+// Unlike verify, it need not write the domain or read it again.
+func outcome(planned []pci.Controller, before *pci.Layout) *pci.Layout {
 	controllers := make([]pci.Device, len(planned))
 	for i, c := range planned {
 		controllers[i] = pci.NewController(c.Index, c.Model, c.Address)
 	}
-	after, err := before.With(controllers)
-	return err == nil && !after.Versioned && before.Moved(after) == nil && after.Free() == free
+	if after, err := before.With(controllers); err == nil && before.Moved(after) == nil {
+		return after
+	}
+	return nil
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/match"
-	"github.com/domkeep/domkeep/internal/plan/compare"
 	plan "github.com/domkeep/domkeep/internal/plan/desired"
 	"github.com/domkeep/domkeep/internal/report"
 	"github.com/domkeep/domkeep/internal/schema"
@@ -87,7 +86,7 @@ func Drift(live, desired *domainxml.Document, o Options) diff.Report {
 			wanted = desired // what cannot be applied is drift all the same
 		}
 	}
-	return reportOf(report.Options{Secrets: o.ShowSecrets}.DescribeDrift(compare.All(rootOf(wanted), rootOf(live)).Findings))
+	return reportOf(report.Options{Secrets: o.ShowSecrets}.DescribeDrift(rootOf(wanted), rootOf(live)))
 }
 
 // Apply edits live so that no drift remains, and returns the changes that it made.

@@ -52,7 +52,7 @@ Quotes, prefixes, comments, indentation, units, number bases and order that libv
 ignores are no difference. Losses come first, marked with !. The exit status is 1
 if anything differs.`+foldersHelp,
 		`  domkeep diff before.xml after.xml
-  virsh dumpxml --inactive node | domkeep diff node.xml -`,
+  virsh dumpxml --inactive --security-info node | domkeep diff node.xml -`,
 		func(args []string) error {
 			return a.compareAll(args[0], args[1], func(before, after *domainxml.Document) (diff.Report, error) { return a.compare(before, after), nil })
 		}))
@@ -125,9 +125,7 @@ func (a *app) compareAll(before, after string, compare comparison) error {
 	if err != nil {
 		return err
 	}
-	if a.printReport(a.stdout, report); len(report) > 0 {
-		a.found()
-	}
+	a.printFound(report)
 	return nil
 }
 

@@ -78,15 +78,19 @@ func (a *app) edit(name string, change func(*domainxml.Document) error) error {
 		if err := change(d); err != nil {
 			return err
 		}
-		switch after := d.Bytes(); {
-		case len(after) > syntax.MaxSize:
+		after := d.Bytes()
+		if len(after) > syntax.MaxSize {
 			return errors.New("the result would be larger than 16 MiB; keep large payloads in files")
-		case a.preview:
+		}
+		if a.write && !bytes.Equal(before.Bytes(), after) {
+			if err := replaceFile(name, after); err != nil {
+				return err
+			}
+		}
+		if a.preview {
 			a.printReport(a.stdout, a.compare(before, d))
-		case !a.write:
+		} else if !a.write {
 			a.stdout.raw(after)
-		case !bytes.Equal(before.Bytes(), after):
-			return replaceFile(name, after)
 		}
 		return nil
 	})

@@ -56,7 +56,7 @@ func (a *app) trouble(err error) {
 	a.status = exitTrouble
 }
 
-var packageName = regexp.MustCompile(`(^|: )(?:domainxml|qemuns|fwcfg|pcie|diff|reconcile|lint): `)
+var packageName = regexp.MustCompile(`(^|: )(?:domainxml|qemuns|fwcfg|pcie|diff|reconcile|lint|xpath|host): `)
 
 // withoutPackage drops the name of the Go package from an error, which means nothing here.
 func withoutPackage(err error) string { return packageName.ReplaceAllString(err.Error(), "$1") }
@@ -65,14 +65,14 @@ func (a *app) found() { a.status = max(a.status, exitFindings) }
 
 func (a *app) rootCommand() *cobra.Command {
 	root := group("domkeep", "Edit libvirt domain XML without losing anything",
-		a.checkCommand(), a.diffCommand(), a.restoreCommand(), a.driftCommand(), a.applyCommand(), a.lintCommand(),
+		a.checkCommand(), a.diffCommand(), a.restoreCommand(), a.driftCommand(), a.applyCommand(), a.minimizeCommand(), a.lintCommand(),
 		a.ignitionCommand(), a.fwcfgCommand(), a.qemuCommand(), a.portsCommand(), a.getCommand(), a.editCommand())
 	root.Long = `domkeep edits libvirt domain XML without losing anything, and says what other
 tools' rewrites lost.
 
 A FILE of - is standard input. Commands that edit print the domain, or replace the
 file with -w. The exit status is 0 if all is clean, 1 for findings, 2 for trouble.`
-	root.Example = `  virsh dumpxml --inactive node | domkeep ignition set - --file /srv/node.ign |
+	root.Example = `  virsh dumpxml --inactive --security-info node | domkeep ignition set - --file /srv/node.ign |
     domkeep ports reserve 4 - > node.xml
   domkeep check before.xml after.xml`
 	root.Version = version()
@@ -173,7 +173,6 @@ func (a *app) versioned(cmd *cobra.Command, without string) *cobra.Command {
 // edits gives cmd the flags of a command that edits. Its preview is a report.
 func (a *app) edits(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVarP(&a.write, "write", "w", false, "replace the file atomically instead of printing the domain")
-	cmd.Flags().BoolVar(&a.preview, "diff", false, "report what would change instead of printing the domain")
-	cmd.MarkFlagsMutuallyExclusive("write", "diff")
+	cmd.Flags().BoolVar(&a.preview, "diff", false, "report the changes instead of printing the domain; with -w, those that were written")
 	return a.reports(cmd)
 }

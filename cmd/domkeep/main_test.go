@@ -68,6 +68,7 @@ func TestRewrites(t *testing.T) {
 		"unaddressed":     {{"ports", "reserve", "2", casePath("no-free-root-port/before")}},
 		"restore":         {{"restore", original, damaged}},
 		"lint-fix":        {{"lint", "--fix", casePath("block-inside-devices/before")}},
+		"minimize":        {{"minimize", casePath("agent-channel-lost/before")}},
 		"apply":           {{"apply", Path("testdata/desired.xml"), node}},
 		"qemu": {{"qemu", "add", node, "--env", "A=1", "--capability", "vnc", "--no-capability", "sdl", "--override", "ua-root.queue-size:unsigned=256", "--deprecation", "omit",
 			"--", "-no-reboot", "-device", "virtio-rng-pci,id=r"}},
@@ -206,6 +207,31 @@ func TestWhatQEMUAddAddsIsInEffect(t *testing.T) {
 	}
 	env := func(content string) string { return Domain("<qemu:commandline>" + content + "</qemu:commandline>") }
 	Same(t, domkeep(env("<qemu:env name='A' value='1'/><qemu:env name='A' value='2'/>"), "qemu", "add", "-", "--env", "A=3").stdout, env("<qemu:env name='A' value='3'/>"))
+}
+
+func TestDriftOfTwoFolders(t *testing.T) {
+	dir := t.TempDir()
+	vm := func(name, content string) string { return "<domain><name>" + name + "</name>" + content + "</domain>" }
+	for path, content := range map[string]string{
+		"git/1.xml": vm("fine", "<vcpu>2</vcpu>"), "host/x.xml": vm("fine", "<vcpu>2</vcpu><title>old</title>"), "old/a.xml": vm("fine", "<title>old</title>"),
+		"git/2.xml": vm("changed", "<vcpu>2</vcpu>"), "host/1.xml": vm("changed", "<vcpu>4</vcpu>"), "git/3.xml": vm("gone", ""), "host/3.xml": vm("stray", ""),
+	} {
+		write(t, dir, path, content)
+	}
+	git, host := filepath.Join(dir, "git"), filepath.Join(dir, "host")
+	domkeep("", "drift", git, host).is(t, 1, "changed: ~ vcpu is 4, want 2", "gone has no partner: it is missing", "stray has no partner: it is unmanaged", "1 clean, 1 with findings")
+	domkeep("", "drift", git, host, "--ignore", "//vcpu", "--previous", filepath.Join(dir, "old")).is(t, 1, "fine: + not declared: title", "1 clean, 1 with findings")
+	write(t, dir, "git/4.xml", vm("fine", ""))
+	domkeep("", "drift", git, host).is(t, 2, `4.xml hold the same domain, "fine"`, "vcpu is 4")
+	domkeep("", "drift", git, node).is(t, 2, "two files or two folders")
+	domkeep("", "drift", node, node, "--ignore", "//[").is(t, 2, "XPath")
+}
+
+func TestWriteWithDiffDoesBoth(t *testing.T) {
+	live := write(t, t.TempDir(), "live.xml", "<domain><vcpu>1</vcpu><title>a</title></domain>")
+	domkeep("<domain><vcpu>2</vcpu><title>b</title></domain>", "apply", "-", live, "-w", "--diff", "--ignore", "//title").is(t, 0, "~ vcpu changed from 1 to 2")
+	Same(t, readFile(t, live), "<domain><vcpu>2</vcpu><title>a</title></domain>")
+	domkeep("", "apply", casePath("i440fx-to-q35/desired"), casePath("i440fx-to-q35/live")).is(t, 0, "warning: disk vda moved from bus 0")
 }
 
 func TestTroubleHasItsOwnMessage(t *testing.T) {

@@ -120,6 +120,13 @@ func (a *app) printReport(s *stream, report diff.Report) {
 	}
 }
 
+// printFound prints a report whose changes are findings.
+func (a *app) printFound(report diff.Report) {
+	if a.printReport(a.stdout, report); len(report) > 0 {
+		a.found()
+	}
+}
+
 func count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/domainxml/xpath"
 	"github.com/domkeep/domkeep/lint"
@@ -48,56 +49,79 @@ such as a device's address, goes to standard error, and the exit status is 1.`,
 	return a.edits(cmd)
 }
 
-// reconciles returns a command that takes a desired and a live domain.
-func (a *app) reconciles(name, help, example string, do func(liveName string, desired *domainxml.Document, o reconcile.Options) error) *cobra.Command {
-	var previous string
-	var o reconcile.Options
-	cmd := command(name+" DESIRED LIVE", help, example, func(args []string) error {
-		desired, err := a.load(args[0])
-		if err == nil && previous != "" {
-			o.Previous, err = a.load(previous)
-		}
-		if err != nil {
-			return err
-		}
-		o.ShowSecrets, o.Libvirt = a.showSecrets, string(a.libvirt)
-		return do(args[1], desired, o)
-	})
-	cmd.Flags().StringVar(&previous, "previous", "", "the DESIRED that was applied last: what `FILE` declares and DESIRED does not must go")
-	cmd.Flags().BoolVar(&o.Prune, "prune", false, "all that DESIRED does not declare must go, except libvirt's own defaults")
+// reconcileFlags are those of the commands that take a desired domain.
+type reconcileFlags struct {
+	previous string
+	prune    bool
+	ignore   []string
+}
+
+func (f *reconcileFlags) register(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.prune, "prune", false, "all that DESIRED does not declare must go, except libvirt's own defaults")
+	cmd.Flags().StringArrayVar(&f.ignore, "ignore", nil, "leave what `XPATH` selects to the tool that owns it")
+}
+
+func (a *app) reconciles(cmd *cobra.Command, flags *reconcileFlags) *cobra.Command {
+	cmd.Flags().StringVar(&flags.previous, "previous", "", "the DESIRED that was applied last: what `FILE` declares and DESIRED does not must go")
+	flags.register(cmd)
 	return a.versioned(cmd, "the newest")
 }
 
-func (a *app) driftCommand() *cobra.Command {
-	return a.reports(a.reconciles("drift", `Show where a live domain departs from the desired one.
+func (a *app) reconcileOptions(flags reconcileFlags) reconcile.Options {
+	o := reconcile.Options{Prune: flags.prune, ShowSecrets: a.showSecrets, Libvirt: string(a.libvirt)}
+	if flags.ignore != nil {
+		o.Ignore = xpath.Selector(flags.ignore...)
+	}
+	return o
+}
 
-DESIRED declares only what you care for. What libvirt adds or respells by itself is
-no drift. Each line reads from DESIRED to LIVE. The exit status is 1 if there is drift.`,
-		`  virsh dumpxml --inactive node | domkeep drift node.xml -`,
-		func(liveName string, desired *domainxml.Document, o reconcile.Options) error {
-			return a.view(liveName, func(live *domainxml.Document) error {
-				drift := reconcile.Drift(live, desired, o)
-				if a.printReport(a.stdout, drift); len(drift) > 0 {
-					a.found()
-				}
-				return nil
-			})
-		}))
+func (a *app) loadDesired(name string, flags reconcileFlags) (desired *domainxml.Document, o reconcile.Options, err error) {
+	o = a.reconcileOptions(flags)
+	if desired, err = a.load(name); err == nil && flags.previous != "" {
+		o.Previous, err = a.load(flags.previous)
+	}
+	return desired, o, err
 }
 
 func (a *app) applyCommand() *cobra.Command {
-	return a.edits(a.reconciles("apply", `Revert drift.
+	var flags reconcileFlags
+	cmd := command("apply DESIRED LIVE", `Revert drift.
 
 It edits LIVE, a dump, so that it has all that DESIRED declares. Other writers'
-arguments, metadata and devices stay. Define the result yourself.`,
+arguments, metadata and devices stay. Define the result yourself. If the change
+moves a device in the guest, a warning says so.`,
 		`  virsh dumpxml --inactive --security-info node > live.xml
-  domkeep apply node.xml live.xml --previous applied.xml -w && virsh define live.xml`,
-		func(liveName string, desired *domainxml.Document, o reconcile.Options) error {
-			return a.edit(liveName, func(live *domainxml.Document) error {
-				_, err := reconcile.Apply(live, desired, o)
+  domkeep apply node.xml live.xml --previous applied.xml -w --diff && virsh define live.xml`,
+		func(args []string) error {
+			desired, o, err := a.loadDesired(args[0], flags)
+			if err != nil {
+				return err
+			}
+			return a.edit(args[1], func(live *domainxml.Document) error {
+				changes, err := reconcile.Apply(live, desired, o)
+				for _, c := range changes {
+					if c.Loss == diff.LossAddress && !a.preview {
+						a.stderr.line(yellow, "warning: "+c.Summary)
+					}
+				}
 				if err == nil && o.Previous == nil && !a.json {
 					a.warnOfNewerNames(desired)
 				}
+				return err
+			})
+		})
+	return a.edits(a.reconciles(cmd, &flags))
+}
+
+func (a *app) minimizeCommand() *cobra.Command {
+	return a.edits(command("minimize FILE", `Turn a dump into the short file that you would keep in git.
+
+It drops what libvirt puts back just as it was. The UUID, the MACs and all comments
+stay, and no device moves.`,
+		`  virsh dumpxml --inactive --security-info node | domkeep minimize - > short.xml`,
+		func(args []string) error {
+			return a.edit(args[0], func(d *domainxml.Document) error {
+				_, err := reconcile.Minimize(d)
 				return err
 			})
 		}))

@@ -26,6 +26,7 @@ type Item struct {
 	Rule *schema.Rule
 
 	more     []*syntax.Node // later blocks that libvirt merges into this one
+	from, to *syntax.Node   // if set, the children up to from and those from to on are left out; see Trim
 	children *children
 	keys     []string
 	digest   uint64
@@ -97,7 +98,11 @@ func (it *Item) Group(name syntax.Name) []*Item {
 func (it *Item) nodes() iter.Seq[*syntax.Node] {
 	return func(yield func(*syntax.Node) bool) {
 		for block, i := it.Node, 0; ; block, i = it.more[i], i+1 {
-			for c := block.First(); c != nil; c = c.Next() {
+			c := block.First()
+			if it.from != nil {
+				c = it.from.Next()
+			}
+			for ; c != nil && c != it.to; c = c.Next() {
 				if !yield(c) {
 					return
 				}
@@ -107,6 +112,32 @@ func (it *Item) nodes() iter.Seq[*syntax.Node] {
 			}
 		}
 	}
+}
+
+// Trim returns two items without the children that are identical at their starts and at their
+// ends, and calls same with each such pair. It stops at those whose namesakes change their meaning.
+func Trim(a, b *Item, same func(x, y *syntax.Node)) (_, _ *Item) {
+	if a == nil || b == nil || a.more != nil || b.more != nil || a.Rule.Opaque {
+		return a, b
+	}
+	trimmed := &[2]Item{{Node: a.Node, Name: a.Name, Rule: a.Rule, reading: a.reading}, {Node: b.Node, Name: b.Name, Rule: b.Rule, reading: b.reading}}
+	a, b = &trimmed[0], &trimmed[1]
+	identical := func(x, y *syntax.Node) bool {
+		if x == a.from || y == b.from || x == nil || y == nil || !syntax.Identical(x, y) {
+			return false
+		}
+		rule := a.Rule.Child(x.Name())
+		return !rule.Merged && !rule.FirstWins && x.Name().Space == ""
+	}
+	for x, y := a.Node.First(), b.Node.First(); identical(x, y); x, y = x.Next(), y.Next() {
+		same(x, y)
+		a.from, b.from = x, y
+	}
+	for x, y := a.Node.Last(), b.Node.Last(); identical(x, y); x, y = x.Prev(), y.Prev() {
+		same(x, y)
+		a.to, b.to = x, y
+	}
+	return a, b
 }
 
 func (it *Item) unfold() {

@@ -70,12 +70,15 @@ func (a *applier) apply(op Op) error {
 		return n.EditAttrs(op.Set, op.Unset)
 	case SetText:
 		return n.SetMixedText(op.Text)
-	case Reorder:
+	case Reorder, ReorderOptions:
 		var order []*syntax.Node
 		for _, item := range op.Order {
 			if item = a.resolve(item); item.Attached() {
 				order = append(order, item)
 			}
+		}
+		if len(order) > 0 && op.Kind == ReorderOptions {
+			order = byOptions(order)
 		}
 		return syntax.Permute(order)
 	}

@@ -1,6 +1,8 @@
 package patch
 
 import (
+	"slices"
+
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
@@ -77,4 +79,34 @@ func (p *Plan) RemoveValue(n *syntax.Node, is *match.Value) {
 		unset = append(unset, schema.Unit)
 	}
 	p.SetAttrs(n, nil, unset)
+}
+
+// RemoveParts removes elements and values.
+func (p *Plan) RemoveParts(parts []schema.Part) {
+	for _, part := range parts {
+		if part.IsValue {
+			p.RemoveValue(part.Node, &match.Value{Attr: syntax.Attr{Name: syntax.Plain(part.Attr)}})
+		} else {
+			p.Remove(part.Node)
+		}
+	}
+}
+
+// byOptions widens an order of some QEMU arguments to all of them, so that whole options change
+// places. Single arguments would not do: a flag could land between another option and its value.
+func byOptions(order []*syntax.Node) (all []*syntax.Node) {
+	rank := make(map[*syntax.Node]int, len(order))
+	for i, n := range order {
+		rank[n] = i + 1
+	}
+	options := qemu.Options(order[0].Root())
+	moving := slices.DeleteFunc(slices.Clone(options), func(o qemu.Option) bool { return rank[o.Nodes[0]] == 0 })
+	slices.SortFunc(moving, func(a, b qemu.Option) int { return rank[a.Nodes[0]] - rank[b.Nodes[0]] })
+	for _, o := range options {
+		if rank[o.Nodes[0]] > 0 {
+			o, moving = moving[0], moving[1:]
+		}
+		all = append(all, o.Nodes...)
+	}
+	return all
 }

@@ -27,6 +27,7 @@ const (
 	SetText
 	Remove
 	Reorder
+	ReorderOptions
 	Tidy
 )
 
@@ -123,6 +124,11 @@ func (p *Plan) Reorder(order []*syntax.Node) {
 	if len(order) > 1 {
 		p.add(Op{Kind: Reorder, Node: order[0], Order: order})
 	}
+}
+
+// ReorderOptions is Reorder for the elements of QEMU options, each of which stays in one piece.
+func (p *Plan) ReorderOptions(order []*syntax.Node) {
+	p.add(Op{Kind: ReorderOptions, Node: order[0], Order: order})
 }
 
 // Tidy removes n if the other operations leave nothing in it, not even a comment.

@@ -1,6 +1,7 @@
 package pci
 
 import (
+	"fmt"
 	"math/bits"
 	"slices"
 
@@ -171,8 +172,10 @@ func (a *allocator) claim(d *Device, at Address) error {
 	switch used := bus.functions[at.Slot]; {
 	case at.Slot < bus.socket.first || at.Slot > bus.socket.last:
 		return d.errorf("bus %d is a %s, which has slots %d to %d, not %d; correct the address", at.Bus, bus.Model, bus.socket.first, bus.socket.last, at.Slot)
+	case !bus.socket.tolerates(d.plug):
+		return d.errorf("bus %d is a %s, which does not take it; correct the address", at.Bus, bus.Model)
 	case used&(1<<at.Function) != 0:
-		return d.errorf("the PCI address %s is used twice; give each device its own", at)
+		return deviceError{d, a.At(at), fmt.Errorf("the PCI address %s is used twice; give each device its own", at)}
 	case used == 0 && d.plug == rootPort:
 		bus.packedSlot |= 1 << at.Slot
 	}

@@ -79,12 +79,24 @@ func (d *Device) Element() string {
 // deviceError finds its device's path only when it is read: that takes a pass over
 // the siblings, and Known drops its errors unread.
 type deviceError struct {
-	device *Device
-	err    error
+	device, rival *Device // rival, which may be nil, has the place that device wants
+	err           error
 }
 
 func (d *Device) errorf(format string, args ...any) error {
-	return deviceError{d, fmt.Errorf(format, args...)}
+	return deviceError{d, nil, fmt.Errorf(format, args...)}
+}
+
+// Blamed returns the elements of the devices whose addresses an error from Predict is about.
+func Blamed(err error) (devices []*syntax.Node) {
+	var e deviceError
+	errors.As(err, &e)
+	for _, d := range [...]*Device{e.device, e.rival} {
+		if d != nil && d.Node != nil {
+			devices = append(devices, d.Node)
+		}
+	}
+	return devices
 }
 
 func (e deviceError) Unwrap() error { return e.err }

@@ -150,3 +150,27 @@ func (l *Layout) KeepPlaces(root *syntax.Node) error {
 	}
 	return nil
 }
+
+// BusIndex returns the index of a PCI controller other than the root, and false for any other element.
+func BusIndex(n *syntax.Node) (int, bool) {
+	index, _ := schema.Decimal.Number(n.Get("index"))
+	return int(min(index, MaxBuses)), n.Is("controller") && n.Get("type") == "pci" && index > 0
+}
+
+// LastBusInUse returns the highest index of a bus that has a device on it, or that desired, which
+// is for the same VM, declares. It is 0 if that is not known, or if the machine is about to change.
+func LastBusInUse(live, desired *syntax.Node, v schema.Version) (last int) {
+	l, err := Predict(live, v)
+	if machine := schema.MachineOf(desired, v); err != nil || machine != l.Machine && machine != schema.OtherMachine {
+		return 0
+	}
+	for _, d := range l.Endpoints() {
+		last = max(last, int(d.Address.Bus))
+	}
+	for n := range desired.Child("devices").Children() {
+		if index, isPort := BusIndex(n); isPort {
+			last = max(last, index)
+		}
+	}
+	return last
+}

@@ -101,7 +101,10 @@ func (l *Layout) Elsewhere(root *syntax.Node) (others []*Layout) {
 		return nil
 	}
 	for _, v := range schema.Versions() {
-		if other, err := Predict(root, v); err == nil && v != l.version {
+		if v == l.version {
+			continue
+		}
+		if other, err := Predict(root, v); err == nil {
 			others = append(others, other)
 		}
 	}

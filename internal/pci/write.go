@@ -123,8 +123,9 @@ func (l *Layout) declare(root *syntax.Node, d *Device) (n *syntax.Node, err erro
 // Identity is equal for the devices that are one in two layouts of a domain, also
 // when one of them has been written out in between.
 type Identity struct {
-	node *syntax.Node
-	name string
+	node  *syntax.Node
+	kind  string
+	index int
 }
 
 // Identity returns the device's identity in l.
@@ -132,9 +133,9 @@ func (l *Layout) Identity(d *Device) Identity {
 	_, companion := companionFunction(d)
 	switch {
 	case d.Type != "" && !companion:
-		return Identity{name: d.Label()}
+		return Identity{kind: d.Type, index: d.Index}
 	case d.stage == balloons, d.stage == videos && l.staged(videos)[0] == d:
-		return Identity{name: d.Element()}
+		return Identity{kind: d.Element()}
 	}
 	return Identity{node: d.Node}
 }

@@ -31,20 +31,19 @@ func End(options []Option) (*syntax.Node, error) {
 	return last.Last(), nil
 }
 
-// InsertArg adds a copy of the element src behind the argument after or, if that
-// is nil, ahead of all arguments.
-func InsertArg(root, src, after *syntax.Node) (*syntax.Node, error) {
-	if after != nil {
-		return schema.Insert(after.Parent(), src, after)
+// InsertArgs adds arguments behind the argument after or, if that is nil, at the start of the first block.
+func InsertArgs(root, after *syntax.Node, args ...string) error {
+	block, err := after.Parent(), error(nil)
+	if after == nil {
+		block, err = schema.Ensure(root, schema.QEMU("commandline"))
 	}
-	block, err := schema.Ensure(root, schema.QEMU("commandline"))
-	if err != nil {
-		return nil, err
+	for i := 0; err == nil && i < len(args); i++ {
+		var src *syntax.Node
+		if src, err = schema.Template(schema.Arg, "value", args[i]); err == nil {
+			after, err = schema.Insert(block, src, after)
+		}
 	}
-	if first := block.Find(schema.QEMU("arg")); first != nil {
-		after = first.Prev()
-	}
-	return schema.Insert(block, src, after)
+	return err
 }
 
 // SetProp sets the attribute that libvirt reads as local, which may have a prefix.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/domkeep/domkeep/internal/plan/compare"
@@ -9,14 +10,19 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// DescribeDrift is Describe for findings from the wanted domain to the live one. Its
+// DescribeDrift is Describe for the findings from the wanted domain to the live one. Its
 // summaries say what is and what is wanted, and only what is live has a line.
-func (o Options) DescribeDrift(findings []compare.Finding) []Change {
-	changes := o.describe(findings, true)
+func (o Options) DescribeDrift(wanted, live *syntax.Node) []Change {
+	findings := compare.All(wanted, live).Findings
+	changes, habits := o.describe(findings, true), schema.HabitsFor(live, live, 0)
+	caused := slices.ContainsFunc(findings, func(f compare.Finding) bool { return f.Kind != compare.Added })
 	for i, f := range findings {
 		c := &changes[i]
 		if c.Kind != compare.Added {
 			c.Line = 0
+		}
+		if c.Kind == compare.Added && f.Topic <= compare.Value {
+			o.wordDerived(c, f, wanted, habits, caused)
 		}
 		if f.Topic == compare.Value && f.Kind == compare.Removed && schema.HiddenInDumps(f.Subject(), f.Old.Name.Local) {
 			c.Summary += "; a dump without --security-info looks the same"
@@ -25,10 +31,29 @@ func (o Options) DescribeDrift(findings []compare.Finding) []Change {
 	return changes
 }
 
+// wordDerived rewords an undeclared part that follows from a declared value, or that libvirt added for one that changes.
+func (o Options) wordDerived(c *Change, f compare.Finding, wanted *syntax.Node, habits *schema.Habits, caused bool) {
+	n, attr, added := f.Subject(), "", false
+	if f.Topic == compare.Value {
+		attr, added = f.New.Name.Local, habits.AddsValue(n, f.New.Name.Local, f.New.Value) && !habits.GovernsValue(n, f.New.Name.Local, f.New.Value)
+	} else {
+		added = habits.Adds(n) && !habits.GovernsElement(n)
+	}
+	rest := strings.TrimPrefix(c.Summary, notDeclared)
+	if source := schema.SourceOf(n, attr, wanted); source != nil {
+		subject, live, _ := strings.Cut(rest, ": ")
+		c.Summary = subject + " is " + live + ", want " + amount(source, o.Value(source, "", syntax.Trim(source.Text())))
+	} else if added && caused {
+		c.Summary = "libvirt must choose again: " + rest
+	}
+}
+
+const notDeclared = "not declared: "
+
 func driftSentence(c *Change, subject, wanted, live string) string {
 	switch c.Kind {
 	case compare.Added:
-		return "not declared: " + subject + ": " + brief(live)
+		return notDeclared + subject + ": " + brief(live)
 	case compare.Removed:
 		return "missing: " + subject + ": " + brief(wanted)
 	}
@@ -45,9 +70,6 @@ func amount(n *syntax.Node, text string) string {
 	if !readable {
 		return text
 	}
-	units := strings.Fields("bytes KiB MiB GiB TiB")
-	for len(units) > 1 && bytes > 0 && bytes%1024 == 0 {
-		bytes, units = bytes/1024, units[1:]
-	}
-	return fmt.Sprintf("%d %s", bytes, units[0])
+	number, unit := schema.InLargestUnit(bytes)
+	return fmt.Sprintf("%d %s", number, unit)
 }

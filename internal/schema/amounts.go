@@ -38,11 +38,11 @@ func (h *Habits) resizes(declared, dumped *syntax.Node) bool {
 	from, to, parent := bytesOf(declared), bytesOf(dumped), declared.Parent()
 	switch {
 	case declared.Is("memory") && parent.Child("cpu").Child("numa").Child("cell") != nil:
-		return true // it is the sum of the cells and the memory devices
+		return to == totalMemory(dumped.Parent())
 	case declared.Is("memory") && h.machine == PSeries && to-pluggedMemory(dumped.Parent()) == from-pluggedMemory(parent):
 		return true // it has grown with the memory devices
-	case declared.Is("currentMemory") && (from == 0 || from >= min(bytesOf(parent.Child("memory")), bytesOf(dumped.Parent().Child("memory")))):
-		return to == bytesOf(dumped.Parent().Child("memory"))
+	case declared.Is("currentMemory") && (from == 0 || from >= min(totalMemory(parent), totalMemory(dumped.Parent()))):
+		return to == totalMemory(dumped.Parent())
 	case declared.Is("size") && parent.Is("target") && h.machine == PSeries:
 		// POWER plugs memory in blocks of 256 MiB, and keeps an NVDIMM's label beside them.
 		const block = 256 * mebibyte
@@ -61,20 +61,26 @@ func pluggedMemory(domain *syntax.Node) (sum uint64) {
 	return sum
 }
 
+// totalMemory returns a domain's memory: the sum of its NUMA cells and memory devices, or else what it states.
+func totalMemory(domain *syntax.Node) uint64 {
+	cells := domain.Child("cpu").Child("numa")
+	if cells.Child("cell") == nil {
+		return bytesOf(domain.Child("memory"))
+	}
+	total := pluggedMemory(domain)
+	for cell := range cells.Named(syntax.Plain("cell")) {
+		total += bytesOf(cell)
+	}
+	return total
+}
+
 // overruled says why libvirt puts its own amount of memory in place of the one in s, or returns nil.
 func overruled(s setting) *Discard {
 	n, domain := s.node, s.node.Parent()
 	if s.attr != "" || domain == nil || domain.Parent() != nil || !n.Is("memory") && !n.Is("currentMemory") {
 		return nil
 	}
-	total := bytesOf(domain.Child("memory"))
-	if cells := domain.Child("cpu").Child("numa"); cells.Child("cell") != nil {
-		total = pluggedMemory(domain)
-		for cell := range cells.Named(syntax.Plain("cell")) {
-			total += bytesOf(cell)
-		}
-	}
-	switch {
+	switch total := totalMemory(domain); {
 	case n.Is("memory") && bytesOf(n) != total:
 		return fromCells
 	case n.Is("currentMemory") && total != 0 && bytesOf(n) > total:

@@ -1,7 +1,9 @@
 package schema
 
 import (
+	"cmp"
 	"math/bits"
+	"slices"
 
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -42,6 +44,24 @@ func init() { // the functions lead back to the rows, which a plain initialiser 
 		"$odd-queue-size": func(_, n *syntax.Node) bool {
 			return bits.OnesCount64(number(n, "rx_queue_size")) > 1 || bits.OnesCount64(number(n, "tx_queue_size")) > 1
 		},
+		"$declared-controller": func(domain, n *syntax.Node) bool {
+			return slices.ContainsFunc(slices.Collect(domain.Child("devices").Children()), func(c *syntax.Node) bool {
+				return c.Is("controller") && c.Get("type") == n.Get("type") && (c.Get("index") == "" || number(c, "index") == number(n, "index"))
+			})
+		},
+		// libvirt adds controllers up to the highest that an address names.
+		"$needed-controller": func(_, n *syntax.Node) bool {
+			return number(n, "index") == 0 || slices.ContainsFunc(slices.Collect(n.Parent().Children()), func(device *syntax.Node) bool {
+				address := device.Child("address")
+				return slices.Contains(implies(device), n.Get("type")) && (address.Get("controller") == "" || number(address, "controller") >= number(n, "index"))
+			})
+		},
+		"$beside-usb": func(_, n *syntax.Node) bool {
+			return slices.ContainsFunc(slices.Collect(n.Parent().Children()), func(c *syntax.Node) bool { return c != n && c.Is("controller") && c.Get("type") == "usb" })
+		},
+		"$other-action": func(_, n *syntax.Node) bool {
+			return cmp.Or(n.Get("action"), "reset") != cmp.Or(n.Parent().Child("watchdog").Get("action"), "reset")
+		},
 		"$beside-video": func(domain, n *syntax.Node) bool {
 			for video := range domain.Child("devices").Named(syntax.Plain("video")) {
 				if video != n.Parent() {
@@ -51,4 +71,5 @@ func init() { // the functions lead back to the rows, which a plain initialiser 
 			return false
 		},
 	}
+	redundancyConditions(computed)
 }

@@ -30,7 +30,7 @@ var added = lazyRows(`
 	iothreadids/iothread@id
 	domain/numatune,numatune/memory if /vcpu/@placement=auto
 	numatune/memory@mode=strict
-	numatune/memory@placement=auto if /vcpu/@placement=auto
+	numatune/memory@placement=auto if /vcpu/@placement=auto !/numatune/memory/@nodeset
 	domain/clock
 	clock@offset,basis=utc
 	clock@adjustment=0
@@ -106,14 +106,15 @@ var added = lazyRows(`
 	domain/devices,devices/emulator
 	devices/emulator@
 	devices/controller if @type=pci
-	devices/controller if @type={$implied}
+	devices/controller if @type={$implied} $needed-controller
 	devices/controller if @index=0 @type=usb
 	devices/controller if @index=0 @type=sata $machine=q35
 	devices/controller@type,index
 	controller@model if @type=pci
 	controller@model=piix3-uhci if @type=usb $machine!=q35
-	controller@model=piix3-uhci if @type=usb /devices/controller/@type=usb
-	controller@model=qemu-xhci if @type=usb $machine!=i440fx
+	controller@model=piix3-uhci if @type=usb $declared-controller
+	controller@model=qemu-xhci if @type=usb $machine!=i440fx|q35
+	controller@model=qemu-xhci if @type=usb $machine=q35 !$declared-controller
 	controller@model=none|pci-ohci if @type=usb $machine=s390|other
 	controller@model=lsilogic if @type=scsi
 	controller@model=ibmvscsi if @type=scsi $machine=pseries
@@ -368,7 +369,8 @@ var omitted = lazyRows(runtimeState + `
 	graphics@port,tlsPort=-1|0
 	graphics@port,tlsPort if @autoport=yes
 	graphics@websocket=0
-	graphics@autoport,fullscreen,p2p=no
+	graphics@fullscreen,p2p=no
+	graphics@autoport=no if @type!=vnc
 	graphics@connected=keep if !@passwd
 	graphics@autoport if listen/@type=none|socket
 	graphics@autoport if @socket

@@ -12,8 +12,6 @@ type derivation struct {
 	at, sources, derived string
 	// always says that the values go even if they are not what libvirt would have added.
 	always bool
-	// inParts says that an element stays for what is not derived in it.
-	inParts bool
 }
 
 // derivations were found by comparing what libvirt makes of an edited dump with what it makes of the short domain.
@@ -26,7 +24,7 @@ var derivations = []derivation{
 	{at: "domain", sources: "cpu/numa/cell/@memory cpu/numa/cell/@unit devices/memory/target/size", derived: "memory currentMemory"},
 	{at: "domain", sources: "maxMemory memory vcpu", derived: "cpu/numa"},
 	{at: "domain", sources: "vcpu vcpus", derived: "vcpus/vcpu"},
-	{at: "domain", sources: "iothreads iothreadids", derived: "iothreads iothreadids"},
+	{at: "domain", sources: "iothreads iothreadids", derived: "iothreads iothreadids/iothread"},
 	{at: "domain", sources: "vcpu/@cpuset vcpu/@placement numatune/memory/@placement cputune/vcpupin", derived: "vcpu/@placement numatune/memory/@placement"},
 	{at: "cpu", sources: "@mode model/.", derived: "@match @check @migratable model"},
 	{at: "numa", sources: "cell/distances cell/@id", derived: "cell/distances"},
@@ -63,6 +61,14 @@ var governed = lazyRows(`
 	graphics/listen@address,socket
 `)
 
+// SourceOf returns the element of a domain whose amount an undeclared attribute of n (or n, if attr is "") must equal, or nil.
+func SourceOf(n *syntax.Node, attr string, domain *syntax.Node) *syntax.Node {
+	if n.Parent().Parent() != nil {
+		return nil
+	}
+	return domain.Child(map[string]string{"currentMemory@": "memory", "vcpu@current": "vcpu"}[n.Tag()+"@"+attr])
+}
+
 // busOf returns a name for the kind of address that a device needs.
 func busOf(device *syntax.Node) string {
 	model := device.Get("model") + device.Child("model").Get("type")
@@ -74,6 +80,9 @@ func busOf(device *syntax.Node) string {
 	case "input", "hostdev":
 		return device.Get("bus") + device.Get("type")
 	case "controller", "panic", "tpm", "iommu", "memory":
+		if device.Get("type") == "usb" && model == "" {
+			return "piix3-uhci"
+		}
 		if MatchesAny("virtio*|lsi*|buslogic|vmpvscsi|am53c974|dc390|*-xhci", model) && !device.Is("iommu") && !device.Is("memory") {
 			return ""
 		}

@@ -126,7 +126,7 @@ func (h *Habits) derivedParts(n *syntax.Node, row *derivation, undeclared, added
 			if s.attr == "" && !strings.HasSuffix(path, ".") {
 				candidates = nil
 				for inner := range s.node.Walk() {
-					if candidates = append(candidates, partsOf(inner)...); inner == s.node && undeclared(candidates[0]) && !row.inParts {
+					if candidates = append(candidates, partsOf(inner)...); inner == s.node && undeclared(candidates[0]) {
 						candidates = candidates[:1]
 						break
 					}

@@ -29,6 +29,19 @@ func reshapings(domain *syntax.Node) (steps []func() error) {
 			steps = append(steps, func() error { return splitByMember(n, attr, members(set)) })
 		}
 	}
+	for sysinfo := range domain.Named(syntax.Plain("sysinfo")) {
+		for entry := range sysinfo.Child("system").Children() {
+			if entry.Get("name") == "uuid" && entry.HasText() && domain.Child("uuid") == nil {
+				steps = append(steps, func() error { // that is then the domain's UUID
+					uuid, err := Ensure(domain, syntax.Plain("uuid"))
+					if err != nil {
+						return err
+					}
+					return uuid.SetText(entry.Text())
+				})
+			}
+		}
+	}
 	devices := domain.Child("devices")
 	for video := range devices.Named(syntax.Plain("video")) {
 		if first := devices.Child("video"); video != first && video.Child("model").Get("primary") == "yes" {
@@ -47,6 +60,13 @@ func reshapings(domain *syntax.Node) (steps []func() error) {
 			}
 			return console.Set("type", chardevType(devices.Child("serial")))
 		})
+	}
+	for display := range devices.Named(syntax.Plain("graphics")) {
+		// libvirt leaves these ports out of its dumps, and says what they mean with autoport.
+		autoport := map[string]string{"vnc0": "no", "spice-1-1": "yes"}[display.Get("type")+display.Get("port")+display.Get("tlsPort")]
+		if autoport != "" && display.Get("autoport") == "" {
+			steps = append(steps, func() error { return display.Set("autoport", autoport) })
+		}
 	}
 	for nic := range devices.Named(syntax.Plain("interface")) {
 		if mac := nic.Child("mac"); MAC.canonical(mac.Get("address")) == "00:00:00:00:00:00" {

@@ -46,7 +46,9 @@ var refusals = []group{
 	{`channel,redirdev,smartcard@type=spicevmc if !/devices/graphics/@type=spice
 	  devices/audio@type=spice if !/devices/graphics/@type=spice`, "it needs a spice display", "add <graphics type='spice'/>, or remove it"},
 	{`input@bus=usb if /devices/controller/@model=none
+	  controller@model=none if @type=usb $beside-usb
 	  hub@type=usb if /devices/controller/@model=none`, "USB is turned off", "give the USB controller a model"},
+	{`devices/watchdog if $other-action`, "all watchdogs must have one action", "give them the same"},
 	{`input@bus=ps2 if @type=tablet`, "there is no PS/2 tablet", "use the bus usb or virtio"},
 	{`video/model@type=none if $beside-video`, "a video model of none must be the only one", "remove one of them"},
 }
@@ -75,3 +77,29 @@ func MeantNICModel(n *syntax.Node, attr, value string) string {
 	}
 	return ""
 }
+
+// Refusals returns, for each reason for which libvirt does not define a domain, the first element with it.
+func Refusals(domain *syntax.Node, v Version) map[*Discard]*syntax.Node {
+	found, r, taken := map[*Discard]*syntax.Node{}, ReaderOf(domain, v), map[string]bool{}
+	for n := range domain.Walk() {
+		if RuleOf(n).Opaque || !UnderQEMU(domain) {
+			continue
+		}
+		for _, part := range partsOf(n) {
+			s := part.setting()
+			cause := refused().find(&r.facts, s, nil).reason()
+			if key := n.Tag() + " " + s.value; unique().find(&r.facts, s, nil) != nil {
+				if taken[key] {
+					cause = notUnique
+				}
+				taken[key] = true
+			}
+			if cause != nil && found[cause] == nil {
+				found[cause] = n
+			}
+		}
+	}
+	return found
+}
+
+var notUnique = &Discard{Refused, "another device has the same", "give each its own"}

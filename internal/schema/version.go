@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/domkeep/domkeep/internal/schema/vocabulary"
 )
@@ -18,13 +19,12 @@ const DefaultVersion Version = 1103
 func (v Version) String() string { return fmt.Sprintf("%d.%d", v/100, v%100) }
 
 // Versions returns the releases that domkeep is checked against, oldest first.
-func Versions() []Version {
-	var all []Version
+var Versions = sync.OnceValue(func() (all []Version) {
 	for _, text := range vocabulary.Libvirt().Versions {
 		all = append(all, readVersion(text))
 	}
 	return all
-}
+})
 
 // ParseVersion reads "11.3" or "11.3.0", and "" as the zero Version. It takes
 // any release from the oldest to the newest of Versions.

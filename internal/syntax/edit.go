@@ -45,6 +45,13 @@ func (n *Node) open() {
 	}
 }
 
+// Collapse turns <a></a> into <a/>, if the element holds nothing but line ends and indentation.
+func (n *Node) Collapse() {
+	if tail := n.tail(); n.first == nil && n.endTag() != "" && (tail == "" || Blank(tail) && startsLine(tail)) {
+		n.respell(n.lead(), strings.TrimSuffix(n.startTag(), ">")+"/>", "", "")
+	}
+}
+
 // SetText replaces the character data of an element without children. Comments
 // stay, and so does the use of CDATA where it can hold the text.
 func (n *Node) SetText(text string) error {

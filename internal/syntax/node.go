@@ -227,12 +227,6 @@ func sameNames(a, b *Node) bool {
 	return true
 }
 
-// ExtendsTag reports whether b's start tag is a's, with at most some attributes
-// added at its end, and a's has no attribute with a prefix.
-func ExtendsTag(a, b *Node) bool {
-	return a.flags&qualified == 0 && a.Tag() == b.Tag() && strings.HasPrefix(b.startTag(), strings.TrimRight(a.startTag(), "/>"))
-}
-
 // SplitTag splits a name as written into prefix and local part. A name that
 // begins or ends with its colon has no prefix.
 func SplitTag(tag string) (prefix, local string) {

@@ -110,7 +110,7 @@ func (c *comparer) entries(olds, news []qemu.Found, partner map[*syntax.Node]*sy
 			}
 			if partner[old.Node()] = now.Node(); old.Source == qemu.CommandLine && now.Source == qemu.CommandLine {
 				c.argExtras(old.Nodes, now.Nodes)
-			} else if old.Source == now.Source {
+			} else if old.Source == qemu.Sysinfo && now.Source == qemu.Sysinfo {
 				c.link(old.Node(), now.Node())
 			}
 			if f.Loss == LossNone && old.Source == now.Source {

@@ -8,6 +8,7 @@
 package compare
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/domkeep/domkeep/internal/align"
@@ -118,16 +119,20 @@ func (c *comparer) addresses() {
 	if !c.placing || len(c.devices) == 0 {
 		return
 	}
-	moves, moved := pci.MovesBetween(c.before, c.after), map[*syntax.Node]bool{}
+	moves, moved := pci.MovesBetween(c.before, c.after), map[*syntax.Node]Finding{}
 	text := func(s string) *match.Value { return &match.Value{Attr: syntax.Attr{Value: s}} }
 	for _, pair := range c.devices {
 		if from, to := moves.Of(pair[0], pair[1]); from != to {
-			moved[pair[0].Find(schema.Address)], moved[pair[1].Find(schema.Address)] = true, true
-			c.report(Finding{Kind: Modified, Loss: LossAddress, Topic: Address, Before: one(pair[0]), After: one(pair[1]), Old: text(from), New: text(to)})
+			moved[pair[0]] = Finding{Kind: Modified, Loss: LossAddress, Topic: Address, Before: one(pair[0]), After: one(pair[1]), Old: text(from), New: text(to)}
 		}
 	}
-	delete(moved, nil)
-	c.Findings = slices.DeleteFunc(c.Findings, func(f Finding) bool { return f.Loss == LossNone && (moved[f.Subject()] || moved[f.Subject().Parent()]) })
+	told := map[*syntax.Node]bool{}
+	for _, device := range syntax.InDocumentOrder(slices.Collect(maps.Keys(moved))) {
+		c.report(moved[device])
+		told[device.Find(schema.Address)], told[moved[device].After[0].Find(schema.Address)] = true, true
+	}
+	delete(told, nil)
+	c.Findings = slices.DeleteFunc(c.Findings, func(f Finding) bool { return f.Loss == LossNone && (told[f.Subject()] || told[f.Subject().Parent()]) })
 }
 
 // Subject returns the element that the finding is about: in after if it was added, else in before.
@@ -141,6 +146,9 @@ func (f Finding) Subject() *syntax.Node {
 func (c *comparer) link(before, after *syntax.Node) {
 	if c.Partner != nil {
 		c.Partner[before] = after
+	}
+	if schema.IsDevice(before) && before.Name().Space == "" {
+		c.devices = append(c.devices, [2]*syntax.Node{before, after})
 	}
 }
 
@@ -186,9 +194,6 @@ func one(n *syntax.Node) []*syntax.Node { return []*syntax.Node{n} }
 // element compares partners.
 func (c *comparer) element(before, after *match.Item, o owner) {
 	c.link(before.Node, after.Node)
-	if schema.IsDevice(before.Node) && o == ordinary {
-		c.devices = append(c.devices, [2]*syntax.Node{before.Node, after.Node})
-	}
 	switch top := before.Node.Parent() == c.before; {
 	case !match.Identical(before, after):
 		c.placing = c.placing || top && schema.Placing(before.Name)
@@ -237,6 +242,7 @@ func (c *comparer) children(before, after *match.Item, o owner) {
 	if either.Rule.Opaque && o == ordinary {
 		o = application
 	}
+	before, after = match.Trim(before, after, c.link)
 	undeclared := c.lostDeclarations(before, after, o)
 	for name := range match.Names(before, after) {
 		olds, news := before.Group(name), after.Group(name)

@@ -44,7 +44,7 @@ func (p *planner) commandLine(live, desired, previous *syntax.Node) {
 		ours, last = append(ours, o.Nodes...), p.InsertArgs(live, last, o.Nodes...)
 	}
 	if !align.Sorted(pairs.Old) {
-		p.Reorder(ours)
+		p.ReorderOptions(ours)
 	}
 	for i, o := range present {
 		if pairs.New[i] == match.None {

@@ -37,6 +37,7 @@ type inputs struct {
 	hasPrevious bool
 	ignored     match.Selection
 	fits        map[[2]*match.Item]bool // see satisfies
+	lastBus     func() int              // see pci.LastBusInUse
 }
 
 func (in *inputs) planner(prune bool) *planner {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/domkeep/domkeep/internal/align"
 	"github.com/domkeep/domkeep/internal/match"
+	"github.com/domkeep/domkeep/internal/pci"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -131,6 +132,12 @@ func (g *group) undeclared(live, before *match.Item) {
 		g.element(live, live, nil)
 	case before == nil && !g.prune && !governed, schema.Required(n, ""), before != nil && schema.Identifies(n, ""):
 		return
+	case g.isPortInUse(n):
+		for name := range match.Names(before) {
+			if name != schema.Address { // it says where the devices are
+				(&group{planner: g.planner, parent: live, live: live.Group(name), previous: before.Group(name)}).plan()
+			}
+		}
 	case g.habits.Adds(n) && (before == nil || !g.satisfies(live, before)):
 		return
 	case shared(live, before) || g.holdsIgnored(n) || before == nil && g.habits.AddsElement(n) && !n.HasText() && (!live.Rule.List || g.habits.AddsValues(n)):
@@ -138,6 +145,13 @@ func (g *group) undeclared(live, before *match.Item) {
 	default:
 		g.remove(n)
 	}
+}
+
+// isPortInUse reports whether n is a PCI controller without which a device would move. Those
+// below one that is in use count, since libvirt fills a gap in the indexes in its own way.
+func (in *inputs) isPortInUse(n *syntax.Node) bool {
+	index, isPort := pci.BusIndex(n)
+	return isPort && index <= in.lastBus()
 }
 
 // shared reports whether an element is a place for settings rather than one setting.

@@ -57,6 +57,10 @@ func (g *group) trace(p, history *match.Siblings) (retracted []*match.Item, leav
 	var candidates, lost []*match.Item
 	var successors []int
 	for k, j := range history.New {
+		// A successor that was only guessed, and has found a live element of its own, is none.
+		if j != match.None && p.Old[j] != match.None && history.Confidence[k] != match.Certain && !g.satisfies(g.live[p.Old[j]], g.previous[k]) {
+			j = match.None
+		}
 		if j == match.None || p.Old[j] == match.None {
 			lost, successors = append(lost, g.previous[k]), append(successors, j)
 		}

@@ -2,6 +2,7 @@ package desired
 
 import (
 	"errors"
+	"sync"
 
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/patch"
@@ -19,7 +20,8 @@ type Job struct {
 }
 
 func (job Job) plan(live *syntax.Node) *planner {
-	in := inputs{schema.HabitsFor(job.Desired, live, job.Libvirt), job.Previous != nil, job.Ignored, map[[2]*match.Item]bool{}}
+	in := inputs{schema.HabitsFor(job.Desired, live, job.Libvirt), job.Previous != nil, job.Ignored, map[[2]*match.Item]bool{},
+		sync.OnceValue(func() int { return pci.LastBusInUse(live, job.Desired, job.Libvirt) })}
 	p := in.planner(job.Prune)
 	for _, n := range schema.Excluded(live, job.Desired) {
 		if !job.Ignored.Has(n, syntax.Name{}) {
@@ -40,26 +42,28 @@ func (job Job) Settled(live *syntax.Node) bool {
 // Settle plans and applies until a plan is empty, since that is the promise; the second nearly
 // always is. After an error live holds what was done up to there, and what was refused.
 func (job Job) Settle(live *syntax.Node) error {
-	const rounds = 4
-	var layout *pci.Layout
+	const rounds = 5
+	var before baseline
 	for round := 0; ; round++ {
 		p := job.plan(live)
 		switch {
-		case len(p.Ops) == 0 && p.refusal == nil && layout != nil:
-			return layout.KeepPlaces(live)
-		case len(p.Ops) == 0:
+		case len(p.Ops) == 0 && (p.refusal != nil || round == 0):
 			return p.refusal
+		case len(p.Ops) == 0:
+			return p.makeDefinable(live, job, before)
 		case round == rounds:
 			return &patch.Error{Node: p.Ops[0].Node, Err: errors.New("this does not read back as the desired domain declares it; run lint on the desired domain and mend what it finds")}
 		case round == 0:
-			layout, _ = pci.Predict(live, job.Libvirt) // without one there is nothing to keep
+			before = baselineOf(live, job.Libvirt)
 		}
 		derived := schema.WatchDerived(live, job.Desired, job.Previous, job.Libvirt, p.undeclaredPart)
 		if err := errors.Join(p.refusal, p.Apply(live)); err != nil {
 			return err
 		}
 		for stale := derived.Stale(); stale != nil; stale = derived.Stale() {
-			if err := removal(stale).Apply(live); err != nil {
+			removal := new(patch.Plan)
+			removal.RemoveParts(stale)
+			if err := removal.Apply(live); err != nil {
 				return err
 			}
 		}
@@ -78,16 +82,4 @@ func (p *planner) undeclaredPart(part schema.Part) bool {
 		return !declared.HasText()
 	}
 	return declared.Get(part.Attr) == ""
-}
-
-func removal(parts []schema.Part) *patch.Plan {
-	plan := new(patch.Plan)
-	for _, part := range parts {
-		if part.IsValue {
-			plan.RemoveValue(part.Node, &match.Value{Attr: syntax.Attr{Name: syntax.Plain(part.Attr)}})
-		} else {
-			plan.Remove(part.Node)
-		}
-	}
-	return plan
 }

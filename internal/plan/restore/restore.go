@@ -125,6 +125,8 @@ func (p *planner) undo(f compare.Finding) {
 	switch {
 	case f.Topic == compare.Declaration:
 		p.declaration(f.Before[0], f.After[0])
+	case f.Topic == compare.Order && f.Moved.Name() == schema.Arg:
+		p.ReorderOptions(f.After)
 	case f.Topic == compare.Order:
 		p.Reorder(f.After)
 	case f.Topic == compare.Value:

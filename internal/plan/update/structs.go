@@ -13,7 +13,8 @@ import (
 // each string memory of its own, which a constant or an empty string does not have.
 // keep holds the memory, so that no address is used again while the Shape is.
 func StructShape(v reflect.Value, fresh bool, keep *[]reflect.Value) *Shape {
-	w := walker{memory: &memory{}, fresh: fresh, keep: keep}
+	const usual = 256
+	w := walker{memory: &memory{addresses: make([]uintptr, 0, usual), direct: make([]mark, 0, usual)}, fresh: fresh, keep: keep}
 	root := &Shape{memory: w.memory}
 	w.value(v.Elem(), root, mark{}, 0)
 	root.to = len(w.addresses)
@@ -24,6 +25,33 @@ type walker struct {
 	*memory
 	fresh bool
 	keep  *[]reflect.Value
+
+	text   strings.Builder // the fresh strings, many to an allocation
+	shapes []Shape         // likewise
+}
+
+// freshCopy returns a string at an address of its own, even if it is empty.
+func (w *walker) freshCopy(s string) string {
+	if w.text.Cap()-w.text.Len() <= len(s) {
+		w.text = strings.Builder{}
+		w.text.Grow(max(1024, len(s)+2))
+		w.text.WriteByte(0)
+		*w.keep = append(*w.keep, reflect.ValueOf(w.text.String()))
+	}
+	start := w.text.Len()
+	w.text.WriteString(s)
+	w.text.WriteByte(0)
+	return w.text.String()[start:][:len(s)]
+}
+
+func (w *walker) addChild(s *Shape, name string) *Shape {
+	if len(w.shapes) == 0 {
+		w.shapes = make([]Shape, 32)
+	}
+	child := &w.shapes[0]
+	*child, w.shapes = Shape{name: name, from: len(w.addresses), memory: w.memory}, w.shapes[1:]
+	s.children = append(s.children, child)
+	return child
 }
 
 // deepest ends the walk of a value that holds itself. The encoder fails on it.
@@ -36,7 +64,7 @@ func (w *walker) value(v reflect.Value, s *Shape, direct mark, depth int) {
 		return
 	case kind == reflect.String:
 		if w.fresh && v.CanSet() {
-			v.SetString(strings.Clone(cmp.Or(v.String(), " "))[:v.Len()])
+			v.SetString(w.freshCopy(v.String()))
 		}
 		w.note(v, direct)
 	case (kind == reflect.Pointer || kind == reflect.Interface) && !v.IsNil():
@@ -66,7 +94,7 @@ func (w *walker) note(v reflect.Value, direct mark) {
 		s.marks = direct.field
 	}
 	w.addresses, w.direct = append(w.addresses, v.Pointer()), append(w.direct, direct)
-	if w.fresh {
+	if w.fresh && v.Kind() == reflect.Pointer {
 		*w.keep = append(*w.keep, reflect.ValueOf(v.UnsafePointer()))
 	}
 }
@@ -77,25 +105,24 @@ func (w *walker) field(v reflect.Value, path []string, s *Shape, direct mark, de
 		w.value(v, s, direct, depth)
 		return
 	}
-	for _, step := range path[:len(path)-1] { // a>b
-		if last := len(s.children) - 1; last < 0 || s.children[last].name != step {
-			s.children = append(s.children, &Shape{name: step, from: len(w.addresses), memory: w.memory})
+	if len(path) > 1 { // a>b
+		if last := len(s.children) - 1; last < 0 || s.children[last].name != path[0] {
+			w.addChild(s, path[0])
 		}
-		s = s.children[len(s.children)-1]
-		defer func(wrapper *Shape) { wrapper.to = len(w.addresses) }(s)
+		wrapper := s.children[len(s.children)-1]
+		w.field(v, path[1:], wrapper, direct, depth)
+		wrapper.to = len(w.addresses)
+		return
 	}
-	child := func() *Shape {
-		s.children = append(s.children, &Shape{name: path[len(path)-1], from: len(w.addresses), memory: w.memory})
-		return s.children[len(s.children)-1]
-	}
+	name := path[0]
 	if v.Kind() != reflect.Slice || v.Type().Elem().Kind() == reflect.Uint8 {
-		c := child()
+		c := w.addChild(s, name)
 		w.value(v, c, direct, depth)
 		c.to = len(w.addresses)
 		return
 	}
 	for i := range v.Len() {
-		c, item := child(), v.Index(i)
+		c, item := w.addChild(s, name), v.Index(i)
 		if item.Kind() == reflect.Pointer && !item.IsNil() {
 			w.note(item, mark{element: c})
 			item = item.Elem()

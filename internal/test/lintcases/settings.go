@@ -106,6 +106,8 @@ func settings(libDir string) (all []Mistake) {
 		"devices:<filesystem><driver type='virtiofs'/><source socket='/a'/><target dir='a'/></filesystem>",
 		"devices:<channel type='spicevmc'><target type='virtio'/></channel>",
 		"devices:<controller type='usb' model='none'/><input type='tablet' bus='usb'/>",
+		"devices:<controller type='usb' model='none'/><controller type='usb'/>",
+		"devices:<watchdog model='i6300esb' action='pause'/><watchdog model='ib700'/>",
 		"devices:<input type='tablet' bus='ps2'/>",
 		"devices:<video><model type='none'/></video><video><model type='qxl'/></video>",
 	} {

@@ -1,0 +1,90 @@
+package pci
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// Omissions returns sets of elements that libvirt might put back just as they are, the largest
+// first: addresses, and the controllers and the balloon that it adds. Fingerprint tells if it would.
+func Omissions(root *syntax.Node) (sets [][]*syntax.Node) {
+	l, err := Predict(root, 0)
+	if err != nil {
+		return nil
+	}
+	var addresses, ports, portAddresses, driveAddresses []*syntax.Node
+	for _, d := range l.Devices {
+		address := d.Node.Child("address")
+		plainAddress := address == nil || d.Written && holdsOnly(address, "type", "domain", "bus", "slot", "function", "multifunction") &&
+			address.First() == nil && address.Get("multifunction") == map[bool]string{true: "on"}[l.Multifunction(d.Address)]
+		// Only the host knows where libvirt would put a host device.
+		if d.Node == nil || !plainAddress || d.Node.HasComments() || d.Node.Is("hostdev") || d.Node.Get("type") == "hostdev" {
+			continue
+		}
+		plain := d.Node.First() == address && d.Node.Last() == address && holdsOnly(d.Node, "type", "index", "model")
+		switch {
+		case d.Type == "pci" && plain:
+			ports = append(ports, d.Node)
+		case plain && (schema.MatchesAny("usb|sata|ide|virtio-serial", d.Type) || d.stage == balloons && d.Node.Get("model") == "virtio"):
+			sets = append(sets, []*syntax.Node{d.Node})
+		}
+		if address != nil && d.Type == "pci" {
+			portAddresses = append(portAddresses, address)
+		} else if address != nil {
+			addresses = append(addresses, address)
+		}
+	}
+	for _, d := range l.Drives {
+		if address := d.Node.Child("address"); address != nil && d.Node.Is("disk") && !address.HasComments() {
+			driveAddresses = append(driveAddresses, address)
+		}
+	}
+	const singles = 8 // each try takes a prediction for each version
+	return append([][]*syntax.Node{slices.Concat(addresses, ports), slices.Concat(addresses, portAddresses), addresses, ports, portAddresses, driveAddresses}, sets[:min(len(sets), singles)]...)
+}
+
+func holdsOnly(n *syntax.Node, names ...string) bool {
+	for name := range n.Props() {
+		if !slices.Contains(names, name) {
+			return false
+		}
+	}
+	return true
+}
+
+// Fingerprint is where each known version of libvirt puts each device and drive of a domain.
+type Fingerprint map[place]bool
+
+type place struct {
+	version schema.Version
+	device  Identity
+	model   string
+	address Address
+	drive   Drive
+}
+
+// FingerprintOf returns the Fingerprint of a domain.
+func FingerprintOf(root *syntax.Node) Fingerprint {
+	places := Fingerprint{}
+	for _, v := range schema.Versions() {
+		l, err := Predict(root, v)
+		if err != nil {
+			continue
+		}
+		for _, d := range l.Devices {
+			if d.Type != "pci" || d.Index > 0 {
+				places[place{version: v, device: l.Identity(d), model: d.Model, address: d.Address}] = true
+			}
+		}
+		for _, d := range l.Drives {
+			places[place{version: v, drive: d}] = true
+		}
+	}
+	return places
+}
+
+// Equal reports whether all is in the same places.
+func (f Fingerprint) Equal(other Fingerprint) bool { return maps.Equal(f, other) }

@@ -1,0 +1,93 @@
+package desired
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/domkeep/domkeep/internal/patch"
+	"github.com/domkeep/domkeep/internal/pci"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// baseline is what held for the live domain before it was edited.
+type baseline struct {
+	layout   *pci.Layout // nil if there is no prediction
+	refusals map[*schema.Discard]*syntax.Node
+}
+
+func baselineOf(live *syntax.Node, v schema.Version) baseline {
+	layout, _ := pci.Predict(live, v)
+	return baseline{layout, schema.Refusals(live, v)}
+}
+
+// makeDefinable deals with what only the mixture of the two domains brings about. An address that
+// libvirt chose gives way to a declared one, new ports go where they renumber nothing, and
+// anything else that libvirt would refuse, though it takes either domain, is an error.
+func (p *planner) makeDefinable(live *syntax.Node, job Job, before baseline) error {
+	if err := p.yieldAddresses(live).Apply(live); err != nil {
+		return err
+	}
+	if before.layout != nil {
+		if err := cmp.Or(p.yieldPCIAddresses(live, job), before.layout.KeepPlaces(live)); err != nil {
+			return err
+		}
+	}
+	refusals, own := schema.Refusals(live, job.Libvirt), schema.Refusals(job.Desired, job.Libvirt)
+	maps.DeleteFunc(refusals, func(cause *schema.Discard, _ *syntax.Node) bool {
+		return before.refusals[cause] != nil || own[cause] != nil
+	})
+	if len(refusals) == 0 {
+		return nil
+	}
+	first := slices.MinFunc(slices.Collect(maps.Keys(refusals)), func(a, b *schema.Discard) int { return cmp.Compare(a.Why, b.Why) })
+	return &patch.Error{Node: refusals[first], Err: fmt.Errorf("libvirt would refuse the result, since the live domain has settings that the desired one does not know of: %s; "+
+		"declare those too, or remove them with the previous domain or by pruning", first.Why)}
+}
+
+// chosenAddress returns the address of a device if the desired domain leaves that to libvirt, and else nil.
+func (p *planner) chosenAddress(device *syntax.Node) *syntax.Node {
+	if address := device.Find(schema.Address); address != nil && p.undeclaredPart(schema.Part{Node: address}) {
+		return address
+	}
+	return nil
+}
+
+func (p *planner) yieldAddresses(live *syntax.Node) *patch.Plan {
+	plan, declared := new(patch.Plan), map[string]bool{}
+	crowded := schema.LacksUSBPorts(live)
+	for _, chosen := range [...]bool{false, true} {
+		for device := range live.Find(schema.Devices).Children() {
+			place, address := schema.AddressOf(device), p.chosenAddress(device)
+			if !chosen && address == nil && place != "" {
+				declared[place] = true
+			} else if chosen && address != nil && (declared[place] || crowded && schema.OnUSB(device)) {
+				plan.Remove(address)
+			}
+		}
+	}
+	return plan
+}
+
+func (p *planner) yieldPCIAddresses(live *syntax.Node, job Job) error {
+	if _, own := pci.Predict(job.Desired, job.Libvirt); own != nil && !errors.Is(own, pci.ErrNotPCIe) {
+		return nil // the fault is the desired domain's, and libvirt will name it
+	}
+	for {
+		_, fault := pci.Predict(live, job.Libvirt)
+		blamed := slices.DeleteFunc(pci.Blamed(fault), func(device *syntax.Node) bool { return p.chosenAddress(device) == nil })
+		if fault == nil || errors.Is(fault, pci.ErrNotPCIe) {
+			return nil
+		} else if len(blamed) == 0 {
+			return fmt.Errorf("beside what the VM keeps, %w", fault)
+		}
+		plan := new(patch.Plan)
+		plan.Remove(p.chosenAddress(blamed[0]))
+		if err := plan.Apply(live); err != nil {
+			return err
+		}
+	}
+}

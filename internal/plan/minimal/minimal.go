@@ -1,0 +1,64 @@
+// Package minimal plans how to cut a dump down to what libvirt would not put back by itself.
+//
+// Most of that is told by rows in schema. Addresses and controllers depend on one another, so
+// they are taken out in sets, and a set stays out only if the PCI model then predicts the same:
+//
+//	dump    ports 1 to 3, a NIC on port 1, a disk on port 2    result  the NIC and the disk
+//	dump    ports 1 to 3, a NIC on port 2, a disk on port 1    result  both with their addresses
+package minimal
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+
+	"github.com/domkeep/domkeep/internal/patch"
+	"github.com/domkeep/domkeep/internal/pci"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+var errMoves = errors.New("a device would move")
+
+// Run edits the dump.
+func Run(dump *syntax.Node) error {
+	plan := new(patch.Plan)
+	plan.RemoveParts(schema.Redundant(dump))
+	for n := range dump.Children() {
+		if size := schema.RuleOf(n).Size; size != nil && size.Attr == "" {
+			respell(plan, n, size)
+		}
+	}
+	if err := plan.Apply(dump); err != nil {
+		return err
+	}
+	places := pci.FingerprintOf(dump)
+	for _, set := range pci.Omissions(dump) {
+		plan = new(patch.Plan)
+		for _, n := range slices.DeleteFunc(set, func(n *syntax.Node) bool { return !n.Attached() }) {
+			plan.Remove(n)
+		}
+		// A set that fails is simply not left out.
+		_ = syntax.Atomically(dump, func() error {
+			if err := plan.Apply(dump); err != nil || pci.FingerprintOf(dump).Equal(places) {
+				return err
+			}
+			return errMoves
+		})
+	}
+	for n := range dump.Walk() {
+		if rule := schema.RuleOf(n); !rule.Opaque && rule.Content().Attr("") == nil {
+			n.Collapse()
+		}
+	}
+	return nil
+}
+
+// respell writes an amount as a person would.
+func respell(plan *patch.Plan, n *syntax.Node, size *schema.Size) {
+	if bytes, readable := size.Bytes(n); readable && bytes > 0 {
+		number, unit := schema.InLargestUnit(bytes)
+		plan.SetText(n, strconv.FormatUint(number, 10))
+		plan.Set(n, schema.Unit.Local, unit)
+	}
+}

@@ -1,0 +1,81 @@
+package schema
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// addressFields gives the attributes that tell two addresses of a type apart.
+var addressFields = map[string][]string{
+	"pci": {"domain", "bus", "slot", "function"}, "drive": {"controller", "bus", "target", "unit"}, "virtio-serial": {"controller", "bus", "port"},
+	"usb": {"bus", "port"}, "ccw": {"ssid", "devno"}, "ccid": {"controller", "slot"}, "dimm": {"slot"}, "spapr-vio": {"reg"},
+}
+
+// AddressOf is equal for the devices that are in one place, and "" for a device that states none.
+func AddressOf(device *syntax.Node) string {
+	address := device.Child("address")
+	kind := address.Get("type")
+	place := []string{kind}
+	for _, field := range addressFields[kind] {
+		place = append(place, valueAt(address, field, cmp.Or(address.Get(field), "0")).canonical())
+	}
+	switch {
+	case len(place) == 1, kind == "pci" && !statesPlace(address), slices.Contains(addressFields[kind], "port") && address.Get("port") == "":
+		return ""
+	case kind == "drive" && device.Is("disk"):
+		place[0] = DiskBus(device)
+	case kind == "drive":
+		place[0] = "scsi"
+	}
+	return strings.Join(place, " ")
+}
+
+// OnUSB reports whether a device takes a USB port, or brings a controller that does.
+func OnUSB(device *syntax.Node) bool {
+	return device.Is("hub") || device.Child("address").Get("type") == "usb" || device.Is("controller") && device.Get("type") == "ccid" ||
+		slices.Contains(implies(device), "hub") && device.Child("address").Get("type") != "ccid"
+}
+
+// LacksUSBPorts reports whether the USB devices do not fit as they are addressed. libvirt
+// adds a hub only by the count of those without an address (qemuDomainUSBAddressAddHubs).
+func LacksUSBPorts(domain *syntax.Node) bool {
+	const hubPorts = 8
+	devices := slices.Collect(domain.Child("devices").Children())
+	ports, free := map[string]uint64{}, 0 // by the bus and the path to the controller or hub
+	for _, n := range devices {
+		if address := n.Child("address"); n.Is("hub") {
+			ports[address.Get("bus")+" "+address.Get("port")], free = hubPorts, free+hubPorts
+		} else if count := usbPorts(n); count > 0 {
+			ports[n.Get("index")+" "], free = count, free+int(count)
+		}
+	}
+	for _, n := range slices.DeleteFunc(devices, func(n *syntax.Node) bool { return !OnUSB(n) }) {
+		address := n.Child("address")
+		path := address.Get("port")
+		dot := strings.LastIndexByte(path, '.')
+		port, _ := Decimal.Number(path[dot+1:]) // 0 if there is none
+		if free--; free < 0 || port > ports[address.Get("bus")+" "+path[:max(dot, 0)]] {
+			return true
+		}
+	}
+	return false
+}
+
+// usbPorts returns the ports of a USB controller, and 0 for any other device (virDomainUSBAddressControllerModelToPorts).
+func usbPorts(n *syntax.Node) uint64 {
+	stated, _ := Decimal.Number(n.Get("ports"))
+	switch model := n.Get("model"); {
+	case !n.Is("controller") || n.Get("type") != "usb" || MatchesAny("none|ich9-uhci*", model):
+		return 0
+	case MatchesAny("*ehci*", model):
+		return 6
+	case model == "pci-ohci":
+		return 3
+	case MatchesAny("*xhci", model):
+		return min(cmp.Or(stated, 4), 255)
+	}
+	return 2
+}
