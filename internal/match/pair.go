@@ -173,13 +173,16 @@ func (p *Siblings) candidates() (found []candidate) {
 // reach is how many leftovers one item is weighed against, which keeps long lists linear.
 const reach = 32
 
-// windows calls pair with runs of the leftovers, until one side has no more. Those
-// of Before that are left over stay for the next run, unless they would fill it.
+// windows calls pair with runs of the leftovers, until one side has no more. Those that a run leaves
+// stay for the next: of After if it has no others, and else of Before, unless they would fill it.
 func (p *Siblings) windows(width int, pair func(before, after []int)) {
 	before, after := p.Leftovers()
 	for len(before) > 0 && len(after) > 0 {
 		olds, news := before[:min(width, len(before))], after[:min(width, len(after))]
-		pair(olds, news)
+		if pair(olds, news); len(news) == len(after) {
+			before, after = before[len(olds):], slices.DeleteFunc(after, func(j int) bool { return p.Old[j] != None })
+			continue
+		}
 		rest := slices.DeleteFunc(slices.Clone(olds), func(i int) bool { return p.New[i] != None })
 		if len(rest) == width {
 			rest = nil

@@ -1,6 +1,7 @@
 package pci
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -131,6 +132,17 @@ func (l *Layout) KeepPlaces(root *syntax.Node) error {
 		}
 	}
 	places, _ := bus.places(nil)
+	// A bridge that libvirt adds takes the first free port, and a bus number of its own. It gets a new port.
+	if i := slices.IndexFunc(floating, func(d *Device) bool { return d.Node == nil && d.Model == "pcie-to-pci-bridge" }); i >= 0 && len(places) > 0 {
+		first := floating[slices.IndexFunc(floating, func(d *Device) bool { return d.Node == nil })].Index
+		if int(floating[i].Address.Bus) < first && first+1 < MaxBuses {
+			port := Controller{Index: first, Model: RootPort, Address: places[0]}
+			bridge := Controller{Index: first + 1, Model: floating[i].Model, Address: Address{Bus: uint8(first)}}
+			pair := []Controller{port, bridge}
+			assignChassis(now, pair)
+			return cmp.Or(l.AddControllers(root, pair), l.KeepPlaces(root))
+		}
+	}
 	for _, d := range floating {
 		if d.Address.Bus != 0 || d.Model != RootPort {
 			continue

@@ -42,7 +42,7 @@ func (job Job) Settled(live *syntax.Node) bool {
 // Settle plans and applies until a plan is empty, since that is the promise; the second nearly
 // always is. After an error live holds what was done up to there, and what was refused.
 func (job Job) Settle(live *syntax.Node) error {
-	const rounds = 5
+	const rounds = 6
 	var before baseline
 	for round := 0; ; round++ {
 		p := job.plan(live)
@@ -50,8 +50,12 @@ func (job Job) Settle(live *syntax.Node) error {
 		case len(p.Ops) == 0 && (p.refusal != nil || round == 0):
 			return p.refusal
 		case len(p.Ops) == 0:
-			return p.makeDefinable(live, job, before)
-		case round == rounds:
+			planned := live.String()
+			if err := p.makeDefinable(live, job, before); err != nil || live.String() == planned || round >= rounds {
+				return err
+			}
+			continue // without their addresses, devices have an order
+		case round >= rounds:
 			return &patch.Error{Node: p.Ops[0].Node, Err: errors.New("this does not read back as the desired domain declares it; run lint on the desired domain and mend what it finds")}
 		case round == 0:
 			before = baselineOf(live, job.Libvirt)

@@ -32,19 +32,7 @@ func Run(dump *syntax.Node) error {
 	if err := plan.Apply(dump); err != nil {
 		return err
 	}
-	places := pci.FingerprintOf(dump)
-	for _, set := range pci.Omissions(dump) {
-		plan = new(patch.Plan)
-		for _, n := range slices.DeleteFunc(set, func(n *syntax.Node) bool { return !n.Attached() }) {
-			plan.Remove(n)
-		}
-		// A set that fails is simply not left out.
-		_ = syntax.Atomically(dump, func() error {
-			if err := plan.Apply(dump); err != nil || pci.FingerprintOf(dump).Equal(places) {
-				return err
-			}
-			return errMoves
-		})
+	for places := pci.FingerprintOf(dump); omitAny(dump, places); { // one omission can allow another
 	}
 	for n := range dump.Walk() {
 		if rule := schema.RuleOf(n); !rule.Opaque && rule.Content().Attr("") == nil {
@@ -52,6 +40,24 @@ func Run(dump *syntax.Node) error {
 		}
 	}
 	return nil
+}
+
+// omitAny leaves out each set that moves nothing, and reports whether there was one.
+func omitAny(dump *syntax.Node, places pci.Fingerprint) (omitted bool) {
+	for _, set := range pci.Omissions(dump) {
+		plan := new(patch.Plan)
+		for _, n := range slices.DeleteFunc(set, func(n *syntax.Node) bool { return !n.Attached() }) {
+			plan.Remove(n)
+		}
+		try := func() error {
+			if err := plan.Apply(dump); err != nil || pci.FingerprintOf(dump).Equal(places) {
+				return err
+			}
+			return errMoves
+		}
+		omitted = len(plan.Ops) > 0 && syntax.Atomically(dump, try) == nil || omitted
+	}
+	return omitted
 }
 
 // respell writes an amount as a person would.

@@ -255,6 +255,9 @@ func busNumbers(t *testing.T, dump []byte) map[string]string {
 			if device := address.Parent(); number(address, "bus") != index {
 				continue
 			} else if device.Tag == "controller" && device.SelectAttrValue("type", "") == "pci" {
+				if strings.Contains(device.SelectAttrValue("model", ""), "expander") {
+					continue // its buses are numbered apart
+				}
 				last++
 				visit(number(device, "index"), last)
 			} else {
@@ -324,7 +327,9 @@ func TestAMinimizedDumpDefinesAsTheDumpDoes(t *testing.T) {
 		long, short = long+len(lines(j.Dump)), short+len(lines(once))
 		dump, err := libvirt.Dump(t, once)
 		if err != nil {
-			t.Errorf("%s: %v", j.Name, err)
+			if _, own := libvirt.Dump(t, j.Dump); own == nil { // libvirt cannot read every dump of its own
+				t.Errorf("%s: %v", j.Name, err)
+			}
 		} else if differences(devices(dump), devices(j.Dump)) != nil {
 			again, err := libvirt.Dump(t, j.Dump) // libvirt's first dump is not always its last word
 			Must(t, err)
