@@ -1,13 +1,14 @@
-// Command ignition-hook is a KubeVirt onDefineDomain sidecar that gives a guest
-// back the Ignition config which virt-launcher 1.6.4 and later drop.
+// Command ignition-hook is a KubeVirt sidecar that gives a guest back the Ignition config
+// which virt-launcher drops. A domain that has Ignition, or whose VMI has none, stays as it is.
 //
 // Usage:
 //
+//	ignition-hook serve [--socket-dir DIR] [--ephemeral-disk-dir DIR] [--after SOCKETS] [--wait DURATION]
 //	onDefineDomain --vmi JSON --domain XML [--ephemeral-disk-dir DIR]
 //
-// A domain that has Ignition, or whose VMI has none, is printed as it came. DIR
-// is the value of virt-launcher's flag of that name. The sidecar-shim passes no
-// flags on, so it can also be set as the environment variable EPHEMERAL_DISK_DIR.
+// The first serves gRPC, until Shutdown or SIGTERM. The second is for KubeVirt's sidecar-shim, and
+// prints the domain. --ephemeral-disk-dir is the value of virt-launcher's flag of that name. The shim
+// passes no flags on, so it can also be set as the environment variable EPHEMERAL_DISK_DIR.
 package main
 
 import (
@@ -20,8 +21,11 @@ import (
 )
 
 func main() {
-	dir := cmp.Or(dirFlag(os.Args[1:]), os.Getenv("EPHEMERAL_DISK_DIR"), ignitionhook.DefaultDir)
-	sidecar.Main(ignitionhook.New(dir), nil)
+	dir := cmp.Or(os.Getenv("EPHEMERAL_DISK_DIR"), ignitionhook.DefaultDir)
+	if len(os.Args) > 1 && os.Args[1] == "serve" {
+		os.Exit(serve(os.Args[2:], dir))
+	}
+	sidecar.Main(ignitionhook.New(cmp.Or(dirFlag(os.Args[1:]), dir)), nil)
 }
 
 func dirFlag(args []string) string {

@@ -10,7 +10,6 @@ import (
 	"io"
 	"log"
 	"os"
-	"strconv"
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
@@ -21,7 +20,7 @@ import (
 )
 
 func main() {
-	outcomes, err := replayAll(ignitionhook.DefaultDir, predictedDump)
+	outcomes, err := replayAll(ignitionhook.DefaultDir, pcie.Options{}, predictedDump)
 	if err == nil {
 		err = report(os.Stdout, outcomes)
 	}
@@ -39,7 +38,7 @@ type outcome struct {
 	check     error // diff.Check of the last define against the one before
 }
 
-func replayAll(ephemeralDir string, libvirt func([]byte) ([]byte, error)) ([]outcome, error) {
+func replayAll(ephemeralDir string, o pcie.Options, libvirt func([]byte) ([]byte, error)) ([]outcome, error) {
 	node := vm{memoryMiB: 4096, nics: 1, ignitionFile: ignitionhook.File(ephemeralDir, "team", "alder")}
 	onRootComplex := node
 	onRootComplex.rootComplex = true
@@ -56,17 +55,18 @@ func replayAll(ephemeralDir string, libvirt func([]byte) ([]byte, error)) ([]out
 
 	var outcomes []outcome
 	for _, run := range []struct {
-		name     string
-		launcher virtLauncher
-		vm       vm
+		name  string
+		start func(vm) ([][]byte, error)
+		vm    vm
 	}{
-		{"stock", virtLauncher{xml.Unmarshal, nil, libvirt}, node},
-		{"root-complex annotation", virtLauncher{xml.Unmarshal, nil, libvirt}, onRootComplex},
-		{"one-line patch", virtLauncher{domainxml.Unmarshal, nil, libvirt}, node},
-		{"ignition-hook sidecar", virtLauncher{xml.Unmarshal, hook, libvirt}, node},
+		{"stock", virtLauncher{xml.Unmarshal, nil, libvirt}.start, node},
+		{"root-complex annotation", virtLauncher{xml.Unmarshal, nil, libvirt}.start, onRootComplex},
+		{"patch", virtLauncher{domainxml.Unmarshal, nil, libvirt}.start, node},
+		{"ignition-hook sidecar", virtLauncher{xml.Unmarshal, hook, libvirt}.start, node},
+		{"one define", func(v vm) ([][]byte, error) { return virtLauncher{libvirt: libvirt}.startOnce(v, o) }, node},
 	} {
 		o := outcome{name: run.name}
-		if o.defines, err = run.launcher.start(run.vm); err == nil {
+		if o.defines, err = run.start(run.vm); err == nil {
 			err = o.judge()
 		}
 		if err != nil {
@@ -113,27 +113,6 @@ func predictedDump(domain []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	ports, err := pcie.Ports(d)
-	if err != nil {
-		return nil, err
-	}
-	devices := d.Root().Child("devices")
-	byPath := map[string]*domainxml.Element{}
-	for _, e := range devices.Children("") {
-		byPath[e.Path()] = e
-	}
-	for _, port := range ports {
-		if port.Predicted {
-			_, err = devices.AddXML(fmt.Sprintf("<controller type='pci' index='%d' model='%s'/>", port.Index, port.Model))
-		}
-		for _, device := range port.Devices {
-			if e := byPath[device.Path]; err == nil && e != nil && device.Predicted && port.Model == "pcie-root-port" {
-				_, err = e.Add("address", domainxml.Attr{Name: "type", Value: "pci"}, domainxml.Attr{Name: "bus", Value: strconv.Itoa(port.Index)})
-			}
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return d.Bytes(), nil
+	err = pcie.Pin(d)
+	return d.Bytes(), err
 }

@@ -6,18 +6,20 @@ import (
 
 	"github.com/domkeep/domkeep/internal/ignitionhook"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
+	"github.com/domkeep/domkeep/pcie"
 )
 
 func TestReplay(t *testing.T) {
-	outcomes, err := replayAll(ignitionhook.DefaultDir, predictedDump)
+	outcomes, err := replayAll(ignitionhook.DefaultDir, pcie.Options{}, predictedDump)
 	Must(t, err)
 	var out strings.Builder
 	Must(t, report(&out, outcomes))
 	Contains(t, out.String(), `launcher                  defines  Ignition  free ports
 stock                     3        LOST      13
 root-complex annotation   1        kept      0
-one-line patch            3        kept      13
+patch                     3        kept      13
 ignition-hook sidecar     3        kept      13
+one define                1        kept      13
 `, "stock: diff:", "Ignition config opt/com.coreos/config removed")
 	for _, o := range outcomes {
 		Same(t, o.check == nil, o.ignition)

@@ -7,12 +7,13 @@ import (
 	"strconv"
 
 	"github.com/domkeep/domkeep/internal/launcher"
+	"github.com/domkeep/domkeep/pcie"
 )
 
 // vm is what the replay needs of a VirtualMachineInstance.
 type vm struct {
 	memoryMiB    uint64
-	nics         int
+	nics, disks  int
 	ignitionFile string
 	slotCount    int  // kubevirt.io/pci-interface-slot-count; 0 if it is not set
 	rootComplex  bool // kubevirt.io/placePCIDevicesOnRootComplex
@@ -62,8 +63,8 @@ func (l virtLauncher) start(v vm) ([][]byte, error) {
 		if err := xml.Unmarshal(dump, &live); err != nil {
 			return nil, err
 		}
+		live.Devices.Interfaces = spec.Devices.Interfaces
 		spec.Devices = live.Devices
-		spec.Devices.Interfaces = spec.Devices.Interfaces[:v.nics]
 		defines = append(defines, defined)
 	}
 
@@ -83,6 +84,18 @@ func (l virtLauncher) start(v vm) ([][]byte, error) {
 		defines = append(defines, defined)
 	}
 	return defines, nil
+}
+
+// startOnce is start for a launcher that has layOut in place of the three defines.
+func (l virtLauncher) startOnce(v vm, o pcie.Options) ([][]byte, error) {
+	domain, err := v.spec().Marshal()
+	if err == nil {
+		domain, err = layOut(domain, v.placeholders(), v.extraPorts(v.spec()), o)
+	}
+	if err == nil {
+		_, err = l.libvirt(domain)
+	}
+	return [][]byte{domain}, err
 }
 
 func (v vm) placeholders() int {
@@ -161,6 +174,10 @@ func (v vm) spec() *launcher.Spec {
 	devices.Balloon = &launcher.Simple{Model: "virtio-non-transitional"}
 	for i := range v.nics {
 		devices.Interfaces = append(devices.Interfaces, nic(i))
+	}
+	for i := range v.disks {
+		devices.Disks = append(devices.Disks, launcher.Disk{Kind: "disk", Type: "file",
+			Source: launcher.Source{File: fmt.Sprint("/disk", i)}, Target: launcher.DiskTarget{Bus: "virtio", Dev: fmt.Sprintf("vd%c", 'a'+i)}})
 	}
 	if v.rootComplex {
 		placed := []*launcher.Device{&devices.Controllers[1].Device, &devices.Balloon.Device}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/fwcfg"
@@ -27,26 +26,7 @@ until [ -e /dev/sdb ]; do sleep 1; done
 udevadm settle
 for link in /dev/disk/by-path/pci-*; do echo "SEEN ${link##*/} $(cat /sys/block/$(basename $(readlink $link))/size)"; done
 for nic in /sys/class/net/e*; do echo "SEEN $(udevadm info -q property $nic | sed -n s/^ID_PATH=//p) $(cat $nic/address)"; done
-echo FINISHED
-sleep 1000
 `
-
-// cpioWith returns an archive of one executable, which the kernel unpacks over the initramfs.
-func cpioWith(name, content string) []byte {
-	var archive []byte
-	pad := func() { archive = append(archive, make([]byte, -len(archive)&3)...) }
-	for _, file := range [][2]string{{name, content}, {"TRAILER!!!", ""}} {
-		archive = append(archive, "070701"...)
-		for _, field := range []int{1, 0o100755, 0, 0, 1, 0, len(file[1]), 0, 0, 0, 0, len(file[0]) + 1, 0} {
-			archive = fmt.Appendf(archive, "%08x", field)
-		}
-		archive = append(append(archive, file[0]...), 0)
-		pad()
-		archive = append(archive, file[1]...)
-		pad()
-	}
-	return archive
-}
 
 func TestALinuxGuestSeesThePredictedAddresses(t *testing.T) {
 	kernel, initrd := os.Getenv("DOMKEEP_GUEST_KERNEL"), os.Getenv("DOMKEEP_GUEST_INITRD")
@@ -58,7 +38,6 @@ func TestALinuxGuestSeesThePredictedAddresses(t *testing.T) {
 	Must(t, err)
 	initrdData, err := os.ReadFile(initrd)
 	Must(t, err)
-	initrdData = append(append(initrdData, make([]byte, -len(initrdData)&3)...), cpioWith("probe", guestInit)...)
 
 	// Each disk has its own size in sectors, by which the guest tells them apart.
 	marks := map[string]string{"interface 52:54:00:00:00:01": "52:54:00:00:00:01", "interface 52:54:00:00:00:02": "52:54:00:00:00:02"}
@@ -67,26 +46,16 @@ func TestALinuxGuestSeesThePredictedAddresses(t *testing.T) {
 		marks["disk "+disk[0]] = fmt.Sprint(2048 * (i + 1))
 		disks += fmt.Sprintf("<disk type='file'><source file='%s'/><target dev='%s' bus='%s'/></disk>", libvirt.Write(t, disk[0], make([]byte, (i+1)<<20)), disk[0], disk[1])
 	}
-	console := libvirt.Dir + "/console"
-	d := Parse(t, strings.NewReplacer(">64<", ">1024<", "</os>", fmt.Sprintf("<kernel>%s</kernel><initrd>%s</initrd><cmdline>console=ttyS0 quiet rdinit=/probe</cmdline></os>",
-		libvirt.Write(t, "kernel", kernelData), libvirt.Write(t, "initrd", initrdData))).Replace(Domain(Devices(disks,
+	d := Parse(t, strings.NewReplacer(">64<", ">1024<").Replace(Domain(Devices(disks,
 		"<controller type='pci' index='2' model='pcie-root-port'><address type='pci' slot='5'/></controller><controller type='scsi' model='virtio-scsi'/>",
 		"<interface type='user'><mac address='52:54:00:00:00:01'/><model type='virtio'/></interface>",
-		"<interface type='user'><mac address='52:54:00:00:00:02'/><model type='e1000'/></interface>",
-		"<serial type='file'><source path='"+console+"'/></serial>"))))
+		"<interface type='user'><mac address='52:54:00:00:00:02'/><model type='e1000'/></interface>"))))
 
 	var views []string
 	for range 2 {
-		name, err := libvirt.Create(t, d.Bytes())
-		Must(t, err)
-		var output []byte
-		for deadline := time.Now().Add(4 * time.Minute); !strings.Contains(string(output), "FINISHED") && time.Now().Before(deadline); time.Sleep(time.Second) {
-			output, _ = os.ReadFile(console)
-		}
-		libvirt.Destroy(name)
-		Must(t, os.Remove(console))
+		output := libvirt.BootLinux(t, d, kernelData, initrdData, guestInit)
 		names := predictedNames(t, d, marks)
-		Contains(t, string(output), names...)
+		Contains(t, output, names...)
 		Same(t, len(names), len(marks))
 		views = append(views, strings.Join(names, ""))
 

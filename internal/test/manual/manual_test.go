@@ -84,9 +84,11 @@ func TestGoModStaysWithinKubeVirtsVersions(t *testing.T) {
 	ceilings := map[string]string{
 		"go": "1.23.0", "libvirt.org/go/libvirtxml": "v1.11000.1", "github.com/google/go-cmp": "v0.6.0", "github.com/spf13/cobra": "v1.8.1",
 		"github.com/spf13/pflag": "v1.0.5", "github.com/inconshreveable/mousetrap": "v1.1.0", "golang.org/x/term": "v0.30.0", "golang.org/x/sys": "v0.31.0",
-		"golang.org/x/text": "v0.23.0", "golang.org/x/exp": "v0.0.0-20240719175910-8a7402abbf56",
+		"golang.org/x/text": "v0.23.0", "golang.org/x/sync": "v0.12.0", "golang.org/x/net": "v0.38.0", "golang.org/x/crypto": "v0.36.0",
+		"google.golang.org/grpc": "v1.65.0", "google.golang.org/protobuf": "v1.36.1", "google.golang.org/genproto/googleapis/rpc": "v0.0.0-20240528184218-531527333157",
+		"golang.org/x/exp": "v0.0.0-20240719175910-8a7402abbf56",
 	}
-	notInKubeVirt := map[string]bool{"module": true, "github.com/beevik/etree": true, "github.com/antchfx/xpath": true}
+	notInKubeVirt := map[string]bool{"module": true, "github.com/beevik/etree": true, "github.com/antchfx/xpath": true, "github.com/digitalocean/go-libvirt": true}
 	for _, line := range strings.Split(filesEndingIn(t, "go.mod")["go.mod"], "\n") {
 		fields := strings.Fields(strings.TrimPrefix(line, "require"))
 		if len(fields) >= 2 && !notInKubeVirt[fields[0]] && ceilings[fields[0]] != fields[1] {
@@ -97,7 +99,7 @@ func TestGoModStaysWithinKubeVirtsVersions(t *testing.T) {
 
 func TestTheLibraryNeedsOnlyTheStandardLibrary(t *testing.T) {
 	modules := goTool(t, "list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}",
-		"./domainxml", "./qemuns", "./fwcfg", "./pcie", "./diff", "./reconcile", "./lint", "./sidecar", "./fuzz", "./cmd/ignition-hook")
+		"./domainxml", "./qemuns", "./fwcfg", "./pcie", "./diff", "./reconcile", "./lint", "./sidecar", "./fuzz")
 	Contains(t, modules, "github.com/domkeep/domkeep")
 	Same(t, words(strings.ReplaceAll(modules, "github.com/domkeep/domkeep\n", "")), "")
 }

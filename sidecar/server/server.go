@@ -1,0 +1,93 @@
+// Package server serves a [sidecar.Hook] over gRPC, so that a hook needs no sidecar-shim.
+//
+// One socket answers as a v1alpha3 hook sidecar, and as the sidecar of a Plugin in KubeVirt 1.9.
+// The hook is checked as [sidecar.Run] checks it. Each call is logged with [slog], without the
+// domain, the VMI or the text of an error: that goes to virt-launcher, which logs it.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"github.com/domkeep/domkeep/sidecar"
+)
+
+// Options change how a hook is served. A nil *Options is valid.
+type Options struct {
+	sidecar.Options
+	// Name is the hook's, and with ".sock" its socket's. No other sidecar of the pod may have it.
+	// The default is the program's name.
+	Name string
+	// SocketDir is where the socket goes. The default is /var/run/kubevirt-hooks.
+	SocketDir string
+	// After has the socket names of the sidecars of which one may be in the pod, and must then run
+	// before this one. The default is those of the network bindings, passt.sock and slirp.sock.
+	After []string
+	// Wait is how long after its start the server looks for one of After. The VM's start waits
+	// as long if there is none, so the default is 2 seconds. A negative value means that it looks once.
+	Wait time.Duration
+}
+
+// largestRequest leaves room for a VMI many times the size that Kubernetes stores.
+const largestRequest = 64 << 20
+
+// Serve answers virt-launcher until that asks it to shut down or ctx ends, and then removes its
+// socket and returns nil. A malformed request, and a hook that fails or panics, fail that call alone.
+// The hook is called for one request at a time.
+func Serve(ctx context.Context, hook sidecar.Hook, o *Options) error {
+	if hook == nil {
+		return errors.New("server: the hook is nil")
+	}
+	ctx, shutDown := context.WithCancel(ctx)
+	defer shutDown()
+	s := &service{hook: hook, shutDown: shutDown}
+	if o != nil {
+		s.Options = *o
+	}
+	s.Name = cmp.Or(s.Name, filepath.Base(os.Args[0]))
+	socket := filepath.Join(cmp.Or(s.SocketDir, "/var/run/kubevirt-hooks"), s.Name+".sock")
+	listener, err := listen(socket)
+	if err != nil {
+		return fmt.Errorf("server: %w; the socket's folder must exist and be writable, as KubeVirt's own is in a sidecar", err)
+	}
+	s.gate = newGate(ctx, listener, s.After, cmp.Or(s.Wait, 2*time.Second))
+
+	server := grpc.NewServer(grpc.MaxRecvMsgSize(largestRequest), grpc.ForceServerCodec(rawCodec{}), grpc.UnknownServiceHandler(s.handle))
+	stopped := make(chan struct{})
+	context.AfterFunc(ctx, func() {
+		defer close(stopped)
+		// The reply to Shutdown is still on its way, but no client may keep the pod alive.
+		defer time.AfterFunc(3*time.Second, server.Stop).Stop()
+		server.GracefulStop()
+	})
+	slog.Info("serving", "socket", socket)
+	err = server.Serve(s.gate)
+	shutDown()
+	if <-stopped; err != nil && !errors.Is(err, grpc.ErrServerStopped) {
+		return fmt.Errorf("server: %w", err)
+	}
+	return nil
+}
+
+// listen takes over a socket that an earlier run of the container has left, but not one in use.
+func listen(socket string) (net.Listener, error) {
+	if info, err := os.Lstat(socket); err == nil && info.Mode().Type() == fs.ModeSocket {
+		if conn, err := net.Dial("unix", socket); err == nil {
+			return nil, errors.Join(fmt.Errorf("another server has %s", socket), conn.Close())
+		}
+		if err := os.Remove(socket); err != nil {
+			return nil, err
+		}
+	}
+	return net.Listen("unix", socket)
+}
