@@ -143,6 +143,8 @@ func TestCompare(t *testing.T) {
 		{Devices(disk("sda", ""), disk("sdb", "")), Devices(disk("sda", ""), disk("sdc", "<readonly/>")), "removed none devices/disk[target/@dev='sdb']; added none devices/disk[target/@dev='sdc']"},
 		{Devices(nic("01", "")), Devices(nic("02", "")), "modified none devices/interface[mac/@address='52:54:00:00:00:01']/mac/@address"},
 
+		{Devices("<channel><target name='a'/></channel>"), Devices("<channel><target name='b'/></channel>"), "removed none devices/channel[target/@name='a']; added none devices/channel[target/@name='b']"},
+
 		// Addresses.
 		{Devices(nic("01", ""), nic("02", "")), Devices(nic("02", ""), nic("01", "")),
 			"reordered none devices/interface[mac/@address='52:54:00:00:00:01']; modified address devices/interface[mac/@address='52:54:00:00:00:01']; modified address devices/interface[mac/@address='52:54:00:00:00:02']"},
@@ -231,6 +233,9 @@ func TestContentThatStaysCanLoseItsEffect(t *testing.T) {
 		{Args("-boot", "menu=on"), Args("-boot", "menu=on", "-boot", "strict=on"), ""},
 		{Args("-boot", "menu=on"), Args("-boot", "menu=on", "-boot", "strict=on,menu=off"), "a later -boot"},
 		{Args("-device", "a,id=x"), Args("-device", "a,id=x", "-device", "b,id=x"), "QEMU fails at start"},
+		{Args("-machine", "hpet=on"), Args("-machine", "hpet=on", "-no-hpet"), "a later -machine"},
+		{Args("-no-reboot"), Args("-no-reboot", "-action", "reboot=reset"), "a later -action"},
+		{Args("-device", "a,id=x,mac=1"), Args("-device", "a,id=x,mac=1", "-set", "device.x.mac=2"), "a -set overrides its mac"},
 		{variable("1"), variable("1") + variable("2"), "a later variable"},
 		{assumed, assumed + strings.Replace(assumed, "add", "del", 1), "also deleted"},
 		{aliased + override("ua-a", "1"), aliased + override("ua-a", "1") + override("ua-a", "2"), "a later property"},

@@ -266,6 +266,23 @@ func TestUpdateCases(t *testing.T) {
 	Same(t, strings.Join(strings.Fields(d.String()), ""), strings.Join(strings.Fields(want), ""))
 }
 
+func TestAnItemWhoseStringsAreAllSetIsNotTakenForANewOne(t *testing.T) {
+	type nic struct {
+		Type   string         `xml:"type,attr"`
+		MAC    launcher.MAC   `xml:"mac"`
+		Target launcher.Typed `xml:"model"`
+	}
+	type domain struct {
+		XMLName struct{} `xml:"domain"`
+		Name    string   `xml:"name"`
+		NICs    []nic    `xml:"devices>interface"`
+	}
+	d := Parse(t, Domain(Devices("<interface type='bridge'><mac address='1'/><model type='virtio'/><vlan/></interface>")))
+	for _, edited := range []nic{{"bridge", launcher.MAC{Address: "2"}, launcher.Typed{Type: "virtio"}}, {"user", launcher.MAC{Address: "2"}, launcher.Typed{Type: "e1000"}}} {
+		Fails(t, domainxml.Update(d, func(v *domain) error { v.NICs[0] = edited; return nil }), "ambiguous", "<vlan>")
+	}
+}
+
 func TestUpdateKeepsADeclarationThatHiddenContentNeeds(t *testing.T) {
 	const override = "<qemu:override><qemu:device alias='a'/></qemu:override>"
 	d := Parse(t, Domain(Args("-S"), override))

@@ -37,7 +37,7 @@ func TestDomainsAreVariedAndFreeOfMistakes(t *testing.T) {
 		xml := Domain(entropy)
 		all.Write(xml)
 		for _, f := range lint.Check(kit.Parse(t, xml)) {
-			if f.Severity != lint.Hint {
+			if f.Severity != lint.Hint && f.Rule != "no-effect" { // it sets one -global several times
 				t.Fatalf("%v\n%s", f, xml)
 			}
 		}

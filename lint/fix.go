@@ -103,16 +103,8 @@ func (f *fixer) revive(problems []problem) bool {
 	})
 }
 
-// harmIn counts the harmful problems, and the options that make a second thing just like another.
 func harmIn(root *syntax.Node) int {
-	count, seen := len(slices.DeleteFunc(inspect(root, 0), func(p problem) bool { return !harms(p) })), map[string]bool{}
-	for _, o := range qemu.Options(root) {
-		if len(o.Nodes) == 2 && o.Identity() == "" && seen[o.Text()] {
-			count++
-		}
-		seen[o.Text()] = true
-	}
-	return count
+	return len(slices.DeleteFunc(inspect(root, 0), func(p problem) bool { return !harms(p) })) + qemu.Hazards(root)
 }
 
 // attempt makes the fixes, and takes them back unless they all work and the result is sound.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/domainxml/xpath"
 	"github.com/domkeep/domkeep/fuzz"
 	"github.com/domkeep/domkeep/fwcfg"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
@@ -101,6 +102,12 @@ func TestApply(t *testing.T) {
 		{name: "previous: a new disk shares another's source", previous: "<name/>", desired: Devices(strings.Replace(disk("vdb", ""), "dev='vdb'", "dev='vdc'", 1)), live: Devices(disk("vdb", "")),
 			want: Devices(disk("vdb", ""), strings.Replace(disk("vdb", ""), "dev='vdb'", "dev='vdc'", 1))},
 		{name: "previous: a new password", previous: Devices("<graphics type='vnc'/>"), desired: Devices("<graphics type='vnc' passwd='p'/>"), live: Devices("<graphics type='vnc'/>"), want: Devices("<graphics type='vnc' passwd='p'/>")},
+		{name: "a CPU model means the mode custom", desired: "<cpu><model>a</model></cpu>", live: "<cpu mode='host-model' check='partial'/>", want: "<cpu><model>a</model></cpu>"},
+		{name: "previous: a NIC is more its network than its model", previous: Devices(nic("b", "<model type='virtio'/>")),
+			desired: Devices(nic("c", "<model type='virtio'/>"), nic("b", "<model type='e1000e'/>")), live: Devices(nic("b", "<model type='virtio'/>"+mac)),
+			want: Devices(nic("c", "<model type='virtio'/>"), nic("b", "<model type='e1000e'/>"+mac))},
+		{name: "serial ports are counted again", desired: Devices("<serial type='null'/><serial type='pty'/>"), live: Devices("<serial type='pty'><target port='0'/></serial>"),
+			want: Devices("<serial type='null'/><serial type='pty'><target/></serial>")},
 		{name: "prune leaves a domain", prune: true, live: "<name>n</name><memory>1</memory><vcpu placement='static'>2</vcpu><os><type>hvm</type><bootmenu/></os>", want: "<name>n</name><memory>1</memory><os><type>hvm</type></os>"},
 		{name: "prune", prune: true, desired: Devices(disk("vda", "")) + Args("-S"),
 			live: "<uuid>1</uuid>" + metadata(theirs) + "<on_crash>destroy</on_crash><on_reboot>destroy</on_reboot>" + Devices(disk("vda", "<driver name='qemu' cache='none'/><shareable/>"), disk("vdb", ""), defaults, "<input type='tablet' bus='usb'/>") + Args("-usb", "-S"),
@@ -131,23 +138,35 @@ func TestApplyRefuses(t *testing.T) {
 
 // nameless makes a desired domain fit any VM.
 func nameless(t *testing.T, d *domainxml.Document) *domainxml.Document {
-	for _, e := range append(d.Root().Children("name"), d.Root().Children("uuid")...) {
-		Must(t, e.Remove())
+	names, err := xpath.Select(d, "/domain/name | /domain/uuid | /domain/sysinfo/system/entry[@name='uuid']")
+	Must(t, err)
+	for _, name := range names {
+		Must(t, name.Element.Remove())
 	}
 	return d
 }
 
 func TestAnyCorpusDomainCanBeAppliedToItsNeighbour(t *testing.T) {
 	t.Parallel()
-	corpus := Corpus(t)
+	corpus, refused := Corpus(t), 0
 	for i, file := range corpus {
 		live, desired := corpus[(i+1)%len(corpus)], nameless(t, Parse(t, file.Data))
 		for _, o := range []reconcile.Options{{}, {Prune: true}, {Previous: Parse(t, live.Data)}} {
-			if err := settle(t, Parse(t, live.Data), desired, o); err != nil || t.Failed() {
+			err := settle(t, Parse(t, live.Data), desired, o)
+			if mixture(err) {
+				refused++ // what stays of the live domain need not fit the other
+			} else if err != nil || t.Failed() {
 				t.Fatalf("%s over %s, prune %v, previous %v: %v", file.Name, live.Name, o.Prune, o.Previous != nil, err)
 			}
 		}
 	}
+	if t.Logf("%d are refused", refused); refused > 3*len(corpus)/50 {
+		t.Error("that is over 2%")
+	}
+}
+
+func mixture(err error) bool {
+	return err != nil && (strings.Contains(err.Error(), "libvirt would refuse the result") || strings.Contains(err.Error(), "beside what the VM keeps"))
 }
 
 func FuzzApplyLeavesNoDrift(f *testing.F) {

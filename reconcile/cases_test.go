@@ -89,6 +89,36 @@ func TestWhatIsIgnoredIsNeitherReportedNorChanged(t *testing.T) {
 	}
 }
 
+func TestWhatIsIgnoredKeepsWhatItNeeds(t *testing.T) {
+	content := Devices("<disk type='file'><source file='/a'/><target dev='sda'/><serial>s</serial></disk><controller type='scsi' index='0' model='virtio-scsi'/>")
+	const controller = "<controller type='scsi' model='virtio-scsi'/>"
+	for ignore, desired := range map[string]string{
+		"//disk/serial": controller, "//disk": "", "//disk/source": "<disk type='block'><source dev='/b'/><target dev='sda'/><serial>s</serial></disk>" + controller,
+	} {
+		live := parse(content)
+		Must(t, settle(t, live, parse(Devices(desired)), reconcile.Options{Prune: true, Ignore: xpath.Selector(ignore)}))
+		Same(t, live.String(), parse(content).String())
+	}
+}
+
+func TestRestoreWithholdsWhatLibvirtWouldRefuse(t *testing.T) {
+	const first = "<boot order='1'/>"
+	for _, c := range []struct {
+		original, damaged string
+		o                 reconcile.RestoreOptions
+	}{
+		{Devices(disk("vda", first), disk("vdb", "")), Devices(disk("vda", ""), disk("vdb", first)), reconcile.RestoreOptions{Strict: true}},
+		{"<os><boot dev='hd'/></os>" + Devices(disk("vda", "")), "<os></os>" + Devices(disk("vda", first)), reconcile.RestoreOptions{Strict: true}},
+		{Devices(disk("vda", "")), Devices("<disk type='block'><source dev='/b'/><target dev='vda'/></disk>"), reconcile.RestoreOptions{Only: xpath.Selector("//source | //title")}},
+	} {
+		damaged := parse(c.damaged)
+		remaining, err := c.o.Restore(damaged, parse("<title>t</title>"+c.original))
+		Must(t, err)
+		Same(t, damaged.String(), parse("<title>t</title>"+c.damaged).String())
+		Same(t, len(remaining) > 0, true)
+	}
+}
+
 func TestMinimizeKeepsComments(t *testing.T) {
 	const kept = "<!--a--><on_crash>destroy<!--b--></on_crash><devices><!--c--><input type='mouse' bus='ps2'><!--d--></input></devices>"
 	d := Parse(t, Domain("<on_reboot>restart</on_reboot>", kept))

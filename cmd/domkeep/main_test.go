@@ -200,6 +200,8 @@ func TestWhatQEMUAddAddsIsInEffect(t *testing.T) {
 		{"add", "-smbios type=1,serial=a,sku=a", "-smbios type=1,sku=b", "-smbios type=1,serial=a -smbios type=1,sku=b"},
 		{"add", "-device a,id=x -device a", "-device b,id=x", "-device b,id=x -device a"},
 		{"remove", "-device a,id=x -device a,id=y -object b,id=x", "-device id=x", "-device a,id=y -object b,id=x"},
+		{"add", "-machine kernel_irqchip=on,usb=on -kernel a", "-machine kernel-irqchip=off,kernel=b", "-machine usb=on -machine kernel-irqchip=off,kernel=b"},
+		{"remove", "-boot menu=on,strict=on", "-boot strict=on", "-boot menu=on"},
 		{"remove", "-global a.b=1 -global a.c=1", "-global a.b", "-global a.c=1"},
 	} {
 		got := domkeep(Domain(Args(strings.Fields(c.before)...)), append([]string{"qemu", c.verb, "-", "--"}, strings.Fields(c.given)...)...)

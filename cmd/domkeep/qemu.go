@@ -161,10 +161,8 @@ func union(names, more []string) []string {
 
 func (q *qemuItems) removeFrom(d *domainxml.Document, deprecation bool) (removed bool, err error) {
 	before := d.String()
-	if len(q.options) > 0 {
-		err = setOptions(d, slices.DeleteFunc(qemu.Options(rootOf(d)), func(p qemu.Option) bool {
-			return slices.ContainsFunc(q.options, func(o qemu.Option) bool { return o.Covers(p) })
-		}))
+	for _, o := range q.options {
+		err = errors.Join(err, setOptions(d, qemu.Less(qemu.Options(rootOf(d)), o)))
 	}
 	if len(q.env) > 0 {
 		err = errors.Join(err, qemuns.SetEnv(d, slices.DeleteFunc(qemuns.Env(d), func(v qemuns.EnvVar) bool { return slices.Contains(q.env, v.Name) })))

@@ -111,6 +111,16 @@ func Renamed(a, b *Item) bool {
 	return len(x) > 0 && len(y) > 0 && x[0] != "" && y[0] != "" && x[0] != y[0] && !a.Rule.Keys[0].Weak && !weigh(a, b).sameAlias
 }
 
+// Redefined reports whether two items differ in a key that says what they are.
+func Redefined(a, b *Item) bool { return Renamed(a, b) && a.Rule.Keys[0].Defining }
+
+// otherSource reports whether two items differ in the children that depend on their type: what backs a device.
+func otherSource(a, b *Item) bool {
+	return a.Rule.Variant != nil && slices.ContainsFunc(a.Rule.Variant.Children, func(name string) bool {
+		return !slices.EqualFunc(a.Group(syntax.Plain(name)), b.Group(syntax.Plain(name)), Equal)
+	})
+}
+
 // Distance counts the values and the groups of children in which two items differ.
 func Distance(a, b *Item) int {
 	distance := 0

@@ -162,7 +162,7 @@ func (p *Siblings) candidates() (found []candidate) {
 		olds, news := unique(p.Before, before, key), unique(p.After, after, key)
 		for _, i := range before {
 			value := p.Before[i].keyValues()[key]
-			if j, ok := news[value]; ok && j != repeated && olds[value] == i {
+			if j, ok := news[value]; ok && j != repeated && olds[value] == i && !Redefined(p.Before[i], p.After[j]) {
 				found = append(found, candidate{i, j, weigh(p.Before[i], p.After[j])})
 			}
 		}
@@ -204,6 +204,9 @@ func (p *Siblings) Nearest(accept func(before, after *Item, distance int) bool) 
 		for _, i := range olds {
 			for _, j := range news {
 				if d := Distance(p.Before[i], p.After[j]); accept(p.Before[i], p.After[j], d) {
+					if d *= 2; otherSource(p.Before[i], p.After[j]) {
+						d++ // a NIC is more its network than its model
+					}
 					pairs = append(pairs, scored{i, j, d})
 				}
 			}

@@ -121,10 +121,16 @@ func (e *Effect) options(root *syntax.Node, options []Option) {
 		identity, repeat := o.Repeat()
 		if _, id, named := strings.Cut(identity, " "); repeat == Fatal && named {
 			e.Defined[id] = o.Last()
+			for item := range Items(o.Value, "driver") {
+				if value, set := effect["-set "+o.Name()[1:]+"."+id+"."+item.Key]; set && value != item.Value && !o.IsJSON() {
+					c.Void = Void{Why: "a -set overrides its " + item.Key}
+				}
+			}
 		}
 		for key, value := range InEffect([]Option{o}) {
 			if effect[key] != value {
-				c.Void = Void{Why: "a later " + o.Name() + " overrides it", Overridden: true}
+				flag, _, _ := strings.Cut(key, " ")
+				c.Void = Void{Why: "a later " + flag + " overrides it", Overridden: true}
 			}
 		}
 		driver, _, _ := strings.Cut(strings.TrimPrefix(identity, "-global "), ".")

@@ -64,6 +64,13 @@ var flags = func() map[string]flag {
 	return table
 }()
 
+// shorthands gives the options that stand for a key of another, with the value if that is not theirs.
+var shorthands = map[string]string{
+	"-no-hpet": "-machine hpet=off", "-no-acpi": "-machine acpi=off", "-usb": "-machine usb=on", "-enable-kvm": "-machine accel=kvm",
+	"-kernel": "-machine kernel", "-initrd": "-machine initrd", "-append": "-machine append", "-dtb": "-machine dtb", "-bios": "-machine firmware",
+	"-no-reboot": "-action reboot=shutdown", "-no-shutdown": "-action shutdown=pause", "-watchdog-action": "-action watchdog",
+}
+
 // Identity is equal for options that are about the same thing, and "" for one that is about a thing of its own.
 func (o Option) Identity() string {
 	identity, _ := o.Repeat()
@@ -107,7 +114,13 @@ func (o Option) assignment() (property, value string) {
 func (o Option) Settings() (settings []Item) {
 	identity, repeat := o.Repeat()
 	switch name := o.Name(); {
-	case name == "-global" && repeat == LastWins:
+	case shorthands[name] != "":
+		key, value, fixed := strings.Cut(shorthands[name], "=")
+		if !fixed {
+			value = o.Value
+		}
+		return []Item{{key, value, o.Value}}
+	case (name == "-global" || name == "-set") && repeat == LastWins:
 		_, value := o.assignment()
 		return []Item{{identity, value, o.Value}}
 	case repeat == LastWins:
@@ -115,7 +128,7 @@ func (o Option) Settings() (settings []Item) {
 	case repeat == KeysMerge:
 		for item := range Items(o.Value, flags[name].implied) {
 			if !slices.Contains(flags[name].instance, item.Key) {
-				settings = append(settings, Item{identity + " " + item.Key, item.Value, item.Raw})
+				settings = append(settings, Item{identity + " " + strings.ReplaceAll(item.Key, "_", "-"), item.Value, item.Raw})
 			}
 		}
 	}
@@ -133,15 +146,15 @@ func InEffect(options []Option) map[string]string {
 	return values
 }
 
-// Without returns the option's value without the settings that drop picks, or "" if none is left.
-func (o Option) Without(drop func(Item) bool) string {
+// Without returns the option's value without the settings that drop picks, and false if it had some and none is left.
+func (o Option) Without(drop func(Item) bool) (value string, remains bool) {
 	settings := o.Settings()
 	kept := slices.DeleteFunc(slices.Clone(settings), drop)
 	switch {
 	case len(kept) == len(settings):
-		return o.Value
+		return o.Value, true
 	case len(kept) == 0:
-		return ""
+		return "", false
 	}
 	var items []string
 	for _, key := range flags[o.Name()].instance {
@@ -150,7 +163,7 @@ func (o Option) Without(drop func(Item) bool) string {
 	for _, s := range kept {
 		items = append(items, s.Raw)
 	}
-	return strings.Join(items, ",")
+	return strings.Join(items, ","), true
 }
 
 // With returns a list of options in which o is in effect, and all else that was and that o does
@@ -163,18 +176,14 @@ func With(options []Option, o Option) []Option {
 		current, set := effect[key]
 		holds = holds && set && current == value
 	}
-	if holds || identity == "" && slices.ContainsFunc(options, func(p Option) bool { return p.Text() == o.Text() }) {
+	if holds || identity == "" && len(own) == 0 && slices.ContainsFunc(options, func(p Option) bool { return p.Text() == o.Text() }) {
 		return options
 	}
 	var result []Option
 	placed := false
 	for _, p := range options {
-		if identity == "" || p.Identity() != identity {
-			result = append(result, p)
-			continue
-		}
-		p.Value = p.Without(func(s Item) bool { _, ours := own[s.Key]; return ours })
-		if p.Value != "" && repeat != Fatal {
+		var remains bool
+		if p.Value, remains = p.Without(func(s Item) bool { _, ours := own[s.Key]; return ours }); remains && (repeat != Fatal || p.Identity() != identity) {
 			result = append(result, p)
 		} else if !placed {
 			result, placed = append(result, o), true
@@ -186,9 +195,22 @@ func With(options []Option, o Option) []Option {
 	return append(result, o)
 }
 
-// Covers reports whether o, given as what to remove, stands for p: p is the same, or o is only
+// Less returns a list of options without those that o covers, and without the keys that o gives as they are.
+func Less(options []Option, o Option) (rest []Option) {
+	own := InEffect([]Option{o})
+	for _, p := range options {
+		value, remains := p.Without(func(s Item) bool { set, ours := own[s.Key]; return ours && set == s.Value })
+		if remains && !o.covers(p) {
+			p.Value = value
+			rest = append(rest, p)
+		}
+	}
+	return rest
+}
+
+// covers reports whether o, given as what to remove, stands for p: p is the same, or o is only
 // its flag, or its flag and what identifies it, as in -device id=rng1.
-func (o Option) Covers(p Option) bool {
+func (o Option) covers(p Option) bool {
 	if o.Text() == p.Text() || o.Text() == p.Name() {
 		return true
 	}

@@ -79,3 +79,11 @@ func usbPorts(n *syntax.Node) uint64 {
 	}
 	return 2
 }
+
+// Serves reports whether a device is on a controller, other than one for PCI.
+func Serves(controller, device *syntax.Node) bool {
+	kind, address := controller.Get("type"), device.Child("address")
+	index := func(n *syntax.Node, attr string) string { return cmp.Or(n.Get(attr), "0") }
+	return controller.Is("controller") && (kind == "usb" && OnUSB(device) && index(address, "bus") == index(controller, "index") ||
+		slices.Contains(implies(device), kind) && index(address, "controller") == index(controller, "index"))
+}

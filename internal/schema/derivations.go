@@ -32,9 +32,11 @@ var derivations = []derivation{
 
 	{at: "devices", sources: "graphics/@type", derived: "audio"},
 	{at: "devices", sources: "serial", derived: "console"},
+	{at: "devices", sources: "serial/@type", derived: "serial/target/@port"},
 	{at: "devices", sources: "console", derived: "serial"},
 	{at: "devices", sources: "video/model/@primary video/model/@type", derived: "video/model/@primary"},
 	{at: "devices", sources: "watchdog/@action", derived: "watchdog"},
+	{at: "devices", sources: "controller/@model?@type=usb", derived: "controller/@index?@model=ich9-* controller/master?../@model=ich9-* controller/address?../@model=ich9-*"},
 	{at: "devices/*", sources: "$bus", derived: "address", always: true},
 	{at: "disk", sources: "@type source driver/@type", derived: "backingStore mirror", always: true},
 	{at: "disk", sources: "@type", derived: "driver/@type"},
@@ -56,6 +58,7 @@ var governed = lazyRows(`
 	domain/currentMemory if /memory
 	domain/currentMemory if /cpu/numa/cell
 	domain/vcpu@current
+	domain/cpu@mode if /cpu/model/.
 	graphics@listen,socket
 	graphics/listen
 	graphics/listen@address,socket

@@ -99,29 +99,35 @@ func (h *Habits) state(n *syntax.Node, sources string) string {
 			state.WriteString(busOf(n))
 			continue
 		}
-		h.exists(path, n, func(s setting) bool {
+		h.each(path, n, func(s setting) {
 			if state.WriteString(path + "="); s.node == nil || s.attr != "" || path == "." {
 				state.WriteString(s.value)
-				return false
+				return
 			}
 			for inner := range s.node.Walk() {
 				for _, p := range partsOf(inner)[1:] {
 					state.WriteString(inner.Tag() + p.Attr + p.setting().canonical() + "\x00")
 				}
 			}
-			return false
 		})
 	}
 	return state.String()
 }
 
+// each visits what PATH or PATH?CONDITION selects.
+func (h *Habits) each(path string, n *syntax.Node, visit func(setting)) {
+	path, selector, _ := strings.Cut(path, "?")
+	h.exists(path, n, func(s setting) bool {
+		if selector == "" || h.holds(parseCondition(selector), s.node) {
+			visit(s)
+		}
+		return false
+	})
+}
+
 func (h *Habits) derivedParts(n *syntax.Node, row *derivation, undeclared, added func(Part) bool) (parts []Part) {
 	for _, path := range strings.Fields(row.derived) {
-		path, selector, _ := strings.Cut(path, "?")
-		h.exists(path, n, func(s setting) bool {
-			if selector != "" && !h.holds(parseCondition(selector), s.node) {
-				return false
-			}
+		h.each(path, n, func(s setting) {
 			candidates := []Part{{s.node, true, s.attr}}
 			if s.attr == "" && !strings.HasSuffix(path, ".") {
 				candidates = nil
@@ -133,7 +139,6 @@ func (h *Habits) derivedParts(n *syntax.Node, row *derivation, undeclared, added
 				}
 			}
 			parts = append(parts, slices.DeleteFunc(candidates, func(p Part) bool { return !undeclared(p) || !row.always && !added(p) })...)
-			return false
 		})
 	}
 	return parts

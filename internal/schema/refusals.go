@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"maps"
 	"strings"
 
 	"github.com/domkeep/domkeep/internal/schema/vocabulary"
@@ -78,28 +79,54 @@ func MeantNICModel(n *syntax.Node, attr, value string) string {
 	return ""
 }
 
-// Refusals returns, for each reason for which libvirt does not define a domain, the first element with it.
-func Refusals(domain *syntax.Node, v Version) map[*Discard]*syntax.Node {
-	found, r, taken := map[*Discard]*syntax.Node{}, ReaderOf(domain, v), map[string]bool{}
+// Faults holds reasons for which libvirt does not take a domain as it is written, each with the first element that has it.
+type Faults map[*Discard]*syntax.Node
+
+var (
+	notUnique    = &Discard{Refused, "another device has the same", "give each its own"}
+	addressTaken = &Discard{Refused, "another device has its address", "give each its own"}
+	wrongType    = &Discard{Inapplicable, "it belongs to another type", "correct the type, or remove it"}
+)
+
+// Refusals returns what libvirt refuses in a domain, and what is for another type than its element has.
+func Refusals(domain *syntax.Node, v Version) Faults {
+	found, r, taken := Faults{}, ReaderOf(domain, v), map[string]bool{}
+	note := func(n *syntax.Node, cause *Discard) {
+		if cause != nil && found[cause] == nil {
+			found[cause] = n
+		}
+	}
+	claim := func(n *syntax.Node, key string, cause *Discard) {
+		if taken[key] {
+			note(n, cause)
+		}
+		taken[key] = true
+	}
 	for n := range domain.Walk() {
-		if RuleOf(n).Opaque || !UnderQEMU(domain) {
+		rule := RuleOf(n)
+		if rule.Opaque || !UnderQEMU(domain) {
 			continue
+		}
+		if IsDevice(n) && !n.Is("console") && AddressOf(n) != "" { // a console may be a serial port's twin
+			claim(n, AddressOf(n), addressTaken)
 		}
 		for _, part := range partsOf(n) {
 			s := part.setting()
-			cause := refused().find(&r.facts, s, nil).reason()
-			if key := n.Tag() + " " + s.value; unique().find(&r.facts, s, nil) != nil {
-				if taken[key] {
-					cause = notUnique
-				}
-				taken[key] = true
+			if note(n, refused().find(&r.facts, s, nil).reason()); unique().find(&r.facts, s, nil) != nil {
+				claim(n, n.Tag()+"@"+s.value, notUnique)
 			}
-			if cause != nil && found[cause] == nil {
-				found[cause] = n
+			if t := rule.Content().Attr(s.attr); s.isValue && t != nil && inapplicable(t, n, nil) != nil {
+				note(n, wrongType)
 			}
 		}
 	}
 	return found
 }
 
-var notUnique = &Discard{Refused, "another device has the same", "give each its own"}
+// Beyond removes the faults that any of the others has too, and returns f.
+func (f Faults) Beyond(others ...Faults) Faults {
+	for _, other := range others {
+		maps.DeleteFunc(f, func(cause *Discard, _ *syntax.Node) bool { return other[cause] != nil })
+	}
+	return f
+}

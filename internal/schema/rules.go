@@ -66,6 +66,8 @@ type Key struct {
 	Weak bool
 	// Decisive keys are given by a person to say which device is which.
 	Decisive bool
+	// Defining keys say what an element is, so that one with another value is never the same one renamed.
+	Defining bool
 }
 
 // Field is the attribute Attr (or the text, if Attr is "") of the descendant at Path.
@@ -111,12 +113,13 @@ func (f Field) String() string {
 	return strings.Join(steps, "/")
 }
 
-// keys reads keys written as relative XPaths. A + joins fields; a leading ? marks a weak key.
+// keys reads keys written as relative XPaths. A + joins fields; a leading ? marks a weak key, and a ! a defining one.
 func keys(specs ...string) []Key {
 	var all []Key
 	for _, spec := range specs {
 		spec, weak := strings.CutPrefix(spec, "?")
-		key := Key{Weak: weak, Decisive: spec == byAlias}
+		spec, defining := strings.CutPrefix(spec, "!")
+		key := Key{Weak: weak, Decisive: spec == byAlias, Defining: defining}
 		for _, text := range strings.Split(spec, "+") {
 			path, attr, _ := strings.Cut(text, "@")
 			key.Fields = append(key.Fields, Field{strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == '.' }), attr})

@@ -11,11 +11,10 @@
   </features>
   <devices>
     <disk type='file' device='disk'>
-      <driver type='qcow2'/>
+      <driver name='qemu' type='qcow2'/>
       <source file='/srv/a.qcow2'/>
       <target dev='vda' bus='virtio'/>
     </disk>
-    <controller type='usb' index='0' model='qemu-xhci'/>
     <channel type='unix'>
       <target type='virtio' name='org.qemu.guest_agent.0'/>
     </channel>

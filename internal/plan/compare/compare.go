@@ -309,7 +309,7 @@ func (c *comparer) group(olds, news []*match.Item, o owner, checkOrder bool) {
 // alike accepts leftovers that do not claim to be different things, and a device
 // in which nothing but what identifies it has changed.
 func alike(before, after *match.Item, distance int) bool {
-	if qemu.IsSysinfo(before.Node) != qemu.IsSysinfo(after.Node) {
+	if qemu.IsSysinfo(before.Node) != qemu.IsSysinfo(after.Node) || match.Redefined(before, after) {
 		return false
 	}
 	return !match.Distinct(before, after) || distance == 1 && before.Node.First() != nil && !before.Rule.Silent

@@ -111,8 +111,8 @@ func (p *planner) setOption(live, desired qemu.Option, own owned) {
 // otherOption takes from an option that is not ours what would override ours or stop QEMU.
 // Copies of a retracted option cannot be told apart, so they all go.
 func (p *planner) otherOption(o qemu.Option, own owned) {
-	switch rest := o.Without(own.has); {
-	case p.prune || own.retracted[o.Meaning()] || own.identities[o.Identity()] || rest == "" && o.Value != "":
+	switch rest, remains := o.Without(own.has); {
+	case p.prune || own.retracted[o.Meaning()] || own.identities[o.Identity()] || !remains:
 		p.RemoveArgs(o.Nodes...)
 	case rest != o.Value:
 		p.Set(o.Last(), "value", rest)

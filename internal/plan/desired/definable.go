@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/patch"
 	"github.com/domkeep/domkeep/internal/pci"
 	"github.com/domkeep/domkeep/internal/schema"
@@ -16,7 +17,7 @@ import (
 // baseline is what held for the live domain before it was edited.
 type baseline struct {
 	layout   *pci.Layout // nil if there is no prediction
-	refusals map[*schema.Discard]*syntax.Node
+	refusals schema.Faults
 }
 
 func baselineOf(live *syntax.Node, v schema.Version) baseline {
@@ -36,16 +37,14 @@ func (p *planner) makeDefinable(live *syntax.Node, job Job, before baseline) err
 			return err
 		}
 	}
-	refusals, own := schema.Refusals(live, job.Libvirt), schema.Refusals(job.Desired, job.Libvirt)
-	maps.DeleteFunc(refusals, func(cause *schema.Discard, _ *syntax.Node) bool {
-		return before.refusals[cause] != nil || own[cause] != nil
-	})
+	refusals := schema.Refusals(live, job.Libvirt).Beyond(before.refusals, schema.Refusals(job.Desired, job.Libvirt))
+	maps.DeleteFunc(refusals, func(cause *schema.Discard, _ *syntax.Node) bool { return cause.Kind != schema.Refused })
 	if len(refusals) == 0 {
 		return nil
 	}
 	first := slices.MinFunc(slices.Collect(maps.Keys(refusals)), func(a, b *schema.Discard) int { return cmp.Compare(a.Why, b.Why) })
-	return &patch.Error{Node: refusals[first], Err: fmt.Errorf("libvirt would refuse the result, since the live domain has settings that the desired one does not know of: %s; "+
-		"declare those too, or remove them with the previous domain or by pruning", first.Why)}
+	return fmt.Errorf("%s: libvirt would refuse the result, since the live domain has settings that the desired one does not know of: %s; "+
+		"declare those too, or remove them with the previous domain or by pruning", locate.Path(refusals[first]), first.Why)
 }
 
 // chosenAddress returns the address of a device if the desired domain leaves that to libvirt, and else nil.

@@ -68,6 +68,18 @@ func (in *inputs) ignores(attr syntax.Name, items ...*match.Item) bool {
 	return len(in.ignored) > 0 && slices.ContainsFunc(items, func(item *match.Item) bool { return item != nil && in.ignored.Has(item.Node, attr) })
 }
 
+// ignoresValue is ignores for a desired value. A type stays as it is with the source that belongs to it.
+func (in *inputs) ignoresValue(attr syntax.Name, live, desired *match.Item) bool {
+	if variant := live.Rule.Variant; variant != nil && len(in.ignored) > 0 && attr == syntax.Plain(variant.Attr) {
+		for _, name := range variant.Children {
+			if child := live.Node.Child(name); child != nil && in.holdsIgnored(child) {
+				return true
+			}
+		}
+	}
+	return in.ignores(attr, live, desired)
+}
+
 func (p *planner) element(live, desired, previous *match.Item) {
 	whole := p.ignores(syntax.Name{}, live, desired) || match.Identical(live, desired)
 	switch {
@@ -98,7 +110,7 @@ func (p *planner) retype(live, desired *match.Item) bool {
 		return false
 	}
 	is, should := live.Node.Get(variant.Attr), desired.Node.Get(variant.Attr)
-	if is == "" || should == "" || is == should || p.habits.Respells(desired.Node, live.Node, variant.Attr) || p.ignores(syntax.Plain(variant.Attr), live, desired) {
+	if is == "" || should == "" || is == should || p.habits.Respells(desired.Node, live.Node, variant.Attr) || p.ignoresValue(syntax.Plain(variant.Attr), live, desired) {
 		return false
 	}
 	for _, name := range variant.Children {
@@ -116,7 +128,7 @@ func (p *planner) values(live, desired, previous *match.Item, exact bool) {
 		switch {
 		case should == nil && !p.ignores(is.Name, live) && (exact || p.unwanted(live.Node, is, declaredBefore(is.Name), desired != nil)):
 			p.RemoveValue(live.Node, is)
-		case should != nil && !p.ignores(should.Name, live, desired) && !p.agrees(live, is, desired, should, declaredBefore(should.Name)):
+		case should != nil && !p.ignoresValue(should.Name, live, desired) && !p.agrees(live, is, desired, should, declaredBefore(should.Name)):
 			p.SetValue(live.Node, is, desired.Node, should)
 		}
 	}

@@ -132,6 +132,8 @@ func (g *group) undeclared(live, before *match.Item) {
 		g.element(live, live, nil)
 	case before == nil && !g.prune && !governed, schema.Required(n, ""), before != nil && schema.Identifies(n, ""):
 		return
+	case (live.Rule.List || schema.IsDevice(n)) && g.holdsIgnored(n), g.servesIgnored(n):
+		g.element(live, live, nil) // what is ignored is nothing without it
 	case g.isPortInUse(n):
 		for name := range match.Names(before) {
 			if name != schema.Address { // it says where the devices are
@@ -170,6 +172,16 @@ func shared(live, before *match.Item) bool {
 func (in *inputs) holdsIgnored(n *syntax.Node) bool {
 	for part := range in.ignored {
 		if (match.Selection{{Node: n}: true}).Has(part.Node, syntax.Name{}) {
+			return true
+		}
+	}
+	return false
+}
+
+// servesIgnored reports whether n is the controller of a device that is ignored.
+func (in *inputs) servesIgnored(n *syntax.Node) bool {
+	for part := range in.ignored {
+		if part.Node.Parent() == n.Parent() && schema.Serves(n, part.Node) {
 			return true
 		}
 	}

@@ -19,10 +19,10 @@ func (g *group) pair() error {
 		}
 	}
 	// An element that has lost its memory and not its content is a deep copy, and then memory proves
-	// nothing. But beside others that have kept theirs, and in another place, it may as well be new.
+	// nothing. But beside others that have kept theirs, it may as well be new.
 	copied := false
 	for _, i := range olds {
-		if j := g.New[i]; j != match.None && (len(olds) == len(g.Before) || g.inPlace(i, j)) {
+		if j := g.New[i]; j != match.None && len(olds) == len(g.Before) {
 			copied = true
 		} else if j != match.None && traced {
 			g.Confidence[i] = match.Guessed
@@ -98,12 +98,13 @@ func (g *group) byPlace() {
 			continue
 		}
 		old, held := g.Before[i], g.olds[i].to-g.olds[i].from
-		switch related := !match.Unrelated(old, item); {
-		case g.olds[i].marks < few && related:
+		related, nearlyEqual := !match.Unrelated(old, item), match.Distance(old, item) == 1
+		undisturbed := i == j && len(g.Before) == len(g.After)
+		allSet := held <= few || held <= 2*few && undisturbed || held <= 3*few && nearlyEqual
+		editedCopy := match.SameKeys(old, item) || related && nearlyEqual && len(old.Values())+len(old.Groups()) > 2*few
+		if g.olds[i].marks < few && related {
 			g.Link(i, j, match.Certain)
-		case held <= few, match.SameKeys(old, item):
-			g.Link(i, j, match.Guessed)
-		case related && match.Distance(old, item) == 1 && len(old.Values())+len(old.Groups()) > 2*few:
+		} else if allSet || editedCopy {
 			g.Link(i, j, match.Guessed)
 		}
 	}

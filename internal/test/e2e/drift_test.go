@@ -45,7 +45,7 @@ func TestARunningDomainIsNoDriftUntilItIsChanged(t *testing.T) {
 	name, err := libvirt.Create(t, desired.Bytes(), "--paused")
 	Must(t, err)
 	drift := func(o reconcile.Options) diff.Report {
-		dump, err := libvirt.Run("dumpxml " + name)
+		dump, err := libvirt.Run("dumpxml --security-info " + name)
 		Must(t, err)
 		return reconcile.Drift(Parse(t, dump), desired, o)
 	}
@@ -56,7 +56,7 @@ func TestARunningDomainIsNoDriftUntilItIsChanged(t *testing.T) {
 		_, err = libvirt.Run(command)
 		Must(t, err)
 	}
-	Same(t, drift(reconcile.Options{}).String(), "interface 52:54:00:aa:bb:cc link state changed from up to down (/domain/devices/interface[mac/@address='52:54:00:aa:bb:cc']/link/@state)\n")
+	Same(t, drift(reconcile.Options{}).String(), "interface 52:54:00:aa:bb:cc link state is down, want up (/domain/devices/interface[mac/@address='52:54:00:aa:bb:cc']/link/@state)\n")
 	Same(t, len(drift(reconcile.Options{Prune: true})), 2)
 }
 

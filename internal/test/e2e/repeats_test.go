@@ -52,6 +52,7 @@ func TestQEMUAgreesWhatARepeatDoes(t *testing.T) {
 		{"-set", "device.a.max-bytes=11", "device.a.max-bytes=22", tree, "max-bytes = 11", "max-bytes = 22", "-device virtio-rng-pci,id=a"},
 		{"-machine", "usb=on", "sata=off", machine + "usb\n" + machine + "sata", "true", "false", "-M q35"},
 		{"-M", "dt-compatible=one", "dt-compatible=two", machine + "dt-compatible", `"one"`, `"two"`, ""},
+		{"-machine", "kernel=blank,append=one", "append=two", machine + "append", `"one"`, `"two"`, ""},
 		{"-boot", "menu=on", "strict=on", machine + "boot", `"menu": true`, `"strict": true`, ""},
 		{"-boot", "splash-time=11", "splash-time=22", machine + "boot", `time": 11`, `time": 22`, ""},
 		{"-m", "96", "slots=3,maxmem=1G", machine + "memory", "100663296", `"slots": 3`, ""},

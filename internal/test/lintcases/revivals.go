@@ -28,6 +28,9 @@ func Revivals() (all []Revival) {
 		{ignored: "-set device.net0.a=1"},
 		{ignored: "-no-reboot stray"},
 		{ignored: "-readconfig"},
+		{ignored: "-m 128"},
+		{ignored: "-object iothread,id=balloon0"},
+		{ignored: "-device virtio-net-pci,netdev=zz,addr=9"},
 	} {
 		block := testkit.Args(strings.Fields(c.ignored)...)
 		for _, domain := range []string{

@@ -1,0 +1,42 @@
+package qemu
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// libvirtsOwn gives the settings that libvirt passes to QEMU itself, with the element from which it makes each.
+var libvirtsOwn = map[string]string{
+	"-m size": "memory", "-smp cpus": "name", "-cpu": "cpu", "-uuid": "name", "-machine type": "os", "-machine accel": "os", "-rtc base": "clock",
+	"-machine firmware": "os/loader", "-machine kernel": "os/kernel", "-machine initrd": "os/initrd", "-machine append": "os/cmdline", "-vga": "devices/video",
+}
+
+// Hazards counts the options that may be meant, and may as well break the VM: those that overrule
+// the domain's own elements, take an id of libvirt's, name an id that nothing has, or double another.
+func Hazards(root *syntax.Node) (count int) {
+	options := Options(root)
+	taken, seen := schema.Aliases(root), map[string]bool{}
+	defined := Effects(root).Defined
+	for _, o := range options {
+		identity, repeat := o.Repeat()
+		_, id, _ := strings.Cut(identity, " ")
+		overrules := func(s Item) bool {
+			n := root
+			for _, step := range strings.Split(libvirtsOwn[s.Key], "/") {
+				n = n.Child(step)
+			}
+			return n != nil
+		}
+		unknown := func(id string) bool { return defined[id] == nil && !schema.ImpliedAlias(id) && id != "pcie" }
+		backend := strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(id, "host"), "char"), "obj") // as in hostnet0
+		if slices.ContainsFunc(o.Settings(), overrules) || slices.ContainsFunc(o.References(), unknown) ||
+			repeat == Fatal && (taken[backend] != nil || schema.ImpliedAlias(id)) || len(o.Nodes) == 2 && identity == "" && seen[o.Text()] {
+			count++
+		}
+		seen[o.Text()] = true
+	}
+	return count
+}
