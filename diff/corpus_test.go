@@ -26,7 +26,7 @@ func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()
 // selected returns the one node that a path must select.
 func selected(t *testing.T, d *domainxml.Document, path string) xpath.Match {
 	t.Helper()
-	matches, err := xpath.Select(rootOf(d), path)
+	matches, err := xpath.Select(rootOf(d), path, nil)
 	if err != nil || len(matches) != 1 {
 		t.Fatalf("%s selects %d nodes: %v", path, len(matches), err)
 	}

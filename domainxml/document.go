@@ -28,10 +28,10 @@ import (
 )
 
 // ErrNotDomain says that the input is XML, but its root element is not <domain>.
-var ErrNotDomain = errors.New("not a libvirt domain")
+var ErrNotDomain = schema.ErrNotDomain
 
 // SyntaxError says that the input is not well-formed XML, is in an unsupported
-// encoding, or is past the limits of 16 MiB and 256 levels.
+// encoding, or is past the limits of 16 MiB, 256 levels, and 400,000 elements and attributes.
 type SyntaxError struct {
 	Line, Column int    // from 1; Column counts characters
 	Msg          string // the cause and the remedy
@@ -49,7 +49,7 @@ func asSyntaxError(err error) error {
 	return err
 }
 
-// Document is a parsed domain. Get one from [Parse].
+// Document is a parsed domain, from [Parse], or any other XML of libvirt's, from [ParseAny].
 type Document struct{ tree syntax.Document }
 
 // Parse reads a domain from a copy of data, which may be UTF-8, UTF-16 with a
@@ -61,25 +61,47 @@ func Parse(data []byte) (*Document, error) {
 	if err != nil {
 		return nil, asSyntaxError(err)
 	}
-	if !tree.Root.Is("domain") {
-		return nil, notDomain(tree.Root)
+	if err := schema.NeedDomain(tree.Root); err != nil {
+		return nil, fmt.Errorf("domainxml: %w", err)
 	}
 	return &Document{tree}, nil
 }
 
-func notDomain(root *syntax.Node) error {
-	remedy := "give the output of virsh dumpxml"
-	switch {
-	case root.Name().Local == "domain":
-		remedy = "<domain> must be in no namespace, so remove its prefix or xmlns attribute"
-	case root.Child("domain") != nil && !root.Is("network"):
-		remedy = "give the <domain> element inside it"
+// ParseAny is [Parse] for any root element: a snapshot, a checkpoint, libvirt's status file, a
+// network, a single device. Such a document can be read, edited, printed and compared. Functions
+// that need a domain refuse it, or find nothing in it; give them each of [Document.Domains].
+func ParseAny(data []byte) (*Document, error) {
+	tree, err := syntax.Parse(data, nil)
+	if err != nil {
+		return nil, asSyntaxError(err)
 	}
-	found := syntax.Printable(fmt.Sprintf("%.200s", schema.FormatName(root.Name())))
-	return fmt.Errorf("domainxml: %w: the root element is <%s>; %s", ErrNotDomain, found, remedy)
+	schema.Classify(tree.Root)
+	return &Document{tree}, nil
 }
 
-// Root returns the <domain> element, or nil for a nil or zero Document.
+// Domains returns the domains in the document: itself if it is one, or else the <domain> and
+// <inactiveDomain> of a snapshot, a checkpoint or a status file. They share its tree, so an edit of one
+// is an edit of the document. Each prints and clones as a <domain> by itself, in UTF-8.
+func (d *Document) Domains() (domains []*Document) {
+	for _, root := range schema.DomainsIn(d.Root().node()) {
+		if root == d.tree.Root {
+			return []*Document{d}
+		}
+		domains = append(domains, &Document{syntax.Document{Root: root}})
+	}
+	return domains
+}
+
+// standalone returns the document as it prints.
+func (d *Document) standalone() *syntax.Document {
+	if !d.tree.Root.Embedded() {
+		return &d.tree
+	}
+	extracted := d.tree.Root.Extract("domain")
+	return &extracted
+}
+
+// Root returns the root element, or nil for a nil or zero Document.
 func (d *Document) Root() *Element {
 	if d == nil {
 		return nil
@@ -92,7 +114,7 @@ func (d *Document) Bytes() []byte {
 	if d.Root() == nil {
 		return nil
 	}
-	return d.tree.Bytes()
+	return d.standalone().Bytes()
 }
 
 // String prints the document as libvirt's bindings want it: in UTF-8, without a
@@ -101,7 +123,7 @@ func (d *Document) String() string {
 	if d.Root() == nil {
 		return ""
 	}
-	return d.tree.String()
+	return d.standalone().String()
 }
 
 // Clone returns an independent copy.
@@ -109,7 +131,7 @@ func (d *Document) Clone() *Document {
 	if d.Root() == nil {
 		return nil
 	}
-	clone := *d
-	clone.tree.Root = d.tree.Root.Clone()
+	clone := Document{*d.standalone()}
+	clone.tree.Root = clone.tree.Root.Clone()
 	return &clone
 }

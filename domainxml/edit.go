@@ -150,7 +150,7 @@ func (e *Element) add(build func(parent *syntax.Node) (*syntax.Node, error)) (*E
 // MoveBefore moves the element to stand just before one of its siblings.
 func (e *Element) MoveBefore(sibling *Element) error {
 	return e.write(func(n *syntax.Node) error {
-		if n.Parent() == nil || sibling.node().Parent() != n.Parent() {
+		if n.Outer() == nil || sibling.node().Outer() != n.Outer() {
 			return errors.New("an element can only move before a sibling; to give it another parent, use AddXML and Remove")
 		}
 		if sibling != e {
@@ -164,7 +164,7 @@ func (e *Element) MoveBefore(sibling *Element) error {
 // itself. Comments around it stay. It can still be read afterwards.
 func (e *Element) Remove() error {
 	return e.write(func(n *syntax.Node) error {
-		if n.Parent() == nil {
+		if n.Outer() == nil {
 			return errors.New("the root element cannot be removed")
 		}
 		n.Remove()

@@ -31,7 +31,7 @@ func (e *Element) Path() string { return locate.Path(e.node()) }
 func (e *Element) String() string { return e.node().String() }
 
 // Parent returns the enclosing element: nil for the root and for a removed element.
-func (e *Element) Parent() *Element { return (*Element)(e.node().Parent()) }
+func (e *Element) Parent() *Element { return (*Element)(e.node().Outer()) }
 
 // Child returns the first child element called name, or nil.
 func (e *Element) Child(name string) *Element {

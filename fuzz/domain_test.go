@@ -4,18 +4,16 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/domkeep/domkeep/internal/specimen"
 	kit "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/lint"
 )
 
 func sample() [][]byte {
-	entropies, r := entropySeeds(), rand.New(rand.NewPCG(7, 7))
+	entropies, r := specimen.EntropySeeds(), rand.New(rand.NewPCG(7, 7))
 	for range 400 {
 		entropies = append(entropies, kit.Entropy(r, 600))
 	}
@@ -61,22 +59,5 @@ func TestLessEntropyGivesASmallerDomain(t *testing.T) {
 	}
 	if smallest := Domain(nil); len(smallest) > 250 {
 		t.Errorf("the smallest domain is\n%s", smallest)
-	}
-}
-
-func TestLibvirtsSchemaAcceptsTheDomains(t *testing.T) {
-	const schema = "/usr/share/libvirt/schemas/domain.rng"
-	if _, err := exec.LookPath("xmllint"); err != nil {
-		kit.Missing(t, "xmllint")
-	} else if _, err := os.Stat(schema); err != nil {
-		kit.Missing(t, "libvirt's schema")
-	}
-	args, dir := []string{"--noout", "--quiet", "--relaxng", schema}, t.TempDir()
-	for i, entropy := range sample() {
-		args = append(args, filepath.Join(dir, fmt.Sprint(i)))
-		kit.Must(t, os.WriteFile(args[len(args)-1], Domain(entropy), 0o600))
-	}
-	if out, err := exec.Command("xmllint", args...).CombinedOutput(); err != nil {
-		t.Errorf("%v: %.2000s", err, out)
 	}
 }

@@ -4,21 +4,20 @@
 //		fuzz.Rewrite(f, myRewrite, nil)
 //	}
 //
-// Plain go test runs the seeds; go test -fuzz=FuzzRewrite searches further.
+// Plain go test runs the seeds; go test -fuzz=FuzzRewrite searches further. [Survey] lists
+// every setting that a rewrite drops or alters.
 package fuzz
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/specimen"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/trial"
 )
 
 // Options change what [Rewrite] demands. A nil *Options is valid.
@@ -29,6 +28,8 @@ type Options struct {
 	Allow func(diff.Change) bool
 	// Idempotent demands that the rewrite changes no byte of its own output.
 	Idempotent bool
+	// Strict fails on any setting that is dropped, and tries all that libvirt's schema has.
+	Strict bool
 }
 
 // Rewrite fuzzes a function that takes a domain and returns one. Each domain goes
@@ -43,128 +44,94 @@ type Options struct {
 // Rewrite calls f.Fuzz, with one []byte of entropy for [Domain].
 func Rewrite(f *testing.F, rewrite func([]byte) ([]byte, error), o *Options) {
 	f.Helper()
-	h := harness{rewrite: rewrite}
-	if o != nil {
-		h.Options = *o
-	}
-	if err := h.prepare(); err != nil {
+	h, err := newHarness(rewrite, o)
+	if err != nil {
 		f.Fatal(err)
 	}
 	seeds := map[string]bool{}
-	for _, seed := range h.inputs {
+	for _, seed := range h.seeds {
 		f.Add(seed)
 		seeds[string(seed)] = true
 	}
 	reported := map[string]bool{}
 	f.Fuzz(func(t *testing.T, input []byte) {
-		domain := h.domain(input)
-		switch found, rejection := h.judge(domain); {
+		switch domain, found, rejection := h.try(input); {
 		case rejection != nil:
 			t.Skip("the rewrite rejected this domain:", syntax.Printable(rejection.Error()))
-		case found == nil:
-		case seeds[string(input)] && reported[found.law]:
-			t.Skip("like an earlier seed,", found.law)
-		default:
-			reported[found.law] = seeds[string(input)]
+		case found != nil && seeds[string(input)] && reported[found.Law]:
+			t.Skip("like an earlier seed,", found.Law)
+		case found != nil:
+			reported[found.Law] = seeds[string(input)]
 			t.Fatal(h.report(domain, found))
 		}
 	})
 }
 
 type harness struct {
-	Options
-	rewrite  func([]byte) ([]byte, error)
-	inputs   [][]byte
-	verbatim map[string]bool // inputs that are domains, not entropy
+	trial.Trial
+	strict   bool
+	seeds    [][]byte
+	verbatim map[string]bool // seeds that are domains, not entropy
 }
 
-func (h *harness) prepare() error {
-	if h.rewrite == nil {
-		return errors.New("fuzz: the rewrite is nil")
+func newHarness(rewrite func([]byte) ([]byte, error), o *Options) (*harness, error) {
+	if rewrite == nil {
+		return nil, errNoRewrite
 	}
-	for i, seed := range h.Seeds {
+	if o == nil {
+		o = &Options{}
+	}
+	for i, seed := range o.Seeds {
 		if _, err := domainxml.Parse(seed); err != nil {
-			return fmt.Errorf("fuzz: Options.Seeds[%d]: %w", i, err)
+			return nil, fmt.Errorf("fuzz: Options.Seeds[%d]: %w", i, err)
 		}
 	}
-	h.verbatim = map[string]bool{}
-	for _, seed := range slices.Concat(h.Seeds, oddSeeds()) {
-		h.verbatim[string(seed)] = true
+	policy := func(*domainxml.Document) diff.Policy { return diff.Policy{Strict: o.Strict, Allow: o.Allow} }
+	h := &harness{Trial: trial.Trial{Rewrite: rewrite, Policy: policy, Twice: true, Idempotent: o.Idempotent}, strict: o.Strict, verbatim: map[string]bool{}}
+	domains := specimen.OddSeeds()
+	if o.Strict {
+		domains = append(domains, specimen.Sweep()...)
 	}
-	h.inputs = slices.Concat(h.Seeds, entropySeeds(), oddSeeds())
+	for _, domain := range slices.Concat(o.Seeds, domains) {
+		h.verbatim[string(domain)] = true
+	}
+	h.seeds = slices.Concat(o.Seeds, specimen.EntropySeeds(), domains)
 	var rejection error
-	for _, input := range h.inputs {
-		if _, rejection = h.judge(h.domain(input)); rejection == nil {
-			return nil
+	for _, seed := range h.seeds {
+		if _, _, rejection = h.try(seed); rejection == nil {
+			return h, nil
 		}
 	}
-	return fmt.Errorf("fuzz: the rewrite rejected every seed, so nothing is tested; give domains that it accepts in Options.Seeds. The last error: %w", rejection)
+	return nil, fmt.Errorf("fuzz: the rewrite rejected every seed, so nothing is tested; give domains that it accepts in Options.Seeds. The last error: %w", rejection)
 }
 
-// domain treats a mutated seed as entropy too: as XML it would soon be one that libvirt refuses.
-func (h *harness) domain(input []byte) []byte {
-	if h.verbatim[string(input)] {
-		return input
-	}
-	return Domain(input)
-}
-
-// failure is a broken law. Two of a kind have the same law.
-type failure struct{ law, detail string }
-
-func (h *harness) report(domain []byte, found *failure) string {
-	domain, found = h.shrink(domain, found)
-	lines := strings.Split(fmt.Sprintf("%s:\n%s\n\nthe smallest domain found that shows it:\n%s", found.law, strings.TrimSpace(found.detail), domain), "\n")
-	for i, line := range lines {
-		lines[i] = syntax.Printable(strings.ReplaceAll(strings.TrimSuffix(line, "\r"), "\t", "    "))
-	}
-	return strings.Join(lines, "\n")
-}
-
-// judge runs both passes. rejection is the rewrite's error on the first.
-func (h *harness) judge(domain []byte) (found *failure, rejection error) {
-	once, found, rejection := h.pass(domain, "")
-	if found != nil || rejection != nil {
-		return found, rejection
-	}
-	twice, found, err := h.pass(once, " when run on its own output")
-	switch {
-	case found != nil || !h.Idempotent:
-	case err != nil:
-		found = &failure{"the rewrite is not idempotent: it rejects its own output", err.Error()}
-	case !bytes.Equal(once, twice):
-		found = &failure{"the rewrite is not idempotent: it changes its own output", changes(once, twice)}
-	}
-	return found, nil
-}
-
-func (h *harness) pass(input []byte, when string) (output []byte, found *failure, rejection error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			found = &failure{"the rewrite panicked" + when, fmt.Sprintf("%v\n%s", cause, debug.Stack())}
+// try judges the domains that an input stands for, and returns the first that fails. A mutated
+// seed is entropy too: as XML it would soon be one that libvirt refuses.
+func (h *harness) try(input []byte) (domain []byte, found *trial.Failure, rejection error) {
+	pending := [][]byte{input}
+	if !h.verbatim[string(input)] {
+		if pending[0] = Domain(input); h.strict {
+			pending = append(pending, specimen.Sampled(input))
 		}
-	}()
-	if output, rejection = h.rewrite(bytes.Clone(input)); rejection != nil {
-		return nil, nil, rejection
 	}
-	output = bytes.Clone(output) // the rewrite may reuse its buffer
-	var loss *diff.LossError
-	switch err := diff.Check(input, output); {
-	case errors.As(err, &loss):
-		if lost := slices.DeleteFunc(loss.Lost, func(c diff.Change) bool { return h.Allow != nil && h.Allow(c) }); len(lost) > 0 {
-			found = &failure{fmt.Sprintf("the rewrite caused a loss of kind %s%s", lost[0].Loss, when), lost.String()}
+	accepted := false
+	for ; len(pending) > 0; pending = pending[1:] {
+		found, err := h.Judge(pending[0])
+		if accepted = accepted || err == nil; found != nil {
+			return pending[0], found, nil
 		}
-	case err != nil:
-		found = &failure{"the rewrite's output is malformed" + when, errors.Unwrap(err).Error()}
+		if err != nil && h.strict && h.verbatim[string(input)] {
+			pending = append(pending, trial.Halves(pending[0])...)
+		}
+		rejection = err
 	}
-	return output, found, nil
+	if accepted {
+		rejection = nil
+	}
+	return nil, nil, rejection
 }
 
-func changes(before, after []byte) string {
-	a, _ := domainxml.Parse(before) // both have passed diff.Check
-	b, _ := domainxml.Parse(after)
-	if report := diff.Compare(a, b); len(report) > 0 {
-		return report.String()
-	}
-	return "the meaning is the same, but not the bytes"
+func (h *harness) report(domain []byte, found *trial.Failure) string {
+	domain, found = h.Shrink(domain, found, trial.Tries(4000))
+	return found.Report(domain)
 }

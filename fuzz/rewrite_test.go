@@ -45,22 +45,15 @@ func replacing(pattern, with string) rewrite {
 
 func stockLauncher(data []byte) ([]byte, error) { return launcher.Rewrite(data, xml.Unmarshal) }
 
-func (h *harness) try(input []byte) string {
-	if found, _ := h.judge(h.domain(input)); found != nil {
-		return h.report(h.domain(input), found)
-	}
-	return ""
-}
-
 // firstFailure runs the seeds as plain go test does.
-func firstFailure(r rewrite, o Options) string {
-	h := harness{Options: o, rewrite: r}
-	if err := h.prepare(); err != nil {
+func firstFailure(r rewrite, o Options, inputs ...[]byte) string {
+	h, err := newHarness(r, &o)
+	if err != nil {
 		return err.Error()
 	}
-	for _, input := range h.inputs {
-		if report := h.try(input); report != "" {
-			return report
+	for _, input := range append(inputs, h.seeds...) {
+		if domain, found, _ := h.try(input); found != nil {
+			return h.report(domain, found)
 		}
 	}
 	return ""
@@ -125,8 +118,8 @@ func TestOptions(t *testing.T) {
 }
 
 func TestAFailureShowsAMinimalDomain(t *testing.T) {
-	h := harness{rewrite: editing(func(d *domainxml.Document) error { return qemuns.SetDeprecation(d, "") })}
-	kit.Contains(t, h.try([]byte("\x00\x00\x00\x05\x00 and then a good deal more entropy, for many devices")), `</os>
+	drop := editing(func(d *domainxml.Document) error { return qemuns.SetDeprecation(d, "") })
+	kit.Contains(t, firstFailure(drop, Options{}, []byte("\x00\x00\x00\x05\x00 and then a good deal more entropy, for many devices")), `</os>
   <qemu:deprecation behavior='omit'/>
 </domain>`)
 }

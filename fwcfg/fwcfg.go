@@ -15,6 +15,7 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/qemu"
+	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -135,11 +136,9 @@ func Set(d *domainxml.Document, e Entry) error {
 // It reports whether there was one.
 func Remove(d *domainxml.Document, name string) (bool, error) { return remove(d, named(name)) }
 
-var errNoDocument = errors.New("fwcfg: no document; get one from domainxml.Parse")
-
 func remove(d *domainxml.Document, doomed func(qemu.Found) bool) (bool, error) {
-	if d.Root() == nil {
-		return false, errNoDocument
+	if err := schema.NeedDomain((*syntax.Node)(d.Root())); err != nil {
+		return false, fmt.Errorf("fwcfg: %w", err)
 	}
 	found := scan(d, doomed)
 	for _, f := range found {

@@ -14,8 +14,8 @@ import (
 // replace leaves e as the only one of the entries that rival picks.
 func replace(d *domainxml.Document, e Entry, rival func(qemu.Found) bool) error {
 	root := (*syntax.Node)(d.Root())
-	if root == nil {
-		return errNoDocument
+	if err := schema.NeedDomain(root); err != nil {
+		return fmt.Errorf("fwcfg: %w", err)
 	}
 	if err := write(root, e.content(), qemu.Source(e.Source), rival); err != nil {
 		return fmt.Errorf("fwcfg: entry %.60q: %w", e.Name, err)

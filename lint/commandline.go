@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/domkeep/domkeep/internal/qemu"
+	"github.com/domkeep/domkeep/internal/report"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -116,15 +117,15 @@ func (in *inspector) setDevice(o qemu.Option, target string, ownDevices map[stri
 	if ownDevices[alias] {
 		return
 	}
-	kind := "string"
+	kind, shown := "string", report.Options{}.Value(o.Last(), "value", o.Value) == o.Value
 	if flag, ok := map[string]string{"on": "true", "true": "true", "off": "false", "false": "false"}[value]; ok {
 		kind, value = "bool", flag
-	} else if number, ok := schema.CNumber.Number(value); ok && schema.RedactArg(o.Value) == o.Value {
+	} else if number, ok := schema.CNumber.Number(value); ok && shown {
 		kind, value = "unsigned", strconv.FormatUint(number, 10) // QEMU reads 0x10, and libvirt does not
+	} else if !shown {
+		value = "..."
 	} else if qemu.CheckProperty("signed", value) == nil && strings.HasPrefix(value, "-") {
 		kind = "signed"
-	} else if schema.RedactArg(o.Value) != o.Value {
-		value = "..."
 	}
 	in.report("set-device-obsolete", o.Last(), "-set no longer reaches the devices that libvirt makes, and QEMU fails at start",
 		fmt.Sprintf("use <qemu:override><qemu:device alias='%.80s'><qemu:frontend><qemu:property name='%.80s' type='%s' value='%.80s'/></qemu:frontend></qemu:device></qemu:override>",

@@ -17,10 +17,13 @@ import (
 //
 // All that was in effect still is. A block that libvirt ignores stays ignored if it would
 // override or double content that works, or has a mistake that would stop the VM.
-func Fix(d *domainxml.Document) []Finding {
-	f := fixer{root: (*syntax.Node)(d.Root())}
-	f.run()
-	return byLine(f.mended)
+func Fix(d *domainxml.Document) (mended []Finding) {
+	for _, root := range schema.DomainsIn((*syntax.Node)(d.Root())) {
+		f := fixer{root: root}
+		f.run()
+		mended = append(mended, f.mended...)
+	}
+	return byLine(mended)
 }
 
 // fixer tells two kinds of fix apart. One mends content that stops the VM, and can do no harm.

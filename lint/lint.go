@@ -42,7 +42,7 @@ func (f Finding) String() string {
 	return syntax.Printable(fmt.Sprintf("line %d: %s: %s; %s [%s]", f.Line, f.Severity, f.Message, f.Remedy, f.Rule))
 }
 
-// Check returns the findings in a domain, by line.
+// Check returns the findings in a domain, or in each domain inside a document, by line.
 func Check(d *domainxml.Document) []Finding { return check(d, 0) }
 
 // Options say which libvirt gets the domain.
@@ -64,11 +64,12 @@ func (o Options) Check(d *domainxml.Document) ([]Finding, error) {
 func check(d *domainxml.Document, v schema.Version) []Finding {
 	var places locate.Locator
 	var findings []Finding
-	root := (*syntax.Node)(d.Root())
-	problems := inspect(root, v)
-	withhold(root, problems)
-	for _, p := range problems {
-		findings = append(findings, p.finding(&places))
+	for _, root := range schema.DomainsIn((*syntax.Node)(d.Root())) {
+		problems := inspect(root, v)
+		withhold(root, problems)
+		for _, p := range problems {
+			findings = append(findings, p.finding(&places))
+		}
 	}
 	return byLine(findings)
 }
@@ -102,9 +103,6 @@ type inspector struct {
 }
 
 func inspect(root *syntax.Node, v schema.Version) []problem {
-	if root == nil {
-		return nil
-	}
 	in := inspector{root: root, version: v, libvirt: schema.ReaderOf(root, v), taken: map[[2]string]bool{}}
 	const rpcLimit = 4 << 20
 	if size := len(in.root.String()); size > rpcLimit {

@@ -11,7 +11,7 @@
 package pcie
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 
 	"github.com/domkeep/domkeep/domainxml"
@@ -36,11 +36,8 @@ type Options struct {
 func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }
 
 func (o Options) predict(d *domainxml.Document, needExpress bool) (layout *pci.Layout, err error) {
-	if d.Root() == nil {
-		return nil, errors.New("pcie: no document; get one from domainxml.Parse")
-	}
 	version, err := schema.ParseVersion(o.Libvirt)
-	if err == nil && needExpress {
+	if err = cmp.Or(schema.NeedDomain(rootOf(d)), err); err == nil && needExpress {
 		err = pci.NeedExpress(rootOf(d), version)
 	}
 	if err == nil {

@@ -34,12 +34,16 @@ func Overrides(d *domainxml.Document) []Override {
 	return overrides
 }
 
-// SetOverrides sets the properties in <qemu:override>, grouped by device.
+// SetOverrides sets the properties in <qemu:override>, grouped by device. A number
+// given as 0x10 is written in decimal, since libvirt reads no other.
 func SetOverrides(d *domainxml.Document, overrides []Override) error {
 	return edit(d, func(root *syntax.Node) error {
 		var aliases []string
 		byAlias := map[string][]values{}
+		overrides := slices.Clone(overrides)
 		for i, o := range overrides {
+			o.Value = qemu.InDecimal(o.Type, o.Value)
+			overrides[i] = o
 			if o.Alias == "" || o.Name == "" {
 				return fmt.Errorf("override %d lacks the device's alias or the property's name; give both", i+1)
 			}

@@ -28,10 +28,11 @@ func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()
 // edit applies change to the root as a whole or not at all.
 func edit(d *domainxml.Document, change func(root *syntax.Node) error) error {
 	root := rootOf(d)
-	if root == nil {
-		return errors.New("qemuns: no document; get one from domainxml.Parse")
+	err := schema.NeedDomain(root)
+	if err == nil {
+		err = syntax.Atomically(root, func() error { return change(root) })
 	}
-	if err := syntax.Atomically(root, func() error { return change(root) }); err != nil {
+	if err != nil {
 		return fmt.Errorf("qemuns: %w", err)
 	}
 	return nil

@@ -138,7 +138,7 @@ func TestApplyRefuses(t *testing.T) {
 
 // nameless makes a desired domain fit any VM.
 func nameless(t *testing.T, d *domainxml.Document) *domainxml.Document {
-	names, err := xpath.Select(d, "/domain/name | /domain/uuid | /domain/sysinfo/system/entry[@name='uuid']")
+	names, err := xpath.Select(d, "/domain/name | /domain/uuid | /domain/sysinfo/system/entry[@name='uuid']", nil)
 	Must(t, err)
 	for _, name := range names {
 		Must(t, name.Element.Remove())

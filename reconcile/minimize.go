@@ -17,8 +17,8 @@ import (
 // firmware and all comments stay. A second call changes nothing. On an error d is unchanged.
 func Minimize(d *domainxml.Document) (diff.Report, error) {
 	root := rootOf(d)
-	if root == nil {
-		return nil, errNoDocument
+	if err := needDomains(d); err != nil {
+		return nil, err
 	}
 	before := d.Clone()
 	if err := syntax.Atomically(root, func() error { return minimal.Run(root) }); err != nil {

@@ -42,10 +42,10 @@ type Options struct {
 }
 
 // Check returns the error that Apply would give for the options themselves, with these domains:
-// an unknown version, or a selector that fails. Drift has no error, and does without such an option.
+// an unknown version, a selector that fails, or a document that is no domain. Drift has no error, and does without such an option.
 func (o Options) Check(live, desired *domainxml.Document) error {
 	_, err := o.job(live, desired)
-	return err
+	return cmp.Or(needDomains(live, desired), err)
 }
 
 // job is fit for use even with an error.
@@ -76,7 +76,7 @@ func (o Options) job(live, desired *domainxml.Document) (job plan.Job, err error
 // drift. Drift changes neither document.
 func Drift(live, desired *domainxml.Document, o Options) diff.Report {
 	wanted := desired
-	if live.Root() != nil && desired.Root() != nil {
+	if needDomains(live, desired) == nil {
 		if job, _ := o.job(live, desired); job.Settled(rootOf(live)) {
 			return nil
 		}
@@ -102,8 +102,8 @@ func Drift(live, desired *domainxml.Document, o Options) diff.Report {
 // [domainxml.ErrAmbiguous]. On any error live is unchanged.
 func Apply(live, desired *domainxml.Document, o Options) (diff.Report, error) {
 	root := rootOf(live)
-	if root == nil || desired.Root() == nil {
-		return nil, errNoDocument
+	if err := needDomains(live, desired, cmp.Or(o.Previous, live)); err != nil {
+		return nil, err
 	}
 	for n := range rootOf(desired).Walk() {
 		if prefix := n.UnboundPrefix(); prefix != "" {

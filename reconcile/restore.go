@@ -39,8 +39,8 @@ type RestoreOptions struct {
 // Restore is the function [Restore] with the options. It returns what was to come back and did not.
 func (o RestoreOptions) Restore(damaged, original *domainxml.Document) (diff.Report, error) {
 	root := rootOf(damaged)
-	if root == nil || original.Root() == nil {
-		return nil, errNoDocument
+	if err := needDomains(damaged, original); err != nil {
+		return nil, err
 	}
 	scope := restore.Scope{Strict: o.Strict}
 	if o.Only != nil {

@@ -12,10 +12,16 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-var (
-	errNoDocument      = errors.New("reconcile: no document; get one from domainxml.Parse")
-	errNothingSelected = errors.New("reconcile: nothing in the original is selected; try the XPath with domkeep get")
-)
+var errNothingSelected = errors.New("reconcile: nothing in the original is selected; try the XPath with domkeep get")
+
+func needDomains(documents ...*domainxml.Document) error {
+	for _, d := range documents {
+		if err := schema.NeedDomain(rootOf(d)); err != nil {
+			return fmt.Errorf("reconcile: %w", err)
+		}
+	}
+	return nil
+}
 
 func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }
 

@@ -23,7 +23,7 @@ Given two folders, it pairs the *.xml files below them by name and goes on past 
 bad file or a missing partner.`
 
 func (a *app) checkCommand() *cobra.Command {
-	var strict bool
+	var policy diff.Policy
 	var allow []string
 	cmd := command("check BEFORE AFTER", `Say what a rewrite lost.
 
@@ -34,13 +34,12 @@ that the guest will see at another address. The exit status is 1 if there is one
   domkeep check before.xml after.xml --strict --allow "//disk[target/@dev='vdb']"
   domkeep check dumps/monday dumps/tuesday --json`,
 		func(args []string) error {
-			return a.compareAll(args[0], args[1], func(before, after *domainxml.Document) (diff.Report, error) {
-				allowed, err := allowedPaths(rootOf(before), allow)
-				policy := diff.Policy{Strict: strict, Allow: func(c diff.Change) bool { return within(c.Path, allowed) }}
+			return a.compareAll(args[0], args[1], a.loadDomains, func(before, after *domainxml.Document) (diff.Report, error) {
+				policy, err := allowing(policy, before, allow)
 				return policy.Violations(before, after, diff.Options{ShowSecrets: a.showSecrets}), err
 			})
 		})
-	cmd.Flags().BoolVar(&strict, "strict", false, "fail on anything that was dropped")
+	cmd.Flags().BoolVar(&policy.Strict, "strict", false, "fail on anything that was dropped")
 	cmd.Flags().StringArrayVar(&allow, "allow", nil, "accept the loss of what `XPATH` selects in BEFORE, and of all inside it")
 	return a.reports(cmd)
 }
@@ -54,22 +53,26 @@ if anything differs.`+foldersHelp,
 		`  domkeep diff before.xml after.xml
   virsh dumpxml --inactive --security-info node | domkeep diff node.xml -`,
 		func(args []string) error {
-			return a.compareAll(args[0], args[1], func(before, after *domainxml.Document) (diff.Report, error) { return a.compare(before, after), nil })
+			return a.compareAll(args[0], args[1], a.load, func(before, after *domainxml.Document) (diff.Report, error) {
+				return a.compare(before, after), nil
+			})
 		}))
 }
 
-// allowedPaths returns the paths of what the expressions select. Any part of a QEMU option stands for all of it.
-func allowedPaths(root *syntax.Node, expressions []string) (map[string]bool, error) {
+// allowing returns the policy, accepting changes in what the expressions select in d. Any part of a QEMU option stands for all of it.
+func allowing(policy diff.Policy, d *domainxml.Document, expressions []string) (diff.Policy, error) {
 	var places locate.Locator
 	paths := map[string]bool{}
 	optionEnd := map[*syntax.Node]*syntax.Node{}
-	for _, o := range qemu.Options(root) {
-		optionEnd[o.Nodes[0]], optionEnd[o.Last()] = o.Last(), o.Last()
+	for _, domain := range d.Domains() {
+		for _, o := range qemu.Options(rootOf(domain)) {
+			optionEnd[o.Nodes[0]], optionEnd[o.Last()] = o.Last(), o.Last()
+		}
 	}
 	for _, expression := range expressions {
-		matches, err := selectNodes(root, expression)
+		matches, err := xpath.Nodes(rootOf(d), expression, nil)
 		if err != nil {
-			return nil, fmt.Errorf("--allow: %w", err)
+			return policy, fmt.Errorf("--allow: %w", err)
 		}
 		for _, m := range matches {
 			switch {
@@ -77,12 +80,13 @@ func allowedPaths(root *syntax.Node, expressions []string) (map[string]bool, err
 				paths[places.Path(optionEnd[m.Node])] = true
 			case m.Kind == xpath.Attribute:
 				paths[places.AttrPath(m.Node, m.Attr)] = true
-			case m.Kind != xpath.Comment:
+			case m.Kind != xpath.Comment && m.Kind != xpath.Instruction:
 				paths[places.Path(m.Node)] = true
 			}
 		}
 	}
-	return paths, nil
+	policy.Allow = func(c diff.Change) bool { return within(c.Path, paths) }
+	return policy, nil
 }
 
 // within reports whether path, or that of an ancestor, is one of paths.
@@ -95,33 +99,44 @@ func within(path string, paths map[string]bool) bool {
 	return false
 }
 
-type comparison func(before, after *domainxml.Document) (diff.Report, error)
+type (
+	loader     func(name string) (*domainxml.Document, error)
+	comparison func(before, after *domainxml.Document) (diff.Report, error)
+)
 
-func (a *app) compareFiles(beforeName, afterName string, compare comparison) (diff.Report, error) {
-	before, err := a.load(beforeName)
+// compareFiles compares two documents. A domain is compared with each that the other holds, if that holds any.
+func compareFiles(beforeName, afterName string, load loader, compare comparison) (all diff.Report, err error) {
+	before, err := load(beforeName)
 	if err != nil {
 		return nil, err
 	}
-	after, err := a.load(afterName)
+	after, err := load(afterName)
 	if err != nil {
 		return nil, err
 	}
-	report, err := compare(before, after)
-	if err != nil {
-		return nil, err
+	if before.Root().Name() == after.Root().Name() || before.Domains() == nil || after.Domains() == nil {
+		return compare(before, after)
 	}
-	return report, nil
+	for _, old := range before.Domains() {
+		for _, now := range after.Domains() {
+			report, err := compare(old, now)
+			if all = append(all, report...); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return all, nil
 }
 
 // compareAll compares two files, or the files of two folders.
-func (a *app) compareAll(before, after string, compare comparison) error {
+func (a *app) compareAll(before, after string, load loader, compare comparison) error {
 	if isFolder(before) && isFolder(after) {
-		return a.compareFolders(before, after, compare)
+		return a.compareFolders(before, after, load, compare)
 	}
 	if isFolder(before) || isFolder(after) {
 		return fmt.Errorf("only one of %s and %s is a folder; give two files or two folders", before, after)
 	}
-	report, err := a.compareFiles(before, after, compare)
+	report, err := compareFiles(before, after, load, compare)
 	if err != nil {
 		return err
 	}
@@ -129,7 +144,7 @@ func (a *app) compareAll(before, after string, compare comparison) error {
 	return nil
 }
 
-func (a *app) compareFolders(before, after string, compare comparison) error {
+func (a *app) compareFolders(before, after string, load loader, compare comparison) error {
 	folders := map[string][]string{} // in which each name occurs
 	var names []string
 	for _, folder := range []string{before, after} {
@@ -146,7 +161,7 @@ func (a *app) compareFolders(before, after string, compare comparison) error {
 			au.err = fmt.Errorf("%s %w: it is only in %s", au.file, errNoPartner, in[0])
 			return
 		}
-		au.changes, au.err = a.compareFiles(filepath.Join(before, au.file), filepath.Join(after, au.file), compare)
+		au.changes, au.err = compareFiles(filepath.Join(before, au.file), filepath.Join(after, au.file), load, compare)
 	})
 	a.summarize(a.printAudits(a.stdout, audits, false))
 	return nil

@@ -47,11 +47,18 @@ reports those that are missing from LIVE or not in DESIRED. --previous is then a
 	return a.reports(a.reconciles(cmd, &flags))
 }
 
-func drift(live, desired *domainxml.Document, o reconcile.Options) (diff.Report, error) {
-	if err := o.Check(live, desired); err != nil {
-		return nil, err
-	}
-	return reconcile.Drift(live, desired, o), nil
+// drift reports on each domain in live.
+func drift(live, desired *domainxml.Document, o reconcile.Options) (report diff.Report, err error) {
+	previous := o.Previous
+	err = eachDomain(live, func(domain *domainxml.Document) error {
+		o.Previous = counterpart(previous, domain)
+		if err := o.Check(domain, counterpart(desired, domain)); err != nil {
+			return err
+		}
+		report = append(report, reconcile.Drift(domain, counterpart(desired, domain), o)...)
+		return nil
+	})
+	return report, err
 }
 
 // namedFile is a file with the domain in it. err says why the domain cannot be used.
@@ -67,8 +74,11 @@ var errSameName = errors.New("hold the same domain")
 func (a *app) loadByName(paths ...string) map[string]namedFile {
 	domains := map[string]namedFile{}
 	for _, path := range a.expandFolders(paths) {
-		d, err := a.load(path)
-		name := d.Root().Child("name").Text()
+		d, err := a.loadDomains(path)
+		name := ""
+		if err == nil {
+			name = d.Domains()[0].Root().Child("name").Text()
+		}
 		if err == nil && name == "" {
 			err = about(path, errors.New("the domain has no <name>, by which to find its VM; add one"))
 		}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
@@ -50,16 +49,17 @@ func (a *app) read(name string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(input, syntax.MaxSize+1))
 }
 
+// load reads any XML document.
 func (a *app) load(name string) (*domainxml.Document, error) {
 	data, err := a.read(name)
 	if err != nil {
 		return nil, about(name, err)
 	}
-	d, err := domainxml.Parse(data)
+	d, err := domainxml.ParseAny(data)
 	return d, about(name, err)
 }
 
-// view runs a command that reads one domain.
+// view runs a command that reads one document.
 func (a *app) view(name string, show func(*domainxml.Document) error) error {
 	d, err := a.load(name)
 	if err != nil {
@@ -68,10 +68,20 @@ func (a *app) view(name string, show func(*domainxml.Document) error) error {
 	return about(name, show(d))
 }
 
-// edit runs a command that edits one domain, and delivers the result as the flags say.
+// edit runs a command that edits each domain in a file.
 func (a *app) edit(name string, change func(*domainxml.Document) error) error {
-	if a.write && name == "-" {
-		return errors.New("-w cannot replace standard input; leave it out, and the domain is printed")
+	return a.editDocument(name, func(d *domainxml.Document) error { return eachDomain(d, change) })
+}
+
+// editDocument runs a command that edits one document, and delivers the result as the flags say.
+func (a *app) editDocument(name string, change func(*domainxml.Document) error) error {
+	var file *lockedFile
+	if a.write {
+		if name == "-" {
+			return errors.New("-w cannot replace standard input; leave it out, and the domain is printed")
+		}
+		file = lockFile(name)
+		defer file.unlock()
 	}
 	return a.view(name, func(d *domainxml.Document) error {
 		before := d.Clone()
@@ -79,12 +89,12 @@ func (a *app) edit(name string, change func(*domainxml.Document) error) error {
 			return err
 		}
 		after := d.Bytes()
-		if len(after) > syntax.MaxSize {
-			return errors.New("the result would be larger than 16 MiB; keep large payloads in files")
+		if err := withinLimits(after); err != nil {
+			return err
 		}
-		if a.write && !bytes.Equal(before.Bytes(), after) {
-			if err := replaceFile(name, after); err != nil {
-				return err
+		if old := before.Bytes(); a.write && !bytes.Equal(old, after) {
+			if err := file.replace(old, after); err != nil {
+				return fmt.Errorf("not changed: %w; or leave out -w, and the result is printed", err)
 			}
 		}
 		if a.preview {
@@ -96,40 +106,17 @@ func (a *app) edit(name string, change func(*domainxml.Document) error) error {
 	})
 }
 
-func (a *app) compare(before, after *domainxml.Document) diff.Report {
-	return diff.Options{ShowSecrets: a.showSecrets}.Compare(before, after)
-}
-
-// replaceFile gives a file new content, all or nothing, and keeps its mode, its
-// owner and any symbolic link to it.
-func replaceFile(name string, data []byte) (err error) {
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("not changed: %w; leave out -w to print the domain", err)
-		}
-	}()
-	target, err := filepath.EvalSymlinks(name)
-	if err != nil {
-		return err
+// withinLimits refuses a result that domkeep could not read again.
+func withinLimits(result []byte) error {
+	if len(result) > syntax.MaxSize {
+		return errors.New("the result would be larger than 16 MiB; keep large payloads in files")
 	}
-	info, err := os.Stat(target)
-	if err != nil {
-		return err
-	}
-	if !info.Mode().IsRegular() {
-		return errors.New("it is not a regular file")
-	}
-	temp, err := os.CreateTemp(filepath.Dir(target), ".domkeep-*")
-	if err != nil {
-		return err
-	}
-	_, err = temp.Write(data)
-	// The owner goes first, since changing it clears the set-id bits.
-	if err = errors.Join(err, copyOwner(temp, info), temp.Chmod(info.Mode()), temp.Sync(), temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), target)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(temp.Name()))
+	if _, err := domainxml.ParseAny(result); err != nil {
+		return fmt.Errorf("the result could not be read again: %w", err)
 	}
 	return nil
+}
+
+func (a *app) compare(before, after *domainxml.Document) diff.Report {
+	return diff.Options{ShowSecrets: a.showSecrets}.Compare(before, after)
 }

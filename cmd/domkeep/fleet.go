@@ -3,35 +3,13 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"runtime"
-	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/lint"
 )
-
-func isFolder(name string) bool {
-	info, err := os.Stat(name)
-	return name != "-" && err == nil && info.IsDir()
-}
-
-// listDomains returns the paths, relative to folder, of the *.xml files below it.
-// A part that cannot be read is reported and passed over.
-func (a *app) listDomains(folder string) []string {
-	var names []string
-	_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error { // the function returns no error
-		if err != nil {
-			a.trouble(about(folder, err))
-		} else if (entry.Type().IsRegular() || entry.Type() == fs.ModeSymlink) && strings.EqualFold(filepath.Ext(name), ".xml") {
-			names = append(names, filepath.FromSlash(name))
-		}
-		return nil
-	})
-	return names
-}
 
 var errNoPartner = errors.New("has no partner")
 
@@ -46,29 +24,20 @@ type audit struct {
 // auditAll examines files in parallel and returns the outcomes in order.
 func (a *app) auditAll(files []string, examine func(*audit)) []audit {
 	audits := make([]audit, len(files))
-	jobs, done := make(chan *audit, len(files)), make(chan struct{})
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for i, file := range files {
-		audits[i].file = file
-		jobs <- &audits[i]
-	}
-	close(jobs)
-	for range runtime.GOMAXPROCS(0) {
-		go func() {
-			for job := range jobs {
-				examine(job)
-				done <- struct{}{}
-			}
-		}()
-	}
-	progress := a.stderr.terminal && len(files) > 1
-	for i := range files {
-		if <-done; progress && i%(len(files)/100+1) == 0 {
-			a.stderr.raw(fmt.Appendf(nil, "\r%d/%d files", i+1, len(files)))
+		if len(files) > 1 && i%(len(files)/100+1) == 0 {
+			a.stderr.progress(fmt.Sprintf("%d/%d files", i, len(files)))
 		}
+		audits[i].file = file
+		workers.Go(func() error {
+			examine(&audits[i])
+			return nil
+		})
 	}
-	if progress {
-		a.stderr.raw([]byte("\r\x1b[K"))
-	}
+	_ = workers.Wait() // each audit has its own error
+	a.stderr.progress("")
 	return audits
 }
 

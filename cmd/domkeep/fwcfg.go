@@ -2,10 +2,14 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/fwcfg"
@@ -19,22 +23,19 @@ func (a *app) ignitionCommand() *cobra.Command {
 
 The exit status is 1 if there is none.`, `  domkeep ignition get node.xml`,
 		func(args []string) error {
-			return a.view(args[0], func(d *domainxml.Document) error {
-				switch e, found, err := fwcfg.Ignition(d); {
-				case err != nil:
-					return err
-				case !found && a.json:
-					a.found()
-					printJSON[*entryItem](a.stdout, nil)
-				case !found:
-					a.found()
-					a.stderr.text("the domain has no Ignition config that libvirt reads; domkeep lint finds one that it ignores")
-				case a.json:
-					printJSON(a.stdout, a.entryItem(e))
-				default:
-					a.stdout.text(a.entryItem(e).String())
+			return a.list(args[0], func(d *domainxml.Document) (listing, error) {
+				e, found, err := fwcfg.Ignition(d)
+				if err != nil {
+					return nil, err
 				}
-				return nil
+				if found {
+					a.noteMasked(e.Data != "" && !a.showSecrets)
+					return a.entryItem(e), nil
+				}
+				if a.found(); !a.json {
+					a.stderr.text("the domain has no Ignition config that libvirt reads; domkeep lint finds one that it ignores")
+				}
+				return entryList(nil), nil
 			})
 		}))
 
@@ -66,18 +67,13 @@ On s390x and ppc64le the config becomes a virtio disk, and must be a file.`,
 func (a *app) fwcfgCommand() *cobra.Command {
 	list := a.reports(command("list FILE", "List the fw_cfg entries.", `  domkeep fwcfg list node.xml --json`,
 		func(args []string) error {
-			return a.view(args[0], func(d *domainxml.Document) error {
+			return a.list(args[0], func(d *domainxml.Document) (listing, error) {
 				entries, err := fwcfg.List(d)
-				items := []entryItem{}
+				items := entryList{}
 				for _, e := range entries {
-					if items = append(items, a.entryItem(e)); !a.json {
-						a.stdout.line(plain, a.entryItem(e).String())
-					}
+					items = append(items, a.entryItem(e))
 				}
-				if a.json {
-					printJSON(a.stdout, items)
-				}
-				return err
+				return items, err
 			})
 		}))
 
@@ -147,9 +143,11 @@ func (f *entryFlags) entry(a *app, name string) (fwcfg.Entry, error) {
 	}
 	data, err := a.read(f.inline)
 	if err == nil {
-		e.Data, err = syntax.DecodeText(data)
-		if err != nil && f.ignition {
-			err = cmp.Or(qemu.CheckIgnition(string(data)), err) // it says more, of a gzipped one above all
+		if e.Data, _, err = transform.String(unicode.BOMOverride(encoding.UTF8Validator), string(data)); err != nil {
+			err = errors.New("it is not UTF-8 or UTF-16 text; save it as UTF-8, or leave it on the host and use --file")
+			if f.ignition {
+				err = cmp.Or(qemu.CheckIgnition(string(data)), err) // it says more, of a gzipped one above all
+			}
 		}
 	}
 	return e, about(f.inline, err)
@@ -177,12 +175,21 @@ func (a *app) entryItem(e fwcfg.Entry) entryItem {
 	return entryItem{e.Name, e.Source.String(), e.File, report.Options{Secrets: a.showSecrets}.Data(e.Data), e.GenID}
 }
 
-func (e entryItem) String() string {
+type entryList []entryItem
+
+func (l entryList) lines() (lines []string) {
+	for _, e := range l {
+		lines = append(lines, e.lines()...)
+	}
+	return lines
+}
+
+func (e entryItem) lines() []string {
 	content := "file " + syntax.Printable(e.File)
 	if e.Data != "" {
 		content = "inline " + e.Data
 	} else if e.GenID != "" {
 		content = "generator " + syntax.Printable(e.GenID)
 	}
-	return strings.TrimLeft(syntax.Printable(e.Name)+" ("+e.Source+"): "+content, " ")
+	return strings.Split(strings.TrimLeft(syntax.Printable(e.Name)+" ("+e.Source+"): "+content, " "), "\n")
 }

@@ -49,21 +49,10 @@ reports the rest on standard error.`,
 }
 
 func (a *app) lint(d *domainxml.Document) ([]lint.Finding, error) {
-	return lint.Options{Libvirt: string(a.libvirt)}.Check(d)
-}
-
-func (a *app) expandFolders(args []string) []string {
-	var files []string
-	for _, arg := range args {
-		if !isFolder(arg) {
-			files = append(files, arg)
-			continue
-		}
-		for _, name := range a.listDomains(arg) {
-			files = append(files, filepath.Join(arg, name))
-		}
+	if err := needDomains(d); err != nil {
+		return nil, err
 	}
-	return files
+	return lint.Options{Libvirt: string(a.libvirt)}.Check(d)
 }
 
 func (a *app) fixAll(files []string) error {
@@ -73,7 +62,7 @@ func (a *app) fixAll(files []string) error {
 	audits := make([]audit, len(files))
 	for i, file := range files {
 		audits[i].file = file
-		audits[i].err = a.edit(file, func(d *domainxml.Document) (err error) {
+		audits[i].err = a.editDocument(file, func(d *domainxml.Document) (err error) {
 			for _, f := range lint.Fix(d) {
 				if !a.json {
 					a.stderr.line(green, file+": fixed: "+f.String())
@@ -95,7 +84,8 @@ func serious(findings []lint.Finding) bool {
 
 func printFindings(s *stream, prefix string, findings []lint.Finding) {
 	colours := map[lint.Severity]colour{lint.Error: boldRed, lint.Warning: yellow, lint.Hint: cyan}
-	for _, f := range findings {
+	for _, f := range findings[:min(len(findings), maxLines)] {
 		s.line(colours[f.Severity], prefix+f.String())
 	}
+	s.rest(prefix, len(findings), "finding")
 }

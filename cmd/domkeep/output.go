@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	"golang.org/x/term"
 
@@ -19,14 +21,16 @@ import (
 // stream is an output that remembers its first error.
 type stream struct {
 	w                io.Writer
-	terminal, colour bool
+	screen           bool // a person reads it
+	terminal, colour bool // and it takes escape sequences
 	err              error
 }
 
 func newStream(w io.Writer) *stream {
 	file, ok := w.(*os.File)
-	terminal := ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
-	return &stream{w: w, terminal: terminal, colour: terminal && os.Getenv("NO_COLOR") == ""}
+	screen := ok && term.IsTerminal(int(file.Fd()))
+	terminal := screen && os.Getenv("TERM") != "dumb"
+	return &stream{w: w, screen: screen, terminal: terminal, colour: terminal && os.Getenv("NO_COLOR") == ""}
 }
 
 func (s *stream) Write(data []byte) (int, error) {
@@ -51,6 +55,15 @@ func (s *stream) text(text string) {
 		lines[i] = strings.Join(cells, "\t")
 	}
 	s.raw([]byte(strings.Join(lines, "\n") + "\n"))
+}
+
+// value prints a text as it is, unless that could steer a terminal.
+func (s *stream) value(text string) {
+	if s.screen {
+		s.text(text)
+	} else {
+		s.raw([]byte(text + "\n"))
+	}
 }
 
 type colour string
@@ -84,7 +97,7 @@ func printJSON[T any](s *stream, value T) {
 	var out []byte
 	for _, r := range buffer.String() {
 		if r == '\n' || unicode.IsGraphic(r) {
-			out = append(out, string(r)...)
+			out = utf8.AppendRune(out, r)
 			continue
 		}
 		for _, unit := range utf16.Encode([]rune{r}) {
@@ -94,14 +107,30 @@ func printJSON[T any](s *stream, value T) {
 	s.raw(out)
 }
 
+// maxLines is the most that a report for a person lists of one file.
+const maxLines = 1000
+
+// rest counts what a report on total items leaves out.
+func (s *stream) rest(prefix string, total int, noun string) {
+	if total > maxLines {
+		s.line(plain, prefix+"and "+count(total-maxLines, "more "+noun))
+	}
+}
+
+// progress replaces the last line of a terminal, or clears it.
+func (s *stream) progress(text string) {
+	if s.terminal {
+		s.raw([]byte("\r\x1b[K" + text))
+	}
+}
+
 // printChanges prints a line for each change, the losses first.
 func printChanges(s *stream, prefix string, report diff.Report) {
-	for _, c := range report.Lost() {
-		s.line(boldRed, prefix+"! "+c.String())
-	}
-	for _, c := range report {
+	sorted := append(report.Lost(), slices.DeleteFunc(slices.Clone(report), diff.Change.Lost)...)
+	for _, c := range sorted[:min(len(sorted), maxLines)] {
 		switch {
 		case c.Lost():
+			s.line(boldRed, prefix+"! "+c.String())
 		case c.Kind == diff.Added:
 			s.line(green, prefix+"+ "+c.String())
 		case c.Kind == diff.Removed:
@@ -110,6 +139,7 @@ func printChanges(s *stream, prefix string, report diff.Report) {
 			s.line(yellow, prefix+"~ "+c.String())
 		}
 	}
+	s.rest(prefix, len(sorted), "change")
 }
 
 func (a *app) printReport(s *stream, report diff.Report) {

@@ -18,20 +18,12 @@ func (a *app) portsCommand() *cobra.Command {
 Each device has the address and the by-path name that the guest will see. What the
 domain leaves to libvirt is marked as predicted. An i440fx has slots and no ports.`, `  domkeep ports list node.xml`,
 		func(args []string) error {
-			return a.view(args[0], func(d *domainxml.Document) error {
+			return a.list(args[0], func(d *domainxml.Document) (listing, error) {
 				topology, err := a.pcie().Ports(d)
-				switch {
-				case err != nil:
-					return err
-				case a.json:
-					printJSON(a.stdout, struct {
-						Free  int           `json:"free"`
-						Ports pcie.Topology `json:"ports"`
-					}{topology.Free(), topology})
-				default:
-					a.stdout.text(strings.TrimSuffix(topology.String(), "\n"))
+				if err != nil {
+					return nil, err
 				}
-				return nil
+				return portsListing{topology.Free(), topology}, nil
 			})
 		})
 	reserve := command("reserve N FILE", `Make sure that at least N PCIe ports are free for hotplug.
@@ -61,3 +53,12 @@ After that no later edit, and no upgrade of libvirt, moves a device.`, `  domkee
 }
 
 func (a *app) pcie() pcie.Options { return pcie.Options{Libvirt: string(a.libvirt)} }
+
+type portsListing struct {
+	Free  int           `json:"free"`
+	Ports pcie.Topology `json:"ports"`
+}
+
+func (l portsListing) lines() []string {
+	return strings.Split(strings.TrimSuffix(l.Ports.String(), "\n"), "\n")
+}

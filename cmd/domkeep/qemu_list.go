@@ -17,7 +17,11 @@ type qemuListing struct {
 	Capabilities capabilityList `json:"capabilities"`
 	Overrides    []overrideItem `json:"overrides"`
 	Deprecation  string         `json:"deprecation"`
+
+	text []string
 }
+
+func (l qemuListing) lines() []string { return l.text }
 
 type envItem struct {
 	Name  string `json:"name"`
@@ -39,24 +43,17 @@ type overrideItem struct {
 func (a *app) qemuListCommand() *cobra.Command {
 	return a.reports(command("list FILE", "List the content of the qemu namespace that libvirt acts on.", `  domkeep qemu list node.xml`,
 		func(args []string) error {
-			return a.view(args[0], func(d *domainxml.Document) error {
-				a.listQEMU(d)
-				return nil
-			})
+			return a.list(args[0], func(d *domainxml.Document) (listing, error) { return a.listQEMU(d), nil })
 		}))
 }
 
-func (a *app) listQEMU(d *domainxml.Document) {
+func (a *app) listQEMU(d *domainxml.Document) qemuListing {
 	root, shown, capabilities := rootOf(d), report.Options{Secrets: a.showSecrets}, qemuns.Capabilities(d)
 	listing := qemuListing{
 		Args: []string{}, Env: []envItem{}, Overrides: []overrideItem{}, Deprecation: qemuns.Deprecation(d),
 		Capabilities: capabilityList{append([]string{}, capabilities.Add...), append([]string{}, capabilities.Del...)},
 	}
-	line := func(kind, text string) {
-		if !a.json {
-			a.stdout.line(plain, fmt.Sprintf("%-14s %s", kind, text))
-		}
-	}
+	line := func(kind, text string) { listing.text = append(listing.text, fmt.Sprintf("%-14s %s", kind, text)) }
 	for _, o := range qemu.Options(root) {
 		for _, n := range o.Nodes {
 			listing.Args = append(listing.Args, shown.Value(n, "value", n.Get("value")))
@@ -84,7 +81,5 @@ func (a *app) listQEMU(d *domainxml.Document) {
 	if listing.Deprecation != "" {
 		line("deprecation", listing.Deprecation)
 	}
-	if a.json {
-		printJSON(a.stdout, listing)
-	}
+	return listing
 }

@@ -24,7 +24,7 @@ such as a device's address, goes to standard error, and the exit status is 1.`,
   domkeep restore before.xml after.xml --strict
   domkeep restore before.xml after.xml --only /domain/qemu:commandline --only //controller`,
 		func(args []string) error {
-			original, err := a.load(args[0])
+			original, err := a.loadDomains(args[0])
 			if err != nil {
 				return err
 			}
@@ -32,7 +32,7 @@ such as a device's address, goes to standard error, and the exit status is 1.`,
 				o.Only = xpath.Selector(only...)
 			}
 			return a.edit(args[1], func(damaged *domainxml.Document) error {
-				remaining, err := o.Restore(damaged, original)
+				remaining, err := o.Restore(damaged, counterpart(original, damaged))
 				if len(remaining) == 0 {
 					return err
 				}
@@ -77,8 +77,8 @@ func (a *app) reconcileOptions(flags reconcileFlags) reconcile.Options {
 
 func (a *app) loadDesired(name string, flags reconcileFlags) (desired *domainxml.Document, o reconcile.Options, err error) {
 	o = a.reconcileOptions(flags)
-	if desired, err = a.load(name); err == nil && flags.previous != "" {
-		o.Previous, err = a.load(flags.previous)
+	if desired, err = a.loadDomains(name); err == nil && flags.previous != "" {
+		o.Previous, err = a.loadDomains(flags.previous)
 	}
 	return desired, o, err
 }
@@ -98,6 +98,8 @@ moves a device in the guest, a warning says so.`,
 				return err
 			}
 			return a.edit(args[1], func(live *domainxml.Document) error {
+				o, desired := o, counterpart(desired, live)
+				o.Previous = counterpart(o.Previous, live)
 				changes, err := reconcile.Apply(live, desired, o)
 				for _, c := range changes {
 					if c.Loss == diff.LossAddress && !a.preview {

@@ -40,7 +40,8 @@ func TestTheCommandLineIsAsRecorded(t *testing.T) {
 		}
 	}
 	list(new(app).rootCommand())
-	for _, item := range []any{changeItem{}, findingItem{}, entryItem{}, matchItem{}, qemuListing{}, envItem{}, capabilityList{}, overrideItem{}, pcie.Port{}, pcie.Device{}} {
+	for _, item := range []any{changeItem{}, findingItem{}, entryItem{}, matchItem{}, qemuListing{}, envItem{}, capabilityList{}, overrideItem{}, pcie.Port{}, pcie.Device{},
+		portsListing{}, fuzzResult{}} {
 		fmt.Fprintln(&surface, "JSON", reflect.TypeOf(item).Name(), jsonFields(reflect.TypeOf(item)))
 	}
 	record := Path("api/commands.txt")

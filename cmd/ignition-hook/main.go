@@ -13,6 +13,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"strings"
 
@@ -24,6 +25,10 @@ func main() {
 	dir := cmp.Or(os.Getenv("EPHEMERAL_DISK_DIR"), ignitionhook.DefaultDir)
 	if len(os.Args) > 1 && os.Args[1] == "serve" {
 		os.Exit(serve(os.Args[2:], dir))
+	}
+	if len(os.Args) == 2 && (os.Args[1] == "--help" || os.Args[1] == "-h") {
+		fmt.Println("usage: ignition-hook serve [FLAGS]; see ignition-hook serve --help\n       onDefineDomain --vmi JSON --domain XML [--ephemeral-disk-dir DIR]")
+		return
 	}
 	sidecar.Main(ignitionhook.New(cmp.Or(dirFlag(os.Args[1:]), dir)), nil)
 }

@@ -1,7 +1,11 @@
-// Package xpath selects parts of a domain by XPath 1.0.
+// Package xpath selects and edits parts of a document by XPath 1.0.
 //
-// The prefixes qemu, lxc, bhyve, xen and vmware mean libvirt's namespaces whatever
-// the document calls them. The document's other prefixes work too.
+// The prefixes qemu, lxc, bhyve, xen and vmware mean libvirt's namespaces whatever the document calls
+// them. The document's other prefixes work too. In a snapshot, a checkpoint or a status file, a path
+// that begins with /domain means each domain inside.
+//
+// Pass a user's text in [Vars], and never paste it into an expression. An edit works on
+// all that its expression selects, and one that fails changes nothing.
 package xpath
 
 import (
@@ -14,6 +18,12 @@ import (
 	engine "github.com/domkeep/domkeep/internal/xpath"
 )
 
+// Vars gives the text that each $name in an expression stands for. It may be nil.
+type Vars map[string]string
+
+// ErrNoMatch says that an edit's expression selects nothing.
+var ErrNoMatch = errors.New("matches nothing")
+
 // Selector returns a selector of all that any of the expressions selects.
 func Selector(expressions ...string) domainxml.Selector { return &union{expressions} }
 
@@ -21,7 +31,7 @@ type union struct{ expressions []string }
 
 func (u *union) Select(d *domainxml.Document) (all []domainxml.Node, err error) {
 	for _, expression := range u.expressions {
-		nodes, err := Select(d, expression)
+		nodes, err := Select(d, expression, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -32,22 +42,30 @@ func (u *union) Select(d *domainxml.Document) (all []domainxml.Node, err error) 
 
 // Select returns the elements and attributes that an expression selects, in document order.
 // Text stands for the element that holds it. Comments are passed over.
-func Select(d *domainxml.Document, expression string) (nodes []domainxml.Node, err error) {
-	if d.Root() == nil {
-		return nil, errors.New("xpath: no document; get one from domainxml.Parse")
+func Select(d *domainxml.Document, expression string, vars Vars) (nodes []domainxml.Node, err error) {
+	matches, err := selectNodes(d, expression, vars)
+	if err != nil {
+		return nil, fmt.Errorf("xpath: %w", err)
 	}
-	matches, err := engine.Select((*syntax.Node)(d.Root()), expression)
 	for _, m := range matches {
 		node := domainxml.Node{Element: (*domainxml.Element)(m.Node)}
-		switch m.Kind {
-		case engine.Scalar:
-			return nil, fmt.Errorf("XPath %q gives a value, not nodes; select elements or attributes", expression)
-		case engine.Comment:
-			continue
-		case engine.Attribute:
+		if m.Kind == engine.Attribute {
 			node.Attr = schema.FormatName(m.Attr)
 		}
-		nodes = append(nodes, node)
+		if m.Kind != engine.Comment && m.Kind != engine.Instruction {
+			nodes = append(nodes, node)
+		}
 	}
-	return nodes, err
+	return nodes, nil
+}
+
+func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }
+
+var errNoDocument = errors.New("no document; get one from domainxml.Parse")
+
+func selectNodes(d *domainxml.Document, expression string, vars Vars) ([]engine.Match, error) {
+	if d.Root() == nil {
+		return nil, errNoDocument
+	}
+	return engine.Nodes(rootOf(d), expression, engine.Variables(vars))
 }

@@ -18,8 +18,24 @@ type Locator struct {
 	lines map[*syntax.Node]int
 }
 
-// Path is Locator.Path for one use.
-func Path(n *syntax.Node) string { return new(Locator).Path(n) }
+// Path is Locator.Path with the memory that n's document has until its next edit.
+func Path(n *syntax.Node) string {
+	memo := n.Memo()
+	memo.Lock()
+	defer memo.Unlock()
+	l := Locator{steps: memo.Notes}
+	path := l.Path(n)
+	memo.Notes = l.steps
+	return path
+}
+
+// Outline returns the path of n without the predicates that tell namesakes apart.
+func Outline(n *syntax.Node) string {
+	if n == nil {
+		return ""
+	}
+	return Outline(n.Parent()) + "/" + nameTest(n.Name())
+}
 
 // Line returns the line of n's start tag.
 func (l *Locator) Line(n *syntax.Node) int {
@@ -38,7 +54,7 @@ func (l *Locator) Line(n *syntax.Node) int {
 // other than any in a namespace URI.
 func (l *Locator) Path(n *syntax.Node) string {
 	var steps []string
-	for ; n != nil; n = n.Parent() {
+	for ; n != nil; n = n.Outer() {
 		if _, known := l.steps[n]; !known {
 			l.nameSiblings(n)
 		}
@@ -61,7 +77,7 @@ func (l *Locator) nameSiblings(n *syntax.Node) {
 	if l.steps == nil {
 		l.steps = map[*syntax.Node]string{}
 	}
-	parent := n.Parent()
+	parent := n.Outer()
 	if parent == nil {
 		l.steps[n] = nameTest(n.Name())
 		return

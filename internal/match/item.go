@@ -44,12 +44,12 @@ type children struct {
 	index  map[syntax.Name]int // only if there are many
 }
 
-// Root returns the item for a domain's root element, or nil for nil.
+// Root returns the item for a root element, or nil for nil.
 func Root(n *syntax.Node, reading Reading) *Item {
 	if n == nil {
 		return nil
 	}
-	return &Item{Node: n, Name: n.Name(), Rule: schema.Root(), reading: reading}
+	return &Item{Node: n, Name: n.Name(), Rule: schema.RuleOf(n), reading: reading}
 }
 
 // Of returns the item for any element of a domain.

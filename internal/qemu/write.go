@@ -3,7 +3,9 @@ package qemu
 import (
 	"errors"
 	"fmt"
+	"math/big"
 	"strconv"
+	"strings"
 
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/schema"
@@ -64,6 +66,15 @@ func ValidEnvName(name string) bool {
 // Behaviors returns the values of qemu:deprecation.
 func Behaviors() []string {
 	return schema.Root().Child(schema.QEMU("deprecation")).Content().Attr("behavior").Texts()
+}
+
+// InDecimal returns the value of a qemu:property, in decimal if it is a hexadecimal number.
+func InDecimal(kind, value string) string {
+	number, ok := new(big.Int).SetString(value, 0)
+	if ok && (kind == "signed" || kind == "unsigned") && strings.HasPrefix(strings.ToLower(strings.TrimPrefix(value, "-")), "0x") {
+		return number.String()
+	}
+	return value
 }
 
 // CheckProperty returns why libvirt would refuse a qemu:property of this type and value.

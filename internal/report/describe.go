@@ -119,7 +119,7 @@ func brief(text string) string {
 func (d *describer) subject(n *syntax.Node) string {
 	parent := n.Parent()
 	if parent == nil {
-		return "domain"
+		return n.Tag()
 	}
 	subject, known := d.subjects[n]
 	if !known {

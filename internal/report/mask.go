@@ -1,7 +1,10 @@
 package report
 
 import (
+	"regexp"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
@@ -16,13 +19,30 @@ func (o Options) Value(n *syntax.Node, attr, value string) string {
 	if o.Secrets {
 		return value
 	}
-	if previous := n.Prev(); attr == "value" && strings.HasSuffix(previous.Tag(), "arg") {
-		option := qemu.Option{Nodes: []*syntax.Node{previous, n}, Flag: previous.Get("value"), Value: value}
-		if f, ok := qemu.EntryOf(option); ok && f.Fault != nil && !strings.ContainsAny(option.Flag, " =") {
-			return schema.Digest(value) // nobody knows which part of it is the payload
-		}
+	if isArg(n) && attr == "value" {
+		return maskArg(previousArg(n).Get("value"), value)
+	}
+	if _, local := syntax.SplitTag(n.Tag()); local == "property" && attr == "value" {
+		return maskItem(n.Get("name"), value)
 	}
 	return schema.Redact(n, attr, value)
+}
+
+func isArg(n *syntax.Node) bool {
+	_, local := syntax.SplitTag(n.Tag())
+	return local == "arg"
+}
+
+// previousArg returns the argument before n, which may be in an earlier block; or nil.
+func previousArg(n *syntax.Node) *syntax.Node {
+	previous := n.Prev()
+	if previous == nil {
+		previous = n.Parent().Prev().Last()
+	}
+	if !isArg(previous) {
+		return nil
+	}
+	return previous
 }
 
 // Args returns the values of qemu:arg elements as a command line.
@@ -50,7 +70,7 @@ func (o Options) Entry(f *qemu.Found) string {
 	case f == nil:
 		return ""
 	case f.Source == qemu.Disk:
-		return "disk with file " + f.File
+		return "disk with file " + o.Value(f.Node(), "file", f.File)
 	case f.Source == qemu.Sysinfo:
 		return o.XML(f.Node())
 	case f.Fault != nil || f.Data == "" || o.Secrets:
@@ -103,5 +123,27 @@ func (o Options) writeXML(out *strings.Builder, n *syntax.Node) {
 	out.WriteString("</" + n.Tag() + ">")
 }
 
-// HasSecret reports whether a report would hide part of the subtree n.
-func HasSecret(n *syntax.Node) bool { return Options{}.XML(n) != Options{Secrets: true}.XML(n) }
+var remark = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)<!--.*?-->|<\?.*?\?>`) })
+
+// Masked returns an element as the document spells it, but with a digest for each value that may be secret, and for each comment.
+func Masked(n *syntax.Node) string {
+	copied := n.Clone()
+	twins := slices.Collect(copied.Walk())
+	for original := range n.Walk() {
+		var changed []syntax.Attr
+		for a := range original.Attrs() {
+			if masked := (Options{}).Value(original, a.Name.Local, a.Value); masked != a.Value {
+				changed = append(changed, syntax.Attr{Name: a.Name, Value: masked})
+			}
+		}
+		// A digest, and what is left of a value that was parsed, can always be written.
+		if twin := twins[0]; changed != nil {
+			_ = twin.EditAttrs(changed, nil)
+		}
+		if text := original.Text(); original.HasText() && (Options{}).Value(original, "", text) != text {
+			_ = twins[0].SetMixedText(Options{}.Value(original, "", text))
+		}
+		twins = twins[1:]
+	}
+	return remark().ReplaceAllStringFunc(copied.String(), func(text string) string { return "<!-- " + schema.Digest(text) + " -->" })
+}

@@ -16,6 +16,27 @@ var ranks = func() map[string]map[syntax.Name]int {
 			qemu:commandline qemu:capabilities qemu:override qemu:deprecation`,
 		"devices": `emulator disk controller lease filesystem interface smartcard serial parallel console channel input tpm
 			graphics sound audio video hostdev redirdev redirfilter hub watchdog memballoon rng nvram panic shmem memory iommu vsock crypto pstore`,
+		"os":  "type firmware init initarg initenv initdir inituser initgroup loader nvram varstore kernel initrd cmdline shim dtb root acpi boot bootmenu bios smbios",
+		"cpu": "model vendor topology cache maxphysaddr feature numa",
+		"features": `acpi apic pae hap viridian privnet hyperv kvm pvspinlock capabilities pmu vmport gic smm ioapic hpt vmcoreinfo htm nested-hv
+			msrs ccf-assist xen cfpc sbbc ibs tcg async-teardown ras ps2 aia`,
+		"hyperv": "relaxed vapic spinlocks vpindex runtime synic stimer reset vendor_id frequencies reenlightenment tlbflush ipi evmcs avic",
+		"kvm":    "hidden hint-dedicated poll-control pv-ipi dirty-ring",
+		"cputune": `shares period quota global_period global_quota emulator_period emulator_quota iothread_period iothread_quota
+			vcpupin emulatorpin iothreadpin emulatorsched vcpusched iothreadsched cachetune memorytune`,
+		"memtune":       "hard_limit soft_limit min_guarantee swap_hard_limit",
+		"memoryBacking": "hugepages nosharepages locked source access allocation discard",
+		"disk": `driver auth source backingStore geometry blockio mirror target throttlefilters iotune readonly shareable transient
+			serial wwn vendor product encryption boot alias acpi address`,
+		"iotune": `total_bytes_sec read_bytes_sec write_bytes_sec total_iops_sec read_iops_sec write_iops_sec total_bytes_sec_max read_bytes_sec_max
+			write_bytes_sec_max total_iops_sec_max read_iops_sec_max write_iops_sec_max size_iops_sec group_name`,
+		"interface": `mac source vlan virtualport bandwidth port ip route portForward script downscript target guest model driver backend
+			filterref teaming tune link mtu coalesce boot alias rom acpi address`,
+		"controller":   "model target driver pcihole64 alias master acpi address",
+		"filesystem":   "driver binary idmap source target readonly boot alias acpi address",
+		"hostdev":      "driver source readonly shareable teaming boot alias rom acpi address",
+		"video":        "driver model alias acpi address",
+		"rng":          "rate backend driver alias acpi address",
 		"commandline":  "qemu:arg qemu:env",
 		"capabilities": "qemu:add qemu:del",
 	} {
@@ -38,7 +59,7 @@ func Place(parent *syntax.Node, name syntax.Name) *syntax.Node {
 		}
 	}
 	after := parent.Last()
-	if rank := ranks[parent.Name().Local]; rank[name] > 0 {
+	if rank := ranks[tagOf(parent)]; rank[name] > 0 {
 		for after != nil && rank[after.Name()] > rank[name] {
 			after = after.Prev()
 		}

@@ -120,7 +120,7 @@ func (all rows) find(f *facts, s setting, result *setting) *row {
 	if s.node.Name().Space != "" {
 		return nil
 	}
-	for _, candidates := range [...][]*row{all[s.node.Tag()], all["*"]} {
+	for _, candidates := range [...][]*row{all[tagOf(s.node)], all["*"]} {
 		for _, r := range candidates {
 			if r.covers(f, s) && (result == nil || f.among(r.becomes, *result, s.node)) {
 				return r
@@ -141,7 +141,7 @@ func (r *row) covers(f *facts, s setting) bool {
 
 func endsWith(n *syntax.Node, place []string) bool {
 	for _, step := range slices.Backward(place) {
-		if n == nil || step != "*" && !n.Is(step) {
+		if n == nil || step != "*" && !n.Is(step) && (step != "domain" || !n.Embedded()) {
 			return false
 		}
 		n = n.Parent()

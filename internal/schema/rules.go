@@ -154,8 +154,11 @@ func (r *Rule) Content() *vocabulary.Content {
 // Foreign reports whether the rule is that of an element inside <metadata>.
 func (r *Rule) Foreign() bool { return r.Opaque && !r.Container }
 
-// RuleOf returns the rule for an element of a domain.
+// RuleOf returns the rule for an element of a domain, or of any other document.
 func RuleOf(n *syntax.Node) *Rule {
+	if n.Other() {
+		return otherRule(n)
+	}
 	if n.Parent() == nil {
 		return Root()
 	}
@@ -167,6 +170,9 @@ func (r *Rule) OrderMatters(n *syntax.Node) bool {
 	if r.Order != OrderedIfUnaddressed {
 		return r.Order == Ordered
 	}
+	if n.Is("controller") {
+		return n.Get("index") == ""
+	}
 	if address := n.Child("address"); address != nil {
 		return address.Get("type") == "pci" && !statesPlace(address)
 	}
@@ -177,6 +183,21 @@ func (r *Rule) OrderMatters(n *syntax.Node) bool {
 		return n.Get("bus") == "usb" || n.Get("bus") == "virtio"
 	}
 	return n.Child("target").Get("port") == ""
+}
+
+// Namesake returns a sibling beside which libvirt would drop or refuse n, since it takes only one; or nil.
+func Namesake(n *syntax.Node) *syntax.Node {
+	rule, parent := RuleOf(n), n.Parent()
+	inMetadata := parent != nil && RuleOf(parent).Opaque && RuleOf(parent).Container && n.Name().Space != ""
+	if !inMetadata && (rule.Term == nil || rule.Term.Repeats || rule.Merged) {
+		return nil
+	}
+	for other := range parent.Children() {
+		if other != n && (other.Name() == n.Name() || inMetadata && other.Name().Space == n.Name().Space) {
+			return other
+		}
+	}
+	return nil
 }
 
 // IsDevice reports whether n is a child of the domain's <devices>.

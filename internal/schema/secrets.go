@@ -4,25 +4,49 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-const secretWords = `passw|passphrase|secret|token|credential|(?:private|api|access)[-_]?key|user[-_]?data|ignition`
+// A value is one of two kinds. What libvirt's schema describes is shown, but for the few places that it has
+// for secrets, and for what a URL can carry. What people fill in as they like (QEMU's arguments and
+// variables, metadata, a kernel's command line) is masked, unless its shape or its name shows it to be harmless.
 
-// The patterns are compiled on first use, so that importing the library costs nothing.
+// pattern compiles on first use, so that importing the library costs nothing.
+func pattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
+}
+
+const secretWords = `passw|passphrase|secret|token|credential|cookie|(?:private|api|access)[-_]?key|user[-_]?data|ignition`
+
 var (
-	secretName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)` + secretWords + `|(?:^|_)(?:key|pass|pw)$`) })
-	// A secret runs to the end of the value: in a malformed option nobody knows where it stops.
-	secretInText = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(?:` + secretWords + `)[\w.-]*"?(?:=|\s*:\s*["{])|://[^/@:\s]*:(?:[^/@\s]*@)`)
-	})
-	secretInArg = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(?:^|[,{\s])\s*"?(?:string|data|cookie)"?\s*[=:]`)
-	})
+	secretName = pattern(`(?i)` + secretWords + `|(?:^|[_.-])(?:key|pass|pwd?|pin|otp|code|auth)$|^(?:string|data)$`)
+	// In running text nobody knows where a secret stops, so it runs to the end.
+	secretInText = pattern(`(?i)(?:` + secretWords + `|\b(?:key|pwd))[\w.-]*"?\s*[=:]|-----BEGIN `)
+	anyURL       = pattern(`://\S+`)
+	// tooSmallToHide matches a switch, a small number, a size, a version, a date and a PCI or MAC address.
+	tooSmallToHide = pattern(`(?i)^\s*(?:on|off|true|false|yes|no|none|auto|default|-?\d{1,5}(?:[.-]\d{1,4}){0,3}[kmgt]?i?b?|0x[0-9a-f]{1,4}(?:\.(?:0x)?\d)?|` +
+		`[0-9a-f]{1,4}(?::[0-9a-f]{2}){1,5}(?:\.\d)?)?\s*$`)
+	// plainValue matches a name, a number, a path and an address.
+	plainValue = pattern(`^[\pL\pN_ ./+*:~\[\]-]{0,255}$`)
 )
+
+// harmlessNames lists, for each kind of free-form value, the names under which a plain one is shown.
+var harmlessNames = map[string]string{
+	"env":      "DISPLAY|WAYLAND_DISPLAY|XDG_*|HOME|PATH|TMPDIR|TZ|LANG|LC_*|LD_*|QEMU_AUDIO_*|QEMU_PA_*|QEMU_ALSA_*|PULSE_SERVER|PIPEWIRE_*|SDL_*|GDK_*|MESA_*|SPICE_DEBUG*|G_DEBUG|G_MESSAGES_DEBUG",
+	"metadata": "version|rev|revision|role|team|tier|flavor|arch",
+	"kernel":   "console|earlycon|root|rootfstype|rootflags|init|rdinit|ip|loglevel|panic|net.ifnames|*iommu|*.platform.id|*.firstboot|*.first_boot|*.oem.id|*.config.url|inst.ks|inst.repo|systemd.*",
+}
+
+// harmlessMetadata lists the places in well-known applications' metadata.
+var harmlessMetadata = map[string]string{
+	"http://libosinfo.org/xmlns/libvirt/domain/1.0": "id",
+	"http://kubevirt.io":                            "uid|deletionGracePeriodSeconds|*Timestamp|migrationUID",
+	"http://openstack.org/xmlns/libvirt/nova/1.1":   "name|uuid|type|address|creationTime|package|user|project",
+}
 
 // Digest stands for a secret in a report.
 func Digest(secret string) string {
@@ -30,73 +54,128 @@ func Digest(secret string) string {
 	return fmt.Sprintf("[%d bytes, sha256:%x]", len(secret), sum[:4])
 }
 
-// Redact returns the value of an attribute of n (or its text, if attr is "")
-// with a digest in place of any password or inline payload.
+// SecretName reports whether a name says that its value is a secret.
+func SecretName(name string) bool { return secretName().MatchString(name) }
+
+// FreeForm returns a value that people fill in as they like, masked unless it is too small to hide anything.
+// Under a name that is known to be harmless a plain one is shown too, and of a URL its host and path.
+func FreeForm(name, value string, known bool) string {
+	switch _, _, place, _ := splitURL(value); {
+	case value == "" || !known && !SecretName(name) && tooSmallToHide().MatchString(value):
+		return value
+	case known && plainValue().MatchString(place) && !secretInText().MatchString(place) && (place == value || !strings.ContainsAny(value, " \t\n")):
+		return maskURLs(value)
+	}
+	return Digest(value)
+}
+
+// Redact returns the value of an attribute of n (or its text, if attr is "") with a digest in place
+// of whatever may be secret. Of a QEMU argument it can tell nothing; package report does.
 func Redact(n *syntax.Node, attr, value string) string {
 	_, local := syntax.SplitTag(n.Tag())
-	switch {
+	isValue := attr == "" || attr == "value"
+	switch rule := RuleOf(n); {
 	case value == "":
 		return ""
-	case whollySecret(n, local, attr):
+	case inSecretPlace(n, local, attr):
 		return Digest(value)
-	case local == "arg" || local == "initarg":
-		return RedactArg(value)
+	case isValue && (local == "env" || local == "initenv"):
+		return FreeForm(n.Get("name"), value, MatchesAny(harmlessNames["env"], n.Get("name")))
+	case isValue && slices.Contains([]string{"arg", "initarg", "property"}, local):
+		return FreeForm(n.Get("name"), value, false)
+	case isValue && (local == "cmdline" || local == "bootloader_args") && !rule.Opaque:
+		return KernelArgs(value)
+	case rule.Opaque || rule.Term == nil && n.Name().Space != "" && !MeantForQEMU(n.Name()):
+		return redactMetadata(n, local, attr, value)
 	}
-	return redactFrom(value, secretStart(value))
+	if head, query, ok := strings.Cut(value, "?"); ok && local == "source" && attr == "name" && query != "" {
+		return maskText(head) + "?" + Digest(query)
+	}
+	return maskText(value)
 }
 
-func whollySecret(n *syntax.Node, local, attr string) bool {
-	switch attr {
-	case "passwdValidTo", "name":
-		return false
-	case "", "value":
-		parent := n.Parent()
-		return local == "cookie" || local == "session" || local == "dhCert" ||
-			local == "entry" && (parent.Tag() == "sysinfo" || parent.Tag() == "oemStrings") ||
-			underSecretName(n) || secretName().MatchString(n.Get("name")) || secretName().MatchString(n.Get("key"))
-	case "key":
-		return false
+func inSecretPlace(n *syntax.Node, local, attr string) bool {
+	if attr != "" && attr != "value" {
+		return attr == "query" || attr != "passwdValidTo" && attr != "key" && SecretName(attr)
 	}
-	return secretName().MatchString(attr)
-}
-
-func underSecretName(n *syntax.Node) bool {
-	for ; n.Parent() != nil; n = n.Parent() {
-		if _, local := syntax.SplitTag(n.Tag()); local != "key" && secretName().MatchString(local) {
+	parent := n.Parent()
+	if slices.Contains([]string{"cookie", "session", "dhCert", "idAuth", "hostData"}, local) || local == "entry" && (parent.Tag() == "sysinfo" || parent.Tag() == "oemStrings") {
+		return true
+	}
+	for x := n; x.Parent() != nil; x = x.Parent() {
+		if _, name := syntax.SplitTag(x.Tag()); !x.Parent().Is("lease") && SecretName(name) {
 			return true
 		}
 	}
-	return false
+	return SecretName(n.Get("name")) || SecretName(n.Get("key"))
 }
 
-// RedactArg is Redact for an argument of QEMU.
-func RedactArg(arg string) string {
-	start := secretStart(arg)
-	if match := secretInArg().FindStringIndex(arg); match != nil {
-		start = min(start, match[1])
+func redactMetadata(n *syntax.Node, local, attr, value string) string {
+	if attr != "" {
+		local = attr
 	}
-	if at := strings.Index(arg, "value="); at >= 0 && strings.Contains(arg, "type=11") { // SMBIOS OEM strings
-		start = min(start, at+len("value="))
-	}
-	return redactFrom(arg, start)
+	own, wellKnown := harmlessMetadata[n.Name().Space]
+	return FreeForm(local, value, wellKnown && MatchesAny(own, local) || len(value) <= 24 && MatchesAny(harmlessNames["metadata"], local))
 }
 
-func secretStart(value string) int {
-	match := secretInText().FindStringIndex(value)
-	switch {
-	case match == nil:
-		return len(value)
-	case value[match[0]] == ':':
-		return match[0] + len("://")
+// KernelArgs masks a kernel's command line word by word.
+func KernelArgs(line string) string {
+	words := strings.Split(line, " ")
+	for i, word := range words {
+		name, value, assigned := strings.Cut(word, "=")
+		switch {
+		case strings.ContainsAny(word, `"'`): // a value with spaces in it begins
+			return strings.Join(append(words[:i], Digest(strings.Join(words[i:], " "))), " ")
+		case assigned && IsWord(name):
+			words[i] = name + "=" + FreeForm(name, value, MatchesAny(harmlessNames["kernel"], name))
+		case !MatchesAny("ro|rw|quiet|splash|single|debug|rhgb|nomodeset|noapic|nosmt|--|---", word):
+			words[i] = FreeForm("", word, false)
+		}
 	}
-	return match[1]
+	return strings.Join(words, " ")
 }
 
-func redactFrom(value string, start int) string {
-	if start >= len(value) {
+var word = pattern(`^[A-Za-z][\w.-]{0,63}$`)
+
+// IsWord reports whether text has the shape of a key.
+func IsWord(text string) bool { return word().MatchString(text) }
+
+func maskText(value string) string {
+	if !strings.ContainsAny(value, ":=") && !strings.Contains(value, "-----") {
 		return value
 	}
-	return value[:start] + Digest(value[start:])
+	value = maskURLs(value)
+	if match := secretInText().FindStringIndex(value); match != nil && match[1] < len(value) {
+		return value[:match[1]] + Digest(value[match[1]:])
+	}
+	return value
+}
+
+// maskURLs masks the user and the query of each URL in text.
+func maskURLs(text string) string {
+	return anyURL().ReplaceAllStringFunc(text, func(url string) string {
+		scheme, user, place, query := splitURL(url)
+		if user != "" {
+			place = Digest(user) + "@" + place
+		}
+		if len(query) > 1 {
+			query = query[:1] + Digest(query[1:])
+		}
+		return scheme + place + query
+	})
+}
+
+// splitURL takes all for the user if it is unclear whether an @ is in the query, or a ? in the password.
+func splitURL(url string) (scheme, user, place, query string) {
+	scheme, place, found := strings.Cut(url, "://")
+	if !found {
+		return "", "", url, ""
+	}
+	at, mark := strings.LastIndexByte(place, '@'), strings.IndexAny(place+"?", "?#")
+	if at > mark {
+		return scheme + "://", place, "", ""
+	}
+	return scheme + "://", place[:max(0, at)], place[at+1 : mark], place[mark:]
 }
 
 // HiddenInDumps reports whether libvirt dumps an attribute of n only with --security-info.

@@ -43,7 +43,7 @@ var table = map[string]*Rule{
 	// Devices. libvirt sorts disks by target and controllers by index.
 	"devices/disk": {Variant: typed("source"), Keys: keys(
 		"target/@dev", byAlias, "serial", "wwn", "source/@file", "source/@dev", "source/@pool+source/@volume", "source/@protocol+source/@name", byPCIAddress)},
-	"devices/controller": {Kind: "type", Variant: typed("model", "target"), Keys: keys(
+	"devices/controller": {Order: OrderedIfUnaddressed, Kind: "type", Variant: typed("model", "target"), Keys: keys(
 		"@type+@index", "@type+@index+@model", byAlias, byPCIAddress)},
 	"devices/interface":  device("", typed("source"), "mac/@address", byAlias, "?target/@dev", byPCIAddress),
 	"devices/filesystem": device("", typed("source"), "target/@dir", byAlias, "source/@dir", byPCIAddress),

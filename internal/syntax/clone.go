@@ -15,7 +15,11 @@ func (n *Node) Clone() *Node {
 		}
 		return to
 	}
-	return clone(n)
+	root := clone(n)
+	if root.memo() != nil {
+		root.extra = &extra{root.extra.run, new(Memo)}
+	}
+	return root
 }
 
 func (n *Node) count() int {
@@ -33,7 +37,7 @@ func Atomically(n *Node, edit func() error) (err error) {
 		at    *Node
 		value Node
 	}
-	root := n.Root()
+	root := n.Top()
 	snapshot := make([]saved, 0, root.count())
 	for x := range root.Walk() {
 		snapshot = append(snapshot, saved{x, *x})
@@ -54,6 +58,7 @@ func Atomically(n *Node, edit func() error) (err error) {
 		for _, s := range snapshot {
 			*s.at = s.value
 		}
+		root.Memo().Notes = nil
 	}()
 	err = edit()
 	done = err == nil

@@ -11,7 +11,7 @@ import (
 // respell replaces the element's own source text. Its children keep theirs.
 func (n *Node) respell(lead, startTag, tail, endTag string) {
 	nameLength := n.nameEnd - n.tagStart
-	n.src = lead + startTag + tail + endTag
+	n.src, n.flags = lead+startTag+tail+endTag, n.flags&^(leadRun|tailRun)
 	n.tagStart = uint32(len(lead))
 	n.nameEnd = n.tagStart + nameLength
 	n.tagEnd = n.tagStart + uint32(len(startTag))
@@ -20,8 +20,11 @@ func (n *Node) respell(lead, startTag, tail, endTag string) {
 }
 
 func (n *Node) touch() {
-	for ; n != nil && n.flags&edited == 0; n = n.parent {
-		n.flags |= edited
+	for n.flags |= edited; n.parent != nil; n = n.parent {
+		n.parent.flags |= edited
+	}
+	if memo := n.memo(); memo != nil {
+		memo.Notes = nil
 	}
 }
 
@@ -113,7 +116,7 @@ func (n *Node) EditAttrs(set []Attr, remove []Name) error {
 	}
 
 	st := styleNear(n)
-	tag := append(make([]byte, 0, 256), n.src[n.tagStart:n.nameEnd]...)
+	tag := append(make([]byte, 0, 128+n.tagEnd-n.tagStart), n.src[n.tagStart:n.nameEnd]...)
 	separator := " "
 	a := n.rawAttrs()
 	for a.next() {
@@ -247,14 +250,38 @@ func (n *Node) SetMixedText(text string) error {
 	}
 }
 
+// SetTextAt replaces one of the element's texts, counted from 0. Text and CDATA that touch are one.
+func (n *Node) SetTextAt(index int, text string) error {
+	if err := CheckText(text); err != nil {
+		return err
+	}
+	st := styleNear(n)
+	for c := n.first; index >= 0; c = c.next {
+		gap := n.gapBefore(c)
+		for start, end := range texts(gap) {
+			if index--; index == -1 {
+				n.setGapBefore(c, gap[:start]+string(st.appendEscaped(nil, text, 0))+gap[end:])
+			}
+		}
+		if c == nil {
+			break
+		}
+	}
+	return nil
+}
+
 // SetPrefix respells the element's name with prefix, which must be bound.
 func (n *Node) SetPrefix(prefix string) {
 	_, local := SplitTag(n.Tag())
-	tag, rest, endTag := prefix+":"+local, n.src[n.nameEnd:n.tagEnd], n.endTag()
+	n.rename(prefix + ":" + local)
+	n.flags |= prefixed
+}
+
+func (n *Node) rename(tag string) {
+	rest, endTag := n.src[n.nameEnd:n.tagEnd], n.endTag()
 	if endTag != "" {
 		endTag = "</" + tag + ">"
 	}
 	n.respell(n.lead(), "<"+tag+rest, n.tail(), endTag)
 	n.nameEnd = n.tagStart + 1 + uint32(len(tag))
-	n.flags |= prefixed
 }

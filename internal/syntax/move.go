@@ -47,21 +47,33 @@ func (n *Node) unlink() {
 // its line if it had one to itself. Comments and text around it stay.
 func (n *Node) Remove() {
 	p, next := n.parent, n.next
-	before, after := n.lead(), p.gapBefore(next)
-	indent := indentation(before)
+	before, after := n.leadGap(), p.tailGap()
+	if next != nil {
+		after = next.leadGap()
+	}
+	indent, start := indentation(before.rest), after.rest
+	if after.run != nil {
+		start = after.run.start
+	}
 	switch {
-	case holdsText(before) || holdsText(after):
+	case before.holdsText() || after.holdsText():
 		// White space counts in mixed content. The halves must not join into ]]>.
-		if strings.HasSuffix(before, "]") || strings.HasPrefix(after, ">") {
-			after = escapeEarlyGreaterThan(after)
+		if strings.HasSuffix(before.rest, "]") || strings.HasPrefix(after.rest, ">") || before.run != nil {
+			after.rest = escapeEarlyGreaterThan(after.rest)
 		}
-	case startsLine(indent) && !startsLine(strings.TrimLeft(after, " \t")) && (next != nil || !Blank(after)):
-		after = strings.TrimLeft(after, " \t") // what shares the line moves up to its start
+	case startsLine(indent) && !startsLine(strings.TrimLeft(start, " \t")) && (next != nil || !Blank(start)):
+		if after.run == nil {
+			after.rest = strings.TrimLeft(start, " \t") // what shares the line moves up to its start
+		}
 	default:
-		before = strings.TrimSuffix(before, indent)
+		before.rest = strings.TrimSuffix(before.rest, indent)
 	}
 	n.unlink()
-	p.setGapBefore(next, before+after)
+	if after.run == nil {
+		p.setLongGap(next, gap{before.run, before.rest + after.rest})
+	} else {
+		p.setLongGap(next, gap{before.run.then(runOf(before.rest)).then(after.run), after.rest})
+	}
 }
 
 func escapeEarlyGreaterThan(gap string) string {
@@ -140,27 +152,36 @@ func Permute(order []*Node) error {
 			n.parent.link(places[i].holder, n)
 		}
 	}
-	var strangers []*Node
+	var rescoped []*Node
 	for i, p := range places {
 		if p.holder == nil {
 			continue
 		}
 		n, parent := order[i], p.holder.parent
 		if n.parent.scope != parent.scope {
-			strangers = append(strangers, n)
+			rescoped = append(rescoped, n)
 		}
 		n.unlink()
 		parent.link(n, p.holder)
 		p.holder.unlink()
 		parent.setGapBefore(n, p.lead)
 	}
-	for _, n := range strangers {
+	for _, n := range rescoped {
 		if _, err := n.parent.Insert(n, n, nil); err != nil {
 			return err
 		}
 		n.Remove()
 	}
 	return nil
+}
+
+// Exchange moves an element to the place of its sibling old, which goes.
+func Exchange(old, n *Node) {
+	n.Remove()
+	lead := old.lead()
+	old.parent.link(n, old)
+	old.unlink()
+	n.parent.setGapBefore(n, lead)
 }
 
 // InDocumentOrder returns a sorted copy of a list of elements other than the root.
@@ -172,7 +193,7 @@ func InDocumentOrder(nodes []*Node) []*Node {
 		if top == nil {
 			top = n.parent
 		} else if top != n.parent {
-			top = n.Root()
+			top = n.Top()
 		}
 	}
 	sorted := make([]*Node, 0, len(nodes))

@@ -18,6 +18,7 @@ type Node struct {
 	parent, first, next *Node
 	prev                *Node // circular: the first child's prev is the last child
 	scope               *Scope
+	extra               *extra
 
 	// src is lead, start tag, children, tail and end tag. Once the node is
 	// marked edited, the children's part is stale or gone.
@@ -26,7 +27,7 @@ type Node struct {
 	flags                                          flag
 }
 
-type flag uint8
+type flag uint16
 
 const (
 	edited    flag = 1 << iota // src no longer holds the whole subtree
@@ -36,6 +37,10 @@ const (
 	qualified                  // an attribute name holds a colon
 	isRoot
 	asciiOnly // on the root: new text must be written as character references
+	embedded
+	otherRoot
+	leadRun // the lead begins with extra.run
+	tailRun
 )
 
 // Name is an expanded name. An unbound prefix stays part of Local, as in libxml2.
@@ -44,9 +49,9 @@ type Name struct{ Space, Local string }
 // Plain returns the name local in no namespace.
 func Plain(local string) Name { return Name{Local: local} }
 
-func (n *Node) lead() string     { return n.src[:n.tagStart] }
+func (n *Node) lead() string     { return n.leadGap().String() }
 func (n *Node) startTag() string { return n.src[n.tagStart:n.tagEnd] }
-func (n *Node) tail() string     { return n.src[n.tailStart:n.endStart] }
+func (n *Node) tail() string     { return n.tailGap().String() }
 func (n *Node) endTag() string   { return n.src[n.endStart:] }
 
 // Tag returns the element's name as the document spells it.
@@ -81,7 +86,7 @@ func (n *Node) isPlain(local string) bool {
 
 // Parent returns the enclosing element, or nil.
 func (n *Node) Parent() *Node {
-	if n == nil {
+	if n == nil || n.flags&embedded != 0 {
 		return nil
 	}
 	return n.parent
@@ -121,14 +126,14 @@ func (n *Node) Prev() *Node {
 
 // Root returns the outermost ancestor, or n itself.
 func (n *Node) Root() *Node {
-	for n != nil && n.parent != nil {
+	for n.Parent() != nil {
 		n = n.parent
 	}
 	return n
 }
 
 // Attached reports whether the element is part of a document.
-func (n *Node) Attached() bool { return n != nil && n.Root().flags&isRoot != 0 }
+func (n *Node) Attached() bool { return n != nil && n.Top().flags&isRoot != 0 }
 
 // Children yields the child elements. The loop may remove the one in hand.
 func (n *Node) Children() iter.Seq[*Node] {

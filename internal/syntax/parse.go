@@ -10,6 +10,8 @@ import (
 const (
 	MaxSize  = 16 << 20
 	MaxDepth = 256
+	// MaxNodes counts elements and attributes together. A domain with 1,000 disks has about 20,000.
+	MaxNodes = 400_000
 )
 
 // Error says where and why input is not acceptable XML.
@@ -63,7 +65,9 @@ func parse(data []byte, outer *Scope, scratch *Scratch) (Document, error) {
 	if err != nil {
 		return Document{}, err
 	}
-	root.flags |= isRoot
+	if root.flags |= isRoot; scratch == nil {
+		root.extra = newMemo()
+	}
 	if enc.singleByte() {
 		root.flags |= asciiOnly
 	}
@@ -90,6 +94,7 @@ func ParseElement(text string, outer *Scope) (*Node, error) {
 type parser struct {
 	s       string
 	nodes   []Node
+	count   int // of elements and attributes
 	scopes  []Scope
 	scratch *Scratch // may be nil
 }
@@ -101,7 +106,7 @@ func (p *parser) fail(offset int, format string, args ...any) error {
 // whole reads the element at start, led by all that precedes it, and checks the rest.
 func (p *parser) whole(start int, outer *Scope, depth int) (n *Node, rest string, err error) {
 	// About a third of a domain's tags are end tags. If there are fewer, tree takes a second slab.
-	p.nodes = p.scratch.take(min((strings.Count(p.s, "<")*7+9)/10, len(p.s)/4+1))
+	p.nodes = p.scratch.take(min((strings.Count(p.s, "<")*7+9)/10, len(p.s)/4+1, MaxNodes))
 	if n, err = p.tree(0, start, outer, depth); err != nil {
 		return nil, "", err
 	}
@@ -143,7 +148,7 @@ func (p *parser) tree(gap, i int, scope *Scope, depth int) (*Node, error) {
 				return nil, p.fail(i, "elements are nested more than %d deep, which libvirt refuses too; flatten them", MaxDepth)
 			}
 			if len(p.nodes) == 0 {
-				p.nodes = make([]Node, min(strings.Count(s[i:], "<"), (len(s)-i)/3+1))
+				p.nodes = make([]Node, min(strings.Count(s[i:], "<"), (len(s)-i)/3+1, MaxNodes))
 			}
 			n, p.nodes = &p.nodes[0], p.nodes[1:]
 			n.src = s[gap:]
@@ -204,6 +209,9 @@ func (p *parser) startTag(n *Node, gap, i int) (int, error) {
 	// seen is a Bloom filter of attribute names; only a hit costs an exact check.
 	var seen, repeats uint64
 	for {
+		if p.count++; p.count > MaxNodes {
+			return 0, p.fail(i, "there are more than %d elements and attributes, far more than any domain has; check what wrote this", MaxNodes)
+		}
 		// Nearly every attribute is one space, a short name in lower case, and a short value.
 		if i+24 <= len(s) && s[i] == ' ' {
 			t := s[i+1 : i+24]

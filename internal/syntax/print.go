@@ -6,11 +6,11 @@ func (n *Node) appendTo(out []byte) []byte {
 	if n.flags&edited == 0 {
 		return append(out, n.src...)
 	}
-	out = append(out, n.src[:n.tagEnd]...)
+	out = append(n.leadGap().run.appendTo(out), n.src[:n.tagEnd]...)
 	for c := n.first; c != nil; c = c.next {
 		out = c.appendTo(out)
 	}
-	return append(out, n.src[n.tailStart:]...)
+	return append(n.tailGap().run.appendTo(out), n.src[n.tailStart:]...)
 }
 
 // size returns the length of what appendTo writes.
@@ -19,6 +19,9 @@ func (n *Node) size() int {
 		return len(n.src)
 	}
 	size := int(n.tagEnd) + len(n.src[n.tailStart:])
+	if n.flags&(leadRun|tailRun) != 0 {
+		size += n.extra.run.size
+	}
 	for c := n.first; c != nil; c = c.next {
 		size += c.size()
 	}
@@ -33,7 +36,7 @@ func (n *Node) String() string {
 	case n.flags&edited == 0:
 		return n.src[n.tagStart:]
 	}
-	return string(n.appendTo(make([]byte, 0, n.size()))[n.tagStart:])
+	return string(n.appendTo(make([]byte, 0, n.size()))[len(n.lead()):])
 }
 
 func (d *Document) print() []byte {
@@ -105,9 +108,9 @@ func Lines(n *Node) map[*Node]int {
 		for c := n.first; c != nil; c = c.next {
 			visit(c)
 		}
-		line += countLines(n.src[n.tailStart:])
+		line += countLines(n.tail()) + countLines(n.endTag())
 	}
-	visit(n.Root())
+	visit(n.Top())
 	return lines
 }
 

@@ -11,7 +11,7 @@ type style struct {
 
 // styleNear takes each trait from the element nearest to n that shows it.
 func styleNear(n *Node) style {
-	root := n.Root()
+	root := n.Top()
 	st := style{asciiOnly: root.flags&asciiOnly != 0}
 	learn := func(x *Node) bool {
 		if a := x.rawAttrs(); st.quote == 0 && a.next() {

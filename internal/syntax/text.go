@@ -74,6 +74,27 @@ func firstPiece(gap string) Piece {
 	return Piece{Kind: kind, Raw: gap[:length]}
 }
 
+// texts yields the start and the end of each stretch of text and CDATA in a gap that is not empty.
+func texts(gap string) iter.Seq2[int, int] {
+	return func(yield func(start, end int) bool) {
+		start, end, empty := 0, 0, true
+		for p := range pieces(gap) {
+			if p.IsText() {
+				end, empty = end+len(p.Raw), empty && p.Value() == ""
+				continue
+			}
+			if !empty && !yield(start, end) {
+				return
+			}
+			end += len(p.Raw)
+			start, empty = end, true
+		}
+		if !empty {
+			yield(start, end)
+		}
+	}
+}
+
 // Content yields the children and all that stands between them, in order.
 func (n *Node) Content() iter.Seq[Piece] {
 	return func(yield func(Piece) bool) {

@@ -34,9 +34,11 @@ func buildTree(root *syntax.Node) *node {
 		n := add(parent, Match{Kind: Element, Node: element})
 		n.attrs = slices.Collect(element.Attrs())
 		var text strings.Builder // text and CDATA that touch are one node
+		texts := 0
 		flush := func() {
 			if text.Len() > 0 {
-				add(n, Match{Kind: Text, Node: element, Value: text.String()})
+				add(n, Match{Kind: Text, Node: element, Value: text.String(), Index: texts})
+				texts++
 				text.Reset()
 			}
 		}
@@ -51,6 +53,8 @@ func buildTree(root *syntax.Node) *node {
 				build(n, p.Element)
 			case syntax.CommentPiece:
 				add(n, Match{Kind: Comment, Node: element, Value: p.Value()})
+			case syntax.InstructionPiece:
+				add(n, Match{Kind: Instruction, Node: element, Value: p.Value()})
 			}
 		}
 		flush()
@@ -87,19 +91,26 @@ type navigator struct {
 	attr int // -1 unless it is on an attribute of at
 }
 
+// instructionNode is a type that the engine does not have, so that only node() matches it.
+const instructionNode xpath.NodeType = 100
+
 func (n *navigator) NodeType() xpath.NodeType {
 	if n.attr >= 0 {
 		return xpath.AttributeNode
 	}
-	return [...]xpath.NodeType{Element: xpath.ElementNode, Text: xpath.TextNode, Comment: xpath.CommentNode, Document: xpath.RootNode}[n.at.Kind]
+	return [...]xpath.NodeType{Element: xpath.ElementNode, Text: xpath.TextNode, Comment: xpath.CommentNode, Document: xpath.RootNode, Instruction: instructionNode}[n.at.Kind]
 }
 
 func (n *navigator) name() (name syntax.Name, prefix string) {
 	switch {
 	case n.attr >= 0:
 		return n.at.attrs[n.attr].Name, n.at.attrs[n.attr].Prefix
+	case n.at.Kind == Instruction:
+		return syntax.Plain(strings.Fields(n.at.Value)[0]), ""
 	case n.at.Kind != Element:
 		return syntax.Name{}, ""
+	case n.at.Node.Embedded() && n.at.parent.Kind == Document:
+		return syntax.Plain("domain"), ""
 	}
 	if name = n.at.Node.Name(); name.Space != "" {
 		// The engine takes a name without a prefix for one without a namespace.
@@ -131,6 +142,8 @@ func (n *navigator) Value() string {
 		return n.at.attrs[n.attr].Value
 	case n.at.Kind == Text || n.at.Kind == Comment:
 		return n.at.Value
+	case n.at.Kind == Instruction:
+		return strings.TrimLeft(strings.TrimPrefix(n.at.Value, n.LocalName()), " \t\n")
 	}
 	var text strings.Builder
 	var gather func(*node)
@@ -145,6 +158,9 @@ func (n *navigator) Value() string {
 	gather(n.at)
 	return text.String()
 }
+
+// Identity spares the engine its own way of telling nodes apart, which is slow and confuses some.
+func (n *navigator) Identity() uint64 { return uint64(n.at.order)<<32 | uint64(n.attr+1) }
 
 func (n *navigator) Copy() xpath.NodeNavigator {
 	copied := *n

@@ -2,14 +2,16 @@
 package xpath
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
 	"strconv"
+	"strings"
+	"sync"
 
 	"github.com/antchfx/xpath"
 
-	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -23,6 +25,7 @@ const (
 	Attribute
 	Text
 	Comment
+	Instruction
 	Document
 	Scalar // the result of an expression that is not a node set
 )
@@ -34,23 +37,63 @@ type Match struct {
 	Attr syntax.Name
 	// Value is the text of anything but an element or the document.
 	Value string
+	// Index says which of its element's texts a Text is, from 0.
+	Index int
 }
 
-// Select evaluates expression on the document of root. The prefixes that the
+var fromDomain = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[\s(\[|,=<>+])/domain(?:$|[^\w.:-])`) })
+
+// Roots returns the documents that an expression is about. In one that holds domains, /domain means each
+// of them. From inside one of those, a path that begins with the holder's name is about the holder.
+func Roots(root *syntax.Node, expression string) []*syntax.Node {
+	if root.Embedded() && strings.Contains(expression, "/"+root.Top().Tag()) {
+		return []*syntax.Node{root.Top()}
+	}
+	if domains := schema.DomainsIn(root); root.Other() && len(domains) > 0 && fromDomain().MatchString(literal().ReplaceAllString(expression, "''")) {
+		return domains
+	}
+	return []*syntax.Node{root}
+}
+
+// Nodes is Select for an expression that must give nodes.
+func Nodes(root *syntax.Node, expression string, variables Variables) ([]Match, error) {
+	matches, err := Select(root, expression, variables)
+	if len(matches) > 0 && matches[0].Kind == Scalar {
+		return nil, fmt.Errorf("XPath %q gives a value, not nodes; select elements or attributes", expression)
+	}
+	return matches, err
+}
+
+// Select evaluates expression on each of its Roots. The prefixes that the
 // document declares are bound too, unless libvirt's take their place.
-func Select(root *syntax.Node, expression string) (matches []Match, err error) {
+func Select(root *syntax.Node, expression string, variables Variables) (all []Match, err error) {
+	for _, root := range Roots(root, expression) {
+		matches, err := evaluate(root, expression, variables)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, matches...)
+	}
+	return all, nil
+}
+
+func evaluate(root *syntax.Node, expression string, variables Variables) (matches []Match, err error) {
 	defer func() {
 		// The engine panics on some expressions that it has compiled.
 		if cause := recover(); cause != nil {
 			matches, err = nil, fmt.Errorf("XPath %q cannot be evaluated: %v", expression, cause)
 		}
 	}()
-	bound := prefixes(root)
+	bound := prefixes(root.Top())
+	expanded, err := expand(expression, bound, variables)
+	if err = cmp.Or(err, unsupported(expression)); err != nil {
+		return nil, err
+	}
 	// The engine stops in silence at the first token that it cannot use. In parentheses it has to complain.
-	_, err = xpath.CompileWithNS("("+expression+")", bound)
+	_, err = xpath.CompileWithNS("("+expanded+")", bound)
 	var compiled *xpath.Expr
 	if err == nil {
-		compiled, err = xpath.CompileWithNS(expandWildcards(expression, bound), bound)
+		compiled, err = xpath.CompileWithNS(expanded, bound)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("XPath %q is malformed (%w); see domkeep get --help for examples", expression, err)
@@ -82,16 +125,4 @@ func prefixes(root *syntax.Node) map[string]string {
 		}
 	}
 	return bound
-}
-
-var literalOrWildcard = regexp.MustCompile(`'[^']*'|"[^"]*"|[\w.-]+:\*`)
-
-// expandWildcards rewrites qemu:*, which the engine never matches.
-func expandWildcards(expression string, bound map[string]string) string {
-	return literalOrWildcard.ReplaceAllStringFunc(expression, func(token string) string {
-		if uri := bound[token[:max(0, len(token)-len(":*"))]]; uri != "" {
-			return "*[namespace-uri()=" + locate.Literal(uri) + "]"
-		}
-		return token
-	})
 }

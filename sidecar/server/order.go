@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -29,7 +30,7 @@ type gate struct {
 
 func newGate(ctx context.Context, l net.Listener, after []string, wait time.Duration) *gate {
 	if after == nil {
-		after = []string{"passt.sock", "slirp.sock"}
+		after = []string{"passt.sock", "slirp.sock", "shim-*.sock"}
 	}
 	return &gate{Listener: l, ctx: ctx, after: after, wait: wait, start: time.Now()}
 }
@@ -44,7 +45,7 @@ func (g *gate) holdBack() {
 	const wholeScan = 3500 * time.Millisecond // the rest of a scan that began too early, the pause, and the next dial to this socket
 	for !g.otherListens() {
 		if len(g.after) == 0 || time.Since(g.start) > g.wait || !g.sleep(50*time.Millisecond) {
-			slog.Info("no other sidecar to run after has shown", "sockets", g.after, "waited", g.wait)
+			slog.Info("no other sidecar to run after has shown", "sockets", g.after, "waited", time.Since(g.start).String())
 			return
 		}
 	}
@@ -64,5 +65,13 @@ func (g *gate) sleep(d time.Duration) (slept bool) {
 // otherListens asks the kernel: each sidecar has a folder of its own, but the pod has one network namespace.
 func (g *gate) otherListens() bool {
 	sockets, _ := os.ReadFile("/proc/net/unix") // without it none is seen, which is logged
-	return slices.ContainsFunc(g.after, func(name string) bool { return strings.Contains(string(sockets), "/"+name+"\n") })
+	for _, line := range strings.Split(string(sockets), "\n") {
+		if slices.ContainsFunc(g.after, func(pattern string) bool {
+			matched, _ := path.Match(pattern, path.Base(line)) // Serve has checked the patterns
+			return matched
+		}) {
+			return true
+		}
+	}
+	return false
 }

@@ -14,7 +14,9 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"path"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -30,8 +32,9 @@ type Options struct {
 	Name string
 	// SocketDir is where the socket goes. The default is /var/run/kubevirt-hooks.
 	SocketDir string
-	// After has the socket names of the sidecars of which one may be in the pod, and must then run
-	// before this one. The default is those of the network bindings, passt.sock and slirp.sock.
+	// After has the socket names, or patterns for them, of the sidecars of which one may be in the pod, and
+	// must then run before this one. The default is passt.sock and slirp.sock, of the network bindings,
+	// and shim-*.sock, of the hooks under sidecar-shim.
 	After []string
 	// Wait is how long after its start the server looks for one of After. The VM's start waits
 	// as long if there is none, so the default is 2 seconds. A negative value means that it looks once.
@@ -54,11 +57,16 @@ func Serve(ctx context.Context, hook sidecar.Hook, o *Options) error {
 	if o != nil {
 		s.Options = *o
 	}
+	for _, pattern := range s.After {
+		if _, err := path.Match(pattern, ""); err != nil || strings.Contains(pattern, "/") || !strings.HasSuffix(pattern, ".sock") {
+			return fmt.Errorf("server: %.80q is not the name of a socket to run after; give one such as passt.sock, without its folder", pattern)
+		}
+	}
 	s.Name = cmp.Or(s.Name, filepath.Base(os.Args[0]))
 	socket := filepath.Join(cmp.Or(s.SocketDir, "/var/run/kubevirt-hooks"), s.Name+".sock")
 	listener, err := listen(socket)
 	if err != nil {
-		return fmt.Errorf("server: %w; the socket's folder must exist and be writable, as KubeVirt's own is in a sidecar", err)
+		return fmt.Errorf("server: %w", err)
 	}
 	s.gate = newGate(ctx, listener, s.After, cmp.Or(s.Wait, 2*time.Second))
 
@@ -83,11 +91,15 @@ func Serve(ctx context.Context, hook sidecar.Hook, o *Options) error {
 func listen(socket string) (net.Listener, error) {
 	if info, err := os.Lstat(socket); err == nil && info.Mode().Type() == fs.ModeSocket {
 		if conn, err := net.Dial("unix", socket); err == nil {
-			return nil, errors.Join(fmt.Errorf("another server has %s", socket), conn.Close())
+			return nil, errors.Join(fmt.Errorf("another server has %s; stop it, or give this one another name", socket), conn.Close())
 		}
 		if err := os.Remove(socket); err != nil {
 			return nil, err
 		}
+	}
+	// A Plugin's sidecar gets only the parent of its folder mounted.
+	if err := os.Mkdir(filepath.Dir(socket), 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("%w; give a folder for the socket that exists, as KubeVirt's own does in a sidecar", err)
 	}
 	return net.Listen("unix", socket)
 }

@@ -183,7 +183,9 @@ func TestAStaleSocketIsTakenOverAndALiveOneIsNot(t *testing.T) {
 	Must(t, err)
 	stale.SetUnlinkOnClose(false)
 	Must(t, errors.Join(stale.Close(), server.Serve(ended, nameHook, o)))
-	Fails(t, server.Serve(ended, nameHook, &server.Options{SocketDir: "/nonexistent"}), "must exist")
+	Fails(t, server.Serve(ended, nameHook, &server.Options{SocketDir: filepath.Join(o.SocketDir, "a/b")}), "that exists")
+	Must(t, server.Serve(ended, nameHook, &server.Options{SocketDir: filepath.Join(o.SocketDir, "plugin")}))
+	Fails(t, server.Serve(ended, nameHook, &server.Options{SocketDir: o.SocketDir, After: []string{"/run/passt.sock"}}), "without its folder")
 }
 
 // discover is a model of virt-launcher's search. It returns the sidecars' names in the order in which they will run.

@@ -36,7 +36,7 @@ func (s *service) handle(_ any, stream grpc.ServerStream) error {
 		err = stream.SendMsg(&reply)
 	}
 	level := map[bool]slog.Level{true: slog.LevelInfo, false: slog.LevelError}[err == nil]
-	slog.Log(stream.Context(), level, "call", "method", method, "code", status.Code(err).String(), "bytes", len(request), "took", time.Since(start))
+	slog.Log(stream.Context(), level, "call", "method", method, "code", status.Code(err).String(), "bytes", len(request), "took", time.Since(start).String())
 	return err
 }
 
@@ -86,19 +86,22 @@ func (s *service) run(domain, vmi []byte) (reply message, err error) {
 	return reply.with(1, domain), nil
 }
 
-// warnOfOrder logs that a network binding may undo the hook's work. Only now is the VMI known.
+// warnOfOrder logs that another sidecar may undo the hook's work. Only now is the VMI known.
 func (s *service) warnOfOrder(vmi []byte) {
 	type nic struct{ Binding, Slirp json.RawMessage }
 	var object struct {
-		Spec struct {
+		Metadata struct{ Annotations map[string]string }
+		Spec     struct {
 			Domain struct{ Devices struct{ Interfaces []nic } }
 		}
 	}
 	if s.gate.behind.Load() || json.Unmarshal(vmi, &object) != nil {
 		return
 	}
-	if slices.ContainsFunc(object.Spec.Domain.Devices.Interfaces, func(n nic) bool { return n.Binding != nil || n.Slirp != nil }) {
-		slog.Warn("the VMI has a network binding whose sidecar did not show in time, so that may run after this hook and undo it; if it has a sidecar, wait longer",
-			"sockets", s.gate.after, "waited", s.gate.wait)
+	var hooks []json.RawMessage
+	_ = json.Unmarshal([]byte(object.Metadata.Annotations["hooks.kubevirt.io/hookSidecars"]), &hooks) // the annotation may be missing
+	if len(hooks) > 1 || slices.ContainsFunc(object.Spec.Domain.Devices.Interfaces, func(n nic) bool { return n.Binding != nil || n.Slirp != nil }) {
+		slog.Warn("the VMI has a network binding or another hook whose sidecar did not show in time, so that may run after this hook and undo it; name its socket, or wait longer",
+			"sockets", s.gate.after, "waited", max(0, s.gate.wait).String())
 	}
 }

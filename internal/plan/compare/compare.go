@@ -104,6 +104,12 @@ func (c *comparer) run() {
 	if c.before != nil && c.after != nil && syntax.Identical(c.before, c.after) {
 		return
 	}
+	if c.before != nil && c.after != nil && (c.before.Other() || c.after.Other()) && c.before.Name() != c.after.Name() {
+		c.report(Finding{Kind: Removed, Loss: LossNone, Before: one(c.before)})
+		c.report(Finding{Kind: Added, Loss: LossNone, After: one(c.after)})
+		c.removedWithin(c.before)
+		return
+	}
 	before, after := match.Root(c.before, match.Meaning), match.Root(c.after, match.Meaning)
 	if c.children(before, after, ordinary); before != nil && after != nil {
 		c.values(before, after, ordinary)
@@ -195,6 +201,10 @@ func one(n *syntax.Node) []*syntax.Node { return []*syntax.Node{n} }
 func (c *comparer) element(before, after *match.Item, o owner) {
 	c.link(before.Node, after.Node)
 	switch top := before.Node.Parent() == c.before; {
+	case before.Node.Embedded() && after.Node.Embedded():
+		inner := comparer{Result: c.Result, before: before.Node, after: after.Node, lossesOnly: c.lossesOnly}
+		inner.run()
+		c.Result = inner.Result
 	case !match.Identical(before, after):
 		c.placing = c.placing || top && schema.Placing(before.Name)
 		c.values(before, after, o)

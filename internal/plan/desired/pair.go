@@ -20,14 +20,9 @@ func (g *group) pair() (p *match.Siblings, before, retracted []*match.Item) {
 	history.Equal()
 	history.ByKey()
 	history.Nearest(func(a, b *match.Item, _ int) bool { return !match.Distinct(a, b) })
-	before = make([]*match.Item, len(g.desired))
 	fresh := map[*match.Item]bool{} // desired elements that the previous domain lacked
 	for j, k := range history.Old {
-		if k != match.None {
-			before[j] = g.previous[k]
-		} else if g.hasPrevious && !g.probing {
-			fresh[g.desired[j]] = true
-		}
+		fresh[g.desired[j]] = k == match.None && g.hasPrevious && !g.probing
 	}
 
 	p = match.New(g.live, g.desired)
@@ -40,6 +35,13 @@ func (g *group) pair() (p *match.Siblings, before, retracted []*match.Item) {
 	}
 	p.Equal()
 	p.Fitting(g.satisfies)
+	g.correct(history, p)
+	before = make([]*match.Item, len(g.desired))
+	for j, k := range history.Old {
+		if k != match.None {
+			before[j] = g.previous[k]
+		}
+	}
 	retracted, leaving := g.trace(p, history)
 
 	// What remains was changed by hand, unless it shows signs of being someone else's.
@@ -48,6 +50,29 @@ func (g *group) pair() (p *match.Siblings, before, retracted []*match.Item) {
 			!leaving[live] && (!fresh[desired] || live.Rule.Foreign() || g.habits.Adds(live.Node))
 	})
 	return p, before, retracted
+}
+
+// correct replaces a guess at a desired element's predecessor by the declaration whose keys its live element has.
+func (g *group) correct(history, p *match.Siblings) {
+	if !slices.Contains(history.Confidence, match.Guessed) {
+		return
+	}
+	origin := match.New(g.live, g.previous)
+	origin.ByKey()
+	open := func(k int) bool {
+		return k == match.None || history.New[k] == match.None || history.Confidence[k] != match.Certain
+	}
+	for j, i := range p.Old {
+		if i == match.None || origin.New[i] == match.None || !open(origin.New[i]) || !open(history.Old[j]) {
+			continue
+		}
+		for _, other := range []int{j, history.New[origin.New[i]]} {
+			if other != match.None && history.Old[other] != match.None {
+				history.Unlink(other)
+			}
+		}
+		history.Link(origin.New[i], j, match.Guessed)
+	}
 }
 
 // trace finds, among the live elements that p has left, those of the previous declarations. It

@@ -138,6 +138,9 @@ func (c Codec[T]) tree(view T, scope *syntax.Scope) (*syntax.Node, error) {
 
 func (c Codec[T]) read(root *syntax.Node) (view T, err error) {
 	defer recoverAs(&err)
+	if root.Embedded() {
+		root = root.Extract("domain").Root
+	}
 	return c.Decode([]byte(root.Normalized()))
 }
 

@@ -54,16 +54,29 @@ type Term struct {
 	After string
 	// When lists the conditions under which the term may stand. All must hold.
 	When []Condition
+	// Rivals are the terms ("@usage") and values ("@scheduler=batch") beside which it may not stand.
+	// Of two terms that are rivals, the later one says so.
+	Rivals []string
 
 	// Values are the enumerated values of an attribute or text.
 	Values []Value
 	// Types names the schema's types for its other values. Without any, Values is complete.
 	Types []string
+	// Limits lists the values that have conditions of their own.
+	Limits []Limit
 
 	// Content is nil unless the term is an element.
 	Content *Content
 	// Repeats says that the element may have namesakes.
 	Repeats bool
+	// Required says that the element is not optional in some variant of its parent.
+	Required bool
+}
+
+// Limit is a condition on some values of a term, or on its <types>. It has no Excluded.
+type Limit struct {
+	Values []string
+	Condition
 }
 
 // Value is an enumerated value.
@@ -71,6 +84,9 @@ type Value struct {
 	Text  string
 	After string // as in Term
 }
+
+// Selectors are the attributes by which libvirt's parser chooses what else to read.
+var Selectors = []string{"type", "mode", "model", "protocol", "offset", "name"}
 
 // Condition says which values of a selecting attribute, such as a disk's type, allow a term.
 type Condition struct {

@@ -18,9 +18,6 @@ import (
 // To that end the walk carries the values that the selecting attributes can have
 // beside the pattern in hand.
 
-// selectors are the attributes by which libvirt's parser chooses what else to read.
-var selectors = []string{"type", "mode", "model", "protocol", "offset", "name"}
-
 // reach is how many ancestors a condition may look at.
 const reach = 2
 
@@ -64,7 +61,7 @@ func (g *grammar) selects(p *pattern) context {
 	case "element":
 		return nil
 	case "attribute":
-		if !slices.Contains(selectors, p.Name) {
+		if !slices.Contains(vocabulary.Selectors, p.Name) {
 			return nil
 		}
 		var t vocabulary.Term
@@ -119,9 +116,10 @@ func (g *grammar) addValues(t *vocabulary.Term, p *pattern, define string) {
 // occurrence is one place where the schema has a term.
 type occurrence struct {
 	*pattern
-	context context
-	define  string // the innermost definition within the element
-	repeats bool
+	context  context
+	define   string // the innermost definition within the element
+	repeats  bool
+	optional bool
 }
 
 // occurrences collects the terms of one element, in the schema's order.
@@ -154,6 +152,7 @@ func (g *grammar) collect(found *occurrences, o occurrence) (elements []string) 
 	case "zeroOrMore", "oneOrMore":
 		o.repeats, o.context = true, combine(o.context, combine(g.selects(o.pattern), nil, false), true)
 	}
+	o.optional = o.optional || o.kind() == "optional" || o.kind() == "zeroOrMore"
 	return g.collectParts(found, o)
 }
 
@@ -164,7 +163,7 @@ func (g *grammar) collectParts(found *occurrences, o occurrence) (elements []str
 		selected[i] = g.selects(parts[i])
 	}
 	for i, part := range parts {
-		inner := occurrence{part, o.context, o.define, o.repeats}
+		inner := occurrence{part, o.context, o.define, o.repeats, o.optional}
 		for j, beside := range selected {
 			if j != i && len(beside) > 0 {
 				inner.context = combine(inner.context, beside, true)
@@ -221,16 +220,19 @@ func (g *grammar) content(variants []occurrence, made map[string]*vocabulary.Con
 		if all[0].kind() == "element" {
 			t.Content = g.content(all, made)
 			t.Repeats = slices.ContainsFunc(all, func(o occurrence) bool { return o.repeats })
+			t.Required = slices.ContainsFunc(all, func(o occurrence) bool { return !o.optional })
 		} else {
-			for _, o := range all {
+			for i, o := range all {
 				if name != vocabulary.Text {
-					o.define = "" // it names the attribute, not its type
+					all[i].define = "" // it names the attribute, not its type
 				}
-				g.addValues(t, o.pattern, o.define)
+				g.addValues(t, o.pattern, all[i].define)
 			}
+			g.addLimits(t, all)
 		}
 		c.Terms = append(c.Terms, t)
 	}
+	g.addRivals(c, variants)
 	return c
 }
 

@@ -1,4 +1,4 @@
-package fuzz
+package specimen
 
 import (
 	"math/rand/v2"
@@ -6,8 +6,8 @@ import (
 	"github.com/domkeep/domkeep/internal/schema"
 )
 
-// entropySeeds covers every step with every machine, then mixes of steps and spellings.
-func entropySeeds() [][]byte {
+// EntropySeeds, for Realistic, cover every step with every machine, then mixes of steps and spellings.
+func EntropySeeds() [][]byte {
 	seeds := [][]byte{{}}
 	for step := range steps {
 		for choice := range byte(5) {
@@ -26,8 +26,8 @@ func entropySeeds() [][]byte {
 	return seeds
 }
 
-// oddSeeds are spellings that libvirt reads and its schema rejects, so Domain cannot make them.
-func oddSeeds() [][]byte {
+// OddSeeds are spellings that libvirt reads and its schema rejects, so Realistic cannot make them.
+func OddSeeds() [][]byte {
 	const ignition = "name=opt/com.coreos/config,file=/var/lib/ignition/node.ign"
 	var seeds [][]byte
 	for _, blocks := range []string{

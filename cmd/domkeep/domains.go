@@ -1,0 +1,86 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/schema"
+)
+
+// A file is a domain, or holds one or two, as a snapshot does, or is some other XML.
+
+// loadDomains reads a file that must be a domain or hold one.
+func (a *app) loadDomains(name string) (*domainxml.Document, error) {
+	d, err := a.load(name)
+	if err != nil {
+		return nil, err
+	}
+	return d, about(name, needDomains(d))
+}
+
+func needDomains(d *domainxml.Document) error {
+	if d.Domains() == nil {
+		return schema.NeedDomain(rootOf(d))
+	}
+	return nil
+}
+
+func eachDomain(d *domainxml.Document, visit func(*domainxml.Document) error) error {
+	for _, domain := range d.Domains() {
+		if err := visit(domain); err != nil && domain != d {
+			return fmt.Errorf("in <%s>: %w", domain.Root().Name(), err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return needDomains(d)
+}
+
+// counterpart returns the domain in d that stands for the same definition as another: the
+// running one or the persistent one. It returns nil if d is nil.
+func counterpart(d, other *domainxml.Document) *domainxml.Document {
+	domains := d.Domains()
+	if domains == nil {
+		return nil
+	}
+	persistent := other.Root().Name() == "inactiveDomain" || !rootOf(other).Embedded() && other.Root().Attr("id") == ""
+	for _, domain := range domains {
+		if persistent == (domain.Root().Name() == "inactiveDomain") {
+			return domain
+		}
+	}
+	return domains[0]
+}
+
+// listing is what a command that lists says of a domain, as JSON and as lines.
+type listing interface{ lines() []string }
+
+// list runs a command that lists something of each domain in a file. Two domains stand under their tags.
+func (a *app) list(name string, of func(*domainxml.Document) (listing, error)) error {
+	return a.view(name, func(d *domainxml.Document) error {
+		several, byTag := len(d.Domains()) > 1, map[string]listing{}
+		err := eachDomain(d, func(domain *domainxml.Document) error {
+			result, err := of(domain)
+			switch tag := domain.Root().Name(); {
+			case result == nil:
+				return err
+			case a.json && several:
+				byTag[tag] = result
+			case a.json:
+				printJSON(a.stdout, result)
+			case several:
+				a.stdout.line(cyan, "<"+tag+">")
+				fallthrough
+			default:
+				for _, line := range result.lines() {
+					a.stdout.line(plain, line)
+				}
+			}
+			return err
+		})
+		if len(byTag) > 0 {
+			printJSON(a.stdout, byTag)
+		}
+		return err
+	})
+}

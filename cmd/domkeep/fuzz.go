@@ -1,0 +1,132 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/domkeep/domkeep/diff"
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/specimen"
+	"github.com/domkeep/domkeep/internal/trial"
+)
+
+type fuzzFlags struct {
+	time, timeout time.Duration
+	seed          uint64
+	strict        bool
+	allow         []string
+}
+
+type fuzzResult struct {
+	Seed    uint64   `json:"seed"`
+	Tried   int      `json:"tried"`
+	Refused int      `json:"refused"`
+	Swept   bool     `json:"swept"`
+	Lost    []string `json:"lost"`
+	Failure string   `json:"failure,omitempty"`
+	Input   string   `json:"input,omitempty"`
+}
+
+func (a *app) fuzzCommand() *cobra.Command {
+	var flags fuzzFlags
+	cmd := command("fuzz COMMAND [ARG...]", `Find what a program's rewrite loses.
+
+COMMAND reads a domain on standard input and prints one. It is run, without a shell,
+on domains that have all that libvirt's schema has, and then on random ones. It must
+lose nothing that check would report. Any exit status but 0 refuses a domain, which
+loses nothing.
+
+The exit status is 1 if something was lost. Then the lost paths are listed, and a
+domain is cut down to show the first. It is 2 if COMMAND cannot run, hangs, or
+refuses every domain.`,
+		`  domkeep fuzz --time 1s -- cat
+  domkeep fuzz --time 1s --strict --allow //iotune --seed 7 --timeout 5s -- sed /_sec/d`,
+		func(args []string) error { return a.fuzz(args, flags) })
+	cmd.Flags().SetInterspersed(false)
+	cmd.Flags().DurationVar(&flags.time, "time", 30*time.Second, "how long to search; cutting a domain down may take as long again")
+	cmd.Flags().DurationVar(&flags.timeout, "timeout", 10*time.Second, "how long one run of COMMAND may take")
+	cmd.Flags().Uint64Var(&flags.seed, "seed", 1, "the `NUMBER` that decides the random domains")
+	cmd.Flags().BoolVar(&flags.strict, "strict", false, "fail on any setting that is dropped")
+	cmd.Flags().StringArrayVar(&flags.allow, "allow", nil, "accept the loss of what `XPATH` selects, and of all inside it")
+	cmd.Flags().BoolVar(&a.json, "json", false, "report as JSON")
+	return cmd
+}
+
+func (f fuzzFlags) policy(input *domainxml.Document) diff.Policy {
+	policy, _ := allowing(diff.Policy{Strict: f.strict}, input, f.allow) // see check
+	return policy
+}
+
+func (f fuzzFlags) check() error {
+	if f.time <= 0 || f.timeout <= 0 {
+		return errors.New("--time and --timeout must be more than 0; write one such as 30s")
+	}
+	sample, err := domainxml.Parse(specimen.Realistic(nil))
+	if err == nil {
+		_, err = allowing(diff.Policy{}, sample, f.allow)
+	}
+	return err
+}
+
+func (a *app) fuzz(args []string, flags fuzzFlags) error {
+	if err := flags.check(); err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	program := &filter{args: args, timeout: flags.timeout}
+	rewrite := func(domain []byte) ([]byte, error) { return program.run(ctx, domain) }
+	search := trial.NewSearch(trial.Trial{Rewrite: rewrite, Policy: flags.policy, Twice: true}, flags.seed)
+	until := func(limit time.Duration, doing string) func() bool {
+		start := time.Now()
+		return func() bool {
+			a.stderr.progress(fmt.Sprintf("%s, %s: %d tried, %d refused", doing, time.Since(start).Round(time.Second), search.Tried, search.Rejected))
+			return program.trouble == nil && time.Since(start) < limit
+		}
+	}
+	for more := until(flags.time, "searching"); search.Tried == 0 || more() && !search.Done(); {
+		search.Step()
+	}
+	if search.Failure != nil {
+		search.Domain, search.Failure = search.Shrink(search.Domain, search.Failure, until(max(flags.time, 5*time.Second), "cutting down"))
+	}
+	a.stderr.progress("")
+	if search.Failure == nil && (program.trouble != nil || search.Rejected == search.Tried) {
+		return cmp.Or(program.trouble, fmt.Errorf("%s refused all %s, so nothing is known; it must read a domain on standard input, "+
+			"print one and exit with 0. Its last failure: %w", args[0], count(search.Tried, "domain"), search.Rejection))
+	}
+	a.printSearch(search, flags.seed)
+	return nil
+}
+
+func (a *app) printSearch(s *trial.Search, seed uint64) {
+	result := fuzzResult{Seed: seed, Tried: s.Tried, Refused: s.Rejected, Swept: s.Swept(), Lost: append([]string{}, s.Lost()...)}
+	summary := fmt.Sprintf("%s tried with seed %d, %d refused", count(s.Tried, "domain"), seed, s.Rejected)
+	if !s.Swept() && !s.Done() {
+		summary += "; the time ended before every setting was tried, so give it more"
+	}
+	if s.Failure != nil {
+		result.Failure, result.Input = s.Failure.Law, string(s.Domain)
+		a.found()
+	}
+	switch {
+	case a.json:
+		printJSON(a.stdout, result)
+	case s.Failure == nil:
+		a.stdout.text("nothing lost: " + summary)
+	default:
+		for _, path := range result.Lost[:min(len(result.Lost), maxLines)] {
+			a.stdout.line(boldRed, "lost "+path)
+		}
+		a.stdout.rest("", len(result.Lost), "path")
+		a.stdout.text(summary + "\n\n" + s.Failure.Report(s.Domain))
+	}
+}

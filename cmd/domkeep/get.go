@@ -1,0 +1,96 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/locate"
+	"github.com/domkeep/domkeep/internal/report"
+	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/xpath"
+)
+
+const xpathHelp = `XPATH is XPath 1.0. The prefixes qemu, lxc, bhyve, xen and vmware mean libvirt's
+namespaces whatever the document calls them; the document's other prefixes work too.
+FILE may be any XML. In a snapshot, a checkpoint or a status file, /domain means
+each domain inside.`
+
+type matchItem struct {
+	Path   string `json:"path,omitempty"`
+	Line   int    `json:"line,omitempty"`
+	Value  string `json:"value"`
+	Masked bool   `json:"masked,omitempty"`
+}
+
+func (a *app) getCommand() *cobra.Command {
+	return a.reports(command("get XPATH FILE", `Print what an XPath selects.
+
+Elements are printed as XML, all else as text. Into a pipe or a file goes the exact
+value, with a line end after it. A secret is shown if it is selected itself. As part
+of an element it is masked, and a note on standard error says so. The exit status is
+1 if nothing matches.
+
+`+xpathHelp,
+		`  domkeep get '/domain/name/text()' node.xml
+  domkeep get "//disk[target/@dev='vda']/source/@file" node.xml
+  domkeep get 'count(//qemu:arg)' node.xml`,
+		func(args []string) error {
+			return a.view(args[1], func(d *domainxml.Document) error {
+				items, err := a.get(d, args[0])
+				if err == nil {
+					a.printMatches(items)
+				}
+				return err
+			})
+		}))
+}
+
+func (a *app) get(d *domainxml.Document, expression string) ([]matchItem, error) {
+	const limit = 4 * syntax.MaxSize // nested elements are each printed whole
+	matches, err := xpath.Select(rootOf(d), expression, nil)
+	var places locate.Locator
+	items, size := make([]matchItem, len(matches)), 0
+	for i, m := range matches {
+		item := &items[i]
+		if item.Value = m.Value; m.Kind == xpath.Element || m.Kind == xpath.Document {
+			if item.Value = m.Node.String(); !a.showSecrets {
+				masked := report.Masked(m.Node)
+				item.Value, item.Masked = masked, masked != item.Value
+			}
+			item.Value = syntax.WithLineEnds(item.Value, "\n")
+		}
+		if a.json && m.Kind != xpath.Scalar {
+			if item.Path, item.Line = places.Path(m.Node), places.Line(m.Node); m.Kind == xpath.Attribute {
+				item.Path = places.AttrPath(m.Node, m.Attr)
+			}
+		}
+		if size += len(item.Value) + len(item.Path); size > limit {
+			return nil, errors.New("the matches come to more than 64 MiB; select less")
+		}
+	}
+	return items, err
+}
+
+func (a *app) printMatches(items []matchItem) {
+	masked := false
+	for _, item := range items {
+		if masked = masked || item.Masked; !a.json {
+			a.stdout.value(item.Value)
+		}
+	}
+	if a.json {
+		printJSON(a.stdout, items)
+	}
+	if a.noteMasked(masked); len(items) == 0 {
+		a.stderr.text("nothing matches; a path starts at the root, such as /domain, or with //")
+		a.found()
+	}
+}
+
+func (a *app) noteMasked(masked bool) {
+	if masked {
+		a.stderr.line(yellow, "note: what may be secret is masked as [N bytes, sha256:...]; add --show-secrets for the real value")
+	}
+}

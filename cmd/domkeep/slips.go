@@ -1,0 +1,49 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/lint"
+)
+
+// warnOfSlips tells of what an edit did that its author can hardly have meant.
+func (a *app) warnOfSlips(operations []operation, before, after *domainxml.Document) {
+	var warnings []string
+	for _, op := range operations {
+		if op.looksLikeXML() {
+			warnings = append(warnings, "the value of --"+op.flag+" looks like XML, and was written as text; to write an element, use --replace")
+		}
+	}
+	before, after = inDomain(before), inDomain(after)
+	for _, domain := range after.Domains() {
+		warnings = append(warnings, schema.LeftBehind(rootOf(counterpart(before, domain)), rootOf(domain))...)
+	}
+	known := map[[2]string]int{}
+	for _, f := range lint.Check(before) {
+		known[[2]string{f.Rule, f.Message}]++
+	}
+	for _, f := range lint.Check(after) {
+		key := [2]string{f.Rule, f.Message}
+		if known[key]--; known[key] < 0 && (f.Severity != lint.Hint || strings.HasPrefix(f.Rule, "unknown-")) {
+			warnings = append(warnings, strings.Replace(f.String(), ": "+string(f.Severity)+": ", ": ", 1))
+		}
+	}
+	for _, warning := range warnings[:min(len(warnings), maxLines)] {
+		a.stderr.line(yellow, "warning: "+warning)
+	}
+	a.stderr.rest("", len(warnings), "warning")
+}
+
+// inDomain wraps a single device in a domain, so that lint reads it. It returns any other document as it is.
+func inDomain(d *domainxml.Document) *domainxml.Document {
+	if !schema.IsLoneDevice(rootOf(d)) {
+		return d
+	}
+	wrapped, err := domainxml.Parse([]byte("<domain><devices>" + d.Root().String() + "</devices></domain>"))
+	if err != nil { // two more levels are past the limit
+		return nil
+	}
+	return wrapped
+}

@@ -1,0 +1,129 @@
+package xpath
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/locate"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+	engine "github.com/domkeep/domkeep/internal/xpath"
+)
+
+// Set gives a value to the attributes, the texts, or the elements without children that the
+// expression selects. The value stays text. If nothing is selected, the error wraps [ErrNoMatch].
+func Set(d *domainxml.Document, expression, value string, vars Vars) error {
+	return each(d, expression, vars, func(m engine.Match) error { return set(m, value) })
+}
+
+func set(m engine.Match, value string) error {
+	switch e := (*domainxml.Element)(m.Node); {
+	case m.Kind == engine.Attribute:
+		return e.SetAttr(schema.FormatName(m.Attr), value)
+	case m.Kind == engine.Text && m.Value != e.Text(), m.Kind == engine.Text && m.Node.First() != nil:
+		return m.Node.SetTextAt(m.Index, value)
+	default:
+		return e.SetText(value)
+	}
+}
+
+// Remove removes the elements, attributes or texts that the expression selects.
+// If there are none, the error wraps [ErrNoMatch].
+func Remove(d *domainxml.Document, expression string, vars Vars) error {
+	return each(d, expression, vars, func(m engine.Match) error {
+		switch e := (*domainxml.Element)(m.Node); m.Kind {
+		case engine.Attribute:
+			return e.RemoveAttr(schema.FormatName(m.Attr))
+		case engine.Text:
+			return set(m, "")
+		default:
+			return e.Remove()
+		}
+	})
+}
+
+// Add adds a child, given as XML, to the elements that the expression selects, as [domainxml.Element.AddXML]
+// does. It refuses a second copy of what libvirt takes once. If nothing is selected, the error wraps [ErrNoMatch].
+func Add(d *domainxml.Document, expression, xml string, vars Vars) error {
+	return eachElement(d, expression, vars, func(e *domainxml.Element) error {
+		added, err := e.AddXML(xml)
+		if err != nil {
+			return err
+		}
+		return once(added, "replace that one instead")
+	})
+}
+
+// Replace puts an element, given as XML, in the place of each that the expression
+// selects. If there are none, the error wraps [ErrNoMatch].
+func Replace(d *domainxml.Document, expression, xml string, vars Vars) error {
+	return eachElement(d, expression, vars, func(e *domainxml.Element) error {
+		if e.Parent() == nil || (*syntax.Node)(e).Embedded() {
+			return fmt.Errorf("%s cannot be replaced whole; replace what is in it", e.Path())
+		}
+		added, err := e.Parent().AddXML(xml)
+		if err != nil {
+			return err
+		}
+		syntax.Exchange((*syntax.Node)(e), (*syntax.Node)(added))
+		return once(added, "replace that one instead")
+	})
+}
+
+// ErrDuplicate says that an edit would give libvirt a second copy of what it takes once.
+var ErrDuplicate = errors.New("libvirt takes only one")
+
+func once(e *domainxml.Element, remedy string) error {
+	if other := schema.Namesake((*syntax.Node)(e)); other != nil {
+		(*syntax.Node)(e).Remove() // so that the path is the other's alone
+		return fmt.Errorf("%s exists, and %w; %s", locate.Path(other), ErrDuplicate, remedy)
+	}
+	return nil
+}
+
+func eachElement(d *domainxml.Document, expression string, vars Vars, edit func(*domainxml.Element) error) error {
+	return each(d, expression, vars, func(m engine.Match) error {
+		if m.Kind != engine.Element {
+			return notEditable(expression)
+		}
+		return edit((*domainxml.Element)(m.Node))
+	})
+}
+
+func notEditable(expression string) error {
+	return fmt.Errorf("XPath %q selects something that cannot be edited this way; select an element", expression)
+}
+
+func each(d *domainxml.Document, expression string, vars Vars, edit func(engine.Match) error) error {
+	return atomically(d, func() error {
+		matches, err := selectNodes(d, expression, vars)
+		if err == nil && len(matches) == 0 {
+			err = fmt.Errorf("XPath %q %w; try it with domkeep get", expression, ErrNoMatch)
+		}
+		// A text is known by its number, which an edit ahead of it may change.
+		texts := slices.DeleteFunc(slices.Clone(matches), func(m engine.Match) bool { return m.Kind != engine.Text })
+		slices.Reverse(texts)
+		for _, m := range append(texts, slices.DeleteFunc(matches, func(m engine.Match) bool { return m.Kind == engine.Text })...) {
+			if m.Kind != engine.Element && m.Kind != engine.Attribute && m.Kind != engine.Text {
+				return notEditable(expression)
+			}
+			if err == nil && m.Node.Attached() { // it may have gone with an ancestor
+				err = edit(m)
+			}
+		}
+		return err
+	})
+}
+
+func atomically(d *domainxml.Document, edit func() error) error {
+	err := errNoDocument
+	if d.Root() != nil {
+		err = syntax.Atomically(rootOf(d), edit)
+	}
+	if err != nil {
+		return fmt.Errorf("xpath: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,92 @@
+package fuzz
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"libvirt.org/go/libvirtxml"
+
+	"github.com/domkeep/domkeep/diff"
+	kit "github.com/domkeep/domkeep/internal/test/testkit"
+)
+
+func unchanged(data []byte) ([]byte, error) { return data, nil }
+
+func rejecting(text string, next rewrite) rewrite {
+	return func(data []byte) ([]byte, error) {
+		if bytes.Contains(data, []byte(text)) {
+			return nil, errors.New("not supported")
+		}
+		return next(data)
+	}
+}
+
+var dropIOTune = replacing(`(?s)<iotune>.*?</iotune>`, "")
+
+func TestSurveyListsExactlyWhatARewriteLoses(t *testing.T) {
+	for want, r := range map[string]rewrite{
+		"":                                       unchanged,
+		"dropped  /domain/devices/disk/iotune\n": dropIOTune,
+		"dropped  /domain/clock/timer/catchup/@slew\n":                              replacing(` slew='\d+'`, ""),
+		"altered  /domain/title\n":                                                  replacing(`<title>`, "<title>x"),
+		"dropped  /domain/devices/rng[2]\n":                                         replacing(`(?s)(</rng>)\s*<rng.*</rng>`, "$1"),
+		"dropped  /domain/devices/disk/iotune\nrejected /domain/devices/disk/wwn\n": rejecting("<wwn>", dropIOTune),
+	} {
+		got, err := Survey(r)
+		kit.Must(t, err)
+		kit.Same(t, got.String(), want)
+	}
+}
+
+func TestSurveyFailsOnARewriteThatGivesNoAnswer(t *testing.T) {
+	for want, r := range map[string]rewrite{
+		"is nil": nil, "rejected every domain": rejecting("<", nil), "panicked": rejecting("\x00", nil), "is malformed": replacing("</iotune>", ""),
+	} {
+		_, err := Survey(r)
+		kit.Fails(t, err, want)
+	}
+}
+
+func TestStrictFailsOnAnySettingThatIsDropped(t *testing.T) {
+	kit.Same(t, firstFailure(dropIOTune, Options{}), "")
+	kit.Same(t, firstFailure(unchanged, Options{Strict: true}), "")
+	kit.Same(t, firstFailure(dropIOTune, Options{Strict: true, Allow: func(c diff.Change) bool { return strings.HasSuffix(c.Path, "/iotune") }}), "")
+	for _, r := range []rewrite{dropIOTune, rejecting("<wwn>", dropIOTune)} {
+		report := firstFailure(r, Options{Strict: true})
+		if kit.Contains(t, report, "dropped a setting", "iotune removed"); strings.Count(report, "\n") > 30 {
+			t.Errorf("this is not minimal:\n%s", report)
+		}
+	}
+}
+
+func throughLibvirtxml(data []byte) ([]byte, error) {
+	var domain libvirtxml.Domain
+	if err := domain.Unmarshal(string(data)); err != nil {
+		return nil, err
+	}
+	text, err := domain.Marshal()
+	return []byte(text), err
+}
+
+func TestTheManualHasTheSurveys(t *testing.T) {
+	manual, err := os.ReadFile(kit.Path("docs/testing.md"))
+	kit.Must(t, err)
+	if os.Getenv("DOMKEEP_NEWER") != "" {
+		t.Skip("the manual is about the libvirtxml in go.mod")
+	}
+	for _, r := range []rewrite{throughLibvirtxml, stockLauncher} {
+		casualties, err := Survey(r)
+		kit.Must(t, err)
+		count := map[Casualty]int{}
+		for _, c := range casualties {
+			count[Casualty{Fate: c.Fate, Sometimes: c.Sometimes && c.Fate == Dropped}]++
+		}
+		t.Log(casualties)
+		kit.Contains(t, string(manual), fmt.Sprintf("| %d | %d | %d | %d |",
+			count[Casualty{Fate: Dropped}], count[Casualty{Fate: Dropped, Sometimes: true}], count[Casualty{Fate: Altered}], count[Casualty{Fate: Rejected}]))
+	}
+}

@@ -1,0 +1,99 @@
+package report
+
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/domkeep/domkeep/internal/qemu"
+	"github.com/domkeep/domkeep/internal/schema"
+)
+
+// maskArg masks a QEMU argument that follows previous. Its keys stay, and the values that are known to be harmless:
+//
+//	-drive id=a,file=https://me:pw@host/a.img,x=y   becomes   -drive id=a,file=https://[digest]@host/a.img,x=[digest]
+func maskArg(previous, arg string) string {
+	o := qemu.Option{Flag: previous, Value: arg}
+	if previous == "" || qemu.Width([]string{previous, arg}) == 1 {
+		return maskFlag(arg)
+	}
+	if _, err := qemu.ParseEntry(arg); err != nil && strings.Contains(o.Name(), "-fw") {
+		return schema.Digest(arg) // nobody knows which part of it is the payload
+	}
+	switch {
+	case o.Name() == "-append":
+		return schema.KernelArgs(arg)
+	case o.IsJSON():
+		return maskJSON(arg)
+	}
+	return maskItems(o)
+}
+
+var flagShape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(--?[A-Za-z][\w-]{0,40})(?:$|([ =]+)([^\x00]*))`) })
+
+// maskFlag masks an argument that is no option's value, though it may have one of its own.
+func maskFlag(arg string) string {
+	parts := flagShape().FindStringSubmatch(arg)
+	switch {
+	case parts == nil:
+		return schema.FreeForm("", arg, false)
+	case parts[3] == "":
+		return arg
+	}
+	return parts[1] + parts[2] + maskArg(parts[1], parts[3])
+}
+
+func maskItems(o qemu.Option) string {
+	var shown []string
+	rest := o.Value
+	for item := range qemu.Items(o.Value, "first") {
+		key, value, assigned := strings.Cut(item.Raw, "=")
+		switch isKeyed := assigned && schema.IsWord(key); {
+		case isKeyed && item.Key != "first" && qemu.SecretKey(key):
+			// A comma in the secret may not have been doubled.
+			return strings.Join(append(shown, key+"="+schema.Digest(rest[len(key)+1:])), ",")
+		case isKeyed && o.Name() == "-smbios" && key != "type" && key != "file":
+			shown = append(shown, key+"="+schema.FreeForm(key, value, qemu.HarmlessSMBIOS(key)))
+		case isKeyed:
+			shown = append(shown, key+"="+maskItem(key, value))
+		case strings.Contains(item.Raw, "://") && shown == nil:
+			return schema.FreeForm("", o.Value, true)
+		case assigned && shown == nil: // so the rest is not a list of items either
+			return schema.Digest(o.Value)
+		default:
+			shown = append(shown, schema.FreeForm("", item.Raw, o.HarmlessWord(item.Raw, shown == nil)))
+		}
+		if rest = strings.TrimPrefix(rest[len(item.Raw):], ","); strings.Contains(item.Raw, "://") && rest != "" && shown[len(shown)-1] == item.Raw && strings.Contains(rest, "@") {
+			return schema.Digest(o.Value) // a password with a comma in it
+		}
+	}
+	return strings.Join(shown, ",") + map[bool]string{true: ","}[strings.HasSuffix(o.Value, ",") && !strings.HasSuffix(o.Value, ",,")]
+}
+
+func maskItem(key, value string) string {
+	if qemu.SecretKey(key) {
+		return schema.FreeForm("secret", value, false)
+	}
+	if unescaped := strings.ReplaceAll(value, ",,", " "); qemu.HarmlessKey(key) && schema.FreeForm(key, unescaped, true) == unescaped {
+		return value
+	}
+	return schema.FreeForm(key, value, qemu.HarmlessKey(key))
+}
+
+var jsonToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"(?:\s*:)?|-?\d[\d.eE+-]*`) })
+
+func maskJSON(text string) string {
+	if !json.Valid([]byte(text)) {
+		return schema.Digest(text)
+	}
+	var key string
+	return jsonToken().ReplaceAllStringFunc(text, func(token string) string {
+		if name, isKey := strings.CutSuffix(token, ":"); isKey {
+			key = strings.Trim(name, "\" \t\n")
+			return token
+		}
+		value := strings.Trim(token, `"`)
+		return strings.Replace(token, value, maskItem(key, value), 1)
+	})
+}

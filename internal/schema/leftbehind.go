@@ -1,0 +1,29 @@
+package schema
+
+import (
+	"fmt"
+
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// LeftBehind words each value that an edit of a domain left as it was, though it keeps the guest from what the edit gave it.
+func LeftBehind(before, after *syntax.Node) (warnings []string) {
+	size := func(root *syntax.Node, name string) uint64 {
+		if root.Child(name) == nil {
+			return 0
+		}
+		bytes, _ := RuleOf(root.Child(name)).Size.Bytes(root.Child(name)) // lint reports one that cannot be read
+		return bytes
+	}
+	was, is, current := size(before, "memory"), size(after, "memory"), size(after, "currentMemory")
+	if was != is && was > 0 && current > 0 && current != is && current == size(before, "currentMemory") && (is > was || current > is) {
+		number, unit := InLargestUnit(current)
+		warnings = append(warnings, fmt.Sprintf("<memory> changed, but <currentMemory>, which is what the guest gets at boot, is still %d %s; set or remove it too", number, unit))
+	}
+	if old, now := before.Child("vcpu"), after.Child("vcpu"); syntax.Trim(old.Text()) != syntax.Trim(now.Text()) {
+		if online := now.Get("current"); online != "" && online == old.Get("current") && online != syntax.Trim(now.Text()) {
+			warnings = append(warnings, fmt.Sprintf("<vcpu> changed, but its attribute current, which is how many the guest gets at boot, is still %.20s; set or remove it too", online))
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,84 @@
+package syntax
+
+import "sync"
+
+// Embed makes the element the root of a document inside its own: from now on its Parent is nil and it is the
+// Root of its descendants, so that code for whole documents works on it. Outer and Top still see the rest.
+func (n *Node) Embed() { n.flags |= embedded }
+
+// Embedded reports whether Embed was called.
+func (n *Node) Embedded() bool { return n != nil && n.flags&embedded != 0 }
+
+// MarkOther notes that a root is of another kind than the program's usual documents.
+func (n *Node) MarkOther() { n.flags |= otherRoot }
+
+// Other reports whether MarkOther was called.
+func (n *Node) Other() bool { return n != nil && n.flags&otherRoot != 0 }
+
+// Outer is Parent, also for an embedded root.
+func (n *Node) Outer() *Node {
+	if n == nil {
+		return nil
+	}
+	return n.parent
+}
+
+// Top is Root, also from inside an embedded one.
+func (n *Node) Top() *Node {
+	for n.Outer() != nil {
+		n = n.parent
+	}
+	return n
+}
+
+// Extract returns a copy of an embedded root as a document of its own, in UTF-8. The
+// root is called tag there, and declares the namespaces that it takes from outside.
+func (n *Node) Extract(tag string) Document {
+	root := n.Clone()
+	root.flags = root.flags&^embedded | isRoot
+	root.respell("", root.startTag(), root.tail(), root.endTag())
+	root.rename(tag)
+	root.extra = newMemo()
+	for b := n.parent.Scope(); b != nil; b = b.outer {
+		if _, own := root.Declared(b.prefix); !own && b.prefix != "" && root.UsesPrefix(b.prefix) {
+			_ = root.Declare(b.prefix, n.scope.URI(b.prefix)) // both have been parsed
+		}
+	}
+	return Document{Root: root}
+}
+
+// extra is what few elements need. It is immutable.
+type extra struct {
+	run  *run
+	memo *Memo // of a top element
+}
+
+// Memo holds what has been worked out about the elements of a document, until its next edit.
+type Memo struct {
+	sync.Mutex
+	Notes map[*Node]string
+}
+
+func newMemo() *extra {
+	both := new(struct {
+		extra
+		Memo
+	})
+	both.extra.memo = &both.Memo
+	return &both.extra
+}
+
+func (n *Node) memo() *Memo {
+	if n == nil || n.extra == nil {
+		return nil
+	}
+	return n.extra.memo
+}
+
+// Memo returns that of the element's document, or else a new one.
+func (n *Node) Memo() *Memo {
+	if memo := n.Top().memo(); memo != nil {
+		return memo
+	}
+	return new(Memo)
+}

@@ -1,0 +1,158 @@
+package trial
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/domkeep/domkeep/diff"
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/locate"
+	"github.com/domkeep/domkeep/internal/plan/compare"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/specimen"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// What can become of a path.
+const (
+	Dropped  = "dropped"
+	Altered  = "altered"
+	Rejected = "rejected"
+)
+
+// survey works on domains in which no element has a namesake, so that no finding can be a slip in pairing.
+// Whether namesakes survive is asked apart, by doubling each element that came through.
+type survey struct {
+	Trial
+	fates     map[string]string // by path
+	accepted  map[string]bool   // the paths in the inputs that the rewrite took
+	survived  map[string]bool   // those of them that came through at least once
+	doubled   map[string]bool
+	rejection error
+}
+
+// Survey returns what becomes of each path of libvirt's vocabulary that does not always come through as it
+// was, and which paths do at times. It leaves out what is inside an element that is dropped or rejected.
+func (t Trial) Survey() (fates map[string]string, survived map[string]bool, err error) {
+	s := survey{Trial: t, fates: map[string]string{}, accepted: map[string]bool{}, survived: map[string]bool{}, doubled: map[string]bool{}}
+	var inputs [][]byte
+	for turn := range 4 { // a path may be hidden by the variant that it came in
+		inputs = append(inputs, specimen.SweepSingly(turn)...)
+	}
+	for pending := slices.Clone(inputs); len(pending) > 0; pending = pending[1:] {
+		accepted, err := s.try(pending[0])
+		if err != nil {
+			return nil, nil, err
+		}
+		if !accepted {
+			pending = append(pending, Halves(pending[0])...)
+		}
+	}
+	if len(s.accepted) == 0 {
+		return nil, nil, fmt.Errorf("the rewrite rejected every domain, so nothing is known. The last error: %w", s.rejection)
+	}
+	for _, input := range inputs {
+		d, _ := domainxml.Parse(input) // try has parsed it
+		eachPath(rootOf(d), func(path, parent string) {
+			if !s.accepted[path] && s.accepted[parent] {
+				s.fates[path] = Rejected
+			}
+		})
+	}
+	return s.fates, s.survived, nil
+}
+
+func eachPath(root *syntax.Node, visit func(path, parent string)) {
+	for n := range root.Walk() {
+		path := locate.Outline(n)
+		visit(path, locate.Outline(n.Parent()))
+		for a := range n.Attrs() {
+			visit(path+"/@"+a.Written(), path)
+		}
+	}
+}
+
+func (s *survey) try(input []byte) (accepted bool, err error) {
+	before, err := domainxml.Parse(input)
+	if err != nil {
+		return false, err
+	}
+	_, after, failure, rejection := s.run(input)
+	if failure != nil {
+		s.Policy = func(*domainxml.Document) diff.Policy { return diff.Policy{} }
+		domain, failure := s.Shrink(input, failure, Tries(200))
+		return false, errors.New(failure.Report(domain))
+	}
+	if rejection != nil {
+		s.rejection = rejection
+		return false, nil
+	}
+	gone, hit := map[*syntax.Node]bool{}, map[string]bool{}
+	for _, f := range compare.All(rootOf(before), rootOf(after)).Findings {
+		if f.Kind == compare.Removed || f.Kind == compare.Modified && f.Topic != compare.Effect {
+			hit[s.note(f)] = true
+			gone[f.Subject()] = gone[f.Subject()] || f.Kind == compare.Removed && f.Topic != compare.Value
+		}
+	}
+	left := map[string]bool{}
+	eachPath(rootOf(after), func(path, _ string) { left[path] = true })
+	eachPath(rootOf(before), func(path, _ string) {
+		s.accepted[path], s.survived[path] = true, s.survived[path] || left[path] && !hit[path]
+	})
+	s.tryNamesakes(rootOf(before), gone, before)
+	return true, nil
+}
+
+// note returns the path that it has noted the fate of.
+func (s *survey) note(f compare.Finding) string {
+	path, fate := locate.Outline(f.Subject()), map[string]string{compare.Removed: Dropped, compare.Modified: Altered}[f.Kind]
+	if f.Topic == compare.Address {
+		if f.Subject().Find(schema.Address) == nil {
+			return "" // it only makes room for another device, or takes it
+		}
+		if path += "/address"; f.After[0].Find(schema.Address) == nil {
+			fate = Dropped
+		}
+	} else if f.Topic == compare.Value && !f.Old.IsText() {
+		path += "/@" + f.Old.Written(f.Subject()).Local
+	}
+	if s.fates[path] != Dropped {
+		s.fates[path] = fate
+	}
+	return path
+}
+
+// tryNamesakes doubles each element below n that may repeat. A struct with one field for it drops the second.
+func (s *survey) tryNamesakes(n *syntax.Node, gone map[*syntax.Node]bool, d *domainxml.Document) {
+	for child := range n.Children() {
+		rule, path := schema.RuleOf(child), locate.Outline(child)
+		if gone[child] || rule.Term == nil {
+			continue
+		}
+		if rule.List && !s.doubled[path] {
+			twin, err := schema.Insert(n, child, child)
+			if err != nil {
+				continue
+			}
+			_, after, _, _ := s.run(d.Bytes())
+			twin.Remove()
+			if s.doubled[path] = true; after != nil && count(rootOf(after), path) == 1 {
+				s.fates[path+"[2]"] = Dropped
+			}
+		}
+		s.tryNamesakes(child, gone, d)
+	}
+}
+
+func count(n *syntax.Node, path string) (total int) {
+	own := locate.Outline(n)
+	if own == path {
+		return 1
+	}
+	for child := n.First(); child != nil && strings.HasPrefix(path, own+"/"); child = child.Next() {
+		total += count(child, path)
+	}
+	return total
+}
