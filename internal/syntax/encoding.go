@@ -201,15 +201,3 @@ func encodeUTF16(text []byte, order binary.AppendByteOrder) []byte {
 	}
 	return out
 }
-
-// DecodeText returns a text file that is not XML as UTF-8, going by its byte order mark.
-func DecodeText(raw []byte) (string, error) {
-	switch text := string(raw); {
-	case strings.HasPrefix(text, "\xFF\xFE"):
-		return decodeUTF16(text[2:], binary.LittleEndian)
-	case strings.HasPrefix(text, "\xFE\xFF"):
-		return decodeUTF16(text[2:], binary.BigEndian)
-	default:
-		return strings.TrimPrefix(text, utf8BOM), nil
-	}
-}
