@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/plan/abi"
 	"github.com/domkeep/domkeep/internal/plan/compare"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -14,7 +15,11 @@ import (
 type LossError struct{ Lost Report }
 
 func (e *LossError) Error() string {
-	return "diff: the rewrite lost content or moved a device:\n" + strings.TrimSuffix(e.Lost.String(), "\n")
+	cause := "lost content or moved a device"
+	if e.Lost.Lost() == nil {
+		cause = "made changes that the policy does not allow"
+	}
+	return "diff: the rewrite " + cause + ":\n" + strings.TrimSuffix(e.Lost.String(), "\n")
 }
 
 // Check returns a [*LossError] if the rewrite from before to after lost anything,
@@ -25,6 +30,10 @@ func Check(before, after []byte) error { return Policy{}.Check(before, after) }
 type Policy struct {
 	// Strict also fails on anything else that was removed.
 	Strict bool
+	// ABI also fails on all that a running guest would notice, as before a migration or a restore: the machine,
+	// the CPU, the memory layout, and each device's model and address. It passes what backs a device, tuning
+	// and, unless Strict is set, metadata. It fails on all that libvirt's own check would, and on some more.
+	ABI bool
 	// Allow, if it is set, accepts the changes for which it returns true.
 	Allow func(Change) bool
 }
@@ -62,5 +71,8 @@ func (p Policy) violations(before, after *syntax.Node, o Options) Report {
 	} else {
 		findings = compare.Losses(before, after)
 	}
-	return slices.DeleteFunc(o.describe(findings), func(c Change) bool { return p.Allow != nil && p.Allow(c) })
+	if p.ABI {
+		findings = abi.Add(findings, before, after, p.Strict)
+	}
+	return o.describe(findings, p.Allow)
 }

@@ -83,7 +83,8 @@ func (c Change) String() string {
 	return syntax.Printable(line.String() + c.Path + ")")
 }
 
-// Report lists changes. An empty one means that there is no difference.
+// Report lists changes. An empty one means that there is no difference. One of more than
+// 16 MiB of text ends in a change with the path "/" that counts the rest, and is a loss if one of them is.
 type Report []Change
 
 // Lost returns the changes that are losses.
@@ -122,12 +123,15 @@ func Compare(before, after *domainxml.Document) Report { return Options{}.Compar
 
 // Compare is like the function of that name.
 func (o Options) Compare(before, after *domainxml.Document) Report {
-	return o.describe(compare.All(rootOf(before), rootOf(after)).Findings)
+	return o.describe(compare.All(rootOf(before), rootOf(after)).Findings, nil)
 }
 
-func (o Options) describe(findings []compare.Finding) (changes Report) {
-	for _, c := range (report.Options{Secrets: o.ShowSecrets}).Describe(findings) {
-		changes = append(changes, Change{Kind(c.Kind), Loss(c.Loss), c.Path, c.Line, c.Old, c.New, c.Summary})
+func (o Options) describe(findings []compare.Finding, allow func(Change) bool) (changes Report) {
+	exported := func(c report.Change) Change {
+		return Change{Kind(c.Kind), Loss(c.Loss), c.Path, c.Line, c.Old, c.New, c.Summary}
+	}
+	for _, c := range (report.Options{Secrets: o.ShowSecrets}).Describe(findings, func(c report.Change) bool { return allow != nil && allow(exported(c)) }) {
+		changes = append(changes, exported(c))
 	}
 	return changes
 }

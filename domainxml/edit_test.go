@@ -163,7 +163,7 @@ func TestParseErrors(t *testing.T) {
 	}
 	for input, want := range map[string]string{
 		"<network><domain name='x'/></network>":      "<network>; give the output of virsh dumpxml",
-		"<domainsnapshot><domain/></domainsnapshot>": "<domainsnapshot>; give the <domain> element inside it",
+		"<domainsnapshot><domain/></domainsnapshot>": "<domainsnapshot>; read it with ParseAny",
 		"<domain xmlns='urn:x'/>":                    "must be in no namespace",
 	} {
 		_, err := domainxml.Parse([]byte(input))

@@ -56,5 +56,5 @@ func (o RestoreOptions) Restore(damaged, original *domainxml.Document) (diff.Rep
 		return nil, fmt.Errorf("reconcile: %w", err)
 	}
 	remaining := slices.DeleteFunc(compare.All(rootOf(original), root).Findings, func(f compare.Finding) bool { return !scope.Wants(f) })
-	return reportOf(report.Options{Secrets: o.ShowSecrets}.Describe(remaining)), nil
+	return reportOf(report.Options{Secrets: o.ShowSecrets}.Describe(remaining, nil)), nil
 }

@@ -28,10 +28,15 @@ func (a *app) checkCommand() *cobra.Command {
 	cmd := command("check BEFORE AFTER", `Say what a rewrite lost.
 
 A loss is qemu namespace content or a fw_cfg entry that was dropped, altered or
-reordered, or that has lost its effect; dropped metadata or content of another driver's namespace; or a device
-that the guest will see at another address. The exit status is 1 if there is one.`+foldersHelp,
+reordered, or that has lost its effect; dropped metadata or content of another
+driver's namespace; or a device that the guest will see at another address. The exit
+status is 1 if there is one.
+
+With --abi it also says whether a running guest would see the same machine, which is
+the question before a migration or a restore. Metadata then does not count.`+foldersHelp,
 		`  domkeep check before.xml after.xml
   domkeep check before.xml after.xml --strict --allow "//disk[target/@dev='vdb']"
+  domkeep check before.xml after.xml --abi
   domkeep check dumps/monday dumps/tuesday --json`,
 		func(args []string) error {
 			return a.compareAll(args[0], args[1], a.loadDomains, func(before, after *domainxml.Document) (diff.Report, error) {
@@ -40,6 +45,7 @@ that the guest will see at another address. The exit status is 1 if there is one
 			})
 		})
 	cmd.Flags().BoolVar(&policy.Strict, "strict", false, "fail on anything that was dropped")
+	cmd.Flags().BoolVar(&policy.ABI, "abi", false, "fail on anything that a running guest would notice")
 	cmd.Flags().StringArrayVar(&allow, "allow", nil, "accept the loss of what `XPATH` selects in BEFORE, and of all inside it")
 	return a.reports(cmd)
 }

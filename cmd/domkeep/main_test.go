@@ -38,7 +38,7 @@ func (r result) is(t *testing.T, status int, parts ...string) result {
 
 func casePath(name string) string { return Path("testdata/cases/" + name + ".xml") }
 
-func write(t *testing.T, dir, name, content string) string {
+func write(t testing.TB, dir, name, content string) string {
 	t.Helper()
 	path := filepath.Join(dir, name)
 	Must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)))
@@ -242,7 +242,7 @@ func TestTroubleHasItsOwnMessage(t *testing.T) {
 		"the input is empty":          "",
 		"a second root element":       "<domain/><domain/>",
 		"root element is <network>":   "<network/>",
-		"<domainsnapshot>":            "<domainsnapshot><domain/></domainsnapshot>",
+		"holds no <domain> either":    "<domainsnapshot/>",
 		"unsupported encoding KOI8-R": "<?xml version='1.0' encoding='KOI8-R'?><domain/>",
 		"nested more than 256":        strings.Repeat("<domain>", 300),
 	} {

@@ -38,3 +38,10 @@ func (o Option) HarmlessWord(word string, first bool) bool {
 	return o.Name() == "-cpu" && schema.IsWord(strings.TrimLeft(word, "+-")) ||
 		schema.MatchesAny("server|nowait|wait|readonly|snapshot|nodelay|telnet|ipv4|ipv6|share|prealloc|password|disable-ticketing|x-vga", word)
 }
+
+// ForHost reports whether an option gives the guest no hardware and changes none: it logs, debugs or confines QEMU, or makes a backend.
+func (o Option) ForHost() bool {
+	return schema.MatchesAny("-d|-D|-dfilter|-trace|-msg|-s|-S|-gdb|-qmp|-qmp-pretty|-mon|-monitor|-pidfile|-name|-sandbox|-run-with|-compat|-perfmap|-jitdump|"+
+		"-overcommit|-mem-prealloc|-action|-no-reboot|-no-shutdown|-watchdog-action|-display|-vnc|-spice|-k|-add-fd|-iscsi|-seed|-boot|"+
+		"-chardev|-netdev|-blockdev|-fsdev|-audiodev|-tpmdev|-object", o.Name())
+}

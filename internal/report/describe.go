@@ -2,7 +2,9 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -29,24 +31,44 @@ type Change struct {
 	Old, New, Summary string
 }
 
-// Describe returns a Change for each finding.
-func (o Options) Describe(findings []compare.Finding) []Change { return o.describe(findings, false) }
+// Describe returns a Change for each finding that accept, which may be nil, does not take. Once the changes have filled
+// the room of a report, one more counts the rest. It is a loss if one of them is.
+func (o Options) Describe(findings []compare.Finding, accept func(Change) bool) []Change {
+	return (&describer{Options: o}).all(findings, func(c *Change, _ compare.Finding) bool { return accept == nil || !accept(*c) })
+}
 
-func (o Options) describe(findings []compare.Finding, drift bool) []Change {
-	if len(findings) == 0 {
-		return nil
-	}
-	d := describer{Options: o, drift: drift, subjects: map[*syntax.Node]string{}}
-	report := make([]Change, len(findings))
+// Room is the bytes of text at which a report stops. A path alone may have kilobytes, so input of any size can fill it.
+const Room = 16 << 20
+
+// all describes the findings. keep may reword a change.
+func (d *describer) all(findings []compare.Finding, keep func(*Change, compare.Finding) bool) (changes []Change) {
+	size := 0
 	for i, f := range findings {
-		report[i] = d.change(f)
+		if size > Room {
+			return append(changes, d.rest(findings[i:]))
+		}
+		c := d.change(f)
+		if size += len(c.Path) + len(c.Old) + len(c.New) + len(c.Summary); keep(&c, f) {
+			changes = append(changes, c)
+		}
 	}
-	return report
+	return changes
+}
+
+func (d *describer) rest(findings []compare.Finding) Change {
+	c, lost := Change{Kind: compare.Modified, Loss: compare.LossNone, Path: "/"}, 0
+	for _, f := range slices.Backward(findings) {
+		if f.Loss != compare.LossNone {
+			c.Loss, lost = f.Loss, lost+1
+		}
+	}
+	c.Summary = fmt.Sprintf("%d more changes, of which %d are losses, do not fit in the report", len(findings), lost)
+	return c
 }
 
 func (d *describer) change(f compare.Finding) Change {
 	c := Change{Kind: f.Kind, Loss: f.Loss}
-	n := f.Subject()
+	n, attr := f.Subject(), syntax.Name{}
 	switch f.Topic {
 	case compare.Element:
 		c.Old, c.New = d.XML(f.Before...), d.XML(f.After...)
@@ -54,7 +76,7 @@ func (d *describer) change(f compare.Finding) Change {
 			c.Summary = driftSentence(&c, d.subject(n), amount(n, c.Old), amount(n, c.New))
 		}
 	case compare.Value:
-		d.value(&c, f, n)
+		attr = d.value(&c, f, n)
 	case compare.Option:
 		c.Old, c.New = d.Args(f.Before), d.Args(f.After)
 		c.Summary = d.sentence(&c, "QEMU option")
@@ -71,6 +93,9 @@ func (d *describer) change(f compare.Finding) Change {
 	case compare.Order:
 		n = f.Moved
 		d.order(&c, f)
+	case compare.Kinds:
+		c.Old, c.New = f.Old.Value, f.New.Value
+		c.Summary = d.sentence(&c, "the order in which libvirt lists each kind of "+f.Old.Name.Local)
 	case compare.Address:
 		c.Old, c.New = f.Old.Value, f.New.Value
 		if c.Summary = d.subject(n) + " moved " + movement(c.Old, c.New); d.drift {
@@ -83,11 +108,29 @@ func (d *describer) change(f compare.Finding) Change {
 	if f.OldEntry != nil && f.Topic < compare.Entry {
 		c.Summary = "Ignition config: " + c.Summary
 	}
-	if c.Path == "" {
-		c.Path = d.Path(n)
+	if f.Note != "" {
+		c.Summary += "; " + f.Note
+	}
+	if len(f.Origins) > 0 {
+		n, attr = original(n, attr, f.Origins)
+	}
+	if c.Path = d.Path(n); attr.Local != "" {
+		c.Path = d.AttrPath(n, attr)
 	}
 	c.Line, c.Summary = d.Line(n), syntax.Printable(c.Summary)
 	return c
+}
+
+// original returns the nearest place that the original of a copied domain has.
+func original(n *syntax.Node, attr syntax.Name, origins map[*syntax.Node]*syntax.Node) (*syntax.Node, syntax.Name) {
+	for ; origins[n] == nil && n.Parent() != nil; n = n.Parent() {
+		attr = syntax.Name{}
+	}
+	n = cmp.Or(origins[n], n)
+	if _, stated := n.Lookup(attr); !stated {
+		attr = syntax.Name{}
+	}
+	return n, attr
 }
 
 func (d *describer) sentence(c *Change, subject string) string {
@@ -130,13 +173,16 @@ func (d *describer) subject(n *syntax.Node) string {
 		if parent.Parent() != nil {
 			subject = brief(d.subject(parent)) + " " + subject
 		}
+		if d.subjects == nil {
+			d.subjects = map[*syntax.Node]string{}
+		}
 		d.subjects[n] = subject
 	}
 	return subject
 }
 
-func (d *describer) value(c *Change, f compare.Finding, n *syntax.Node) {
-	var name syntax.Name
+// value words a changed value, and returns its name.
+func (d *describer) value(c *Change, f compare.Finding, n *syntax.Node) (name syntax.Name) {
 	text := func(holder *syntax.Node, v *match.Value) string {
 		if v == nil {
 			return ""
@@ -154,12 +200,13 @@ func (d *describer) value(c *Change, f compare.Finding, n *syntax.Node) {
 	c.Old, c.New = text(f.Before[0], f.Old), text(f.After[0], f.New)
 	subject := d.subject(n)
 	if name.Local != "" {
-		c.Path, subject = d.AttrPath(n, name), subject+" "+name.Local
+		subject += " " + name.Local
 	}
 	c.Summary = d.sentence(c, subject)
 	if size := schema.RuleOf(n).Size; d.drift && size != nil && name == syntax.Plain(size.Attr) {
 		c.Summary = driftSentence(c, subject, amount(f.Before[0], c.Old), amount(f.After[0], c.New))
 	}
+	return name
 }
 
 func (d *describer) entry(c *Change, f compare.Finding) {

@@ -14,10 +14,9 @@ import (
 // summaries say what is and what is wanted, and only what is live has a line.
 func (o Options) DescribeDrift(wanted, live *syntax.Node) []Change {
 	findings := compare.All(wanted, live).Findings
-	changes, habits := o.describe(findings, true), schema.HabitsFor(live, live, 0)
+	habits := schema.HabitsFor(live, live, 0)
 	caused := slices.ContainsFunc(findings, func(f compare.Finding) bool { return f.Kind != compare.Added })
-	for i, f := range findings {
-		c := &changes[i]
+	return (&describer{Options: o, drift: true}).all(findings, func(c *Change, f compare.Finding) bool {
 		if c.Kind != compare.Added {
 			c.Line = 0
 		}
@@ -27,8 +26,8 @@ func (o Options) DescribeDrift(wanted, live *syntax.Node) []Change {
 		if f.Topic == compare.Value && f.Kind == compare.Removed && schema.HiddenInDumps(f.Subject(), f.Old.Name.Local) {
 			c.Summary += "; a dump without --security-info looks the same"
 		}
-	}
-	return changes
+		return true
+	})
 }
 
 // wordDerived rewords an undeclared part that follows from a declared value, or that libvirt added for one that changes.

@@ -59,6 +59,10 @@ func init() { // the functions lead back to the rows, which a plain initialiser 
 		"$beside-usb": func(_, n *syntax.Node) bool {
 			return slices.ContainsFunc(slices.Collect(n.Parent().Children()), func(c *syntax.Node) bool { return c != n && c.Is("controller") && c.Get("type") == "usb" })
 		},
+		"$redundant": func(domain, n *syntax.Node) bool {
+			f := &facts{declared: domain, machine: MachineOf(domain, 0)}
+			return allValues(n, func(n *syntax.Node, attr, value string) bool { return redundant().find(f, valueAt(n, attr, value), nil) != nil })
+		},
 		"$other-action": func(_, n *syntax.Node) bool {
 			return cmp.Or(n.Get("action"), "reset") != cmp.Or(n.Parent().Child("watchdog").Get("action"), "reset")
 		},

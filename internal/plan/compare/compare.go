@@ -8,8 +8,10 @@
 package compare
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/domkeep/domkeep/internal/align"
 	"github.com/domkeep/domkeep/internal/match"
@@ -50,6 +52,7 @@ const (
 	Displaced         // metadata that is still there, but behind another element of its namespace
 	Address           // where the guest sees a device
 	Effect            // content that both sides have, and that no longer works
+	Kinds             // the order of the kinds of some devices
 )
 
 // Finding is one difference. Before is nil for what was added, After for what was removed.
@@ -67,6 +70,18 @@ type Finding struct {
 	Guess bool
 	// Void says, for an Effect, why it is gone.
 	Void qemu.Void
+	// Note is added to the finding's words.
+	Note string
+	// Origins is set if the elements are in copies of the domains. It gives the originals, where there are any.
+	Origins map[*syntax.Node]*syntax.Node
+}
+
+// KindOrder returns the finding that the kinds of the devices called name come in another order.
+func KindOrder(before, after *syntax.Node, name string, was, is []string) Finding {
+	list := func(kinds []string) *match.Value {
+		return &match.Value{Attr: syntax.Attr{Name: syntax.Plain(name), Value: strings.Join(kinds, ", ")}}
+	}
+	return Finding{Kind: Reordered, Loss: LossNone, Topic: Kinds, Before: one(cmp.Or(before.Find(schema.Devices), before)), After: one(after), Old: list(was), New: list(is)}
 }
 
 // Result is the outcome of Domains.

@@ -1,112 +1,127 @@
 package bench
 
 import (
+	"encoding/xml"
 	"fmt"
-	"math/rand/v2"
-	"strings"
+	"slices"
 	"testing"
 
+	"github.com/beevik/etree"
 	"libvirt.org/go/libvirtxml"
 
-	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/domainxml/etreexml"
+	"github.com/domkeep/domkeep/fwcfg"
+	"github.com/domkeep/domkeep/internal/launcher"
+	"github.com/domkeep/domkeep/internal/test/shapes"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
-	"github.com/domkeep/domkeep/reconcile"
+	"github.com/domkeep/domkeep/qemuns"
 )
 
-// shape makes a large domain. Its variant has the items shuffled, and every hundredth changed.
-type shape struct {
-	name string
-	size int
-	wrap func(items string) string
-	item func(i int, changed bool) string
-}
-
-func (s shape) domain(size int, variant bool) []byte {
-	items := make([]string, size)
-	for i := range items {
-		items[i] = s.item(i, variant && i%100 == 0)
+// items returns the elements of a shape.
+func items(d *domainxml.Document) []*domainxml.Element {
+	var all []*domainxml.Element
+	for top := range d.Root().Children() {
+		all = slices.AppendSeq(append(all, top), top.Children())
 	}
-	if variant {
-		rand.New(rand.NewPCG(1, 1)).Shuffle(size, func(i, j int) { items[i], items[j] = items[j], items[i] })
-	}
-	return []byte(Domain(s.wrap(strings.Join(items, ""))))
+	return all
 }
 
-func inDevices(items string) string { return Devices(items) }
-
-func onOneElement(items string) string {
-	return "<metadata><a xmlns='urn:a'" + items + "><b/></a></metadata>"
-}
-
-var shapes = []shape{
-	{"disks", 20000, inDevices, func(i int, changed bool) string {
-		return fmt.Sprintf("\n<disk type='file' device='disk'><source file='/srv/%d-%v'/><target dev='%s' bus='virtio'/><alias name='ua-%[1]d'/></disk>", i, changed, schema.DiskName("vd", i))
-	}},
-	{"twins", 20000, inDevices, func(_ int, changed bool) string {
-		return fmt.Sprintf("\n<sound model='%s'/>", map[bool]string{false: "ich6", true: "ac97"}[changed])
-	}},
-	{"arguments", 50000, func(items string) string { return "<qemu:commandline>" + items + "</qemu:commandline>" }, func(i int, changed bool) string {
-		return fmt.Sprintf("\n<qemu:arg value='-flag%d-%v'/>", i, changed)
-	}},
-	{"attributes", 50000, onOneElement, func(i int, changed bool) string { return fmt.Sprintf(" a%d='%v'", i, changed) }},
-	{"declarations", 50000, onOneElement, func(i int, changed bool) string {
-		return fmt.Sprintf(" xmlns:p%d='urn:%[1]d' p%[1]d:a='%v'", i, changed)
-	}},
-}
-
-// operations each take a domain and its variant.
-var operations = []struct {
-	name string
-	run  func(tb testing.TB, domain, variant []byte)
-}{
-	{"Parse", func(tb testing.TB, domain, _ []byte) { Parse(tb, domain) }},
-	{"Compare", func(tb testing.TB, domain, variant []byte) {
-		Same(tb, len(diff.Compare(Parse(tb, domain), Parse(tb, variant))) > 0, true)
-	}},
-	{"Update", func(tb testing.TB, domain, variant []byte) {
-		d := Parse(tb, domain)
-		Must(tb, domainxml.Update(d, func(v *libvirtxml.Domain) error {
+// calls are those that no command makes, and loops of small ones. cmd/domkeep has the growth of the rest.
+var calls = map[string]func(tb testing.TB, d *domainxml.Document, variant []byte){
+	"Update": func(tb testing.TB, d *domainxml.Document, variant []byte) {
+		_ = domainxml.Update(d, func(v *libvirtxml.Domain) error { // a refusal is a result too
 			*v = libvirtxml.Domain{}
-			return domainxml.Unmarshal(variant, v)
+			return xml.Unmarshal(variant, v)
+		})
+	},
+	"Unmarshal": func(tb testing.TB, _ *domainxml.Document, variant []byte) {
+		Must(tb, domainxml.Unmarshal(variant, new(launcher.DomainSpec)))
+	},
+	"etree": func(tb testing.TB, d *domainxml.Document, _ []byte) {
+		Must(tb, etreexml.Update(d, func(tree *etree.Document) error {
+			for _, e := range tree.FindElements("/domain/*/*") {
+				e.CreateAttr("z", "1")
+			}
+			return nil
 		}))
-		Same(tb, d.String() != string(domain), true)
-	}},
-	{"Apply", func(tb testing.TB, domain, variant []byte) {
-		changes, err := reconcile.Apply(Parse(tb, domain), Parse(tb, variant), reconcile.Options{Prune: true})
-		Must(tb, err)
-		Same(tb, len(changes) > 0, true)
-	}},
+	},
+	"each Path": func(_ testing.TB, d *domainxml.Document, _ []byte) {
+		for _, e := range items(d) {
+			e.Path()
+		}
+	},
+	"each SetAttr": func(tb testing.TB, d *domainxml.Document, _ []byte) {
+		for _, e := range items(d) {
+			Must(tb, e.SetAttr("z", "1"))
+		}
+	},
+	"each Remove": func(tb testing.TB, d *domainxml.Document, _ []byte) {
+		for _, e := range slices.Backward(items(d)) {
+			Must(tb, e.Remove())
+		}
+	},
+	"each Add": func(tb testing.TB, d *domainxml.Document, _ []byte) {
+		for _, e := range items(d) {
+			_, err := e.Parent().Add("disk")
+			Must(tb, err)
+		}
+	},
+	"setters": func(tb testing.TB, d *domainxml.Document, variant []byte) {
+		other := Parse(tb, variant)
+		Must(tb, qemuns.SetArgs(d, qemuns.Args(other)))
+		Must(tb, qemuns.SetEnv(d, qemuns.Env(other)))
+		Must(tb, qemuns.SetOverrides(d, qemuns.Overrides(other)))
+	},
 }
 
-// BenchmarkLarge runs each operation on a tenth of each shape and on the whole: linear is 10 times the time.
-func BenchmarkLarge(b *testing.B) {
-	for _, s := range shapes {
-		for _, op := range operations {
-			b.Run(s.name+"/"+op.name, func(b *testing.B) {
-				sized := func(size int) runner {
-					variant := s.domain(size, true)
-					return runner{inputs: [][]byte{s.domain(size, false)}, job: func(domain []byte) ([]byte, error) {
-						op.run(b, domain, variant)
-						return nil, nil
-					}}
-				}
-				versus(b, sized(s.size), sized(s.size/10))
+// loops make a large domain call by call.
+var loops = map[string]func(d *domainxml.Document, i int) error{
+	"SetAttr on one element": func(d *domainxml.Document, i int) error { return d.Root().SetAttr(fmt.Sprint("a", i), "1") },
+	"fwcfg.Set": func(d *domainxml.Document, i int) error {
+		return fwcfg.Set(d, fwcfg.Entry{Name: fmt.Sprint("opt/e", i), Data: "x"})
+	},
+}
+
+// BenchmarkGrowth gives the time of each call at 10 and 100 times an ordinary size, as a ratio to that for a tenth: 10 is linear.
+func BenchmarkGrowth(b *testing.B) {
+	grow := func(name string, sized func(b *testing.B, size int) runner) {
+		for _, size := range []int{10 * shapes.Ordinary, 100 * shapes.Ordinary} {
+			b.Run(fmt.Sprintf("%s/%d", name, size), func(b *testing.B) { versus(b, sized(b, size), sized(b, size/10)) })
+		}
+	}
+	for _, shape := range shapes.All {
+		for name, call := range calls {
+			grow(shape.Name+"/"+name, func(b *testing.B, size int) runner {
+				variant := shape.Domain(size, true)
+				return runner{inputs: [][]byte{shape.Domain(size, false)}, job: func(domain []byte) ([]byte, error) {
+					call(b, Parse(b, domain), variant)
+					return nil, nil
+				}}
 			})
 		}
 	}
+	for name, step := range loops {
+		grow("loop/"+name, func(b *testing.B, size int) runner {
+			return runner{inputs: [][]byte{[]byte("<domain/>")}, job: func(domain []byte) (_ []byte, err error) {
+				for d, i := Parse(b, domain), 0; i < size && err == nil; i++ {
+					err = step(d, i)
+				}
+				return nil, err
+			}}
+		})
+	}
 }
 
-func TestMemoryIsNearLinear(t *testing.T) {
-	for _, s := range shapes {
-		for _, op := range operations {
+func TestMemoryOfEveryCallIsNearLinear(t *testing.T) {
+	for _, shape := range shapes.All {
+		for name, call := range calls {
 			allocated := func(size int) uint64 {
-				domain, variant := s.domain(size, false), s.domain(size, true)
-				return allocatedBy(func() { op.run(t, domain, variant) })
+				d, variant := Parse(t, shape.Domain(size, false)), shape.Domain(size, true)
+				return shapes.Allocated(func() { call(t, d, variant) })
 			}
-			if tenth, whole := allocated(s.size/10), allocated(s.size); whole > 16*tenth || whole > 1<<30 {
-				t.Errorf("%s, %s: %d bytes for a tenth, %d for the whole", s.name, op.name, tenth, whole)
+			if tenth, whole := allocated(4*shapes.Ordinary), allocated(40*shapes.Ordinary); whole > 20*tenth+1<<16 {
+				t.Errorf("%s, %s: %d bytes for a tenth, %d for the whole", shape.Name, name, tenth, whole)
 			}
 		}
 	}

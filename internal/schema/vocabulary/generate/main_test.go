@@ -35,14 +35,14 @@ func TestTwoVersionsMakeOneTable(t *testing.T) {
 	Same(t, table, `domain 1.0 2.0
 	disk*
 		@type file|block~1.0
-		source
+		source!
 			@file <path> ../@type:file!block
 			@dev~1.0 <path> ../@type:block!file
-	store
+	store!
 		store =/store
-	qemu:arg~1.0
+	qemu:arg!~1.0
 		*
-	old
+	old!
 		. <text>
 `)
 }

@@ -1,0 +1,176 @@
+// Package abi finds the differences between two domains that a running guest would notice.
+//
+// It makes of each domain the guest's view: a copy with libvirt's defaults and addresses written
+// out, and the host's side taken away. Then any difference between the two views counts:
+//
+//	domain  <interface type='bridge'><source bridge='br0'/></interface>
+//	view    <interface><model type='rtl8139'/><address type='pci' bus='0x02' .../></interface>
+package abi
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strconv"
+
+	"github.com/domkeep/domkeep/internal/align"
+	"github.com/domkeep/domkeep/internal/patch"
+	"github.com/domkeep/domkeep/internal/pci"
+	"github.com/domkeep/domkeep/internal/plan/compare"
+	"github.com/domkeep/domkeep/internal/qemu"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// Add returns the findings of a check of two documents, with what a guest would notice of each domain
+// in them. It leaves out those about metadata, unless strict is set, and says nothing twice.
+func Add(findings []compare.Finding, before, after *syntax.Node, strict bool) []compare.Finding {
+	olds, news := schema.DomainsIn(before), schema.DomainsIn(after)
+	if len(olds) == 0 || len(olds) != len(news) {
+		return compare.All(before, after).Findings
+	}
+	findings = slices.DeleteFunc(findings, func(f compare.Finding) bool {
+		return f.Topic == compare.Address || !strict && schema.RuleOf(f.Subject()).Opaque
+	})
+	gone := map[*syntax.Node]bool{}
+	for _, f := range findings {
+		gone[f.Subject()] = gone[f.Subject()] || f.Kind == compare.Removed && f.Topic == compare.Element
+	}
+	for i := range olds {
+		findings = append(findings, slices.DeleteFunc(between(olds[i], news[i]), func(f compare.Finding) bool { return gone[f.Origins[f.Subject()]] })...)
+	}
+	return findings
+}
+
+// between leaves out the losses of qemu content and fw_cfg entries, which any check has.
+func between(before, after *syntax.Node) []compare.Finding {
+	origins := map[*syntax.Node]*syntax.Node{}
+	old, oldErr := viewOf(before, origins)
+	now, newErr := viewOf(after, origins)
+	if oldErr != nil || newErr != nil {
+		old, now = before, after // then every change counts
+	}
+	result := compare.All(old, now)
+	findings := slices.DeleteFunc(result.Findings, func(f compare.Finding) bool {
+		return f.Topic == compare.Order && schema.ComparedInOrder(f.Moved) || f.Loss != compare.LossNone && f.Loss != compare.LossAddress || forHost(f)
+	})
+	findings = append(findings, reordered(old, result.Partner)...)
+	for i := range findings {
+		f := &findings[i]
+		f.Note, f.Origins = note(*f), origins
+	}
+	return append(findings, kindsReordered(before, after, old)...)
+}
+
+// viewOf returns the guest's view of a domain, and notes the origin of each element that is a copy.
+func viewOf(domain *syntax.Node, origins map[*syntax.Node]*syntax.Node) (*syntax.Node, error) {
+	view := domain.Clone()
+	if domain.Embedded() {
+		view = domain.Extract("domain").Root
+	}
+	originals := slices.Collect(domain.Walk())
+	for i, n := range slices.Collect(view.Walk()) {
+		origins[n] = originals[i]
+	}
+	if err := cmp.Or(pin(view), schema.SpellOutForGuest(view)); err != nil {
+		return nil, err
+	}
+	plan := new(patch.Plan)
+	plan.RemoveParts(schema.HiddenFromGuest(view))
+	return view, plan.Apply(view)
+}
+
+// pin writes out the controllers and addresses that can be predicted.
+func pin(view *syntax.Node) (err error) {
+	layout, unknown := pci.Predict(view, 0)
+	if unknown != nil {
+		layout = &pci.Layout{Drives: pci.Known(view).Drives}
+	}
+	for _, d := range layout.Devices {
+		err = errors.Join(err, layout.Pin(view, d))
+	}
+	for _, d := range layout.Drives {
+		address, failure := schema.Ensure(d.Node, schema.Address)
+		if failure == nil {
+			failure = address.EditAttrs(schema.Attrs("type", "drive", "controller", strconv.Itoa(d.Controller),
+				"bus", strconv.Itoa(d.Channel), "target", strconv.Itoa(d.Target), "unit", strconv.Itoa(d.Unit)), nil)
+		}
+		err = errors.Join(err, failure)
+	}
+	return err
+}
+
+// forHost reports whether a finding is about new qemu content that gives the guest nothing.
+func forHost(f compare.Finding) bool {
+	if f.Topic == compare.Option {
+		return qemu.Option{Flag: f.After[0].Get("value")}.ForHost()
+	}
+	return f.Subject().Name() == schema.QEMU("env") || f.Subject().Name() == schema.QEMU("deprecation")
+}
+
+// reordered reports each list whose order libvirt compares, and has changed.
+func reordered(view *syntax.Node, partner map[*syntax.Node]*syntax.Node) (findings []compare.Finding) {
+	for parent := range view.Walk() {
+		place := map[*syntax.Node]int{}
+		for n := range partner[parent].Children() {
+			place[n] = len(place)
+		}
+		lists := map[syntax.Name][]*syntax.Node{}
+		for n := range parent.Children() {
+			if partner[n] != nil && schema.ComparedInOrder(n) {
+				lists[n.Name()] = append(lists[n.Name()], n)
+			}
+		}
+		for n := range parent.Children() {
+			if list := lists[n.Name()]; list != nil && list[0] == n {
+				findings = append(findings, outOfOrder(list, func(n *syntax.Node) (*syntax.Node, int) { return partner[n], place[partner[n]] })...)
+			}
+		}
+	}
+	return findings
+}
+
+func outOfOrder(list []*syntax.Node, partnerOf func(*syntax.Node) (_ *syntax.Node, place int)) []compare.Finding {
+	partners, places := make([]*syntax.Node, len(list)), make([]int, len(list))
+	for i, n := range list {
+		partners[i], places[i] = partnerOf(n)
+	}
+	moved := slices.Index(align.InOrder(places), false)
+	if moved < 0 {
+		return nil
+	}
+	return []compare.Finding{{Kind: compare.Reordered, Loss: compare.LossNone, Topic: compare.Order, Before: list, After: partners, Moved: list[moved]}}
+}
+
+// kindsReordered reports a new order of the disks' buses or of the controllers' types. view is that of before.
+func kindsReordered(before, after, view *syntax.Node) (findings []compare.Finding) {
+	for _, name := range schema.SortedByKind {
+		present := schema.KindsIn(view, name)
+		was, is := schema.KindsInOrder(before, name), schema.KindsInOrder(after, name)
+		for _, kinds := range [...]*[]string{&was, &is} {
+			*kinds = slices.DeleteFunc(*kinds, func(kind string) bool { return !slices.Contains(present, kind) })
+		}
+		if len(was) == len(is) && !slices.Equal(was, is) {
+			findings = append(findings, compare.KindOrder(before, after, name, was, is))
+		}
+	}
+	return findings
+}
+
+// note says how libvirt's own check takes a finding, if it may not refuse it.
+func note(f compare.Finding) string {
+	n := f.Subject()
+	part := schema.Part{Node: n}
+	if value := cmp.Or(f.Old, f.New); f.Topic == compare.Value {
+		part = schema.Part{Node: n, IsValue: true, Attr: value.Name.Local}
+	}
+	switch oneSided := f.Kind == compare.Added || f.Kind == compare.Removed; {
+	case f.Topic == compare.Address:
+		return ""
+	case schema.Uncompared(part):
+		return "libvirt does not check this"
+	case oneSided && schema.MayChoose(part):
+		return "libvirt chooses what is left out, and may choose otherwise"
+	}
+	return ""
+}

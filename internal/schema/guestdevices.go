@@ -1,0 +1,150 @@
+package schema
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// These are the defaults that a guest sees and that take a computation; see SpellOutForGuest.
+
+func spellOutMemory(domain *syntax.Node) error {
+	total, current := totalMemory(domain), bytesOf(domain.Child("currentMemory"))
+	if current == 0 || current > total {
+		current = total
+	}
+	var err error
+	for name, bytes := range map[string]uint64{"memory": total, "currentMemory": current} {
+		if bytes != 0 {
+			number, unit := InLargestUnit(bytes)
+			err = errors.Join(err, setPath(domain, name+"/.", strconv.FormatUint(number, 10)), setPath(domain, name+"/@unit", unit))
+		}
+	}
+	return err
+}
+
+func spellOutDevices(domain *syntax.Node, machine Machine) error {
+	devices, err := Ensure(domain, Devices)
+	if err != nil {
+		return err
+	}
+	// The first console only shows the first serial port.
+	if console := devices.Child("console"); console != nil && MatchesAny("|serial", console.Child("target").Get("type")) && machine != S390 {
+		console.Remove()
+		err = setPath(devices, "serial", "")
+	}
+	if (machine == Q35 || machine == I440FX) && domain.Child("features").Child("ps2").Get("state") != "off" {
+		for _, kind := range []string{"mouse", "keyboard"} {
+			isPS2 := func(n *syntax.Node) bool { return n.Get("type") == kind && MatchesAny("|ps2", n.Get("bus")) }
+			if !slices.ContainsFunc(slices.Collect(devices.Named(syntax.Plain("input"))), isPS2) {
+				_, failure := Add(devices, syntax.Plain("input"), "type", kind)
+				err = errors.Join(err, failure)
+			}
+		}
+	}
+	for disk := range devices.Named(syntax.Plain("disk")) {
+		err = errors.Join(err, setPath(disk, "target/@bus", DiskBus(disk)))
+	}
+	for _, list := range [...]struct {
+		parent     *syntax.Node
+		name, path string
+	}{{devices, "serial", "target/@port"}, {devices, "parallel", "target/@port"}, {domain.Child("cpu").Child("numa"), "cell", "@id"}} {
+		err = errors.Join(err, numberInOrder(slices.Collect(list.parent.Named(syntax.Plain(list.name))), list.path))
+	}
+	for console := range devices.Named(syntax.Plain("console")) {
+		if target := console.Child("target"); target != nil {
+			err = errors.Join(err, target.EditAttrs(nil, []syntax.Name{syntax.Plain("port")})) // libvirt counts them itself
+		}
+	}
+	return errors.Join(err, addressChannels(devices))
+}
+
+// numberInOrder gives each element its index, unless one of them has another number there.
+func numberInOrder(list []*syntax.Node, path string) (err error) {
+	for i, n := range list {
+		if new(facts).exists(path, n, func(s setting) bool { return s.canonical() != strconv.Itoa(i) }) {
+			return nil
+		}
+	}
+	for i, n := range list {
+		err = errors.Join(err, setPath(n, path, strconv.Itoa(i)))
+	}
+	return err
+}
+
+// addressChannels gives a virtio channel without an address the first free port
+// of controller 0, from 1 on (virDomainVirtioSerialAddrAutoAssign).
+func addressChannels(devices *syntax.Node) (err error) {
+	const ports = 31
+	taken := map[string]bool{}
+	var waiting []*syntax.Node
+	for n := range devices.Children() {
+		switch taken[AddressOf(n)] = true; {
+		case n.Is("controller") && n.Get("type") == "virtio-serial" && n.Get("ports") != "", n.Is("console") && n.Child("address") != nil:
+			return nil // only libvirt knows
+		case n.Is("channel") && n.Child("target").Get("type") == "virtio" && n.Child("address") == nil:
+			waiting = append(waiting, n)
+		}
+	}
+	for port := 1; port < ports && len(waiting) > 0; port++ {
+		if number := strconv.Itoa(port); !taken["virtio-serial 0 0 "+number] {
+			_, failure := Add(waiting[0], Address, "type", "virtio-serial", "controller", "0", "bus", "0", "port", number)
+			err, waiting = errors.Join(err, failure), waiting[1:]
+		}
+	}
+	return err
+}
+
+// SortedByKind lists the devices that libvirt sorts within each kind: disks of a bus, and controllers of a type.
+var SortedByKind = []string{"disk", "controller"}
+
+func kindOf(device *syntax.Node) string {
+	if device.Is("disk") {
+		return DiskBus(device)
+	}
+	return device.Get("type")
+}
+
+// KindsIn returns the kinds of a domain's devices of one of SortedByKind, as they come.
+func KindsIn(domain *syntax.Node, name string) (kinds []string) {
+	seen := map[string]bool{}
+	for n := range domain.Child("devices").Named(syntax.Plain(name)) {
+		if kind := kindOf(n); !seen[kind] {
+			kinds, seen[kind] = append(kinds, kind), true
+		}
+	}
+	return kinds[:min(len(kinds), 64)] // libvirt knows a dozen
+}
+
+// KindsInOrder is KindsIn as libvirt compares them, with all that it might add behind them.
+func KindsInOrder(domain *syntax.Node, name string) []string {
+	kinds, machine := KindsIn(domain, name), MachineOf(domain, 0)
+	if name != "controller" {
+		return kinds
+	}
+	implied := []string{"usb", "pci", "scsi", "fdc", "ide", "sata", "virtio-serial", "ccid"}
+	if machine == Q35 {
+		implied = slices.Insert(implied, 1, "sata")
+	}
+	for _, kind := range implied {
+		if !slices.Contains(kinds, kind) {
+			kinds = append(kinds, kind)
+		}
+	}
+	// For a migration libvirt leaves out the two that every i440fx has (qemuDomainDefFormatBufInternal).
+	return slices.DeleteFunc(kinds, func(kind string) bool {
+		special := func(n *syntax.Node) bool {
+			plain := UserAlias(n) == "" && n.Child("pcihole64") == nil && MatchesAny("|piix3-uhci|pci-root", n.Get("model"))
+			return n.Get("type") == kind && (!plain || !MatchesAny("|0", n.Get("index")))
+		}
+		return machine == I440FX && MatchesAny("usb|pci", kind) && !slices.ContainsFunc(slices.Collect(domain.Child("devices").Named(syntax.Plain(name))), special)
+	})
+}
+
+// ComparedInOrder reports whether libvirt's check of a guest's ABI takes n and its namesakes as they come.
+func ComparedInOrder(n *syntax.Node) bool {
+	return IsDevice(n) && !n.Is("disk") && !n.Is("controller") && !n.Is("crypto") ||
+		n.Is("timer") || n.Is("sysinfo") || n.Is("feature") && n.Parent().Is("cpu")
+}
