@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/host"
 	"github.com/domkeep/domkeep/reconcile"
 )
 
@@ -21,30 +24,51 @@ DESIRED declares only what you care for. What libvirt adds or respells by itself
 no drift. The exit status is 1 if there is drift.
 
 Given two folders, it pairs the domains in their *.xml files by <name>, and also
-reports those that are missing from LIVE or not in DESIRED. --previous is then a folder too.`,
+reports those that are missing from LIVE or not in DESIRED. --previous is then a folder too.
+
+With -c URI and no vm:NAME, every operand is a DESIRED file or folder, and is compared
+with the host's VM of its name, as sync would.`,
 		`  virsh dumpxml --inactive --security-info node | domkeep drift node.xml -
   domkeep drift node.xml live.xml --prune --ignore "//disk[@device='cdrom']"
-  domkeep drift vms dumps`,
+  domkeep drift vms dumps
+  domkeep drift -c "$URI" vms`,
 		func(args []string) error {
 			switch {
+			case a.againstHost(args):
+				return a.driftOfHost(args, flags)
 			case isFolder(args[0]) && isFolder(args[1]):
 				return a.driftOfFolders(args[0], args[1], flags)
 			case isFolder(args[0]) || isFolder(args[1]):
 				return fmt.Errorf("only one of %s and %s is a folder; give two files or two folders", args[0], args[1])
 			}
-			desired, o, err := a.loadDesired(args[0], flags)
-			if err != nil {
-				return err
-			}
-			return a.view(args[1], func(live *domainxml.Document) error {
-				report, err := drift(live, desired, o)
-				if err == nil {
-					a.printFound(report)
-				}
-				return err
-			})
+			return a.driftOfFiles(args[0], args[1], flags)
 		})
+	twoOperands := cmd.Args
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if a.againstHost(args) {
+			return nil
+		}
+		return twoOperands(cmd, args)
+	}
 	return a.reports(a.reconciles(cmd, &flags))
+}
+
+func (a *app) againstHost(args []string) bool {
+	return a.host.uri != "" && len(args) > 0 && !slices.ContainsFunc(args, a.isVM)
+}
+
+func (a *app) driftOfFiles(desiredName, liveName string, flags reconcileFlags) error {
+	desired, o, err := a.loadDesired(desiredName, flags)
+	if err != nil {
+		return err
+	}
+	return a.view(liveName, func(live *domainxml.Document) error {
+		report, err := drift(live, desired, o)
+		if err == nil {
+			a.printFound(report)
+		}
+		return err
+	})
 }
 
 // drift reports on each domain in live.
@@ -59,37 +83,6 @@ func drift(live, desired *domainxml.Document, o reconcile.Options) (report diff.
 		return nil
 	})
 	return report, err
-}
-
-// namedFile is a file with the domain in it. err says why the domain cannot be used.
-type namedFile struct {
-	path   string
-	domain *domainxml.Document
-	err    error
-}
-
-var errSameName = errors.New("hold the same domain")
-
-// loadByName reads the domains in files and folders. A file that cannot be read, or that names no domain, stands under its path.
-func (a *app) loadByName(paths ...string) map[string]namedFile {
-	domains := map[string]namedFile{}
-	for _, path := range a.expandFolders(paths) {
-		d, err := a.loadDomains(path)
-		name := ""
-		if err == nil {
-			name = d.Domains()[0].Root().Child("name").Text()
-		}
-		if err == nil && name == "" {
-			err = about(path, errors.New("the domain has no <name>, by which to find its VM; add one"))
-		}
-		if other, taken := domains[name]; err != nil {
-			name = path
-		} else if taken {
-			err = fmt.Errorf("%s and %s %w, %q; remove or rename one", other.path, path, errSameName, name)
-		}
-		domains[name] = namedFile{path, d, err}
-	}
-	return domains
 }
 
 func (a *app) driftOfFolders(desiredFolder, liveFolder string, flags reconcileFlags) error {
@@ -109,19 +102,51 @@ func (a *app) driftOfFolders(desiredFolder, liveFolder string, flags reconcileFl
 	slices.Sort(names)
 	audits := a.auditAll(slices.Compact(names), func(au *audit) {
 		want, is, was := desired[au.file], live[au.file], previous[au.file]
+		au.name, au.file = cmp.Or(want.name, is.name, was.name), cmp.Or(want.path, is.path, was.path)
 		switch au.err = errors.Join(want.err, is.err, was.err); {
 		case au.err != nil:
 			return
 		case is.domain == nil:
-			au.err = fmt.Errorf("%s %w: it is missing from %s", au.file, errNoPartner, liveFolder)
+			au.err = fmt.Errorf("%s %w: it is missing from %s", au.name, errNoPartner, liveFolder)
 		case want.domain == nil:
-			au.err = fmt.Errorf("%s %w: it is unmanaged, as nothing in %s declares it", au.file, errNoPartner, desiredFolder)
+			au.err = fmt.Errorf("%s %w: it is unmanaged, as nothing in %s declares it", au.name, errNoPartner, desiredFolder)
 		default:
 			o := a.reconcileOptions(flags)
 			o.Previous = was.domain
 			au.changes, au.err = drift(is.domain, want.domain, o)
 		}
 	})
+	a.summarize(a.printAudits(a.stdout, audits, false))
+	return nil
+}
+
+func (a *app) driftOfHost(paths []string, flags reconcileFlags) error {
+	if flags.previous != "" {
+		return errors.New("with -c, each VM's record says what was declared before; leave --previous out")
+	}
+	declared, err := a.loadDeclaration(paths)
+	if err != nil {
+		return err
+	}
+	conn, err := a.host.open()
+	if err != nil {
+		return err
+	}
+	results, err := conn.Drift(context.Background(), declared.domains, a.syncOptions(flags, true))
+	if err != nil {
+		return declared.explain(err)
+	}
+	var audits []audit
+	for _, file := range declared.bad {
+		audits = append(audits, audit{file: file.path, err: file.err})
+	}
+	for i, r := range results {
+		au := audit{file: declared.usable[i].path, name: r.Name, changes: r.Changes, err: about(r.Name, r.Err)}
+		if r.Action == host.Defined {
+			au.err = fmt.Errorf("%s %w: it is missing from the host", r.Name, errNoPartner)
+		}
+		audits = append(audits, au)
+	}
 	a.summarize(a.printAudits(a.stdout, audits, false))
 	return nil
 }

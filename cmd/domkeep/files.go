@@ -51,6 +51,10 @@ func (a *app) read(name string) ([]byte, error) {
 
 // load reads any XML document.
 func (a *app) load(name string) (*domainxml.Document, error) {
+	if a.isVM(name) {
+		d, err := a.loadVM(name)
+		return d, about(name, err)
+	}
 	data, err := a.read(name)
 	if err != nil {
 		return nil, about(name, err)
@@ -77,6 +81,9 @@ func (a *app) edit(name string, change func(*domainxml.Document) error) error {
 func (a *app) editDocument(name string, change func(*domainxml.Document) error) error {
 	var file *lockedFile
 	if a.write {
+		if a.isVM(name) {
+			return about(name, a.editVM(name, change))
+		}
 		if name == "-" {
 			return errors.New("-w cannot replace standard input; leave it out, and the domain is printed")
 		}

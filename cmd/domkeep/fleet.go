@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -16,6 +17,7 @@ var errNoPartner = errors.New("has no partner")
 // audit is the outcome for one file of many.
 type audit struct {
 	file     string
+	name     string // of the domain, where that is what pairs
 	changes  diff.Report
 	findings []lint.Finding
 	err      error
@@ -45,6 +47,7 @@ func (a *app) auditAll(files []string, examine func(*audit)) []audit {
 type (
 	changeItem struct {
 		File string `json:"file"`
+		Name string `json:"name,omitempty"`
 		*diff.Change
 		Error string `json:"error,omitempty"`
 	}
@@ -75,16 +78,16 @@ func (a *app) printAudits(s *stream, audits []audit, ofLint bool) string {
 			a.found()
 		}
 		if !a.json {
-			printChanges(s, au.file+": ", au.changes)
+			printChanges(s, cmp.Or(au.name, au.file)+": ", au.changes)
 			printFindings(s, au.file+": ", au.findings)
 			continue
 		}
 		if au.err != nil {
-			changes = append(changes, changeItem{File: au.file, Error: withoutPackage(au.err)})
+			changes = append(changes, changeItem{File: au.file, Name: au.name, Error: withoutPackage(au.err)})
 			findings = append(findings, findingItem{File: au.file, Error: withoutPackage(au.err)})
 		}
 		for i := range au.changes {
-			changes = append(changes, changeItem{File: au.file, Change: &au.changes[i]})
+			changes = append(changes, changeItem{File: au.file, Name: au.name, Change: &au.changes[i]})
 		}
 		for i := range au.findings {
 			findings = append(findings, findingItem{File: au.file, Finding: &au.findings[i]})

@@ -1,11 +1,16 @@
 package main
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/domkeep/domkeep/domainxml"
 )
 
 func isFolder(name string) bool {
@@ -57,4 +62,45 @@ func (a *app) listDomains(folder string) (names []string) {
 	}
 	slices.Sort(names)
 	return names
+}
+
+// namedFile is a file with the domain in it. err says why the domain cannot be used.
+type namedFile struct {
+	path, name string
+	domain     *domainxml.Document
+	err        error
+}
+
+var errSameName = errors.New("hold the same domain")
+
+// loadNamed reads the domains in files and folders, each file once.
+func (a *app) loadNamed(paths []string) (files []namedFile) {
+	read := map[string]bool{}
+	for _, path := range a.expandFolders(paths) {
+		if read[filepath.Clean(path)] {
+			continue
+		}
+		read[filepath.Clean(path)] = true
+		f := namedFile{path: path}
+		if f.domain, f.err = a.loadDomains(path); f.err == nil {
+			f.name = f.domain.Domains()[0].Root().Child("name").Text()
+		}
+		if f.err == nil && f.name == "" {
+			f.err = about(path, errors.New("the domain has no <name>, by which to find its VM; add one"))
+		}
+		files = append(files, f)
+	}
+	return files
+}
+
+// loadByName reads the domains in a folder. A file that cannot be used stands under its path.
+func (a *app) loadByName(folder string) map[string]namedFile {
+	byName := map[string]namedFile{}
+	for _, f := range a.loadNamed([]string{folder}) {
+		if other, taken := byName[f.name]; taken {
+			f.err = fmt.Errorf("%s and %s %w, %q; remove or rename one", other.path, f.path, errSameName, f.name)
+		}
+		byName[cmp.Or(f.name, f.path)] = f
+	}
+	return byName
 }

@@ -36,6 +36,7 @@ type app struct {
 	json, showSecrets bool // of commands that report
 	write, preview    bool // of commands that edit
 	libvirt           libvirtVersion
+	host              connection
 }
 
 func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
@@ -46,6 +47,9 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.SetErr(a.stderr)
 	if err := cmp.Or(root.Execute(), a.stdout.err); err != nil {
 		a.trouble(err)
+	}
+	if a.host.conn != nil && a.status != exitTrouble { // a daemon that hangs would hold this up too
+		_ = a.host.conn.Close() // all that was written has been read back
 	}
 	return a.status
 }
@@ -65,16 +69,19 @@ func (a *app) found() { a.status = max(a.status, exitFindings) }
 
 func (a *app) rootCommand() *cobra.Command {
 	root := group("domkeep", "Edit libvirt domain XML without losing anything",
-		a.checkCommand(), a.diffCommand(), a.restoreCommand(), a.driftCommand(), a.applyCommand(), a.minimizeCommand(), a.lintCommand(),
-		a.ignitionCommand(), a.fwcfgCommand(), a.qemuCommand(), a.portsCommand(), a.getCommand(), a.editCommand(), a.fuzzCommand())
+		a.checkCommand(), a.diffCommand(), a.restoreCommand(), a.driftCommand(), a.applyCommand(), a.syncCommand(), a.minimizeCommand(),
+		a.lintCommand(), a.ignitionCommand(), a.fwcfgCommand(), a.qemuCommand(), a.portsCommand(), a.getCommand(), a.editCommand(), a.fuzzCommand())
 	root.Long = `domkeep edits libvirt domain XML without losing anything, and says what other
 tools' rewrites lost.
 
-A FILE of - is standard input. Commands that edit print the domain, or replace the
-file with -w. The exit status is 0 if all is clean, 1 for findings, 2 for trouble.`
+A FILE of - is standard input, and vm:NAME is a VM's definition on the host of -c.
+Commands that edit print the domain; with -w they replace the file, or define the VM.
+The exit status is 0 if all is clean, 1 for findings, 2 for trouble.`
 	root.Example = `  virsh dumpxml --inactive --security-info node | domkeep ignition set - --file /srv/node.ign |
     domkeep ports reserve 4 - > node.xml
-  domkeep check before.xml after.xml`
+  domkeep check before.xml after.xml
+  domkeep ports reserve 4 vm:node-1 -w -c "$URI" --host-timeout 1m`
+	a.connects(root)
 	root.Version = version()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
@@ -165,14 +172,14 @@ func (a *app) versioned(cmd *cobra.Command, without string) *cobra.Command {
 	for _, v := range schema.Versions() {
 		known = append(known, v.String())
 	}
-	cmd.Flags().Var(&a.libvirt, "libvirt", fmt.Sprintf("the host's libvirt `VERSION`, from %s to %s (default: %s)", known[0], known[len(known)-1], without))
+	cmd.Flags().Var(&a.libvirt, "libvirt", fmt.Sprintf("the host's libvirt `VERSION`, from %s to %s (default: that of -c, or else %s)", known[0], known[len(known)-1], without))
 	_ = cmd.RegisterFlagCompletionFunc("libvirt", cobra.FixedCompletions(known, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return cmd
 }
 
 // edits gives cmd the flags of a command that edits. Its preview is a report.
 func (a *app) edits(cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().BoolVarP(&a.write, "write", "w", false, "replace the file atomically instead of printing the domain")
+	cmd.Flags().BoolVarP(&a.write, "write", "w", false, "replace the file atomically, or define the VM, instead of printing the domain")
 	cmd.Flags().BoolVar(&a.preview, "diff", false, "report the changes instead of printing the domain; with -w, those that were written")
 	return a.reports(cmd)
 }

@@ -23,6 +23,7 @@ type stream struct {
 	w                io.Writer
 	screen           bool // a person reads it
 	terminal, colour bool // and it takes escape sequences
+	compact          bool // each JSON value takes one line
 	err              error
 }
 
@@ -90,7 +91,9 @@ func printJSON[T any](s *stream, value T) {
 	var buffer bytes.Buffer
 	encoder := json.NewEncoder(&buffer)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
+	if !s.compact {
+		encoder.SetIndent("", "  ")
+	}
 	if err := encoder.Encode(value); err != nil {
 		s.err = err
 	}

@@ -31,7 +31,7 @@ func TestTheCommandLineIsAsRecorded(t *testing.T) {
 	list = func(cmd *cobra.Command) {
 		_, operands, _ := strings.Cut(cmd.Use, " ")
 		surface.WriteString(cmd.CommandPath() + " " + operands)
-		cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
 			surface.WriteString(strings.TrimSuffix(fmt.Sprintf(" --%s:%s:%s", f.Name, f.Value.Type(), f.Shorthand), ":"))
 		})
 		surface.WriteString("\n")
@@ -41,7 +41,7 @@ func TestTheCommandLineIsAsRecorded(t *testing.T) {
 	}
 	list(new(app).rootCommand())
 	for _, item := range []any{changeItem{}, findingItem{}, entryItem{}, matchItem{}, qemuListing{}, envItem{}, capabilityList{}, overrideItem{}, pcie.Port{}, pcie.Device{},
-		portsListing{}, fuzzResult{}} {
+		portsListing{}, fuzzResult{}, syncItem{}} {
 		fmt.Fprintln(&surface, "JSON", reflect.TypeOf(item).Name(), jsonFields(reflect.TypeOf(item)))
 	}
 	record := Path("api/commands.txt")

@@ -96,6 +96,7 @@ func (it *Item) Group(name syntax.Name) []*Item {
 }
 
 func (it *Item) nodes() iter.Seq[*syntax.Node] {
+	hidesRecord := it.reading == Meaning && it.Rule.Opaque && it.Rule.Container // it is bookkeeping, and no setting
 	return func(yield func(*syntax.Node) bool) {
 		for block, i := it.Node, 0; ; block, i = it.more[i], i+1 {
 			c := block.First()
@@ -103,7 +104,7 @@ func (it *Item) nodes() iter.Seq[*syntax.Node] {
 				c = it.from.Next()
 			}
 			for ; c != nil && c != it.to; c = c.Next() {
-				if !yield(c) {
+				if hidden := hidesRecord && c.Name().Space == schema.RecordSpace; !hidden && !yield(c) {
 					return
 				}
 			}

@@ -61,7 +61,9 @@ func init() { // the functions lead back to the rows, which a plain initialiser 
 		},
 		"$redundant": func(domain, n *syntax.Node) bool {
 			f := &facts{declared: domain, machine: MachineOf(domain, 0)}
-			return allValues(n, func(n *syntax.Node, attr, value string) bool { return redundant().find(f, valueAt(n, attr, value), nil) != nil })
+			return allValues(n, func(n *syntax.Node, attr, value string) bool {
+				return redundant().find(f, valueAt(n, attr, value), nil) != nil
+			})
 		},
 		"$other-action": func(_, n *syntax.Node) bool {
 			return cmp.Or(n.Get("action"), "reset") != cmp.Or(n.Parent().Child("watchdog").Get("action"), "reset")

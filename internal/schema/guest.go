@@ -36,7 +36,7 @@ var hostSide = lazyRows(`
 	graphics@*
 	devices/graphics if /devices/video $machine!=pseries
 	alias if !../@model=dimm|nvdimm|virtio-pmem|virtio-mem|sgx-epc
-	`+strings.ReplaceAll(backedDevices, ",", "/source,")+`/source
+	` + strings.ReplaceAll(backedDevices, ",", "/source,") + `/source
 	protocol,log
 	disk,filesystem,serial,parallel,console,smartcard@type
 	channel@type if @type!=spicevmc

@@ -35,6 +35,7 @@ var (
 	Devices  = syntax.Plain("devices")
 	Address  = syntax.Plain("address")
 	Metadata = syntax.Plain("metadata")
+	UUIDName = syntax.Plain("uuid")
 	Unit     = syntax.Plain("unit")
 	Arg      = QEMU("arg")
 )
@@ -82,4 +83,17 @@ func MeantForQEMU(name syntax.Name) bool {
 	}
 	uri := strings.ToLower(strings.TrimSpace(name.Space))
 	return name.Space != QEMUSpace && (uri == "qemu" || strings.Contains(uri, "libvirt.org") && strings.Contains(uri, "/qemu"))
+}
+
+// RecordSpace is the namespace of the element in <metadata> in which sync records what it declared.
+const RecordSpace = "https://github.com/domkeep/domkeep/sync"
+
+// RecordIn returns sync's record in a domain, or nil.
+func RecordIn(domain *syntax.Node) *syntax.Node {
+	for n := range domain.Find(Metadata).Children() {
+		if n.Name().Space == RecordSpace {
+			return n
+		}
+	}
+	return nil
 }

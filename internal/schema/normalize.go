@@ -23,6 +23,12 @@ func Normalize(declared *syntax.Node) error {
 }
 
 func reshapings(domain *syntax.Node) (steps []func() error) {
+	if record := RecordIn(domain); record != nil { // it came with a saved dump, and declares nothing
+		steps = append(steps, func() error {
+			RemoveTidily(record)
+			return nil
+		})
+	}
 	for n := range domain.Child("cputune").Children() {
 		attr := map[string]string{"vcpusched": "vcpus", "iothreadsched": "iothreads"}[n.Tag()]
 		if set, ok := parseCPUSet(n.Get(attr)); ok && len(members(set)) > 1 {

@@ -62,3 +62,9 @@ func (v Version) lacks(after string) bool { return v != 0 && after != "" && v <=
 
 // OrDefault returns DefaultVersion for the zero Version.
 func (v Version) OrDefault() Version { return cmp.Or(v, DefaultVersion) }
+
+// Nearest returns v or, if it is older or newer than all of Versions, the nearest of those.
+func (v Version) Nearest() Version {
+	known := Versions()
+	return min(max(v, known[0]), known[len(known)-1])
+}

@@ -24,6 +24,10 @@ var errMoves = errors.New("a device would move")
 func Run(dump *syntax.Node) error {
 	plan := new(patch.Plan)
 	plan.RemoveParts(schema.Redundant(dump))
+	if record := schema.RecordIn(dump); record != nil {
+		plan.Remove(record)
+		plan.Tidy(record.Parent())
+	}
 	for n := range dump.Children() {
 		if size := schema.RuleOf(n).Size; size != nil && size.Attr == "" {
 			respell(plan, n, size)

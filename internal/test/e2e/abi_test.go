@@ -165,7 +165,9 @@ func TestTheABICheckAgreesWithLibvirt(t *testing.T) {
 					bothPass++
 				case theirs != nil:
 					t.Errorf("%s %s %s: PASSES, but libvirt says: %s", name, form, what, theirs.Error()[strings.LastIndex(theirs.Error(), "error: "):])
-				case slices.ContainsFunc(ours.Lost, func(c diff.Change) bool { return !strings.Contains(c.Summary, "; libvirt ") && c.Loss != diff.LossFwCfg }):
+				case slices.ContainsFunc(ours.Lost, func(c diff.Change) bool {
+					return !strings.Contains(c.Summary, "; libvirt ") && c.Loss != diff.LossFwCfg
+				}):
 					t.Errorf("%s %s %s: libvirt takes it, and no reason is given for: %s", name, form, what, strings.ReplaceAll(ours.Lost.String(), "\n", " | "))
 				default:
 					stricter++

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/domkeep/domkeep/diff"
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/host"
+)
+
+const vmPrefix = "vm:"
+
+// connection is opened on first use, so that a command on files alone opens none.
+type connection struct {
+	uri     string
+	options host.Options
+	once    sync.Once
+	conn    *host.Conn
+	err     error
+}
+
+func (c *connection) open() (*host.Conn, error) {
+	c.once.Do(func() { c.conn, c.err = host.Connect(context.Background(), c.uri, &c.options) })
+	return c.conn, c.err
+}
+
+// connects gives root and all below it the flag -c, and lets vm:NAME stand for a file.
+func (a *app) connects(root *cobra.Command) {
+	root.PersistentFlags().StringVarP(&a.host.uri, "connect", "c", "", "libvirt's `URI`, for vm:NAME and sync (default: LIBVIRT_DEFAULT_URI, or as virsh)")
+	root.PersistentFlags().DurationVar(&a.host.options.Timeout, "host-timeout", 0, "how long libvirt may take to answer one call (default 30s)")
+	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed("connect") && a.host.uri == "" {
+			return usageError(cmd, "the URI of -c is empty") // an unset variable must not mean the local host
+		}
+		if cmd.Flags().Lookup("libvirt") == nil || a.libvirt != "" || a.host.uri == "" && !slices.ContainsFunc(args, a.isVM) {
+			return nil
+		}
+		conn, err := a.host.open()
+		if err == nil {
+			a.libvirt = libvirtVersion(conn.Libvirt())
+		}
+		return err
+	}
+	for commands := root.Commands(); len(commands) > 0; commands = slices.Concat(commands[1:], commands[0].Commands()) {
+		if !commands[0].HasSubCommands() {
+			commands[0].ValidArgsFunction = a.completeVMs
+		}
+	}
+}
+
+// isVM reports whether an operand names a VM. Without -c, a file of that very name comes first.
+func (a *app) isVM(operand string) bool {
+	if !strings.HasPrefix(operand, vmPrefix) || a.host.uri != "" {
+		return strings.HasPrefix(operand, vmPrefix)
+	}
+	_, err := os.Lstat(operand)
+	return err != nil
+}
+
+func (a *app) completeVMs(_ *cobra.Command, _ []string, typed string) (operands []string, _ cobra.ShellCompDirective) {
+	if !strings.HasPrefix(typed, vmPrefix) && (a.host.uri == "" || typed == "" || !strings.HasPrefix(vmPrefix, typed)) {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	conn, err := a.host.open()
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveError
+	}
+	names, _ := conn.Names(context.Background()) // a shell shows no error
+	for _, name := range names {
+		if strings.HasPrefix(vmPrefix+name, typed) {
+			operands = append(operands, vmPrefix+name)
+		}
+	}
+	return operands, cobra.ShellCompDirectiveDefault
+}
+
+func (a *app) loadVM(operand string) (*domainxml.Document, error) {
+	conn, err := a.host.open()
+	if err != nil {
+		return nil, err
+	}
+	return conn.Domain(context.Background(), operand[len(vmPrefix):])
+}
+
+// editVM defines what change makes of a VM.
+func (a *app) editVM(operand string, change func(*domainxml.Document) error) error {
+	conn, err := a.host.open()
+	if err != nil {
+		return err
+	}
+	defer holdSignals()() // until the write is read back
+	// No command loses anything but what it is told to remove.
+	o := host.UpdateOptions{Policy: diff.Policy{Allow: func(diff.Change) bool { return true }}, ShowSecrets: a.showSecrets}
+	result, err := conn.Update(context.Background(), operand[len(vmPrefix):], change, o)
+	if err != nil {
+		return err
+	}
+	if a.preview {
+		a.printReport(a.stdout, result.Changes)
+	}
+	if len(result.Pending) > 0 {
+		a.stderr.line(yellow, fmt.Sprintf("note: %s is running, so the change waits for its next start", result.Name))
+	}
+	return nil
+}

@@ -1,0 +1,48 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// watched is the history of a VM since its desired domain last changed.
+type watched struct {
+	declared  string
+	outcome   string         // of the last sync
+	writes    map[string]int // how often each change was made in this fight
+	total     int
+	lastWrite time.Time
+	hold      time.Duration
+	heldUntil time.Time
+}
+
+// A fight is a run of writes with no calm between them. A person may try a change a few times, or make many different ones.
+const (
+	calm        = 15 * time.Second
+	sameWrites  = 5
+	totalWrites = 20
+)
+
+// note takes in a result. It returns whether that is worth telling, and for how long the VM is now left alone.
+func (v *watched) note(r Result, now time.Time, dryRun bool) (news bool, hold time.Duration) {
+	outcome := fmt.Sprint(r.Action, r.Changes, r.Err)
+	wrote := r.Err == nil && r.Action != Unchanged && !dryRun
+	news = wrote || outcome != v.outcome && r.Action != Unchanged
+	v.outcome, v.heldUntil = outcome, time.Time{}
+	// A write that was undone has sent events, and would be tried again without end.
+	undone := errors.Is(r.Err, errUndone) || errors.Is(r.Err, errOtherWriter)
+	if !wrote && !undone {
+		return news, 0
+	}
+	if now.Sub(v.lastWrite) > calm+v.hold {
+		v.writes, v.total, v.hold = map[string]int{}, 0, 0
+	}
+	v.lastWrite, v.total = now, v.total+1
+	if v.writes[outcome]++; undone || v.writes[outcome] >= sameWrites || v.total >= totalWrites {
+		v.hold = min(max(2*v.hold, 2*time.Second), time.Minute)
+		v.heldUntil = now.Add(v.hold)
+		return news, v.hold
+	}
+	return news, 0
+}

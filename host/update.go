@@ -1,0 +1,107 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/domkeep/domkeep/diff"
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/lint"
+)
+
+// UpdateOptions change what Update accepts, and how it reports.
+type UpdateOptions struct {
+	// Policy says which changes are refused. The zero value refuses what [diff.Check] does.
+	Policy diff.Policy
+	// ShowSecrets leaves passwords and inline payloads readable in reports.
+	ShowSecrets bool
+}
+
+// Update edits a VM's definition: it dumps that, calls edit, checks that nothing was lost, defines
+// the result and reads it back. The changes are those that libvirt has then. If another writer
+// changes the VM meanwhile, edit is called again on the new definition.
+//
+// On an error the VM has its old definition, unless the error says otherwise. It may be edit's own,
+// or wrap a [*diff.LossError], [ErrNotFound], [ErrNotKept] or [ErrConnection].
+func (c *Conn) Update(ctx context.Context, name string, edit func(*domainxml.Document) error, o UpdateOptions) (Result, error) {
+	var before *domainxml.Document
+	var editErr error
+	reporting := diff.Options{ShowSecrets: o.ShowSecrets}
+	now, err := c.rewrite(ctx, name, o.ShowSecrets, func(old *vm) (*domainxml.Document, error) {
+		if old == nil {
+			return nil, fmt.Errorf("%w; define it first", ErrNotFound)
+		}
+		before = old.definition
+		after := before.Clone()
+		if editErr = edit(after); editErr != nil || after.String() == before.String() {
+			return nil, editErr
+		}
+		if lost := o.Policy.Violations(before, after, reporting); len(lost) > 0 {
+			return nil, &diff.LossError{Lost: lost}
+		}
+		return after, c.checkEdit(before, after)
+	})
+	switch {
+	case editErr != nil:
+		return Result{Name: name, Err: editErr}, editErr
+	case err != nil:
+		return Result{Name: name, Err: prefixed(err)}, prefixed(err)
+	}
+	r := Result{Name: name, Action: Unchanged, Running: now.running(), Changes: reporting.Compare(before, now.definition)}
+	if now.definition.String() != before.String() {
+		r.Action = Updated
+	}
+	if r.Running {
+		r.Pending = r.Changes
+	}
+	return r, nil
+}
+
+// checkEdit refuses an edit that would define another VM, or that libvirt is known to drop.
+func (c *Conn) checkEdit(before, after *domainxml.Document) error {
+	if nameOf(after) != nameOf(before) || schema.OtherVM(rootOf(before), rootOf(after), nil) != "" {
+		return errors.New("the edit changes the name or the UUID, and so would define another VM; use virsh domrename")
+	}
+	known := map[[2]string]int{}
+	for _, f := range c.discards(before) {
+		known[[2]string{f.Rule, f.Message}]++
+	}
+	return refusal(slices.DeleteFunc(c.discards(after), func(f lint.Finding) bool {
+		key := [2]string{f.Rule, f.Message}
+		known[key]--
+		return known[key] >= 0 || f.Severity == lint.Hint && c.session.Load().newerThanKnown
+	}))
+}
+
+// These are the rules of lint for what libvirt drops without a word. The first kind is content for QEMU.
+var (
+	ignoredBlocks = []string{"unbound-prefix", "wrong-namespace", "missing-prefix", "misplaced-block", "other-driver-namespace", "unknown-qemu-element"}
+	droppedParts  = []string{
+		"unknown-element", "unknown-attribute", "unknown-qemu-attribute", "newer-than-libvirt", "duplicate-element", "discarded-setting",
+		"duplicate-deprecation", "metadata-without-namespace", "metadata-duplicate-namespace", "duplicate-metadata",
+	}
+)
+
+// discards returns what the host's libvirt is known to drop of a domain.
+func (c *Conn) discards(d *domainxml.Document) []lint.Finding {
+	findings, _ := lint.Options{Libvirt: c.Libvirt()}.Check(d) // it knows that version
+	return slices.DeleteFunc(findings, func(f lint.Finding) bool {
+		return !slices.Contains(ignoredBlocks, f.Rule) && !slices.Contains(droppedParts, f.Rule)
+	})
+}
+
+// refusal returns the error for what libvirt would drop, or nil if there is nothing.
+func refusal(findings []lint.Finding) error {
+	if len(findings) == 0 {
+		return nil
+	}
+	var lines strings.Builder
+	for _, f := range findings[:min(len(findings), 20)] {
+		lines.WriteString("\n" + f.String())
+	}
+	return fmt.Errorf("%w, so nothing was defined:%s", ErrNotKept, lines.String())
+}

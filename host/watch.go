@@ -1,0 +1,215 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/digitalocean/go-libvirt"
+
+	"github.com/domkeep/domkeep/domainxml"
+)
+
+// WatchOptions say how Watch syncs, and whom it tells. It calls no two of the functions at once.
+type WatchOptions struct {
+	SyncOptions
+	// Interval is the time between passes over all VMs. The default is 10 seconds.
+	Interval time.Duration
+	// Report, if it is set, gets each Result of the first pass, and then each with a change or a new error.
+	Report func(Result)
+	// Trouble, if it is set, hears of a lost connection, of a VM that is left alone
+	// for a while, and of a new error in the desired domains as a whole.
+	Trouble func(error)
+	// Connected, if it is set, is called when a lost connection is back.
+	Connected func()
+}
+
+// Watch syncs until ctx ends, and then returns nil. It syncs a VM as soon as libvirt says that it has
+// changed, and all at each interval, since some changes send no event. It calls desired before every pass;
+// if that fails, the domains of its last call hold.
+//
+// It leaves a VM alone for up to a minute at a time if libvirt does not keep its definition, or if another writer keeps changing
+// it back. If the connection is lost, it connects again. Only an error in the first pass ends it.
+// The Conn receives libvirt's events from then on, until it is closed.
+func (c *Conn) Watch(ctx context.Context, desired func() ([]*domainxml.Document, error), o WatchOptions) error {
+	w := &watcher{Conn: c, WatchOptions: o, load: desired, vms: map[string]*watched{}}
+	if w.Report == nil {
+		w.Report = func(Result) {}
+	}
+	if w.Trouble == nil {
+		w.Trouble = func(error) {}
+	}
+	for {
+		err := w.follow(ctx)
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // that is how a watch ends
+		}
+		if !w.started {
+			return err
+		}
+		w.Trouble(fmt.Errorf("%w; trying to connect again", err))
+		if w.reconnect(ctx) && w.Connected != nil {
+			w.Connected()
+		}
+	}
+}
+
+type watcher struct {
+	*Conn
+	WatchOptions
+	load    func() ([]*domainxml.Document, error)
+	desired []*domainxml.Document // the last that could be used
+	loadErr string                // the last that was told of
+	vms     map[string]*watched
+	started bool
+}
+
+// follow syncs until the connection fails.
+func (w *watcher) follow(ctx context.Context) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	// Subscribing first leaves no moment in which a change goes unseen.
+	changed, err := w.subscribe(ctx, stop)
+	if err != nil {
+		return prefixed(err)
+	}
+	periodic := time.NewTicker(cmp.Or(w.Interval, 10*time.Second))
+	defer periodic.Stop()
+	var only map[string]bool // nil is all
+	for {
+		if err := w.pass(ctx, only); err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-periodic.C:
+			only = nil
+		case <-w.nextRelease():
+			only = map[string]bool{}
+		case name := <-changed:
+			for only = map[string]bool{name: true}; len(changed) > 0; {
+				only[<-changed] = true
+			}
+		}
+	}
+}
+
+// subscribe returns the names of the VMs that libvirt has an event for, and calls lost when the connection ends.
+func (w *watcher) subscribe(ctx context.Context, lost context.CancelCauseFunc) (<-chan string, error) {
+	changed := make(chan string, 1024)
+	for _, id := range []libvirt.DomainEventID{libvirt.DomainEventIDLifecycle, libvirt.DomainEventIDMetadataChange} {
+		// go-libvirt can deadlock if a subscription ends while an event comes in, so it ends with the connection.
+		events, err := call(ctx, w.Conn, func(rpc *libvirt.Libvirt) (<-chan interface{}, error) {
+			return rpc.SubscribeEvents(context.Background(), id, nil)
+		})
+		if err != nil {
+			return nil, err
+		}
+		go func() {
+			for event := range events {
+				var name string
+				switch event := event.(type) {
+				case *libvirt.DomainEventCallbackLifecycleMsg:
+					name = event.Msg.Dom.Name
+				case *libvirt.DomainEventCallbackMetadataChangeMsg:
+					name = event.Dom.Name
+				}
+				select {
+				case changed <- name:
+				case <-ctx.Done():
+				}
+			}
+			lost(fmt.Errorf("host: %w at %s: the connection was closed", ErrConnection, w.uri.Redacted()))
+		}()
+	}
+	return changed, nil
+}
+
+func (w *watcher) reconnect(ctx context.Context) bool {
+	old := w.session.Load()
+	go func() { _ = old.rpc.Disconnect() }() // a daemon that hangs does not answer this either
+	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(pause):
+			if w.dial(ctx) == nil {
+				return true
+			}
+		}
+	}
+}
+
+// pass syncs the VMs that are named, or all for nil, and those whose time of being left alone is over.
+// The event of its own define leads to a pass too, which finds nothing to do or to say.
+func (w *watcher) pass(ctx context.Context, only map[string]bool) error {
+	if err := w.reload(); err != nil {
+		return err
+	}
+	now, current := time.Now(), map[string]*watched{}
+	due := slices.DeleteFunc(slices.Clone(w.desired), func(d *domainxml.Document) bool {
+		v, edited := w.vms[nameOf(d)], false
+		if text := d.String(); v == nil || v.declared != text {
+			v, edited = &watched{declared: text}, true
+		}
+		current[nameOf(d)] = v
+		return now.Before(v.heldUntil) || v.heldUntil.IsZero() && !edited && only != nil && !only[nameOf(d)]
+	})
+	w.vms = current
+	o := w.SyncOptions
+	if w.started {
+		o.Progress = nil
+	}
+	results, err := w.Sync(ctx, due, o)
+	for _, r := range results {
+		if err == nil || r.Err == nil {
+			w.tell(r)
+		}
+	}
+	w.started = w.started || err == nil
+	return err
+}
+
+// reload keeps the desired domains that it has if it cannot get new ones.
+func (w *watcher) reload() error {
+	desired, err := w.load()
+	switch err = cmp.Or(err, prefixed(distinct(desired))); {
+	case err == nil:
+		w.desired, w.loadErr = desired, ""
+	case !w.started:
+		return err
+	case err.Error() != w.loadErr:
+		w.loadErr = err.Error()
+		w.Trouble(err)
+	}
+	return nil
+}
+
+func (w *watcher) tell(r Result) {
+	v := w.vms[r.Name]
+	news, hold := v.note(r, time.Now(), w.DryRun)
+	if news || !w.started {
+		w.Report(r)
+	}
+	if hold > 0 && !errors.Is(r.Err, errUndone) {
+		w.Trouble(fmt.Errorf("host: %s: another writer keeps changing it, so sync backs off for %s; stop that writer, or ignore its part by XPath", r.Name, hold))
+	}
+}
+
+// nextRelease fires when the first VM that is left alone is due again. If there is none, it is nil.
+func (w *watcher) nextRelease() <-chan time.Time {
+	var first time.Time
+	for _, v := range w.vms {
+		if !v.heldUntil.IsZero() && (first.IsZero() || v.heldUntil.Before(first)) {
+			first = v.heldUntil
+		}
+	}
+	if first.IsZero() {
+		return nil
+	}
+	return time.After(time.Until(first))
+}

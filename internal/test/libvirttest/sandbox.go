@@ -1,0 +1,91 @@
+//go:build linux
+
+// Package libvirttest runs a private libvirt, with QEMU under software emulation, for tests.
+package libvirttest
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/test/testkit"
+)
+
+// nobody is the user that a test run as root drops to: libvirt's root driver is not private.
+const nobody = 65534
+
+// Sandbox is the home of a private libvirt.
+type Sandbox struct {
+	// Dir is a directory that libvirt and QEMU can read and write.
+	Dir string
+	// Version is libvirt's, such as "11.3.0".
+	Version string
+}
+
+// newSandbox makes a home with a qemu.conf in the folder conf. It skips the test if a program is missing.
+func newSandbox(t testing.TB, conf string, programs ...string) Sandbox {
+	t.Helper()
+	for _, program := range append(programs, "virsh", "qemu-system-x86_64", "qemu-system-aarch64", "qemu-system-s390x") {
+		if _, err := exec.LookPath(program); err != nil {
+			testkit.Missing(t, program+" (see CONTRIBUTING.md)")
+		}
+	}
+	// Not t.TempDir: sockets below it must fit in 108 bytes, and another user must reach it.
+	dir, err := os.MkdirTemp("/tmp", "dk")
+	testkit.Must(t, err)
+	t.Cleanup(func() { testkit.Must(t, os.RemoveAll(dir)) })
+	s := Sandbox{Dir: dir}
+	testkit.Must(t, os.MkdirAll(filepath.Join(dir, conf), 0o750))
+	s.Write(t, conf+"/qemu.conf", []byte("stdio_handler = \"file\"\n"))
+	for _, name := range []string{"", filepath.Dir(conf), conf} {
+		testkit.Must(t, handOver(filepath.Join(dir, name)))
+	}
+	version, err := s.Command("virsh", "--version").Output()
+	testkit.Must(t, err)
+	s.Version = strings.TrimSpace(string(version))
+	if _, err := schema.ParseVersion(s.Version); err != nil {
+		testkit.Missing(t, "another libvirt: "+err.Error())
+	}
+	return s
+}
+
+// Since reports whether libvirt is at least of a version that domkeep knows.
+func (s Sandbox) Since(version string) bool {
+	own, _ := schema.ParseVersion(s.Version)
+	other, _ := schema.ParseVersion(version)
+	return own >= other
+}
+
+// Command prepares a program to run in Dir, unprivileged, with a private home.
+func (s Sandbox) Command(name string, args ...string) *exec.Cmd {
+	cmd := exec.Command(name, args...)
+	cmd.Dir = s.Dir
+	cmd.Env = []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + s.Dir, "XDG_RUNTIME_DIR=" + s.Dir, "LC_ALL=C", "TERM=dumb", "COLUMNS=1000",
+		"LIBVIRT_LOG_OUTPUTS=3:file:" + s.Dir + "/log", "LIBVIRT_AUTOSTART=0",
+	}
+	if os.Geteuid() == 0 {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	}
+	return cmd
+}
+
+func handOver(path string) error {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	return os.Chown(path, nobody, nobody)
+}
+
+// Write makes a file in Dir and returns its path.
+func (s Sandbox) Write(t testing.TB, name string, data []byte) string {
+	t.Helper()
+	path := filepath.Join(s.Dir, name)
+	testkit.Must(t, os.WriteFile(path, data, 0o600))
+	testkit.Must(t, handOver(path))
+	return path
+}
