@@ -74,7 +74,7 @@ var hostSide = lazyRows(`
 	controller/model,controller/target@name,chassis,chassisNr,port if $redundant
 `)
 
-// uncompared is what the guest sees, or QEMU refuses to load a saved state under, though libvirt lets it pass.
+// uncompared is what the guest sees, or QEMU refuses to load a saved state under, though some or all versions of libvirt let it pass.
 var uncompared = lazyRows(`
 	domain/pm,domain/hwuuid,domain/keywrap,domain/launchSecurity,os/loader,os/acpi
 	os@firmware
@@ -86,14 +86,14 @@ var uncompared = lazyRows(`
 	hyperv/tlbflush/*
 	sysinfo/oemStrings,sysinfo/entry
 
-	rom,teaming,zpci,devices/crypto,devices/nvram
+	rom,teaming,zpci,devices/crypto,devices/pstore,devices/nvram
 	acpi@nodeset
 	devices/*/address if @type=usb|spapr-vio
 	devices/*/address@target if @type=drive
 	driver@event_idx,cmd_per_lun,max_sectors,queue,vgaconf,rx_queue_size,tx_queue_size,rss,rss_hash_report
 	interface/driver,controller/driver@queues
 	interface/driver/host,interface/driver/guest
-	disk/geometry,disk/vendor,disk/product
+	disk/geometry,disk/blockio,disk/vendor,disk/product
 	disk/target@removable,dpofua
 	controller/model,controller/target,controller/master,controller/pcihole64,controller/serial
 	hostdev@display,ramfb,model
@@ -203,9 +203,7 @@ func HiddenFromGuest(domain *syntax.Node) (parts []Part) {
 		rule, first := RuleOf(n), len(parts)
 		whole := hidden(elementAt(n), rule.Term != nil && n.First() == nil && !n.HasAttrs() || omitted().find(&h.facts, elementAt(n), nil) != nil)
 		if !whole {
-			// libvirt tells a device with virtio options, even if all are unset, from one without. A disk always has them.
-			hasOptions := n.Is("driver") && IsDevice(n.Parent()) && !n.Parent().Is("disk") && !n.Parent().Is("hostdev") && !h.Omits(n, nil)
-			whole = !SpeaksWhenEmpty(n) && !hasOptions
+			whole = !SpeaksWhenEmpty(n) && (!holdsVirtioOptions(n) || h.Omits(n, nil))
 			for child := range n.Children() {
 				whole = visit(child) && whole
 			}
@@ -238,8 +236,16 @@ func Uncompared(p Part) bool {
 			return true
 		}
 	}
-	return !p.IsValue && !SpeaksWhenEmpty(p.Node) && !p.Node.Is("driver") && !slices.ContainsFunc(partsOf(p.Node)[1:], func(v Part) bool { return !Uncompared(v) }) &&
+	if p.IsValue || SpeaksWhenEmpty(p.Node) || holdsVirtioOptions(p.Node) {
+		return false
+	}
+	return !slices.ContainsFunc(partsOf(p.Node)[1:], func(v Part) bool { return !Uncompared(v) }) &&
 		allChildren(p.Node, func(child *syntax.Node) bool { return Uncompared(Part{Node: child}) })
+}
+
+// holdsVirtioOptions reports whether n is a <driver> that libvirt tells from none, even if it is empty. A disk always has the options.
+func holdsVirtioOptions(n *syntax.Node) bool {
+	return n.Is("driver") && IsDevice(n.Parent()) && !n.Parent().Is("disk") && !n.Parent().Is("hostdev")
 }
 
 // MayChoose reports whether libvirt may give a part to a domain that leaves it out.

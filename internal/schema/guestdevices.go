@@ -145,6 +145,9 @@ func KindsInOrder(domain *syntax.Node, name string) []string {
 
 // ComparedInOrder reports whether libvirt's check of a guest's ABI takes n and its namesakes as they come.
 func ComparedInOrder(n *syntax.Node) bool {
+	if n.Is("input") && n.Get("type") == "keyboard" && n.Get("bus") == "ps2" {
+		return false // a migration leaves it out
+	}
 	return IsDevice(n) && !n.Is("disk") && !n.Is("controller") && !n.Is("crypto") ||
 		n.Is("timer") || n.Is("sysinfo") || n.Is("feature") && n.Parent().Is("cpu")
 }

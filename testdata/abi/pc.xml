@@ -12,8 +12,8 @@
     <parallel type='null'/>
     <console type='pty'/>
     <console type='pty'><target type='virtio'/></console>
-    <hub type='usb'/>
-    <redirdev bus='usb' type='null'/>
+    <hub type='usb'><address type='usb' bus='0' port='1'/></hub>
+    <redirdev bus='usb' type='null'><address type='usb' bus='0' port='2'/></redirdev>
     <redirfilter><usbdev class='0x08' allow='yes'/><usbdev allow='no'/></redirfilter>
     <graphics type='vnc'><listen type='none'/></graphics>
     <sound model='ac97'/>

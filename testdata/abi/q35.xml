@@ -46,7 +46,7 @@
     <serial type='pty'/>
     <channel type='pty'><target type='virtio' name='org.example.a'/></channel>
     <channel type='null'><target type='virtio' name='org.example.b'/></channel>
-    <input type='tablet' bus='usb'/>
+    <input type='tablet' bus='usb'><address type='usb' bus='0' port='1'/></input>
     <input type='keyboard' bus='virtio'/>
     <graphics type='vnc'><listen type='none'/></graphics>
     <sound model='ich9'/>

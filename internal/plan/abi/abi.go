@@ -54,7 +54,7 @@ func between(before, after *syntax.Node) []compare.Finding {
 	findings := slices.DeleteFunc(result.Findings, func(f compare.Finding) bool {
 		return f.Topic == compare.Order && schema.ComparedInOrder(f.Moved) || f.Loss != compare.LossNone && f.Loss != compare.LossAddress || forHost(f)
 	})
-	findings = append(findings, reordered(old, result.Partner)...)
+	findings = slices.Concat(findings, reordered(old, result.Partner), emptySysinfo(old, now, result.Partner))
 	for i := range findings {
 		f := &findings[i]
 		f.Note, f.Origins = note(*f), origins
@@ -142,6 +142,22 @@ func outOfOrder(list []*syntax.Node, partnerOf func(*syntax.Node) (_ *syntax.Nod
 	return []compare.Finding{{Kind: compare.Reordered, Loss: compare.LossNone, Topic: compare.Order, Before: list, After: partners, Moved: list[moved]}}
 }
 
+// emptySysinfo reports a list of fw_cfg entries that has none, and has come or gone. libvirt counts the lists.
+func emptySysinfo(old, now *syntax.Node, partner map[*syntax.Node]*syntax.Node) (findings []compare.Finding) {
+	kept := map[*syntax.Node]bool{}
+	for n := range old.Children() {
+		if kept[partner[n]] = true; partner[n] == nil && qemu.IsSysinfo(n) && n.First() == nil {
+			findings = append(findings, compare.Finding{Kind: compare.Removed, Loss: compare.LossNone, Before: []*syntax.Node{n}})
+		}
+	}
+	for n := range now.Children() {
+		if !kept[n] && qemu.IsSysinfo(n) && n.First() == nil {
+			findings = append(findings, compare.Finding{Kind: compare.Added, Loss: compare.LossNone, After: []*syntax.Node{n}})
+		}
+	}
+	return findings
+}
+
 // kindsReordered reports a new order of the disks' buses or of the controllers' types. view is that of before.
 func kindsReordered(before, after, view *syntax.Node) (findings []compare.Finding) {
 	for _, name := range schema.SortedByKind {
@@ -159,6 +175,7 @@ func kindsReordered(before, after, view *syntax.Node) (findings []compare.Findin
 
 // note says how libvirt's own check takes a finding, if it may not refuse it.
 func note(f compare.Finding) string {
+	const unchecked = "libvirt itself may let this pass"
 	n := f.Subject()
 	part := schema.Part{Node: n}
 	if value := cmp.Or(f.Old, f.New); f.Topic == compare.Value {
@@ -166,9 +183,11 @@ func note(f compare.Finding) string {
 	}
 	switch oneSided := f.Kind == compare.Added || f.Kind == compare.Removed; {
 	case f.Topic == compare.Address:
-		return ""
+		if address := n.Find(schema.Address); address != nil && schema.Uncompared(schema.Part{Node: address}) {
+			return unchecked
+		}
 	case schema.Uncompared(part):
-		return "libvirt does not check this"
+		return unchecked
 	case oneSided && schema.MayChoose(part):
 		return "libvirt chooses what is left out, and may choose otherwise"
 	}

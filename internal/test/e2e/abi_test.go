@@ -168,6 +168,9 @@ func TestTheABICheckAgreesWithLibvirt(t *testing.T) {
 				case slices.ContainsFunc(ours.Lost, func(c diff.Change) bool {
 					return !strings.Contains(c.Summary, "; libvirt ") && c.Loss != diff.LossFwCfg
 				}):
+					if _, invalid := libvirt.Dump(t, after, "--validate"); invalid != nil {
+						continue // libvirt's schema has no such domain
+					}
 					t.Errorf("%s %s %s: libvirt takes it, and no reason is given for: %s", name, form, what, strings.ReplaceAll(ours.Lost.String(), "\n", " | "))
 				default:
 					stricter++
