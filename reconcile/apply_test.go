@@ -181,8 +181,10 @@ func FuzzApplyLeavesNoDrift(f *testing.F) {
 		}
 		l, generatedLive := domainOf(t, live)
 		d, generatedDesired := domainOf(t, desired)
-		// Any domain may be refused, but a sound one only for twins that Previous cannot tell apart.
-		if err := settle(t, l, nameless(t, d), o); generatedLive && generatedDesired && (o.Previous == nil || !errors.Is(err, domainxml.ErrAmbiguous)) {
+		// Any domain may be refused, but a sound one only for twins that Previous cannot tell apart, or for a mixture that libvirt would not take.
+		err := settle(t, l, nameless(t, d), o)
+		mixture := strings.Contains(fmt.Sprint(err), "libvirt would refuse the result") || strings.Contains(fmt.Sprint(err), "beside what the VM keeps")
+		if generatedLive && generatedDesired && !mixture && (o.Previous == nil || !errors.Is(err, domainxml.ErrAmbiguous)) {
 			Must(t, err)
 		}
 	})
