@@ -30,11 +30,13 @@ func (p *Plan) Apply(root *syntax.Node) error {
 	}
 	ops := slices.Clone(p.Ops)
 	slices.SortStableFunc(ops, func(a, b Op) int { return int(max(a.Kind, SetText)) - int(max(b.Kind, SetText)) })
+	ops = joinAttrs(ops)
+	planned := len(ops)
 	a := applier{map[*syntax.Node]*syntax.Node{}, map[*syntax.Node]*syntax.Node{}}
 	return syntax.Atomically(root, func() error {
 		for i := 0; i < len(ops); i++ {
 			op := ops[i]
-			if op.Kind == SetText && a.resolve(op.Node).First() != nil && i < len(p.Ops) {
+			if op.Kind == SetText && a.resolve(op.Node).First() != nil && i < planned {
 				ops = append(ops, op) // the children may be about to go
 			} else if err := a.apply(op); err != nil {
 				return &Error{a.existing(op.Node), err}
@@ -42,6 +44,29 @@ func (p *Plan) Apply(root *syntax.Node) error {
 		}
 		return nil
 	})
+}
+
+// joinAttrs makes one operation of a run on one element's attributes, since each writes the whole tag.
+func joinAttrs(ops []Op) []Op {
+	joined := ops[:0]
+	var unset map[syntax.Name]bool // by the last of joined; a removal outranks a later value in one operation
+	for _, op := range ops {
+		last := len(joined) - 1
+		if last < 0 || op.Kind != SetAttrs || joined[last].Kind != SetAttrs || joined[last].Node != op.Node ||
+			slices.ContainsFunc(op.Set, func(a syntax.Attr) bool { return unset[a.Name] }) {
+			op.Set, op.Unset, unset = slices.Clip(op.Set), slices.Clip(op.Unset), nil
+			joined = append(joined, op)
+		} else {
+			joined[last].Set, joined[last].Unset = append(joined[last].Set, op.Set...), append(joined[last].Unset, op.Unset...)
+		}
+		for _, name := range op.Unset {
+			if unset == nil {
+				unset = map[syntax.Name]bool{}
+			}
+			unset[name] = true
+		}
+	}
+	return joined
 }
 
 type applier struct {

@@ -81,6 +81,7 @@ var uncompared = lazyRows(`
 	cpu@migratable,deprecated_features
 	maxphysaddr@limit
 	cell/cache,numa/interconnects
+	numa/cell@cpus if @id=0
 	vcpus/vcpu@hotpluggable
 	timer@frequency,mode if @name!=tsc
 	hyperv/tlbflush/*

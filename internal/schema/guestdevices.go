@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -11,7 +12,8 @@ import (
 // These are the defaults that a guest sees and that take a computation; see SpellOutForGuest.
 
 func spellOutMemory(domain *syntax.Node) error {
-	total, current := totalMemory(domain), bytesOf(domain.Child("currentMemory"))
+	// A define works the total out from the NUMA cells, but a migration takes it as it is stated.
+	total, current := cmp.Or(bytesOf(domain.Child("memory")), totalMemory(domain)), bytesOf(domain.Child("currentMemory"))
 	if current == 0 || current > total {
 		current = total
 	}
@@ -31,7 +33,9 @@ func spellOutDevices(domain *syntax.Node, machine Machine) error {
 		return err
 	}
 	// The first console only shows the first serial port.
-	if console := devices.Child("console"); console != nil && MatchesAny("|serial", console.Child("target").Get("type")) && machine != S390 {
+	console, serial := devices.Child("console"), devices.Child("serial")
+	ownPlace := console.Child("acpi") != nil || console.Child("address") != nil && console.Child("address").String() != serial.Child("address").String()
+	if console != nil && MatchesAny("|serial", console.Child("target").Get("type")) && machine != S390 && !ownPlace {
 		console.Remove()
 		err = setPath(devices, "serial", "")
 	}
@@ -100,30 +104,51 @@ func addressChannels(devices *syntax.Node) (err error) {
 // SortedByKind lists the devices that libvirt sorts within each kind: disks of a bus, and controllers of a type.
 var SortedByKind = []string{"disk", "controller"}
 
-func kindOf(device *syntax.Node) string {
-	if device.Is("disk") {
-		return DiskBus(device)
+// KindsIn returns the kinds that a domain has of one of SortedByKind, with the controllers that its disks imply.
+func KindsIn(domain *syntax.Node, name string) []string {
+	if name == "disk" {
+		return busesInOrder(domain)
 	}
-	return device.Get("type")
+	return slices.Concat(controllerTypes(domain), busesInOrder(domain))
 }
 
-// KindsIn returns the kinds of a domain's devices of one of SortedByKind, as they come.
-func KindsIn(domain *syntax.Node, name string) (kinds []string) {
-	seen := map[string]bool{}
-	for n := range domain.Child("devices").Named(syntax.Plain(name)) {
-		if kind := kindOf(n); !seen[kind] {
-			kinds, seen[kind] = append(kinds, kind), true
+// mostKinds keeps the lists of kinds short. libvirt knows a dozen.
+const mostKinds = 64
+
+func controllerTypes(domain *syntax.Node) (kinds []string) {
+	for n := range domain.Child("devices").Named(syntax.Plain("controller")) {
+		if kind := n.Get("type"); len(kinds) < mostKinds && !slices.Contains(kinds, kind) {
+			kinds = append(kinds, kind)
 		}
 	}
-	return kinds[:min(len(kinds), 64)] // libvirt knows a dozen
+	return kinds
 }
 
-// KindsInOrder is KindsIn as libvirt compares them, with all that it might add behind them.
-func KindsInOrder(domain *syntax.Node, name string) []string {
-	kinds, machine := KindsIn(domain, name), MachineOf(domain, 0)
-	if name != "controller" {
-		return kinds
+// busesInOrder returns the bus of each run of disks in libvirt's list. That keeps those of one stated bus together, by name.
+func busesInOrder(domain *syntax.Node) (buses []string) {
+	disks, group := slices.Collect(domain.Child("devices").Named(syntax.Plain("disk"))), map[string]int{}
+	for _, disk := range disks {
+		if bus := disk.Child("target").Get("bus"); group[bus] == 0 {
+			group[bus] = len(group) + 1
+		}
 	}
+	slices.SortStableFunc(disks, func(a, b *syntax.Node) int {
+		x, y := a.Child("target"), b.Child("target")
+		return cmp.Or(group[x.Get("bus")]-group[y.Get("bus")], DiskIndex(x.Get("dev"))-DiskIndex(y.Get("dev")))
+	})
+	for _, disk := range disks {
+		buses = append(buses, DiskBus(disk))
+	}
+	buses = slices.Compact(buses)
+	return buses[:min(len(buses), mostKinds)]
+}
+
+// KindsInOrder returns the kinds of one of SortedByKind as libvirt compares them, with all that it might add behind them.
+func KindsInOrder(domain *syntax.Node, name string) []string {
+	if name == "disk" {
+		return busesInOrder(domain)
+	}
+	kinds, machine := controllerTypes(domain), MachineOf(domain, 0)
 	implied := []string{"usb", "pci", "scsi", "fdc", "ide", "sata", "virtio-serial", "ccid"}
 	if machine == Q35 {
 		implied = slices.Insert(implied, 1, "sata")

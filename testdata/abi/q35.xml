@@ -55,7 +55,7 @@
     <memballoon model='virtio'/>
     <rng model='virtio'><backend model='random'>/dev/urandom</backend></rng>
     <panic model='isa'/>
-    <memory model='dimm'><target><size unit='MiB'>32</size><node>0</node></target></memory>
+    <memory model='dimm'><target><size unit='MiB'>32</size><node>0</node></target><address type='dimm' slot='0' base='0x100000000'/></memory>
     <iommu model='intel'><driver intremap='on'/></iommu>
   </devices>
 </domain>

@@ -166,7 +166,8 @@ func kindsReordered(before, after, view *syntax.Node) (findings []compare.Findin
 		for _, kinds := range [...]*[]string{&was, &is} {
 			*kinds = slices.DeleteFunc(*kinds, func(kind string) bool { return !slices.Contains(present, kind) })
 		}
-		if len(was) == len(is) && !slices.Equal(was, is) {
+		sameKinds := !slices.ContainsFunc(was, func(kind string) bool { return !slices.Contains(is, kind) })
+		if sameKinds && !slices.Equal(was, is) {
 			findings = append(findings, compare.KindOrder(before, after, name, was, is))
 		}
 	}
@@ -183,7 +184,7 @@ func note(f compare.Finding) string {
 	}
 	switch oneSided := f.Kind == compare.Added || f.Kind == compare.Removed; {
 	case f.Topic == compare.Address:
-		if address := n.Find(schema.Address); address != nil && schema.Uncompared(schema.Part{Node: address}) {
+		if mayPass(n.Find(schema.Address), f.After[0].Find(schema.Address)) {
 			return unchecked
 		}
 	case schema.Uncompared(part):
@@ -192,4 +193,17 @@ func note(f compare.Finding) string {
 		return "libvirt chooses what is left out, and may choose otherwise"
 	}
 	return ""
+}
+
+// mayPass reports whether two addresses differ only in fields that libvirt does not compare, or fills in.
+func mayPass(before, after *syntax.Node) bool {
+	if before == nil || after == nil {
+		return false
+	}
+	for field, value := range before.Props() {
+		if now := after.Get(field); now != value && now != "" && !schema.Uncompared(schema.Part{Node: before, IsValue: true, Attr: field}) {
+			return false
+		}
+	}
+	return before.Get("type") != "pci"
 }

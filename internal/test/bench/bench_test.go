@@ -2,6 +2,7 @@ package bench
 
 import (
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -17,8 +18,11 @@ import (
 	"github.com/domkeep/domkeep/fwcfg"
 	"github.com/domkeep/domkeep/internal/launcher"
 	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/test/shapes"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
+	"github.com/domkeep/domkeep/lint"
 	"github.com/domkeep/domkeep/pcie"
+	"github.com/domkeep/domkeep/reconcile"
 )
 
 type job func([]byte) ([]byte, error)
@@ -73,6 +77,12 @@ func update(data []byte) ([]byte, error) {
 		err = domainxml.Update(d, func(domain *libvirtxml.Domain) error { domain.Name = "renamed"; return nil })
 	}
 	return d.Bytes(), err
+}
+
+func lintJob(data []byte) ([]byte, error) {
+	d, err := domainxml.Parse(data)
+	lint.Check(d)
+	return nil, err
 }
 
 // kubeVirtDomain returns a domain in virt-launcher's manner. With a scale of 1 it
@@ -175,6 +185,7 @@ var contests = []struct {
 	{"MainJob", "libvirtxml", mainJob, libvirtxmlRoundTrip, "q35"},
 	{"Unmarshal", "encoding-xml", unmarshalWith[launcher.Spec](domainxml.Unmarshal), unmarshalWith[launcher.Spec](xml.Unmarshal), ""},
 	{"Update", "libvirtxml", update, libvirtxmlRoundTrip, ""},
+	{"Lint", "libvirtxml", lintJob, libvirtxmlRoundTrip, ""},
 }
 
 func BenchmarkAgainstPeers(b *testing.B) {
@@ -195,6 +206,24 @@ func BenchmarkAgainstPeers(b *testing.B) {
 	}
 }
 
+// Drift parses a corpus domain and libvirt 12.8's dump of it. The peer has the dump alone.
+func BenchmarkDriftAgainstPeer(b *testing.B) {
+	declared, dumps := map[*byte][]byte{}, []File{}
+	for _, pair := range Dumps(b) {
+		declared[&pair.Dump[0]], dumps = pair.Data, append(dumps, File{Data: pair.Dump})
+	}
+	drift := func(dump []byte) ([]byte, error) {
+		live, err := domainxml.Parse(dump)
+		desired, other := domainxml.Parse(declared[&dump[0]])
+		if found := reconcile.Drift(live, desired, reconcile.Options{}); len(found) > 0 {
+			return nil, errors.New(found.String())
+		}
+		return nil, errors.Join(err, other)
+	}
+	inputs := workable(dumps, libvirtxmlRoundTrip)
+	versus(b, runner{job: drift, inputs: inputs}, runner{job: libvirtxmlRoundTrip, inputs: inputs})
+}
+
 func BenchmarkTenTimesTheDevices(b *testing.B) {
 	for _, c := range contests {
 		b.Run(c.name, func(b *testing.B) {
@@ -212,21 +241,13 @@ func TestParseAndPrintAllocateLittle(t *testing.T) {
 			}
 			size += uint64(len(file.Data))
 		}
-		allocated = allocatedBy(func() { workable(files, parseAndPrint) })
+		allocated = shapes.Allocated(func() { workable(files, parseAndPrint) })
 		if allocated > 6*size {
 			t.Errorf("%d bytes of input take %d of memory", size, allocated)
 		}
 	}
 	check([]File{{Name: "KubeVirt's domain", Data: kubeVirtDomain(t, 1)}})
 	check(Corpus(t))
-}
-
-func allocatedBy(f func()) uint64 {
-	var start, end runtime.MemStats
-	runtime.ReadMemStats(&start)
-	f()
-	runtime.ReadMemStats(&end)
-	return end.TotalAlloc - start.TotalAlloc
 }
 
 func TestFidelity(t *testing.T) {

@@ -21,8 +21,8 @@ import (
 // items returns the elements of a shape.
 func items(d *domainxml.Document) []*domainxml.Element {
 	var all []*domainxml.Element
-	for top := range d.Root().Children() {
-		all = slices.AppendSeq(append(all, top), top.Children())
+	for _, top := range d.Root().Children("") {
+		all = append(append(all, top), top.Children("")...)
 	}
 	return all
 }
@@ -36,7 +36,7 @@ var calls = map[string]func(tb testing.TB, d *domainxml.Document, variant []byte
 		})
 	},
 	"Unmarshal": func(tb testing.TB, _ *domainxml.Document, variant []byte) {
-		Must(tb, domainxml.Unmarshal(variant, new(launcher.DomainSpec)))
+		Must(tb, domainxml.Unmarshal(variant, new(launcher.Spec)))
 	},
 	"etree": func(tb testing.TB, d *domainxml.Document, _ []byte) {
 		Must(tb, etreexml.Update(d, func(tree *etree.Document) error {

@@ -3,11 +3,8 @@
 package e2e
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"hash/crc32"
-	"os"
 	"regexp"
 	"slices"
 	"sync"
@@ -72,12 +69,8 @@ func installedDumps(t *testing.T) []judged {
 // recordedDumps returns libvirt 12.8's dumps of the corpus.
 func recordedDumps(t *testing.T) (all []judged) {
 	t.Helper()
-	data, err := os.ReadFile(Shared(t, "libvirt-12.8/dumps.jsonl"))
-	Must(t, err)
-	for lines := json.NewDecoder(bytes.NewReader(data)); lines.More(); {
-		var line struct{ Name, Input, Dump string }
-		Must(t, lines.Decode(&line))
-		all = append(all, judged{line.Name, []byte(line.Input), []byte(line.Dump), "12.8", true})
+	for _, d := range Dumps(t) {
+		all = append(all, judged{d.Name, d.Data, d.Dump, "12.8", true})
 	}
 	return all
 }

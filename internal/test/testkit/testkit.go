@@ -2,7 +2,9 @@
 package testkit
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -190,4 +192,23 @@ func Sysinfo(entries string) string { return "<sysinfo type='fwcfg'>" + entries 
 // OnS390x moves a Domain to that architecture.
 func OnS390x(domain string) string {
 	return strings.NewReplacer("x86_64' machine='q35", "s390x' machine='s390-ccw-virtio", "<acpi/>", "").Replace(domain)
+}
+
+// Dumped is a domain with libvirt's dump of it.
+type Dumped struct {
+	File
+	Dump []byte
+}
+
+// Dumps returns libvirt 12.8's dumps of the corpus.
+func Dumps(t testing.TB) (all []Dumped) {
+	t.Helper()
+	data, err := os.ReadFile(Shared(t, "libvirt-12.8/dumps.jsonl"))
+	Must(t, err)
+	for lines := json.NewDecoder(bytes.NewReader(data)); lines.More(); {
+		var line struct{ Name, Input, Dump string }
+		Must(t, lines.Decode(&line))
+		all = append(all, Dumped{File{line.Name, []byte(line.Input)}, []byte(line.Dump)})
+	}
+	return all
 }
