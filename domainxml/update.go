@@ -1,7 +1,9 @@
 package domainxml
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/xml"
 	"fmt"
 	"reflect"
@@ -41,8 +43,14 @@ func Update[T any](d *Document, edit func(*T) error) error {
 		v := new(T)
 		return v, Unmarshal(data, v)
 	}
+	buffer := bytes.NewBuffer(make([]byte, 0, 2048)) // these two serve every call of encode
+	writer := bufio.NewWriter(buffer)
 	encode := func(v *T) ([]byte, error) {
-		data, err := xml.Marshal(v)
+		buffer.Reset()
+		writer.Reset(buffer)
+		encoder := xml.NewEncoder(writer)
+		err := cmp.Or(encoder.Encode(v), encoder.Close())
+		data := buffer.Bytes()
 		if err == nil && bytes.Contains(data, []byte("\uFFFD")) {
 			// encoding/xml writes this in silence for a character that XML cannot hold.
 			err = checkStrings(reflect.ValueOf(v))
@@ -52,7 +60,7 @@ func Update[T any](d *Document, edit func(*T) error) error {
 	var keep []reflect.Value
 	defer runtime.KeepAlive(&keep)
 	return update.Codec[*T]{
-		Decode: decode, Encode: encode,
+		Decode: decode, Encode: encode, Separable: update.Separable(reflect.TypeFor[T]()),
 		Equal: func(a, b *T) bool { return reflect.DeepEqual(a, b) },
 		Shape: func(v *T, first bool) *update.Shape { return update.StructShape(reflect.ValueOf(v), first, &keep) },
 	}.Run(d.Root().node(), edit)

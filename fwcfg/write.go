@@ -11,59 +11,79 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// replace leaves e as the only one of the entries that rival picks.
-func replace(d *domainxml.Document, e Entry, rival func(qemu.Found) bool) error {
+// replace leaves e as the only one of the entries that have the keys; see inventory.
+func replace(d *domainxml.Document, e Entry, keys ...string) error {
 	root := (*syntax.Node)(d.Root())
 	if err := schema.NeedDomain(root); err != nil {
 		return fmt.Errorf("fwcfg: %w", err)
 	}
-	if err := write(root, e.content(), qemu.Source(e.Source), rival); err != nil {
+	if err := inventoryOf(root).write(e.content(), qemu.Source(e.Source), keys); err != nil {
 		return fmt.Errorf("fwcfg: entry %.60q: %w", e.Name, err)
 	}
 	return nil
 }
 
 // write does all that can fail before its first change.
-func write(root *syntax.Node, e qemu.Entry, source qemu.Source, rival func(qemu.Found) bool) error {
+func (v *inventory) write(e qemu.Entry, source qemu.Source, keys []string) error {
 	if err := check(e, source); err != nil {
 		return err
 	}
-	options := qemu.Options(root)
-	all := qemu.Entries(root, options)
-	total := len(all)
-	rivals := slices.DeleteFunc(all, func(f qemu.Found) bool { return !rival(f) })
-	if capacity := qemu.EntryCapacity(root, options); len(rivals) == 0 && capacity > 0 && total >= capacity {
-		return fmt.Errorf("QEMU aborts at start with more than %d entries on this machine; remove one, or pack several into one file", capacity)
+	rivals := v.with(keys)
+	if len(rivals) == 0 && v.capacity > 0 && len(v.entries) >= v.capacity {
+		return fmt.Errorf("QEMU aborts at start with more than %d entries on this machine; remove one, or pack several into one file", v.capacity)
 	}
-
 	if source == qemu.Disk {
 		e.Name = ""
 	}
-	kept := slices.IndexFunc(rivals, func(f qemu.Found) bool { return f.Source == source && f.Entry == e && f.Fault == nil && (source != qemu.Disk || isRaw(f.Node())) })
-	var err error
+	first := func(test func(qemu.Found) bool) int {
+		return slices.IndexFunc(rivals, func(i int) bool { return v.entries[i].Source == source && test(v.entries[i]) })
+	}
+	kept := first(func(f qemu.Found) bool {
+		return f.Entry == e && f.Fault == nil && (source != qemu.Disk || isRaw(f.Node()))
+	})
 	if kept < 0 {
-		kept = slices.IndexFunc(rivals, func(f qemu.Found) bool { return f.Source == source && reusable(f) })
-		var reused []*syntax.Node
-		if kept >= 0 {
-			reused = rivals[kept].Nodes
+		var reused *qemu.Found
+		if kept = first(reusable); kept >= 0 {
+			reused = &v.entries[rivals[kept]]
 		}
-		switch source {
-		case qemu.Sysinfo:
-			err = writeSysinfo(root, e, reused)
-		case qemu.Disk:
-			err = writeDisk(root, e, reused)
-		default:
-			err = writeOption(root, e, reused, options)
+		if err := v.put(e, source, reused); err != nil {
+			return err
 		}
 	}
-	if err != nil {
-		return err
-	}
-	for i, f := range rivals {
-		if i != kept {
-			f.Remove()
+	for k, i := range rivals {
+		if k != kept {
+			v.entries[i].Remove()
 		}
 	}
+	return nil
+}
+
+// put writes a new entry, or else gives the content to one that is reused.
+func (v *inventory) put(e qemu.Entry, source qemu.Source, reused *qemu.Found) (err error) {
+	var nodes []*syntax.Node
+	if reused != nil {
+		nodes = reused.Nodes
+	}
+	switch source {
+	case qemu.Disk:
+		return writeDisk(v.root, e, nodes)
+	case qemu.Sysinfo:
+		nodes, err = writeSysinfo(v.root, e, nodes)
+	default:
+		nodes, err = writeOption(v.root, e, nodes, v.options)
+	}
+	switch written := (qemu.Found{Entry: e, Source: source, Nodes: nodes}); {
+	case err != nil || reused != nil && (reused.Name != e.Name || reused.Fault != nil):
+		return err // the inventory has gone with the edit
+	case reused != nil:
+		*reused = written
+	case source == qemu.CommandLine:
+		v.options = append(v.options, qemu.OptionAt(nodes))
+		fallthrough
+	default:
+		v.add(written)
+	}
+	v.keep()
 	return nil
 }
 
@@ -93,26 +113,26 @@ func reusable(f qemu.Found) bool {
 	return len(f.Nodes) == 2
 }
 
-func writeOption(root *syntax.Node, e qemu.Entry, reused []*syntax.Node, options []qemu.Option) error {
+func writeOption(root *syntax.Node, e qemu.Entry, reused []*syntax.Node, options []qemu.Option) ([]*syntax.Node, error) {
 	args := [...]string{"-fw_cfg", e.Option()}
 	if reused != nil {
 		if reused[0].Get("value") == "--fw_cfg" {
 			args[0] = "--fw_cfg"
 		}
-		return errors.Join(qemu.SetProp(reused[0], "value", args[0]), qemu.SetProp(reused[1], "value", args[1]))
+		return reused, errors.Join(qemu.SetProp(reused[0], "value", args[0]), qemu.SetProp(reused[1], "value", args[1]))
 	}
 	after, err := qemu.End(options)
-	if err != nil {
-		return err
+	if err == nil {
+		after, err = qemu.InsertArgs(root, after, args[:]...)
 	}
-	return qemu.InsertArgs(root, after, args[:]...)
+	return []*syntax.Node{after.Prev(), after}, err
 }
 
-func writeSysinfo(root *syntax.Node, e qemu.Entry, reused []*syntax.Node) error {
+func writeSysinfo(root *syntax.Node, e qemu.Entry, reused []*syntax.Node) ([]*syntax.Node, error) {
 	if reused == nil {
 		n, err := newSysinfoEntry(root)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		reused = []*syntax.Node{n}
 	}
@@ -121,7 +141,7 @@ func writeSysinfo(root *syntax.Node, e qemu.Entry, reused []*syntax.Node) error 
 	if e.File != "" {
 		set, unset = append(set, syntax.Attr{Name: file, Value: e.File}), nil
 	}
-	return errors.Join(n.EditAttrs(set, unset), n.SetText(e.Data))
+	return reused, errors.Join(n.EditAttrs(set, unset), n.SetText(e.Data))
 }
 
 func newSysinfoEntry(root *syntax.Node) (*syntax.Node, error) {

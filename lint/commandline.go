@@ -88,7 +88,7 @@ func (in *inspector) option(o qemu.Option) {
 		var fix func() error
 		if value != "" && !strings.Contains(" "+value, " -") {
 			fix = func() error {
-				if err := qemu.InsertArgs(in.root, n, value); err != nil {
+				if _, err := qemu.InsertArgs(in.root, n, value); err != nil {
 					return err
 				}
 				return qemu.SetProp(n, "value", flag)

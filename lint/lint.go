@@ -9,6 +9,7 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/locate"
+	"github.com/domkeep/domkeep/internal/report"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -43,6 +44,7 @@ func (f Finding) String() string {
 }
 
 // Check returns the findings in a domain, or in each domain inside a document, by line.
+// After 16 MiB of text, one more finding counts the rest.
 func Check(d *domainxml.Document) []Finding { return check(d, 0) }
 
 // Options say which libvirt gets the domain.
@@ -67,11 +69,27 @@ func check(d *domainxml.Document, v schema.Version) []Finding {
 	for _, root := range schema.DomainsIn((*syntax.Node)(d.Root())) {
 		problems := inspect(root, v)
 		withhold(root, problems)
-		for _, p := range problems {
-			findings = append(findings, p.finding(&places))
+		size := 0
+		for i, p := range problems {
+			if size > report.Room {
+				findings = append(findings, rest(root, problems[i:]).finding(&places))
+				break
+			}
+			f := p.finding(&places)
+			findings, size = append(findings, f), size+len(f.Path)+len(f.Message)+len(f.Remedy)
 		}
 	}
 	return byLine(findings)
+}
+
+// rest counts the problems that do not fit in a report. It is as severe as the worst of them.
+func rest(root *syntax.Node, problems []problem) problem {
+	worst := slices.MinFunc(problems, func(a, b problem) int {
+		order := []Severity{Error, Warning, Hint}
+		return slices.Index(order, a.severity) - slices.Index(order, b.severity)
+	})
+	return problem{rule: worst.rule, node: root, severity: worst.severity,
+		message: fmt.Sprintf("%d more findings do not fit in the report", len(problems)), remedy: "mend the others, and run lint again"}
 }
 
 func byLine(findings []Finding) []Finding {

@@ -4,9 +4,12 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -61,4 +64,74 @@ func TestAFailedWriteLeavesTheFileWhole(t *testing.T) {
 	entries, err := os.ReadDir(dir)
 	Must(t, err)
 	Same(t, len(entries), 1)
+}
+
+// process prepares the command as a program of its own.
+func process(args ...string) *exec.Cmd {
+	cmd := exec.Command(os.Args[0], args...)
+	cmd.Env = append(os.Environ(), "BE_DOMKEEP=1")
+	return cmd
+}
+
+func TestWritersAtOnceLoseNoEdit(t *testing.T) {
+	file := write(t, t.TempDir(), "node.xml", readFile(t, node))
+	var writers []*exec.Cmd
+	for i := range 12 {
+		writers = append(writers, process("qemu", "add", file, "-w", "--env", fmt.Sprintf("V%d=1", i)))
+		Must(t, writers[i].Start())
+	}
+	succeeded := 0
+	for _, writer := range writers {
+		if writer.Wait() == nil {
+			succeeded++
+		}
+	}
+	Same(t, strings.Count(readFile(t, file), "<qemu:env"), succeeded)
+	Same(t, succeeded == len(writers) || runtime.GOOS != "linux", true)
+}
+
+func TestAReadOnlyFileIsNotReplaced(t *testing.T) {
+	file := write(t, t.TempDir(), "node.xml", readFile(t, node))
+	Must(t, os.Chmod(file, 0o444))
+	domkeep("", "ports", "reserve", "3", file, "-w").is(t, 2, "read-only")
+	domkeep("", "ports", "reserve", "1", file, "-w").is(t, 0)
+	Same(t, readFile(t, file), readFile(t, node))
+}
+
+func TestASignalLeavesNoTemporaryFile(t *testing.T) {
+	dir := t.TempDir()
+	file := write(t, dir, "node.xml", Domain("<title>"+strings.Repeat("x", 8<<20)+"</title>"))
+	writer := process("qemu", "add", file, "-w", "--", "-S")
+	Must(t, writer.Start())
+	ended := make(chan error, 1)
+	go func() { ended <- writer.Wait() }()
+	files := func() int {
+		entries, err := os.ReadDir(dir)
+		Must(t, err)
+		return len(entries)
+	}
+	for files() == 1 && len(ended) == 0 {
+		runtime.Gosched()
+	}
+	_ = writer.Process.Signal(syscall.SIGTERM) // it may have ended
+	<-ended
+	Same(t, files(), 1)
+	Contains(t, readFile(t, file)[8<<20:], "'-S'")
+}
+
+func TestAFolderIsReadThroughASymbolicLink(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "real/a.xml", Domain("<qemu:x/>"))
+	Must(t, errors.Join(os.Symlink("real", filepath.Join(dir, "link")), os.Symlink("..", filepath.Join(dir, "real/loop"))))
+	domkeep("", "lint", filepath.Join(dir, "link")).is(t, 1, "1 file: 0 clean, 1 with findings")
+}
+
+func TestFuzzJudgesAnyProgram(t *testing.T) {
+	fuzz := func(args ...string) result { return domkeep("", append([]string{"fuzz", "--time", "1s"}, args...)...) }
+	fuzz("--", "cat").is(t, 0, "nothing lost")
+	fuzz("--time", "1m", "--strict", "--", "sed", "/<catchup /d").is(t, 1, "lost /domain/clock/timer/catchup", "<domain")
+	fuzz("--strict", "--allow", "//catchup", "--", "sed", "s/<catchup [^>]*\\/>//").is(t, 0)
+	fuzz("--", "false").is(t, 2, "refused all")
+	fuzz("--", "/nonexistent").is(t, 2, "cannot run")
+	fuzz("--timeout", "100ms", "--", "sleep", "600").is(t, 2, "hung")
 }

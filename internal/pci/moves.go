@@ -69,7 +69,7 @@ func (a *Moves) deviceMove(old, now *Device, before, after *syntax.Node) (from, 
 	if kind := before.Child("address").Get("type"); from == unfixed || to == unfixed && kind != "pci" && kind != "ccw" {
 		return "", ""
 	}
-	if schema.FillsIn(before.Child("address"), after.Child("address")) {
+	if from != to && schema.FillsIn(before.Child("address"), after.Child("address")) {
 		return "", ""
 	}
 	return from, to

@@ -34,7 +34,8 @@ func End(options []Option) (*syntax.Node, error) {
 }
 
 // InsertArgs adds arguments behind the argument after or, if that is nil, at the start of the first block.
-func InsertArgs(root, after *syntax.Node, args ...string) error {
+// It returns the last.
+func InsertArgs(root, after *syntax.Node, args ...string) (*syntax.Node, error) {
 	block, err := after.Parent(), error(nil)
 	if after == nil {
 		block, err = schema.Ensure(root, schema.QEMU("commandline"))
@@ -45,7 +46,7 @@ func InsertArgs(root, after *syntax.Node, args ...string) error {
 			after, err = schema.Insert(block, src, after)
 		}
 	}
-	return err
+	return after, err
 }
 
 // SetProp sets the attribute that libvirt reads as local, which may have a prefix.

@@ -128,7 +128,6 @@ const guestDefaults = `
 	devices/disk readonly if @device=cdrom
 	devices/interface model/@type=virtio if @type=vdpa|vhostuser
 	devices/interface model/@type=rtl8139 if @type!=hostdev $machine=q35|i440fx
-	devices/input @bus=ps2 if @type=mouse|keyboard $machine=q35|i440fx
 	devices/input @bus=usb if @type=tablet
 	devices/hostdev @mode=subsystem
 	devices/redirdev @bus=usb

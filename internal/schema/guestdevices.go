@@ -40,10 +40,11 @@ func spellOutDevices(domain *syntax.Node, machine Machine) error {
 		err = setPath(devices, "serial", "")
 	}
 	if (machine == Q35 || machine == I440FX) && domain.Child("features").Child("ps2").Get("state") != "off" {
+		// libvirt 11.3 adds these before it fills in the bus of a declared one.
 		for _, kind := range []string{"mouse", "keyboard"} {
-			isPS2 := func(n *syntax.Node) bool { return n.Get("type") == kind && MatchesAny("|ps2", n.Get("bus")) }
+			isPS2 := func(n *syntax.Node) bool { return n.Get("type") == kind && n.Get("bus") == "ps2" }
 			if !slices.ContainsFunc(slices.Collect(devices.Named(syntax.Plain("input"))), isPS2) {
-				_, failure := Add(devices, syntax.Plain("input"), "type", kind)
+				_, failure := Add(devices, syntax.Plain("input"), "type", kind, "bus", "ps2")
 				err = errors.Join(err, failure)
 			}
 		}

@@ -96,7 +96,8 @@ func Redact(n *syntax.Node, attr, value string) string {
 
 func inSecretPlace(n *syntax.Node, local, attr string) bool {
 	if attr != "" && attr != "value" {
-		return attr == "query" || attr != "passwdValidTo" && attr != "key" && SecretName(attr)
+		misspelt := local == "graphics" && RuleOf(n).Term != nil && RuleOf(n).Content().Attr(attr) == nil
+		return misspelt || attr == "query" || attr != "passwdValidTo" && attr != "key" && SecretName(attr)
 	}
 	parent := n.Parent()
 	if slices.Contains([]string{"cookie", "session", "dhCert", "idAuth", "hostData"}, local) || local == "entry" && (parent.Tag() == "sysinfo" || parent.Tag() == "oemStrings") {

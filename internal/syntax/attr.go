@@ -35,15 +35,25 @@ func (a *rawAttr) next() bool {
 	if name == a.end || s[name] == '/' || s[name] == '>' {
 		return false
 	}
-	equals := find(s, name, '=')
+	equals := name + strings.IndexByte(s[name:], '=')
 	nameEnd, open := equals, skip(s, equals+1, space)
 	for s[nameEnd-1] <= ' ' {
 		nameEnd--
 	}
-	closing := find(s, open+1, s[open])
+	closing := open + 1 + strings.IndexByte(s[open+1:], s[open])
 	a.start, a.nameStart, a.end = a.end, name, closing+1
 	a.name, a.value = s[name:nameEnd], s[open+1:closing]
 	return true
+}
+
+// skipToLast makes next give the last attribute of a tag that ends at tagEnd.
+func (a *rawAttr) skipToLast(tagEnd int) {
+	rest := strings.TrimRight(a.src[a.end:tagEnd], "/>"+whitespace)
+	if rest == "" {
+		return
+	}
+	rest = rest[:strings.LastIndexByte(rest[:len(rest)-1], rest[len(rest)-1])] // up to its opening quote
+	a.end += strings.LastIndexAny(rest, `'"`) + 1
 }
 
 func (a *rawAttr) quote() byte { return a.src[a.end-1] }

@@ -58,7 +58,7 @@ func Atomically(n *Node, edit func() error) (err error) {
 		for _, s := range snapshot {
 			*s.at = s.value
 		}
-		root.Memo().Notes = nil
+		root.Memo().forget()
 	}()
 	err = edit()
 	done = err == nil

@@ -24,7 +24,7 @@ func (n *Node) touch() {
 		n.parent.flags |= edited
 	}
 	if memo := n.memo(); memo != nil {
-		memo.Notes = nil
+		memo.forget()
 	}
 }
 
@@ -116,9 +116,12 @@ func (n *Node) EditAttrs(set []Attr, remove []Name) error {
 	}
 
 	st := styleNear(n)
-	tag := append(make([]byte, 0, 128+n.tagEnd-n.tagStart), n.src[n.tagStart:n.nameEnd]...)
-	separator := " "
-	a := n.rawAttrs()
+	a, separator := n.rawAttrs(), " "
+	if len(pending) == 1 && len(set) == 1 && set[0].Name.Space == "" && !strings.Contains(n.startTag(), set[0].Name.Local) {
+		a.skipToLast(int(n.tagEnd)) // so that adding many, one by one, does not read them all each time
+	}
+	tag := append(make([]byte, 0, 128+n.tagEnd-n.tagStart), n.src[n.tagStart:a.end]...)
+	unread := len(tag)
 	for a.next() {
 		name := n.attrName(a.name)
 		i, wanted := pending[name]
@@ -151,7 +154,7 @@ func (n *Node) EditAttrs(set []Attr, remove []Name) error {
 	}
 	redeclared := len(fresh) > 0 || slices.ContainsFunc(set, func(a Attr) bool { return a.Name.Space == XMLNSSpace }) ||
 		slices.ContainsFunc(remove, func(name Name) bool { return name.Space == XMLNSSpace })
-	n.replaceStartTag(string(append(tag, n.src[a.end:n.tagEnd]...)), redeclared)
+	n.replaceStartTag(string(append(tag, n.src[a.end:n.tagEnd]...)), unread, redeclared)
 	return nil
 }
 
@@ -212,13 +215,18 @@ func (st *style) appendAttr(out []byte, name, value string) []byte {
 	return append(st.appendEscaped(out, value, st.quote), st.quote)
 }
 
-func (n *Node) replaceStartTag(tag string, redeclared bool) {
+// replaceStartTag takes a tag whose first bytes, up to kept, are those of the old one.
+func (n *Node) replaceStartTag(tag string, kept int, redeclared bool) {
 	if tag == n.startTag() {
 		return
 	}
 	n.respell(n.lead(), tag, n.tail(), n.endTag())
-	n.flags = n.flags&^(declares|qualified) | escaped
-	for a := n.rawAttrs(); a.next(); {
+	a := n.rawAttrs()
+	if a.end == int(n.tagStart)+kept {
+		n.flags &^= declares | qualified
+	}
+	n.flags |= escaped
+	for a.end = int(n.tagStart) + kept; a.next(); {
 		n.flags |= attrFlags(a.name)
 	}
 	if redeclared {

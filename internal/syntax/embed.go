@@ -57,7 +57,11 @@ type extra struct {
 type Memo struct {
 	sync.Mutex
 	Notes map[*Node]string
+	// Kept is a writer's own. One that knows what its edit did may put it back afterwards.
+	Kept interface{ Root() *Node }
 }
+
+func (m *Memo) forget() { m.Notes, m.Kept = nil, nil }
 
 func newMemo() *extra {
 	both := new(struct {

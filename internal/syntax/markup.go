@@ -120,7 +120,7 @@ func (p *parser) looseValue(n *Node, name, i int) (int, error) {
 	if open >= len(s) || s[open] != '\'' && s[open] != '"' {
 		return 0, p.fail(open, "the value of attribute %s is not quoted; put it in straight quotes, ' or \"", brief(attr))
 	}
-	for i = skipValue(s, open+1); i < len(s); i = skipValue(s, i) {
+	for i = skip(s, open+1, plainValue); i < len(s); i = skip(s, i, plainValue) {
 		switch c := s[i]; {
 		case c == s[open]:
 			return i + 1, nil

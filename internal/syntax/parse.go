@@ -172,10 +172,7 @@ func (p *parser) tree(gap, i int, scope *Scope, depth int) (*Node, error) {
 		if open == nil {
 			return n, nil
 		}
-		if gap = i; i+8 <= len(s) {
-			i += indent(word(s[i:]))
-		}
-		i = skip(s, i, plainText)
+		gap, i = i, skip(s, i, plainText)
 	}
 }
 
@@ -192,10 +189,7 @@ func (n *Node) linkLast(c *Node) {
 // startTag reads the tag at i into n, whose lead begins at gap, and returns its end.
 func (p *parser) startTag(n *Node, gap, i int) (int, error) {
 	s, tagStart := p.s, i
-	if i++; i+8 <= len(s) {
-		i += lowerCase(word(s[i:]))
-	}
-	i = skip(s, i, nameByte)
+	i = skip(s, i+1, nameByte)
 	if i >= len(s) || class[s[tagStart+1]]&nameStart == 0 || s[i] == ':' || s[i] >= utf8.RuneSelf {
 		if i = nameEnd(s, tagStart+1); i == tagStart+1 {
 			return 0, p.fail(tagStart, "< is not followed by an element name; write a literal < as &lt;")
@@ -211,22 +205,6 @@ func (p *parser) startTag(n *Node, gap, i int) (int, error) {
 	for {
 		if p.count++; p.count > MaxNodes {
 			return 0, p.fail(i, "there are more than %d elements and attributes, far more than any domain has; check what wrote this", MaxNodes)
-		}
-		// Nearly every attribute is one space, a short name in lower case, and a short value.
-		if i+24 <= len(s) && s[i] == ' ' {
-			t := s[i+1 : i+24]
-			length := lowerCase(word(t))
-			if quote := t[length+1]; t[length] == '=' && length > 0 && t[0] != 'x' && (quote == '\'' || quote == '"') {
-				end := i + length + 3 + harmless(word(t[length+2:]))
-				if s[end] != quote {
-					end = skipValue(s, end)
-				}
-				if end < len(s) && s[end] == quote {
-					bit := nameBit(t[:length])
-					repeats, seen, i = repeats|seen&bit, seen|bit, end+1
-					continue
-				}
-			}
 		}
 		name := skip(s, i, space)
 		if name < len(s) && s[name] == '>' {
@@ -250,6 +228,11 @@ func (p *parser) startTag(n *Node, gap, i int) (int, error) {
 		}
 		bit := nameBit(s[name:i])
 		repeats, seen = repeats|seen&bit, seen|bit
+		// Nearly every value follows its = at once, and has nothing to decode.
+		if end := skip(s, i+2, plainValue); end < len(s) && s[i] == '=' && s[end] == s[i+1] && (s[end] == '\'' || s[end] == '"') {
+			i = end + 1
+			continue
+		}
 		var err error
 		if i, err = p.looseValue(n, name, i); err != nil {
 			return 0, err

@@ -204,7 +204,7 @@ func WithLineEnds(s, lineEnd string) string {
 
 // appendEscaped writes text as character data or, given a quote, as an attribute value.
 func (st *style) appendEscaped(out []byte, text string, quote byte) []byte {
-	if skipValue(text, 0) == len(text) && !strings.Contains(text, ">") {
+	if skip(text, 0, plainValue) == len(text) && !strings.Contains(text, ">") {
 		return append(out, text...)
 	}
 	for _, r := range text {

@@ -166,8 +166,8 @@ func kindsReordered(before, after, view *syntax.Node) (findings []compare.Findin
 		for _, kinds := range [...]*[]string{&was, &is} {
 			*kinds = slices.DeleteFunc(*kinds, func(kind string) bool { return !slices.Contains(present, kind) })
 		}
-		sameKinds := !slices.ContainsFunc(was, func(kind string) bool { return !slices.Contains(is, kind) })
-		if sameKinds && !slices.Equal(was, is) {
+		set := func(kinds []string) []string { return slices.Compact(slices.Sorted(slices.Values(kinds))) }
+		if slices.Equal(set(was), set(is)) && !slices.Equal(was, is) {
 			findings = append(findings, compare.KindOrder(before, after, name, was, is))
 		}
 	}
@@ -197,7 +197,7 @@ func note(f compare.Finding) string {
 
 // mayPass reports whether two addresses differ only in fields that libvirt does not compare, or fills in.
 func mayPass(before, after *syntax.Node) bool {
-	if before == nil || after == nil {
+	if before == nil {
 		return false
 	}
 	for field, value := range before.Props() {

@@ -178,8 +178,11 @@ func (p *planner) children(live, desired, previous *match.Item) {
 			(&group{planner: p, parent: live, inDeclared: desired != nil, live: items, desired: desired.Group(name), previous: previous.Group(name)}).plan()
 		}
 	}
-	for i := 0; live.Rule.Silent && len(p.Ops) > planned && i < len(live.Blocks()); i++ {
-		if block := live.Blocks()[i]; block.First() != nil {
+	if !live.Rule.Silent || len(p.Ops) == planned {
+		return
+	}
+	for _, block := range live.Blocks() {
+		if block.First() != nil {
 			p.Tidy(block)
 		}
 	}

@@ -19,6 +19,8 @@ type Codec[T any] struct {
 	Equal func(a, b T) bool
 	// Shape is optional. It is called before the edit, with first set, and after it.
 	Shape func(view T, first bool) *Shape
+	// Separable says that the view's sections do not depend on one another; see excerpt.go.
+	Separable bool
 }
 
 // Run calls edit with a view of the document, and carries over what it changed. On an error the
@@ -86,8 +88,19 @@ func (c Codec[T]) carryOver(root *syntax.Node, base []byte, before *Shape, view 
 	if err := t.element(side{match.Root(baseRoot, match.Literal), before}, side{match.Root(editedRoot, match.Literal), after}); err != nil {
 		return err
 	}
+	var unedited fingerprint
+	if c.Separable && !root.Embedded() {
+		unedited = fingerprintOf(root)
+	}
 	if err, failure := t.plan.Apply(root), new(patch.Error); errors.As(err, &failure) {
 		return notApplied(failure.Node, "%w", failure.Err)
+	}
+	if changed := map[section]bool{}; unedited != nil {
+		unedited.differences(fingerprintOf(root), changed)
+		fingerprintOf(baseRoot).differences(fingerprintOf(editedRoot), changed)
+		if c.changesReadBack(root, editedRoot, changed, scope) {
+			return nil
+		}
 	}
 	return c.verify(root, editedRoot, view)
 }

@@ -90,18 +90,19 @@ func lintJob(data []byte) ([]byte, error) {
 func kubeVirtDomain(tb testing.TB, scale int) []byte {
 	var devices []string
 	for i := range 8 * scale {
-		bus, name := "virtio", schema.DiskName("vd", i)
+		bus, name, address := "virtio", schema.DiskName("vd", i/2), ""
 		if i%2 == 1 {
-			bus, name = "scsi", schema.DiskName("sd", i)
+			bus, name, address = "scsi", schema.DiskName("sd", i/2), fmt.Sprintf("<address type='drive' controller='0' bus='0' unit='%d'/>", i/2)
 		}
 		devices = append(devices, fmt.Sprintf("<disk device='disk' type='file'><source file='/var/run/kubevirt-private/vmi-disks/volume%d/disk.img'/><target bus='%s' dev='%s'/>"+
-			"<serial>SERIAL%[1]d</serial><driver cache='none' name='qemu' type='raw'/><alias name='ua-volume%[1]d'/></disk>", i, bus, name))
+			"<serial>SERIAL%[1]d</serial><driver cache='none' name='qemu' type='raw'/><alias name='ua-volume%[1]d'/>%[4]s</disk>", i, bus, name, address))
 	}
 	for i := range 2 * scale {
 		devices = append(devices, fmt.Sprintf("<interface type='ethernet'><model type='virtio-non-transitional'/><mac address='52:54:00:00:%02x:%02x'/><alias name='ua-net%d'/></interface>", i/256, i%256, i),
 			fmt.Sprintf("<channel type='unix'><target type='virtio' name='org.example.port%d'/></channel>", i))
 	}
 	devices = append(devices, "<controller type='usb' index='0' model='none'/><controller type='scsi' index='0' model='virtio-non-transitional'/>",
+		"<controller type='virtio-serial' index='0' model='virtio-non-transitional'/>",
 		"<video><model type='vga'/></video><memballoon model='virtio-non-transitional'/><rng model='virtio'><backend model='random'>/dev/urandom</backend></rng>")
 	data, err := launcher.Rewrite([]byte(Domain(
 		"<sysinfo type='smbios'><system><entry name='uuid'>e4686d2c-6e8d-4335-b8fd-81bee22f4814</entry><entry name='manufacturer'>KubeVirt</entry></system></sysinfo>",

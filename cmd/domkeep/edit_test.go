@@ -1,0 +1,119 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	. "github.com/domkeep/domkeep/internal/test/testkit"
+)
+
+func TestEditWarnsOfWhatWasHardlyMeant(t *testing.T) {
+	for want, flags := range map[string][]string{
+		"<currentMemory>, which is what the guest gets at boot, is still 4 GiB": {"--set", "/domain/memory=8388608"},
+		"did you mean cache?": {"--ensure", "//disk/driver/@cahce=none"},
+		"use --replace":       {"--set", "/domain/name=<name>x</name>"},
+		"[refused-setting]":   {"--ensure", "/domain/vcpu/@current=9"},
+	} {
+		Contains(t, domkeep("", append([]string{"edit", node}, flags...)...).is(t, 0).stderr, "warning: ", want)
+	}
+	Same(t, domkeep("", "edit", node, "--set", "/domain/memory|/domain/currentMemory=8388608", "--remove", "//graphics", "--missing-ok").is(t, 0).stderr, "")
+	domkeep("", "edit", node, "--add", "/domain=<cpu/>").is(t, 2, "takes only one", "--replace")
+	domkeep("", "edit", node, "--set", "//graphics/@port=1", "--missing-ok").is(t, 2, "matches nothing")
+	domkeep("", "qemu", "add", node, "--override", "ua-root.x:unsigned=0x10").is(t, 0, "value='16'")
+}
+
+func TestEveryCommandTakesDomainsInsideOtherFiles(t *testing.T) {
+	inner := strings.TrimSpace(readFile(t, original))
+	holders := []func(string) string{
+		func(d string) string { return "<domstatus pid='1'><!-- kept -->" + d + "</domstatus>" },
+		func(d string) string { return "<domaincheckpoint><name>c</name>" + d + "</domaincheckpoint>" },
+		func(d string) string {
+			return "<domainsnapshot>" + d + strings.NewReplacer("<domain ", "<inactiveDomain ", "</domain>", "</inactiveDomain>").Replace(d) + "</domainsnapshot>"
+		},
+	}
+	for _, hold := range holders {
+		for _, args := range [][]string{
+			{"ignition", "set", "-", "--file", "/a"}, {"ignition", "remove", "-"}, {"fwcfg", "set", "opt/a", "-", "--string", "b"}, {"qemu", "add", "-", "--", "-S"},
+			{"ports", "reserve", "3", "-"}, {"ports", "pin", "-"}, {"minimize", "-"}, {"lint", "--fix", "-"}, {"edit", "-", "--ensure", "/domain/title=x"},
+			{"restore", node, "-"}, {"apply", write(t, t.TempDir(), "d.xml", "<domain><title>x</title></domain>"), "-"},
+		} {
+			Same(t, domkeep(hold(inner), args...).stdout, hold(domkeep(inner, args...).stdout))
+		}
+		domkeep(hold(strings.TrimSpace(readFile(t, damaged))), "check", write(t, t.TempDir(), "a.xml", hold(inner)), "-").is(t, 1, "Ignition config")
+		domkeep(hold(inner), "ignition", "get", "-").is(t, 0, "opt/com.coreos/config")
+	}
+}
+
+func TestOtherXMLIsReadEditedAndCompared(t *testing.T) {
+	const network = "<network>\n  <name>n</name>\n  <domain name='lan'/>\n</network>\n"
+	Same(t, domkeep(network, "get", "/network/domain/@name", "-"), result{stdout: "lan\n"})
+	Same(t, domkeep(network, "edit", "-", "--set", "//name=m"), result{stdout: strings.Replace(network, ">n<", ">m<", 1)})
+	domkeep(strings.Replace(network, "lan", "wan", 1), "diff", write(t, t.TempDir(), "n.xml", network), "-").is(t, 1, "from lan to wan")
+	domkeep(network, "lint", "-").is(t, 2, "the root element is <network>")
+	Same(t, domkeep("<disk><target dev='vda'/></disk>", "edit", "-", "--ensure", "/disk/driver/@cache=none"), result{stdout: "<disk><driver cache='none'/><target dev='vda'/></disk>"})
+}
+
+func TestCheckABI(t *testing.T) {
+	before, after := casePath("guest-abi-changed/before"), casePath("guest-abi-changed/after")
+	domkeep("", "check", before, after).is(t, 0)
+	Same(t, strings.Count(domkeep("", "check", "--abi", before, after).is(t, 1, "pc-q35-9.2", "feature ht", "e1000e").stdout, "\n"), 3)
+	hostSide := domkeep("", "edit", node, "--set", "//disk/source/@file=/b", "--ensure", "/domain/cputune/shares=2", "--remove", "/domain/metadata").stdout
+	Same(t, domkeep(hostSide, "check", "--abi", node, "-"), result{})
+	domkeep(domkeep("", "qemu", "add", node, "--", "-device", "edu").stdout, "check", "--abi", node, "-").is(t, 1, "-device edu", "libvirt itself may let this pass")
+}
+
+func TestGetPrintsTheValueOrSaysThatItIsMasked(t *testing.T) {
+	domain := Domain(Args("-fw_cfg", "name=opt/a,string=a&amp;&#x9b;&#10;b"))
+	Same(t, domkeep(domain, "get", "//qemu:arg[2]/@value", "-"), result{stdout: "name=opt/a,string=a&\u009b\nb\n"})
+	Contains(t, domkeep(domain, "get", "//qemu:commandline", "-").stderr, "masked", "--show-secrets")
+}
+
+// Each place has the marker where a person might put a secret.
+func TestNoReportShowsAFreeFormValue(t *testing.T) {
+	const marker = "Xq7marker"
+	disk := func(source string) string {
+		return Devices("<disk type='network'>" + source + "<target dev='vda'/></disk>")
+	}
+	env := func(name string) string {
+		return "<qemu:commandline><qemu:env name='" + name + "' value='SECRET'/></qemu:commandline>"
+	}
+	dir := t.TempDir()
+	for _, place := range []string{
+		Args("-newflag", "SECRET"), Args("SECRET"), Args("-device", "x,anything=SECRET"), Args("-object", "secret,id=a,data=a,SECRET"),
+		Args("-drive", "file=https://me:SECRET@h/a"), Args("-drive", "file=https://h/a?sig=SECRET"), Args("-append", "quiet x=SECRET"),
+		Args("-blockdev", `{"driver":"x","any":["SECRET"]}`), Args("-smbios", "type=11,value=SECRET"), Args("-device x,y=SECRET"),
+		Args("-set", "device.net0.any=SECRET"), Args("-fw_cfg", "name=opt/a,string=a,SECRET"), Args("-global", "a.b=SECRET"), Args("-fw-cfg", "opt/a,string=SECRET"),
+		env("INNOCENT"), Devices(env("A")), "<qemu:commandline><qemu:arg>SECRET</qemu:arg></qemu:commandline>",
+		"<qemu:override><qemu:device alias='ua-a'><qemu:frontend><qemu:property name='p' type='unsigned' value='SECRET'/></qemu:frontend></qemu:device></qemu:override>",
+		"<metadata><a xmlns='urn:a' b='SECRET'><c>SECRET</c><!-- SECRET --></a></metadata>", "<metadata><a>SECRET</a></metadata>", "<pm><!-- SECRET --></pm>",
+		Sysinfo("<entry name='opt/a'>a,SECRET</entry>"), "<sysinfo type='smbios'><oemStrings><entry>SECRET</entry></oemStrings></sysinfo>",
+		"<description>see https://me:SECRET@h/</description>", "<description>-----BEGIN KEY----- SECRET</description>", "<bootloader_args>x=SECRET</bootloader_args>",
+		Devices("<graphics type='vnc' passwd='SECRET'/>"), Devices("<graphics type='vnc' pasword='SECRET'/>"), disk("<source protocol='https' name='a?sig=SECRET'/>"),
+		disk("<source protocol='https' query='SECRET'><cookies><cookie name='c'>SECRET</cookie></cookies></source>"),
+	} {
+		secret := write(t, dir, "secret.xml", Domain(strings.ReplaceAll(place, "SECRET", marker)))
+		other, empty := write(t, dir, "other.xml", Domain(strings.ReplaceAll(place, "SECRET", marker+"2"))), write(t, dir, "empty.xml", Domain())
+		for _, args := range [][]string{
+			{"diff", secret, other}, {"diff", empty, secret}, {"check", "--strict", "--abi", secret, empty}, {"drift", secret, other, "--prune"},
+			{"apply", secret, empty, "--diff"}, {"restore", secret, empty, "--diff"}, {"lint", secret}, {"lint", "--fix", "--diff", secret},
+			{"qemu", "list", secret}, {"fwcfg", "list", secret}, {"get", "/domain", secret}, {"ports", "list", secret},
+		} {
+			for _, args := range [][]string{args, append(args, "--json")} {
+				if r := domkeep("", args...); strings.Contains(r.stdout+r.stderr, marker) {
+					t.Errorf("%s %s: %s%s", args[0], place, r.stdout, r.stderr)
+				}
+			}
+		}
+		Contains(t, domkeep("", "get", "/domain", secret, "--show-secrets").stdout, marker)
+	}
+	domkeep(Domain(Args("-device", "virtio-rng-pci,id=r,bus=pcie.0", "-cpu", "host,kvm=off")), "qemu", "list", "-").is(t, 0, "virtio-rng-pci,id=r,bus=pcie.0", "host,kvm=off")
+}
+
+func TestAHugeReportCountsTheRest(t *testing.T) {
+	deep := strings.Repeat("<"+strings.Repeat("n", 400)+">", 100) + strings.Repeat("<a/>", 2000) + strings.Repeat("</"+strings.Repeat("n", 400)+">", 100)
+	before := write(t, t.TempDir(), "a.xml", Domain("<metadata><m xmlns='urn:m'>"+deep+"</m></metadata>"))
+	r := domkeep(strings.ReplaceAll(readFile(t, before), "<a/>", ""), "check", before, "-", "--json")
+	Same(t, r.status == 1 && strings.Contains(r.stdout, "are losses, do not fit in the report") && len(r.stdout) < 20<<20, true)
+	domkeep(Domain(strings.Repeat("<qemu:x/>", 1500)), "lint", "-").is(t, 1, "and 500 more findings")
+	domkeep(Domain(strings.Repeat("<a/>", 400_000)), "lint", "-").is(t, 2, "more than 400000 elements and attributes")
+}

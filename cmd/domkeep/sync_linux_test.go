@@ -1,0 +1,148 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/domkeep/domkeep/internal/test/libvirttest"
+	. "github.com/domkeep/domkeep/internal/test/testkit"
+)
+
+func named(name string, content ...string) string {
+	return strings.Replace(Domain(content...), "<name>t<", "<name>"+name+"<", 1)
+}
+
+func TestHostSync(t *testing.T) {
+	libvirt, dir := libvirttest.StartDaemon(t), t.TempDir()
+	on := func(args ...string) result { return domkeep("", append([]string{"-c", libvirt.URI}, args...)...) }
+	a := write(t, dir, "a.xml", named("a", Args("-no-reboot")))
+	write(t, dir, "b.xml", named("b", "<vcpu>2</vcpu>"))
+	on("drift", dir).is(t, 1, "a has no partner: it is missing from the host")
+	on("sync", dir, "--dry-run").is(t, 1, "a: would be defined")
+	twin := write(t, dir, "twin.xml", named("b"))
+	on("sync", dir).is(t, 2, "b.xml and ", "twin.xml hold the same domain")
+	Same(t, strings.TrimSpace(libvirt.Must(t, "list", "--all", "--name")), "")
+
+	write(t, dir, "twin.xml", "<domain>")
+	on("sync", dir, a).is(t, 2, "twin.xml: line 1", "3 VMs: 2 defined, 0 updated, 0 recorded, 0 unchanged, 1 failed")
+	Must(t, os.Remove(twin))
+	on("sync", dir, "--dry-run").is(t, 0)
+	on("drift", dir, "--prune").is(t, 0, "2 clean")
+	on("drift", a, "vm:a", "--prune").is(t, 0)
+	on("check", "vm:a", a, "--allow", "//controller").is(t, 0)
+	Same(t, strings.Contains(on("minimize", "vm:a").stdout, "metadata"), false)
+
+	write(t, dir, "a.xml", named("a"))
+	on("drift", dir, "--json").is(t, 1, `"name": "a"`, "not declared: QEMU option: -no-reboot")
+	var items []syncItem
+	Must(t, json.Unmarshal([]byte(on("sync", dir, "--json").is(t, 0).stdout), &items))
+	Same(t, fmt.Sprintln(items[0].Name, items[0].File, items[0].Changed, items[0].Action, len(items[0].Changes), items[1].Changed), "a "+a+" true updated 1 false\n")
+	Same(t, strings.Contains(libvirt.Definition(t, "a"), "-no-reboot"), false)
+}
+
+func TestHostVMStandsForAFile(t *testing.T) {
+	libvirt := libvirttest.StartDaemon(t)
+	t.Setenv("LIBVIRT_DEFAULT_URI", libvirt.URI)
+	libvirt.Define(t, named("a", Devices("<graphics type='vnc' passwd='hunter2'/>")))
+	before := libvirt.Definition(t, "a")
+	domkeep("", "ignition", "set", "vm:a", "--file", "/a.ign").is(t, 0, "-fw_cfg")
+	domkeep("", "edit", "vm:a", "-w", "--ensure", "/domain/clock/@ofset=utc").is(t, 2, "nothing was defined", "did you mean offset")
+	Same(t, libvirt.Definition(t, "a"), before)
+	domkeep("", "ignition", "set", "vm:a", "--file", "/a.ign", "-w", "--diff").is(t, 0, "Ignition config opt/com.coreos/config added")
+	Contains(t, libvirt.Definition(t, "a"), "file=/a.ign", "passwd='hunter2'")
+	domkeep("", "ignition", "remove", "vm:a", "-w").is(t, 0)
+	Same(t, libvirt.Definition(t, "a"), before)
+	domkeep("", "lint", "vm:none").is(t, 2, "vm:none: the host has no such VM")
+	domkeep("", "__complete", "diff", "vm:").is(t, 0, "vm:a\n")
+
+	newer := Domain(Devices("<disk><target dev='vda'/><blockio discard_granularity='512'/></disk>"))
+	domkeep(newer, "lint", "-", "-c", libvirt.URI).is(t, map[bool]int{false: 1}[libvirt.Since("11.3")])
+}
+
+func TestHostIsNotDialledForFiles(t *testing.T) {
+	missing := "qemu+unix:///session?socket=" + filepath.Join(t.TempDir(), "none")
+	t.Setenv("LIBVIRT_DEFAULT_URI", missing)
+	domkeep("", "ports", "list", node).is(t, 0)
+	domkeep("", "ports", "list", "vm:a").is(t, 2, missing, "start libvirtd")
+	domkeep("", "sync", node, "-c", "").is(t, 2, "the URI of -c is empty")
+	lint := process("lint", "vm:a")
+	lint.Dir = filepath.Dir(write(t, t.TempDir(), "vm:a", Domain()))
+	Must(t, lint.Run())
+}
+
+func TestHostThatDeniesTheUser(t *testing.T) {
+	libvirt := libvirttest.StartDaemon(t)
+	Must(t, os.Chmod(libvirt.Socket, 0))
+	unprivileged := libvirt.Command(libvirt.Write(t, "domkeep", []byte(readFile(t, os.Args[0]))), "lint", "vm:a", "-c", libvirt.URI)
+	Must(t, os.Chmod(unprivileged.Path, 0o700))
+	unprivileged.Env = append(unprivileged.Env, "BE_DOMKEEP=1")
+	out, err := unprivileged.CombinedOutput()
+	Fails(t, err, "exit status 2")
+	Contains(t, string(out), libvirt.URI, "in the group libvirt")
+}
+
+func TestHostWatchFollowsItsFilesAndEndsOnASignal(t *testing.T) {
+	libvirt, dir := libvirttest.StartDaemon(t), t.TempDir()
+	write(t, dir, "a.xml", named("a"))
+	watch := process("sync", "-c", libvirt.URI, dir, "--watch", "--interval", "100ms", "--json")
+	stdout, err := watch.StdoutPipe()
+	Must(t, err)
+	Must(t, watch.Start())
+	defer time.AfterFunc(2*time.Minute, func() { _ = watch.Process.Kill() }).Stop()
+	lines := bufio.NewScanner(stdout)
+	for _, step := range [][2]string{{"", `"action":"defined"`}, {"<domain", `"action":"failed"`}, {named("a", "<vcpu>2</vcpu>"), `"action":"updated"`}} {
+		if step[0] != "" {
+			Must(t, os.Rename(write(t, dir, "new", step[0]), filepath.Join(dir, "a.xml")))
+		}
+		lines.Scan()
+		Contains(t, lines.Text(), step[1])
+	}
+	Must(t, watch.Process.Signal(syscall.SIGTERM))
+	Must(t, watch.Wait())
+}
+
+func TestHostRevertsToAnEditedSnapshot(t *testing.T) {
+	libvirt := libvirttest.StartDaemon(t)
+	Must(t, libvirt.Command("qemu-img", "create", "-f", "qcow2", "disk", "1M").Run())
+	libvirt.Define(t, named("a", Devices("<disk type='file'><driver type='qcow2'/><source file='"+libvirt.Dir+"/disk'/><target dev='vda'/></disk>")))
+	libvirt.Must(t, "snapshot-create-as", "a", "s")
+	snapshot := libvirt.Write(t, "s.xml", []byte(libvirt.Must(t, "snapshot-dumpxml", "a", "s", "--security-info")))
+	domkeep("", "ignition", "set", snapshot, "--file", "/a.ign", "-w").is(t, 0)
+	libvirt.Must(t, "snapshot-create", "a", snapshot, "--redefine")
+	Same(t, strings.Contains(libvirt.Definition(t, "a"), "a.ign"), false)
+	libvirt.Must(t, "snapshot-revert", "a", "s")
+	Contains(t, libvirt.Definition(t, "a"), "name=opt/com.coreos/config,file=/a.ign")
+}
+
+// BenchmarkFleet runs drift -c over 1,000 VMs, beside a loop that only dumps them with virsh.
+func BenchmarkFleet(b *testing.B) {
+	const vms = 1000
+	libvirt, dir, program := libvirttest.StartDaemon(b), b.TempDir(), filepath.Join(b.TempDir(), "domkeep")
+	Must(b, exec.Command("go", "build", "-o", program, ".").Run())
+	for i := range vms {
+		name := fmt.Sprint("node-", i)
+		write(b, dir, name+".xml", strings.NewReplacer("node-1<", name+"<", "52c7e0d8b3f6", fmt.Sprintf("%012d", i)).Replace(string(Read(b, "node.xml"))))
+	}
+	Must(b, exec.Command(program, "sync", "-c", libvirt.URI, dir).Run())
+	var ours, theirs time.Duration
+	for range b.N {
+		start, drift := time.Now(), exec.Command(program, "drift", "-c", libvirt.URI, dir)
+		Must(b, drift.Run())
+		ours, start = ours+time.Since(start), time.Now()
+		b.ReportMetric(float64(drift.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, "MiB")
+		for i := range vms {
+			libvirt.Definition(b, fmt.Sprint("node-", i))
+		}
+		theirs += time.Since(start)
+	}
+	b.ReportMetric(ours.Seconds()/float64(b.N), "s")
+	b.ReportMetric(float64(theirs)/float64(ours), "x-faster")
+}
