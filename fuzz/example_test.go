@@ -2,9 +2,24 @@ package fuzz_test
 
 import (
 	"fmt"
+	"log"
+	"regexp"
 
 	"github.com/domkeep/domkeep/fuzz"
 )
+
+// What does this rewrite lose?
+func Example() {
+	ioLimits := regexp.MustCompile(`(?s)<iotune>.*?</iotune>`)
+	rewrite := func(domain []byte) ([]byte, error) { return ioLimits.ReplaceAll(domain, nil), nil }
+
+	casualties, err := fuzz.Survey(rewrite)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Print(casualties)
+	// Output: dropped  /domain/devices/disk/iotune
+}
 
 func ExampleDomain() {
 	fmt.Printf("%s", fuzz.Domain([]byte{0, 0, 0, 0}))

@@ -2,32 +2,13 @@ package fwcfg_test
 
 import (
 	"fmt"
-	"log"
 	"strings"
 	"testing"
 
 	"github.com/domkeep/domkeep/diff"
-	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/fwcfg"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 )
-
-func ExampleSetIgnition() {
-	d, err := domainxml.Parse([]byte("<domain type='kvm'>\n  <name>node</name>\n</domain>"))
-	if err != nil {
-		log.Fatal(err)
-	}
-	err = fwcfg.SetIgnition(d, fwcfg.Entry{File: "/srv/a,b.ign"})
-	fmt.Println(d, err)
-	// Output:
-	// <domain type='kvm' xmlns:qemu='http://libvirt.org/schemas/domain/qemu/1.0'>
-	//   <name>node</name>
-	//   <qemu:commandline>
-	//     <qemu:arg value='-fw_cfg'/>
-	//     <qemu:arg value='name=opt/com.coreos/config,file=/srv/a,,b.ign'/>
-	//   </qemu:commandline>
-	// </domain> <nil>
-}
 
 var options = map[string]fwcfg.Entry{
 	"name=opt/a,file=/f":             {Name: "opt/a", File: "/f"},

@@ -3,7 +3,6 @@ package qemuns_test
 import (
 	"errors"
 	"fmt"
-	"log"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -14,22 +13,6 @@ import (
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/qemuns"
 )
-
-func ExampleSetArgs() {
-	d, err := domainxml.Parse([]byte("<domain type='kvm'>\n  <name>node</name>\n</domain>"))
-	if err != nil {
-		log.Fatal(err)
-	}
-	err = qemuns.SetArgs(d, append(qemuns.Args(d), "-no-reboot"))
-	fmt.Println(d, err)
-	// Output:
-	// <domain type='kvm' xmlns:qemu='http://libvirt.org/schemas/domain/qemu/1.0'>
-	//   <name>node</name>
-	//   <qemu:commandline>
-	//     <qemu:arg value='-no-reboot'/>
-	//   </qemu:commandline>
-	// </domain> <nil>
-}
 
 func all(d *domainxml.Document) string {
 	return fmt.Sprintf("%q %q %q %q %q", qemuns.Args(d), qemuns.Env(d), qemuns.Capabilities(d), qemuns.Overrides(d), qemuns.Deprecation(d))

@@ -18,7 +18,7 @@ func parse(content string) *domainxml.Document {
 }
 
 // A rewrite raised the CPU count, and dropped an argument on the way.
-func ExampleRestore() {
+func Example() {
 	original := parse(`<vcpu>2</vcpu><qemu:commandline><qemu:arg value='-no-reboot'/></qemu:commandline>`)
 	damaged := parse(`<vcpu>4</vcpu>`)
 

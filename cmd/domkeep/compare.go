@@ -37,7 +37,7 @@ the question before a migration or a restore. Metadata then does not count.`+fol
 		`  domkeep check before.xml after.xml
   domkeep check before.xml after.xml --strict --allow "//disk[target/@dev='vdb']"
   domkeep check before.xml after.xml --abi
-  domkeep check dumps/monday dumps/tuesday --json`,
+  domkeep check monday tuesday --json`,
 		func(args []string) error {
 			return a.compareAll(args[0], args[1], a.loadDomains, func(before, after *domainxml.Document) (diff.Report, error) {
 				policy, err := allowing(policy, before, allow)
@@ -57,7 +57,7 @@ Quotes, prefixes, comments, indentation, units, number bases and order that libv
 ignores are no difference. Losses come first, marked with !. The exit status is 1
 if anything differs.`+foldersHelp,
 		`  domkeep diff before.xml after.xml
-  virsh dumpxml --inactive --security-info node | domkeep diff node.xml -`,
+  virsh dumpxml --inactive --security-info node-1 | domkeep diff node.xml -`,
 		func(args []string) error {
 			return a.compareAll(args[0], args[1], a.load, func(before, after *domainxml.Document) (diff.Report, error) {
 				return a.compare(before, after), nil

@@ -28,8 +28,9 @@ reports those that are missing from LIVE or not in DESIRED. --previous is then a
 
 With -c URI and no vm:NAME, every operand is a DESIRED file or folder, and is compared
 with the host's VM of its name, as sync would.`,
-		`  virsh dumpxml --inactive --security-info node | domkeep drift node.xml -
+		`  virsh dumpxml --inactive --security-info node-1 | domkeep drift node.xml -
   domkeep drift node.xml live.xml --prune --ignore "//disk[@device='cdrom']"
+  domkeep drift node.xml live.xml --previous applied.xml --libvirt 9.0
   domkeep drift vms dumps
   domkeep drift -c "$URI" vms`,
 		func(args []string) error {

@@ -21,7 +21,7 @@ import (
 func (a *app) ignitionCommand() *cobra.Command {
 	get := a.reports(command("get FILE", `Show the Ignition config.
 
-The exit status is 1 if there is none.`, `  domkeep ignition get node.xml`,
+The exit status is 1 if there is none.`, `  domkeep ignition get node.xml --show-secrets`,
 		func(args []string) error {
 			return a.list(args[0], func(d *domainxml.Document) (listing, error) {
 				e, found, err := fwcfg.Ignition(d)
@@ -45,7 +45,8 @@ The exit status is 1 if there is none.`, `  domkeep ignition get node.xml`,
 
 On s390x and ppc64le the config becomes a virtio disk, and must be a file.`,
 		`  domkeep ignition set node.xml --file /var/lib/ignition/node.ign -w
-  butane node.bu | domkeep ignition set node.xml --inline -`,
+  butane node.bu | domkeep ignition set node.xml --inline -
+  domkeep ignition set node.xml --file /srv/node.ign --source sysinfo --name opt/org.flatcar-linux/config`,
 		func(args []string) error {
 			e, err := content.entry(a, name)
 			if err != nil {
@@ -78,7 +79,10 @@ func (a *app) fwcfgCommand() *cobra.Command {
 		}))
 
 	var content entryFlags
-	set := command("set NAME FILE", "Set a fw_cfg entry.", `  domkeep fwcfg set opt/com.example/role node.xml --string worker -w`,
+	set := command("set NAME FILE", "Set a fw_cfg entry.",
+		`  domkeep fwcfg set opt/com.example/role node.xml --string worker -w
+  domkeep fwcfg set opt/com.example/config node.xml --inline node.ign
+  domkeep fwcfg set opt/com.example/logo node.xml --file /srv/logo.png --source sysinfo`,
 		func(args []string) error {
 			e, err := content.entry(a, args[0])
 			if err != nil {

@@ -77,7 +77,7 @@ tools' rewrites lost.
 A FILE of - is standard input, and vm:NAME is a VM's definition on the host of -c.
 Commands that edit print the domain; with -w they replace the file, or define the VM.
 The exit status is 0 if all is clean, 1 for findings, 2 for trouble.`
-	root.Example = `  virsh dumpxml --inactive --security-info node | domkeep ignition set - --file /srv/node.ign |
+	root.Example = `  virsh dumpxml --inactive --security-info node-1 | domkeep ignition set - --file /srv/node.ign |
     domkeep ports reserve 4 - > node.xml
   domkeep check before.xml after.xml
   domkeep ports reserve 4 vm:node-1 -w -c "$URI" --host-timeout 1m`

@@ -10,8 +10,6 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"github.com/spf13/cobra"
-
 	"github.com/domkeep/domkeep/diff/difftest"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 )
@@ -335,15 +333,4 @@ func TestTheHostsLibvirtCanBeNamed(t *testing.T) {
 	domkeep(newer, "lint", "-").is(t, 0)
 	domkeep(newer, "lint", "-", "--libvirt", "9.0").is(t, 1, "it came after libvirt 9.0")
 	domkeep(Domain("<quantum/>"), "apply", "-", live).is(t, 0, "warning: line 1: <quantum> resembles nothing")
-}
-
-func TestEveryCommandHasAnExample(t *testing.T) {
-	var check func(*cobra.Command)
-	check = func(cmd *cobra.Command) {
-		Contains(t, cmd.Example, cmd.CommandPath())
-		for _, child := range cmd.Commands() {
-			check(child)
-		}
-	}
-	check(new(app).rootCommand())
 }

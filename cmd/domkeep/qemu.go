@@ -30,7 +30,8 @@ QEMU's own arguments follow --. Afterwards what you added is in effect. An earli
 option, variable or override loses what sets the same thing, and keeps the rest:
 adding -boot strict=on leaves -boot menu=on as it is.`,
 		`  domkeep qemu add node.xml -w -- -device virtio-rng-pci,id=rng1
-  domkeep qemu add node.xml --env QEMU_AUDIO_DRV=none --override ua-root.queue-size:unsigned=256`,
+  domkeep qemu add node.xml --env QEMU_AUDIO_DRV=none --override ua-root.queue-size:unsigned=256
+  domkeep qemu add node.xml --capability vnc --no-capability sdl --deprecation omit`,
 		&items, func(file string) error { return a.edit(file, items.addTo) })
 	add.Flags().StringArrayVar(&items.env, "env", nil, "set a variable: `NAME=VALUE`")
 	add.Flags().StringArrayVar(&items.add, "capability", nil, "have libvirt assume the capability `NAME`")
@@ -45,7 +46,8 @@ QEMU's own arguments follow --. An option goes with its value. Given with only
 its id, or last and without a value, it goes whatever else its value says.`,
 		`  domkeep qemu remove node.xml -w -- -no-reboot
   domkeep qemu remove node.xml -- -device id=rng1
-  domkeep qemu remove node.xml --env QEMU_AUDIO_DRV --override ua-root.queue-size`,
+  domkeep qemu remove node.xml --env QEMU_AUDIO_DRV --override ua-root.queue-size
+  domkeep qemu remove node.xml --capability vnc --deprecation`,
 		&items, func(file string) error {
 			return a.removing(file, "such content", func(d *domainxml.Document) (bool, error) { return items.removeFrom(d, deprecation) })
 		})

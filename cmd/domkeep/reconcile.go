@@ -90,8 +90,9 @@ func (a *app) applyCommand() *cobra.Command {
 It edits LIVE, a dump, so that it has all that DESIRED declares. Other writers'
 arguments, metadata and devices stay. Define the result yourself. If the change
 moves a device in the guest, a warning says so.`,
-		`  virsh dumpxml --inactive --security-info node > live.xml
-  domkeep apply node.xml live.xml --previous applied.xml -w --diff && virsh define live.xml`,
+		`  virsh dumpxml --inactive --security-info node-1 > live.xml
+  domkeep apply node.xml live.xml --previous applied.xml -w --diff && virsh define live.xml
+  domkeep apply node.xml live.xml --prune --ignore "//disk[@device='cdrom']"`,
 		func(args []string) error {
 			desired, o, err := a.loadDesired(args[0], flags)
 			if err != nil {
@@ -120,7 +121,7 @@ func (a *app) minimizeCommand() *cobra.Command {
 
 It drops what libvirt puts back just as it was. The UUID, the MACs and all comments
 stay, and no device moves.`,
-		`  virsh dumpxml --inactive --security-info node | domkeep minimize - > short.xml`,
+		`  virsh dumpxml --inactive --security-info node-1 | domkeep minimize - > short.xml`,
 		func(args []string) error {
 			return a.edit(args[0], func(d *domainxml.Document) error {
 				_, err := reconcile.Minimize(d)

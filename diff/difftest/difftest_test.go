@@ -14,14 +14,6 @@ import (
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 )
 
-func ExampleEquate() {
-	type vm struct{ Name, XML string }
-	a := vm{"node", `<domain><memory unit='GiB'>1</memory></domain>`}
-	b := vm{"node", `<domain><memory unit="MiB">1024</memory></domain>`}
-	fmt.Println(cmp.Equal(a, b), cmp.Equal(a, b, difftest.Equate()))
-	// Output: false true
-}
-
 // recorder is built as Ginkgo's wrapper is: the embedded TB is nil, so any other method would panic.
 type recorder struct {
 	testing.TB

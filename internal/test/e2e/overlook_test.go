@@ -89,7 +89,7 @@ func otherValues(place, old string) []string {
 }
 
 // libvirtsChoice matches the places where no value is more the default than another: a VM's
-// identity, and what depends on the host. docs/diff.md lists them. Only a declaration makes them drift.
+// identity, and what depends on the host. docs/apply.md lists them. Only a declaration makes them drift.
 var libvirtsChoice = regexp.MustCompile(`^/cpu@migratable$|^/(uuid|genid|os/(type|loader|nvram|firmware).*|seclabel|cpu/numa/cell/distances.*|iothreadids.*)@|` +
 	`^/devices/(emulator|.*/address(/zpci)?|interface/(mac|virtualport/parameters)|controller/(target|model|master)|memory/uuid)@|` +
 	`^/devices/(controller@index|tpm/backend@version|(serial|console|parallel)/target@port)$`)

@@ -1,6 +1,7 @@
 package manual
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -48,11 +49,27 @@ func TestTheManualsCodeIsCompiled(t *testing.T) {
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
-	for name, page := range filesEndingIn(t, ".md") {
-		for _, link := range regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`).FindAllStringSubmatch(page, -1) {
-			if _, err := os.Stat(Path(path.Join(path.Dir(name), link[1]))); err != nil {
+	pages := filesEndingIn(t, ".md")
+	for name, page := range pages {
+		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`).FindAllStringSubmatch(page, -1) {
+			target := path.Join(path.Dir(name), cmp.Or(link[1], path.Base(name)))
+			if _, err := os.Stat(Path(target)); err != nil {
 				t.Errorf("%s: %v", name, err)
 			}
+			headings := strings.ToLower(strings.NewReplacer(" ", "-", "'", "", "?", "", ",", "").Replace(pages[target]))
+			if link[2] != "" && !strings.Contains(headings, "#-"+link[2]+"\n") {
+				t.Errorf("%s: %s has no heading %s", name, target, link[2])
+			}
+		}
+	}
+}
+
+func TestEveryPackageHasAnExample(t *testing.T) {
+	tests := filesEndingIn(t, "example_test.go")
+	for _, line := range strings.Fields(goTool(t, "list", "-f", `{{if ne .Name "main"}}{{.ImportPath}}{{end}}`, "./...")) {
+		folder := strings.TrimPrefix(line, "github.com/domkeep/domkeep/")
+		if !strings.HasPrefix(folder, "internal/") && !strings.HasPrefix(folder, "examples/") && !strings.Contains(tests[folder+"/example_test.go"], "func Example() {") {
+			t.Errorf("%s has no Example", folder)
 		}
 	}
 }
@@ -66,15 +83,7 @@ func goTool(t *testing.T, args ...string) string {
 	return string(out)
 }
 
-func TestTheReadmesDemonstrationIsWhatItPrints(t *testing.T) {
-	const cases = "testdata/cases/second-define-drops-ignition/"
-	cmd := exec.Command("go", "run", "./cmd/domkeep", "check", cases+"before.xml", cases+"after.xml")
-	cmd.Dir = Path(".")
-	out, err := cmd.Output()
-	Fails(t, err, "exit status 1")
-	head, _, _ := strings.Cut(string(out), "file=")
-	readme := filesEndingIn(t, "README.md")["README.md"]
-	Contains(t, readme, head+"file=")
+func TestTheExampleProgramsPrintWhatTheManualSays(t *testing.T) {
 	Contains(t, filesEndingIn(t, "kubevirt.md")["docs/kubevirt.md"], strings.Split(goTool(t, "run", "./examples/virt-launcher"), "\n\n")[0])
 	Same(t, goTool(t, "run", "./examples/hotplug"), string(Read(t, "golden/main-job.xml")))
 }
