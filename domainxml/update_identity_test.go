@@ -120,7 +120,8 @@ func followDisks[D any](t *testing.T, v diskView[D], seed uint64) (_ []modelDisk
 		// Once the original has gone, its copy is the original moved: to Go the two are one.
 		heir := m.copied && !slices.ContainsFunc(model, func(o modelDisk) bool { return o.origin == m.origin && !o.copied })
 		original := m.origin >= 0 && !m.copied
-		if disk.SelectElement("target").SelectAttrValue("dev", "") != m.name || !(original && own || !original && bare || heir && own) {
+		right := original && own || !original && bare || heir && own
+		if disk.SelectElement("target").SelectAttrValue("dev", "") != m.name || !right {
 			t.Fatalf("seed %d: disk %d should be %+v\n%s\n%s", seed, i, m, input, d)
 		}
 	}

@@ -27,16 +27,16 @@ func documents(t testing.TB, domains ...string) (all []*domainxml.Document) {
 	return all
 }
 
-func trySync(t *testing.T, conn *host.Conn, xml string, o host.SyncOptions) host.Result {
+func trySync(t *testing.T, conn *host.Conn, xml string) host.Result {
 	t.Helper()
-	results, err := conn.Sync(ctx, documents(t, xml), o)
+	results, err := conn.Sync(ctx, documents(t, xml), host.SyncOptions{})
 	Must(t, err)
 	return results[0]
 }
 
 func syncOne(t *testing.T, conn *host.Conn, xml string) host.Result {
 	t.Helper()
-	r := trySync(t, conn, xml, host.SyncOptions{})
+	r := trySync(t, conn, xml)
 	Must(t, r.Err)
 	return r
 }
@@ -153,7 +153,7 @@ func TestSecretsChangeAndGoThoughTheRecordHasNone(t *testing.T) {
 	libvirt.Define(t, strings.Replace(libvirt.Definition(t, "tie"), "</domain>", Args("-smbios", "type=11,value=foreignx")+"</domain>", 1))
 	before := libvirt.Definition(t, "tie")
 	Same(t, syncOne(t, conn, named("tie", Args("-smbios", "type=11,value=hunterxa"))).Action, host.Unchanged)
-	Fails(t, trySync(t, conn, named("tie"), host.SyncOptions{}).Err, "may each be", "virsh metadata")
+	Fails(t, trySync(t, conn, named("tie")).Err, "may each be", "virsh metadata")
 	Same(t, libvirt.Definition(t, "tie"), before)
 }
 
@@ -175,7 +175,7 @@ func TestARecordThatCannotBeReadStopsItsVM(t *testing.T) {
 	} {
 		libvirt.Define(t, strings.Replace(sound, c[0], c[1], 1))
 		before := libvirt.Definition(t, "a")
-		Fails(t, trySync(t, conn, named("a"), host.SyncOptions{}).Err, c[2])
+		Fails(t, trySync(t, conn, named("a")).Err, c[2])
 		Same(t, libvirt.Definition(t, "a"), before)
 	}
 	libvirt.Must(t, "metadata", "a", "https://github.com/domkeep/domkeep/sync", "--remove", "--config")
@@ -219,7 +219,7 @@ func TestARunningVMSaysWhatWaitsForARestart(t *testing.T) {
 	lacks(t, libvirt.Definition(t, "a"), "<alias", " id='1'>")
 
 	libvirt.Must(t, "undefine", "a")
-	Fails(t, trySync(t, conn, first, host.SyncOptions{}).Err, "transient")
+	Fails(t, trySync(t, conn, first).Err, "transient")
 }
 
 // Every domain that libvirt takes is defined once, a quarter of them are changed, and no write is undone.
@@ -257,7 +257,11 @@ func TestTheCorpusSettles(t *testing.T) {
 	third, err := conn.Sync(ctx, desired, host.SyncOptions{})
 	Must(t, err)
 	for _, r := range third {
-		if r.Action != host.Updated && slices.ContainsFunc(first, func(f host.Result) bool { return f.Name == r.Name && f.Err == nil }) {
+		if r.Action == host.Updated || !slices.ContainsFunc(first, func(f host.Result) bool { return f.Name == r.Name && f.Err == nil }) {
+			continue
+		}
+		// Only a VM whose own dump libvirt refuses cannot be changed.
+		if _, err := libvirt.Virsh("define", libvirt.Write(t, "own.xml", []byte(libvirt.Definition(t, r.Name)))); err == nil {
 			t.Errorf("%s: %v", r.Name, r.Err)
 		}
 	}

@@ -89,7 +89,7 @@ var uncompared = lazyRows(`
 
 	rom,teaming,zpci,devices/crypto,devices/pstore,devices/nvram
 	acpi@nodeset
-	devices/*/address if @type=usb|spapr-vio
+	devices/*/address if @type=usb|spapr-vio|ccw
 	devices/*/address@target if @type=drive
 	driver@event_idx,cmd_per_lun,max_sectors,queue,vgaconf,rx_queue_size,tx_queue_size,rss,rss_hash_report
 	interface/driver,controller/driver@queues

@@ -68,7 +68,7 @@ func newMemo() *extra {
 		extra
 		Memo
 	})
-	both.extra.memo = &both.Memo
+	both.memo = &both.Memo
 	return &both.extra
 }
 

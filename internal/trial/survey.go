@@ -87,7 +87,7 @@ func (s *survey) try(input []byte) (accepted bool, err error) {
 	}
 	if rejection != nil {
 		s.rejection = rejection
-		return false, nil
+		return false, nil //nolint:nilerr // a rewrite may reject a domain
 	}
 	gone, hit := map[*syntax.Node]bool{}, map[string]bool{}
 	for _, f := range compare.All(rootOf(before), rootOf(after)).Findings {

@@ -65,17 +65,7 @@ func (s *Shape) named(name string, count int) []*Shape {
 	if s == nil {
 		return nil
 	}
-	other := func(c *Shape) bool { return c.name != name }
-	children := s.children
-	for len(children) > 0 && other(children[0]) {
-		children = children[1:]
-	}
-	for len(children) > 0 && other(children[len(children)-1]) {
-		children = children[:len(children)-1]
-	}
-	if slices.ContainsFunc(children, other) { // as in a tree; a struct has its namesakes in one run
-		children = slices.DeleteFunc(slices.Clone(children), other)
-	}
+	children := slices.DeleteFunc(slices.Clone(s.children), func(c *Shape) bool { return c.name != name })
 	if len(children) != count {
 		return nil
 	}

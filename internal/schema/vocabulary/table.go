@@ -193,7 +193,7 @@ func (t *Term) String() string {
 		line += " " + c.String()
 	}
 	for _, l := range t.Limits {
-		line += " " + joinValues(l.Values) + "?" + l.Condition.String()
+		line += " " + joinValues(l.Values) + "?" + l.String()
 	}
 	if t.Rivals != nil {
 		line += " ^" + strings.Join(t.Rivals, "|")

@@ -29,7 +29,7 @@ func items(d *domainxml.Document) []*domainxml.Element {
 
 // calls are those that no command makes, and loops of small ones. cmd/domkeep has the growth of the rest.
 var calls = map[string]func(tb testing.TB, d *domainxml.Document, variant []byte){
-	"Update": func(tb testing.TB, d *domainxml.Document, variant []byte) {
+	"Update": func(_ testing.TB, d *domainxml.Document, variant []byte) {
 		_ = domainxml.Update(d, func(v *libvirtxml.Domain) error { // a refusal is a result too
 			*v = libvirtxml.Domain{}
 			return xml.Unmarshal(variant, v)

@@ -114,7 +114,7 @@ func (g *grammar) addLimits(t *vocabulary.Term, all []occurrence) {
 	for _, value := range slices.Sorted(maps.Keys(byValue)) {
 		for _, c := range conditions(t.Name, byValue[value], possible) {
 			c.Excluded = nil
-			same := slices.IndexFunc(t.Limits, func(l vocabulary.Limit) bool { return l.Condition.String() == c.String() })
+			same := slices.IndexFunc(t.Limits, func(l vocabulary.Limit) bool { return l.String() == c.String() })
 			if same < 0 {
 				same, t.Limits = len(t.Limits), append(t.Limits, vocabulary.Limit{Condition: c})
 			}
