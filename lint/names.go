@@ -12,6 +12,9 @@ import (
 
 const mayBeNewer = "if it is from a libvirt newer than domkeep knows, all is well; otherwise correct or remove it"
 
+// swamped reports whether there are more problems than anyone will read. The search for what was meant is then not worth its time.
+func (in *inspector) swamped() bool { return len(in.problems) > 1000 }
+
 // unknownElement reports an element that no libvirt reads in its place, with what was probably meant.
 func (in *inspector) unknownElement(rule string, n *syntax.Node) {
 	holder, name := schema.RuleOf(n.Parent()).Content(), schema.FormatName(n.Name())
@@ -21,6 +24,10 @@ func (in *inspector) unknownElement(rule string, n *syntax.Node) {
 	}
 	if holder.Attr(name) != nil {
 		in.report(rule, n, message, fmt.Sprintf("write it as the attribute %s of %s", name, tag(n.Parent())), nil)
+		return
+	}
+	if in.swamped() {
+		in.report(rule, n, message, "correct its name or its place", nil)
 		return
 	}
 	meant, home := vocabulary.Nearest(name, holder.Names(false)), homeOf(name, n.Parent(), 4)
@@ -42,6 +49,10 @@ func (in *inspector) unknownElement(rule string, n *syntax.Node) {
 func (in *inspector) unknownAttr(rule string, n *syntax.Node, name string) {
 	holder := schema.RuleOf(n).Content()
 	message := fmt.Sprintf("libvirt drops the attribute %.40s of %s", name, tag(n))
+	if in.swamped() {
+		in.reportAttr(rule, n, name, message, "correct its name, or remove it")
+		return
+	}
 	meant, home := vocabulary.Nearest(name, holder.Names(true)), homeOf("@"+name, n, 1)
 	switch {
 	case holder.Term(name) != nil:

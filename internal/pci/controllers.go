@@ -65,6 +65,11 @@ func sortedPlace(list []*Device, d *Device) int {
 // chooseModels gives each declared controller its model, and reads its address.
 func (r *reader) chooseModels() {
 	for _, d := range r.controllers {
+		if d.Type == "scsi" && d.Node.Get("model") != "" {
+			r.modelledSCSI = append(r.modelledSCSI, d)
+		}
+	}
+	for _, d := range r.controllers {
 		r.settle(d)
 	}
 }
@@ -75,9 +80,10 @@ func (r *reader) settle(d *Device) {
 		d.Model = r.decide(usbModel)
 	case d.Type == "scsi" && (d.Model == "" || d.Model == "auto"):
 		d.Model = r.decide(scsiModel)
-		first := slices.IndexFunc(r.controllers, func(c *Device) bool { return c.Type == "scsi" && c.Node.Get("model") != "" && c != d })
-		if first >= 0 && r.controllers[first].Model != d.Model && r.controllers[first].Model != "auto" && r.decide(laterSCSIModel) == asTheFirst {
-			d.Model = r.controllers[first].Model
+		if i := slices.IndexFunc(r.modelledSCSI, func(c *Device) bool { return c != d }); i >= 0 {
+			if first := r.modelledSCSI[i].Model; first != d.Model && first != "auto" && r.decide(laterSCSIModel) == asTheFirst {
+				d.Model = first
+			}
 		}
 	}
 	virtio := false

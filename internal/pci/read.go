@@ -13,6 +13,7 @@ type reader struct {
 	*Layout
 	slab          []Device
 	controllers   []*Device
+	modelledSCSI  []*Device      // the SCSI controllers that state a model
 	floating      []*Device      // virtio devices without any <address>
 	serialPorts   []*syntax.Node // virtio channels and consoles
 	hostSCSI      []*syntax.Node

@@ -11,12 +11,10 @@ func Nearest(text string, candidates []string) string {
 	if len(text) > longest {
 		return ""
 	}
-	// Case and separators are slips of no weight, but they break ties.
-	fold := strings.NewReplacer("-", "", "_", "").Replace
-	folded := fold(strings.ToLower(text))
+	folded := fold(text)
 	best, least := "", 0
 	for _, candidate := range candidates {
-		other := fold(strings.ToLower(candidate))
+		other := fold(candidate)
 		distance, allowed := EditDistance(folded, other), min(3, (max(len(folded), len(other))+3)/4)
 		shortened := min(len(folded), len(other)) >= 4 && (strings.HasPrefix(folded, other) || strings.HasPrefix(other, folded))
 		if distance > allowed && !shortened || other == "" {
@@ -27,6 +25,11 @@ func Nearest(text string, candidates []string) string {
 		}
 	}
 	return best
+}
+
+// fold takes out case and separators, which are slips of no weight. They only break ties.
+func fold(name string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(name), "-", ""), "_", "")
 }
 
 // EditDistance counts the insertions, deletions, replacements and swaps of neighbours that turn a into b.
