@@ -80,6 +80,7 @@ func remedy(uri *url.URL, err error) string {
 	var hostKey *knownhosts.KeyError
 	var certificate *tls.CertificateVerificationError
 	answered, way := errors.As(err, &answer), transport(uri)
+	noKnownHosts := errors.Is(err, fs.ErrNotExist) && strings.Contains(err.Error(), "ssh: handshake failed: open")
 	switch code := libvirt.ErrorNumber(answer.Code); {
 	case answered && code == libvirt.ErrOperationDenied:
 		return "the connection is read-only, and a definition is whole only with its passwords, so use the read-write socket"
@@ -89,7 +90,7 @@ func remedy(uri *url.URL, err error) string {
 		return "run as a user who may use libvirt's socket, such as one in the group libvirt"
 	case errors.As(err, &hostKey) && len(hostKey.Want) > 0:
 		return "the host's key is not the one in known_hosts, so find out why before you change it there; the file needs a key of each type that the host has"
-	case errors.As(err, &hostKey), strings.Contains(way, "ssh") && errors.Is(err, fs.ErrNotExist) && strings.Contains(err.Error(), "handshake failed: open"):
+	case errors.As(err, &hostKey), noKnownHosts:
 		return "check the host's key, and add it to known_hosts"
 	case errors.As(err, &certificate):
 		return "the host's certificate must be for this name, and signed by the cacert.pem in pkipath="

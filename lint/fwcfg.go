@@ -18,6 +18,7 @@ func (in *inspector) entries(all []qemu.Found, capacity int) {
 		earlier, repeated := first[f.Name]
 		switch {
 		case f.Source == qemu.Disk:
+			// A disk has none of the limits of fw_cfg.
 		case qemu.NoFwCfg(in.root):
 			in.report("fwcfg-no-device", f.Node(), "this machine has no fw_cfg device, so QEMU fails at start",
 				"for Ignition use a virtio disk with the serial ignition, as domkeep ignition set does", nil)

@@ -132,11 +132,9 @@ func (f *entryFlags) register(cmd *cobra.Command, otherOrigins ...string) {
 
 func (f *entryFlags) entry(a *app, name string) (fwcfg.Entry, error) {
 	e := fwcfg.Entry{Name: name, File: f.file, Data: f.text}
-	switch f.source {
-	case "sysinfo":
+	if f.source == "sysinfo" {
 		e.Source = fwcfg.Sysinfo
-	case "", "commandline":
-	default:
+	} else if f.source != "" && f.source != "commandline" {
 		return e, fmt.Errorf("unknown --source %q; use commandline or sysinfo", f.source)
 	}
 	if f.file != "" && !strings.HasPrefix(f.file, "/") {

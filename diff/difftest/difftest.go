@@ -51,12 +51,13 @@ func golden(t testing.TB, path string, got []byte, exact bool) {
 	case err != nil:
 		t.Errorf("difftest: %s: %v", path, err)
 	case m == nil:
+		return
 	case word == "" || word == "0" || word == "false":
 		t.Errorf("difftest: %s %s\nIf the result is right, run the test with %s=1 to write the file.", path, m.text, updateVariable)
 	case m.lossy && word != allowLoss:
 		t.Errorf("difftest: not updated: %s %s\nIf this loss is meant, run the test with %s=%s.", path, m.text, updateVariable, allowLoss)
 	default:
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, got, 0o666)); err != nil { //nolint:gosec // a source file, under the user's umask
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, got, 0o666)); err != nil {
 			t.Errorf("difftest: %v", err)
 			return
 		}

@@ -150,7 +150,6 @@ func convert(root *syntax.Node, handles map[*etree.Element]*syntax.Node) *etree.
 				e.CreateCData(p.Value())
 			case syntax.CommentPiece:
 				e.CreateComment(p.Value())
-			case syntax.InstructionPiece:
 			}
 		}
 	}

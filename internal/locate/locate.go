@@ -158,10 +158,9 @@ func nameTest(name syntax.Name) string {
 	switch prefix := schema.WellKnown.Prefix(name.Space); {
 	case name.Space == "" && strings.Contains(name.Local, ":"):
 		return "*[name()=" + Literal(name.Local) + " and namespace-uri()='']"
-	case !portable(name.Local):
-	case name.Space == "":
+	case name.Space == "" && portable(name.Local):
 		return name.Local
-	case prefix != "":
+	case prefix != "" && portable(name.Local):
 		return prefix + ":" + name.Local
 	}
 	return "*[local-name()=" + Literal(name.Local) + " and namespace-uri()=" + Literal(name.Space) + "]"

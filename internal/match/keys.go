@@ -58,9 +58,10 @@ func weigh(a, b *Item) evidence {
 	theirs := b.keyValues()
 	for i, ours := range a.keyValues() {
 		switch key := a.Rule.Keys[i]; {
-		case ours == "" && theirs[i] != "":
-			e.gained++
+		case ours == "" && theirs[i] == "":
+			continue
 		case ours == "":
+			e.gained++
 		case theirs[i] == "":
 			e.dropped++
 		case ours != theirs[i]:

@@ -16,6 +16,7 @@ func (l *Layout) number() {
 		bus.Guest = -1
 		switch {
 		case index == 0 || bus.Expander():
+			continue // it is a root, and behind no bridge
 		case bus.Controller == nil || !bus.Controller.Placed:
 			uncertain = true
 		default:

@@ -117,7 +117,8 @@ func (l *Layout) KeepPlaces(root *syntax.Node) error {
 	}
 	renumbered := slices.IndexFunc(now.Endpoints(), func(d *Device) bool {
 		old := was[d.Node]
-		return d.Node != nil && old != nil && old.Written && d.Written && old.Address == d.Address && l.Buses[d.Address.Bus].Guest != now.Buses[d.Address.Bus].Guest
+		sameInXML := d.Node != nil && old != nil && old.Written && d.Written && old.Address == d.Address
+		return sameInXML && l.Buses[d.Address.Bus].Guest != now.Buses[d.Address.Bus].Guest
 	})
 	if renumbered < 0 {
 		return nil

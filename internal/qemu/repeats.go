@@ -183,7 +183,8 @@ func With(options []Option, o Option) []Option {
 	placed := false
 	for _, p := range options {
 		var remains bool
-		if p.Value, remains = p.Without(func(s Item) bool { _, ours := own[s.Key]; return ours }); remains && (repeat != Fatal || p.Identity() != identity) {
+		p.Value, remains = p.Without(func(s Item) bool { _, ours := own[s.Key]; return ours })
+		if remains && (repeat != Fatal || p.Identity() != identity) {
 			result = append(result, p)
 		} else if !placed {
 			result, placed = append(result, o), true

@@ -64,7 +64,9 @@ func maskItems(o qemu.Option) string {
 		default:
 			shown = append(shown, schema.FreeForm("", item.Raw, o.HarmlessWord(item.Raw, shown == nil)))
 		}
-		if rest = strings.TrimPrefix(rest[len(item.Raw):], ","); strings.Contains(item.Raw, "://") && rest != "" && shown[len(shown)-1] == item.Raw && strings.Contains(rest, "@") {
+		rest = strings.TrimPrefix(rest[len(item.Raw):], ",")
+		shownURL := strings.Contains(item.Raw, "://") && shown[len(shown)-1] == item.Raw
+		if shownURL && strings.Contains(rest, "@") {
 			return schema.Digest(o.Value) // a password with a comma in it
 		}
 	}

@@ -67,6 +67,7 @@ func (w *writer) has(traits Style) bool { return w.style&traits == traits }
 func (w *writer) newLine(depth int) {
 	switch {
 	case w.has(OneLine):
+		return
 	case w.has(Tabs):
 		w.WriteString("\n" + strings.Repeat("\t", depth))
 	default:
@@ -128,6 +129,7 @@ func (w *writer) content(n *syntax.Node, depth int, indent bool) {
 			}
 			w.element(p.Element, depth+1, indent)
 		case !p.IsText() || indent:
+			continue // comments and the old indentation are not copied
 		case w.has(CDATA) && strings.ContainsAny(p.Value(), "<&") && !strings.ContainsAny(p.Value(), "]\r"):
 			w.WriteString("<![CDATA[" + p.Value() + "]]>")
 		default:

@@ -57,7 +57,12 @@ func init() { // the functions lead back to the rows, which a plain initialiser 
 			})
 		},
 		"$beside-usb": func(_, n *syntax.Node) bool {
-			return slices.ContainsFunc(slices.Collect(n.Parent().Children()), func(c *syntax.Node) bool { return c != n && c.Is("controller") && c.Get("type") == "usb" })
+			for c := range n.Parent().Named(n.Name()) {
+				if c != n && c.Get("type") == "usb" {
+					return true
+				}
+			}
+			return false
 		},
 		"$redundant": func(domain, n *syntax.Node) bool {
 			f := &facts{declared: domain, machine: MachineOf(domain, 0)}

@@ -165,7 +165,8 @@ func KindsInOrder(domain *syntax.Node, name string) []string {
 			plain := UserAlias(n) == "" && n.Child("pcihole64") == nil && MatchesAny("|piix3-uhci|pci-root", n.Get("model"))
 			return n.Get("type") == kind && (!plain || !MatchesAny("|0", n.Get("index")))
 		}
-		return machine == I440FX && MatchesAny("usb|pci", kind) && !slices.ContainsFunc(slices.Collect(domain.Child("devices").Named(syntax.Plain(name))), special)
+		builtIn := machine == I440FX && MatchesAny("usb|pci", kind)
+		return builtIn && !slices.ContainsFunc(slices.Collect(domain.Child("devices").Named(syntax.Plain(name))), special)
 	})
 }
 

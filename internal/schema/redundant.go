@@ -88,7 +88,8 @@ func redundancyConditions(all map[string]func(domain, n *syntax.Node) bool) {
 	}
 	all["$default-audio"] = func(domain, n *syntax.Node) bool {
 		kind := map[string]string{"": " 1 none", "vnc": " 1 none", "spice": " 1 spice"}[domain.Child("devices").Child("graphics").Get("type")]
-		return sole(n) && n.First() == nil && spelled(n) == kind && n.Parent().Child("sound").Child("audio") == nil && n.Parent().Child("graphics").Child("audio") == nil
+		named := n.Parent().Child("sound").Child("audio") != nil || n.Parent().Child("graphics").Child("audio") != nil
+		return sole(n) && n.First() == nil && spelled(n) == kind && !named
 	}
 	all["$plain-mirror"] = func(_, n *syntax.Node) bool {
 		console := device(n)

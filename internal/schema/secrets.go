@@ -99,8 +99,8 @@ func inSecretPlace(n *syntax.Node, local, attr string) bool {
 		misspelt := local == "graphics" && RuleOf(n).Term != nil && RuleOf(n).Content().Attr(attr) == nil
 		return misspelt || attr == "query" || attr != "passwdValidTo" && attr != "key" && SecretName(attr)
 	}
-	parent := n.Parent()
-	if slices.Contains([]string{"cookie", "session", "dhCert", "idAuth", "hostData"}, local) || local == "entry" && (parent.Tag() == "sysinfo" || parent.Tag() == "oemStrings") {
+	payload := local == "entry" && (n.Parent().Tag() == "sysinfo" || n.Parent().Tag() == "oemStrings")
+	if payload || slices.Contains([]string{"cookie", "session", "dhCert", "idAuth", "hostData"}, local) {
 		return true
 	}
 	for x := n; x.Parent() != nil; x = x.Parent() {

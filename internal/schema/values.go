@@ -108,12 +108,11 @@ func (s Spelling) Number(text string) (uint64, bool) {
 	}
 	base := 10
 	switch {
-	case s == Decimal:
-	case len(text) > 2 && text[0] == '0' && text[1]|0x20 == 'x':
+	case s != Decimal && len(text) > 2 && text[0] == '0' && text[1]|0x20 == 'x':
 		text, base = text[2:], 16
 	case s == Hex:
 		base = 16
-	case len(text) > 1 && text[0] == '0':
+	case s != Decimal && len(text) > 1 && text[0] == '0':
 		base = 8
 	}
 	if text == "" {

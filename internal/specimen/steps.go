@@ -227,6 +227,7 @@ func (g *generator) device() {
 	case kind == 3:
 		g.once("balloon", "devices", "<memballoon model='none'/>", "<memballoon model='virtio'><stats period='10'/></memballoon>")
 	case g.machine.arch != "x86_64":
+		return
 	case kind == 4:
 		g.once("graphics", "devices", "<graphics type='vnc' autoport='yes' passwd='hunter2'/><video><model type='vga'/></video>")
 	default:

@@ -148,6 +148,7 @@ func (w *copier) content(src *Node, scope *Scope, margin string) {
 		case !p.IsText():
 			w.out = append(append(w.out, inner...), WithLineEnds(p.Raw, w.lineEnd)...)
 		case !verbatim:
+			continue // it is the source's indentation
 		case p.Kind == CDATAPiece && w.fitsCDATA(p.Value()):
 			w.out = append(w.out, WithLineEnds(p.Raw, w.lineEnd)...)
 		default:

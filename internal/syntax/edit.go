@@ -32,6 +32,7 @@ func (n *Node) touch() {
 func (n *Node) setGapBefore(c *Node, gap string) {
 	switch {
 	case gap == n.gapBefore(c):
+		return
 	case c != nil:
 		c.respell(gap, c.startTag(), c.tail(), c.endTag())
 	default:

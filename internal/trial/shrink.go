@@ -65,7 +65,8 @@ func needed(n *syntax.Node) bool {
 	if parent.Parent() == nil {
 		return slices.ContainsFunc([]string{"name", "memory", "os"}, n.Is)
 	}
-	return rule.Term != nil && rule.Term.Required && !n.Is("backingStore") && parent.Find(n.Name()) == n && !qemu.IsSysinfo(parent) || n.Is("source") && schema.IsDevice(parent)
+	required := rule.Term != nil && rule.Term.Required && !n.Is("backingStore") && !qemu.IsSysinfo(parent)
+	return required && parent.Find(n.Name()) == n || n.Is("source") && schema.IsDevice(parent)
 }
 
 // besides returns the parts that are not on the way to the element at path. QEMU's arguments stay with one another.

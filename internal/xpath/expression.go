@@ -63,7 +63,8 @@ var (
 func wideAxisFromInside(bare string) bool {
 	for i := range bare {
 		if before := bare[:i]; strings.HasPrefix(bare[i:], "following::") || strings.HasPrefix(bare[i:], "preceding::") {
-			if depth := strings.Count(before, "[") + strings.Count(before, "(") - strings.Count(before, "]") - strings.Count(before, ")"); depth > 0 || endsInAttribute().MatchString(before) {
+			nested := strings.Count(before, "[")+strings.Count(before, "(") > strings.Count(before, "]")+strings.Count(before, ")")
+			if nested || endsInAttribute().MatchString(before) {
 				return true
 			}
 		}

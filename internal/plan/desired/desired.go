@@ -110,7 +110,10 @@ func (p *planner) retype(live, desired *match.Item) bool {
 		return false
 	}
 	is, should := live.Node.Get(variant.Attr), desired.Node.Get(variant.Attr)
-	if is == "" || should == "" || is == should || p.habits.Respells(desired.Node, live.Node, variant.Attr) || p.ignoresValue(syntax.Plain(variant.Attr), live, desired) {
+	if is == "" || should == "" || is == should {
+		return false
+	}
+	if p.habits.Respells(desired.Node, live.Node, variant.Attr) || p.ignoresValue(syntax.Plain(variant.Attr), live, desired) {
 		return false
 	}
 	for _, name := range variant.Children {

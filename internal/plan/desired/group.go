@@ -142,7 +142,7 @@ func (g *group) undeclared(live, before *match.Item) {
 		}
 	case g.habits.Adds(n) && (before == nil || !g.satisfies(live, before)):
 		return
-	case shared(live, before) || g.holdsIgnored(n) || before == nil && g.habits.AddsElement(n) && !n.HasText() && (!live.Rule.List || g.habits.AddsValues(n)):
+	case shared(live, before) || g.holdsIgnored(n) || before == nil && g.comesBack(live):
 		g.retract(live, before, g.prune || governed)
 	default:
 		g.remove(n)
@@ -215,4 +215,10 @@ func (g *group) retract(live, before *match.Item, prune bool) {
 			g.Tidy(block)
 		}
 	}
+}
+
+// comesBack reports whether libvirt would add an element again if it were removed, so that only its content can go.
+func (g *group) comesBack(live *match.Item) bool {
+	n := live.Node
+	return g.habits.AddsElement(n) && !n.HasText() && (!live.Rule.List || g.habits.AddsValues(n))
 }

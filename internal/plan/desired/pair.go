@@ -28,8 +28,11 @@ func (g *group) pair() (p *match.Siblings, before, retracted []*match.Item) {
 	p = match.New(g.live, g.desired)
 	p.ByKey()
 	for j, i := range p.Old {
+		if i == match.None || !match.Renamed(g.live[i], g.desired[j]) {
+			continue
+		}
 		// Two disks may well share a source, so that alone does not make another's disk ours.
-		if i != match.None && match.Renamed(g.live[i], g.desired[j]) && (fresh[g.desired[j]] || claimed(g.live[i], g.desired[j]) || schema.Shareable(g.live[i].Node)) {
+		if fresh[g.desired[j]] || claimed(g.live[i], g.desired[j]) || schema.Shareable(g.live[i].Node) {
 			p.Unlink(j)
 		}
 	}

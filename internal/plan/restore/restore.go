@@ -38,9 +38,10 @@ func (s Scope) Wants(f compare.Finding) bool {
 		return true
 	}
 	// What is selected may lie inside what went or moved.
+	went, moved := f.Topic == compare.Element && f.Kind == compare.Removed, f.Topic == compare.Address
 	for part := range s.Only {
 		for n := part.Node; n != nil && f.Before != nil; n = n.Parent() {
-			if n.Parent() == f.Before[0] && (f.Topic == compare.Element && f.Kind == compare.Removed || f.Topic == compare.Address && n.Name() == schema.Address) {
+			if n.Parent() == f.Before[0] && (went || moved && n.Name() == schema.Address) {
 				return true
 			}
 		}

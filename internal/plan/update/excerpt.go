@@ -119,7 +119,9 @@ func isPlain(t reflect.Type, isRoot bool) bool {
 	for i := range t.NumField() {
 		f := t.Field(i)
 		path, tag := elementPath(f), f.Tag.Get("xml")
-		if path == nil && tag != "-" && !strings.Contains(tag, ",attr") || isRoot && slices.Equal(path, []string{schema.Devices.Local}) && !isPlain(f.Type, false) {
+		catchesAll := path == nil && tag != "-" && !strings.Contains(tag, ",attr")
+		isDevices := isRoot && slices.Equal(path, []string{schema.Devices.Local})
+		if catchesAll || isDevices && !isPlain(f.Type, false) {
 			return false
 		}
 	}
