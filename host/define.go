@@ -25,6 +25,11 @@ var (
 // rewrite defines what plan makes of a VM, which is nil if there is none. plan returns nil to leave it as it is.
 // If another writer gets in between, plan is asked again. The result is the VM afterwards.
 func (c *Conn) rewrite(ctx context.Context, name string, showSecrets bool, plan func(old *vm) (*domainxml.Document, error)) (*vm, error) {
+	release, err := c.takeTurn(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	const attempts = 8
 	for range attempts {
 		old, err := c.readIfAny(ctx, name)
@@ -40,6 +45,22 @@ func (c *Conn) rewrite(ctx context.Context, name string, showSecrets bool, plan 
 		}
 	}
 	return nil, errOtherWriter
+}
+
+// takeTurn waits until no other call on this connection writes the VM.
+func (c *Conn) takeTurn(ctx context.Context, name string) (release func(), _ error) {
+	for mine := make(chan struct{}); ; {
+		theirs, busy := c.writing.LoadOrStore(name, mine)
+		if !busy {
+			return func() { c.writing.Delete(name); close(mine) }, nil
+		}
+		select {
+		case <-theirs.(chan struct{}):
+			continue
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
 }
 
 func (c *Conn) readIfAny(ctx context.Context, name string) (*vm, error) {

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -37,11 +38,15 @@ type Options struct {
 	Timeout time.Duration
 }
 
-// Conn is a connection to libvirt. It is safe for concurrent use.
+// Conn is a connection to libvirt. It is safe for concurrent use, and its writes to one VM take turns.
 type Conn struct {
 	uri     *url.URL // as the user gave it
 	timeout time.Duration
 	session atomic.Pointer[session]
+	writing *sync.Map // by a VM's name, a channel that is closed when the write to it has ended
+
+	open       context.Context // ends with Close
+	markClosed context.CancelFunc
 }
 
 // session lasts until the daemon ends, and Watch then opens another.
@@ -64,7 +69,8 @@ func Connect(ctx context.Context, uri string, o *Options) (*Conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("host: %w", err)
 	}
-	c := &Conn{uri: parsed, timeout: cmp.Or(cmp.Or(o, &Options{}).Timeout, 30*time.Second)}
+	c := &Conn{uri: parsed, timeout: cmp.Or(cmp.Or(o, &Options{}).Timeout, 30*time.Second), writing: new(sync.Map)}
+	c.open, c.markClosed = context.WithCancel(context.Background())
 	if err := c.dial(ctx); err != nil {
 		return nil, fmt.Errorf("host: %w", err)
 	}
@@ -91,9 +97,12 @@ func (c *Conn) dial(ctx context.Context) error {
 	return nil
 }
 
-// Close ends the connection.
+// Close ends the connection, and any Watch on it.
 func (c *Conn) Close() error {
-	_, err := call(context.Background(), c, func(rpc *libvirt.Libvirt) (struct{}, error) { return struct{}{}, rpc.Disconnect() })
+	c.markClosed()
+	_, err := call(context.Background(), c, func(rpc *libvirt.Libvirt) (struct{}, error) {
+		return struct{}{}, rpc.Disconnect()
+	})
 	return err
 }
 

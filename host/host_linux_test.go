@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/domainxml/xpath"
@@ -211,4 +213,25 @@ func TestAConnectionThatFailsNamesItsURIAndTheRemedy(t *testing.T) {
 	libvirt.Stop()
 	_, err = conn.Names(ctx)
 	Same(t, errors.Is(err, host.ErrConnection), true)
+}
+
+func TestConcurrentUpdatesOfOneVMAllStay(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartDaemon(t)
+	conn := connect(t, libvirt.URI)
+	syncOne(t, conn, named("a", "<title>x</title>"))
+	var writers errgroup.Group
+	for range 12 {
+		writers.Go(func() error {
+			_, err := conn.Update(ctx, "a", func(d *domainxml.Document) error {
+				return d.Root().Child("title").SetText(d.Root().Child("title").Text() + "y")
+			}, host.UpdateOptions{})
+			return err
+		})
+	}
+	Must(t, writers.Wait())
+	Contains(t, libvirt.Definition(t, "a"), ">x"+strings.Repeat("y", 12)+"<")
+
+	_, err := conn.Update(ctx, "a", func(d *domainxml.Document) error { return d.Root().Child("metadata").Remove() }, host.UpdateOptions{})
+	Fails(t, err, "drops sync's record")
 }

@@ -36,7 +36,8 @@ type Result struct {
 	Action Action
 	// Changes are those of the definition. For [Conn.Drift] they are its drift.
 	Changes diff.Report
-	// Running says that the VM runs, and Pending what it gets only when it is next started.
+	// Running says that the VM runs, and Pending what it gets only when it is next started afresh.
+	// A VM with a managed save has that too.
 	Running bool
 	Pending diff.Report
 	// Warnings are the settings of the desired domain that libvirt is known to drop.
@@ -151,7 +152,8 @@ func (c *Conn) syncOne(ctx context.Context, desired *domainxml.Document, o SyncO
 		return r, err
 	}
 	var options reconcile.Options
-	now, err := c.rewrite(ctx, nameOf(desired), o.ShowSecrets, func(old *vm) (next *domainxml.Document, err error) {
+	var next *domainxml.Document
+	now, err := c.rewrite(ctx, nameOf(desired), o.ShowSecrets, func(old *vm) (_ *domainxml.Document, err error) {
 		if r = (Result{Action: Defined, Warnings: warnings}); old == nil {
 			next = desired.Clone()
 		} else if next, options, err = c.plan(old.definition, desired, declared, o, &r); next == nil || err != nil {
@@ -162,9 +164,13 @@ func (c *Conn) syncOne(ctx context.Context, desired *domainxml.Document, o SyncO
 		}
 		return next, record.Write(rootOf(next), declared)
 	})
-	if err == nil && now != nil && now.running() {
-		r.Running = true
-		r.Pending, err = c.pending(ctx, now, desired, o, options)
+	if err != nil || now == nil {
+		return r, err
+	}
+	if r.Running = now.running(); r.Running {
+		r.Pending, err = c.pending(ctx, now, desired, cmp.Or(next, now.definition), o, options)
+	} else if r.Action == Updated && c.isSaved(ctx, now) {
+		r.Pending = r.Changes
 	}
 	return r, err
 }
@@ -175,9 +181,15 @@ func (c *Conn) plan(live, desired *domainxml.Document, declared string, o SyncOp
 	if err != nil {
 		return nil, options, err
 	}
+	if schema.OtherVM(rootOf(live), rootOf(desired), nil) != "" && o.Ignore == nil {
+		return nil, options, errors.New("the host's VM of this name has another UUID, which libvirt cannot change; " +
+			"correct or remove the <uuid>, or undefine that VM")
+	}
 	next := live.Clone()
 	r.Changes, err = reconcile.Apply(next, desired, options)
 	switch {
+	case errors.Is(err, domainxml.ErrAmbiguous):
+		return nil, options, fmt.Errorf("%w. That is in sync's record, so instead remove the one that is to go by hand, then %s", err, record.Forget)
 	case err != nil:
 		return nil, options, err
 	case len(r.Changes) > 0:
@@ -204,19 +216,6 @@ func (c *Conn) reconciling(live, desired *domainxml.Document, o SyncOptions) (op
 		return options, "", err
 	}
 	return options, recorded, nil
-}
-
-// pending returns where a running VM departs from the desired domain. It still has the record with
-// which it started. If it started without one, the options of its definition stand in.
-func (c *Conn) pending(ctx context.Context, v *vm, desired *domainxml.Document, o SyncOptions, options reconcile.Options) (diff.Report, error) {
-	running, err := c.dump(ctx, v.handle, 0)
-	if err != nil {
-		return nil, err
-	}
-	if own, recorded, _ := c.reconciling(running, desired, o); recorded != "" {
-		options = own
-	}
-	return reconcile.Drift(running, desired, options), nil
 }
 
 func (c *Conn) driftOne(ctx context.Context, desired *domainxml.Document, o SyncOptions) (Result, error) {

@@ -218,6 +218,18 @@ func TestARunningVMSaysWhatWaitsForARestart(t *testing.T) {
 	Contains(t, libvirt.Must(t, "domstate", "a"), "paused")
 	lacks(t, libvirt.Definition(t, "a"), "<alias", " id='1'>")
 
+	// No record of the running VM has this NIC.
+	const nic = "<interface type='user'><mac address='52:54:00:00:00:07'/><model type='virtio'/></interface>"
+	libvirt.Must(t, "attach-device", "a", libvirt.Write(t, "nic.xml", []byte(nic)), "--live", "--config")
+	syncOne(t, conn, named("a", Devices(nic)))
+	for range 2 {
+		Contains(t, syncOne(t, conn, first).Pending.String(), "interface 52:54:00:00:00:07")
+	}
+	libvirt.Must(t, "managedsave", "a")
+	Contains(t, syncOne(t, conn, second).Pending.String(), "vcpu changed from 1 to 2")
+	libvirt.Must(t, "start", "a", "--paused")
+	Fails(t, trySync(t, conn, named("a", "<uuid>6f1c2a7e-3b58-4d09-9a41-52c7e0d8b3f6</uuid>")).Err, "another UUID")
+
 	libvirt.Must(t, "undefine", "a")
 	Fails(t, trySync(t, conn, first).Err, "transient")
 }

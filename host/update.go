@@ -9,6 +9,7 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/record"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/lint"
 )
@@ -23,7 +24,8 @@ type UpdateOptions struct {
 
 // Update edits a VM's definition: it dumps that, calls edit, checks that nothing was lost, defines
 // the result and reads it back. The changes are those that libvirt has then. If another writer
-// changes the VM meanwhile, edit is called again on the new definition.
+// changes the VM meanwhile, edit is called again on the new definition. edit must not itself write
+// the VM through c.
 //
 // On an error the VM has its old definition, unless the error says otherwise. It may be edit's own,
 // or wrap a [*diff.LossError], [ErrNotFound], [ErrNotKept] or [ErrConnection].
@@ -55,7 +57,7 @@ func (c *Conn) Update(ctx context.Context, name string, edit func(*domainxml.Doc
 	if now.definition.String() != before.String() {
 		r.Action = Updated
 	}
-	if r.Running {
+	if r.Running || r.Action == Updated && c.isSaved(ctx, now) {
 		r.Pending = r.Changes
 	}
 	return r, nil
@@ -65,6 +67,9 @@ func (c *Conn) Update(ctx context.Context, name string, edit func(*domainxml.Doc
 func (c *Conn) checkEdit(before, after *domainxml.Document) error {
 	if nameOf(after) != nameOf(before) || schema.OtherVM(rootOf(before), rootOf(after), nil) != "" {
 		return errors.New("the edit changes the name or the UUID, and so would define another VM; use virsh domrename")
+	}
+	if schema.RecordIn(rootOf(before)) != nil && schema.RecordIn(rootOf(after)) == nil {
+		return errors.New("the edit drops sync's record, without which removals do not stick; if you mean that, " + record.Forget)
 	}
 	known := map[[2]string]int{}
 	for _, f := range c.discards(before) {

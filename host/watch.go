@@ -27,7 +27,7 @@ type WatchOptions struct {
 	Connected func()
 }
 
-// Watch syncs until ctx ends, and then returns nil. It syncs a VM as soon as libvirt says that it has
+// Watch syncs until ctx ends or c is closed, and then returns nil. It syncs a VM as soon as libvirt says that it has
 // changed, and all at each interval, since some changes send no event. It calls desired before every pass;
 // if that fails, the domains of its last call hold.
 //
@@ -35,7 +35,18 @@ type WatchOptions struct {
 // it back. If the connection is lost, it connects again. Only an error in the first pass ends it.
 // The Conn receives libvirt's events from then on, until it is closed.
 func (c *Conn) Watch(ctx context.Context, desired func() ([]*domainxml.Document, error), o WatchOptions) error {
-	w := &watcher{Conn: c, WatchOptions: o, load: desired, vms: map[string]*watched{}}
+	if o.Interval < 0 || desired == nil {
+		return errors.New("host: Watch needs a function for the desired domains, and an interval that is not negative")
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	defer context.AfterFunc(c.open, stop)()
+	own := &Conn{uri: c.uri, timeout: c.timeout, writing: c.writing}
+	if err := own.dial(ctx); err != nil {
+		return prefixed(err)
+	}
+	w := &watcher{Conn: own, WatchOptions: o, load: desired, vms: map[string]*watched{}}
+	defer w.hangUp()
 	if w.Report == nil {
 		w.Report = func(Result) {}
 	}
@@ -129,9 +140,13 @@ func (w *watcher) subscribe(ctx context.Context, lost context.CancelCauseFunc) (
 	return changed, nil
 }
 
-func (w *watcher) reconnect(ctx context.Context) bool {
+func (w *watcher) hangUp() {
 	old := w.session.Load()
 	go func() { _ = old.rpc.Disconnect() }() // a daemon that hangs does not answer this either
+}
+
+func (w *watcher) reconnect(ctx context.Context) bool {
+	w.hangUp()
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
 		select {
 		case <-ctx.Done():

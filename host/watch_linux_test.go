@@ -96,6 +96,17 @@ func TestWatchFindsWhatSendsNoEvent(t *testing.T) {
 	Contains(t, next(), "vcpu changed from 4 to 2")
 }
 
+func TestWatchCanRunAgainAndEndsWithItsConnection(t *testing.T) {
+	t.Parallel()
+	conn := connect(t, libvirttest.StartDaemon(t).URI)
+	desired := func() ([]*domainxml.Document, error) { return documents(t, named("a")), nil }
+	Fails(t, conn.Watch(ctx, desired, host.WatchOptions{Interval: -1}), "not negative")
+	once, stop := context.WithCancel(ctx)
+	defer stop()
+	Must(t, conn.Watch(once, desired, host.WatchOptions{Report: func(host.Result) { stop() }}))
+	Must(t, conn.Watch(ctx, desired, host.WatchOptions{Report: func(host.Result) { Must(t, conn.Close()) }}))
+}
+
 // BenchmarkRevert gives the time from the start of virsh define to the report of its revert, also as a ratio to that call alone.
 func BenchmarkRevert(b *testing.B) {
 	libvirt := libvirttest.StartDaemon(b)

@@ -18,6 +18,9 @@ func (in *inspector) swamped() bool { return len(in.problems) > 1000 }
 // unknownElement reports an element that no libvirt reads in its place, with what was probably meant.
 func (in *inspector) unknownElement(rule string, n *syntax.Node) {
 	holder, name := schema.RuleOf(n.Parent()).Content(), schema.FormatName(n.Name())
+	if schema.OnlyInStatus(n, name) {
+		return
+	}
 	message := "libvirt drops " + tag(n) + ", which it does not know inside " + tag(n.Parent())
 	if n.Parent().Is("features") || n.Parent().Parent().Is("features") {
 		message = strings.Replace(message, "drops", "refuses or drops", 1)
@@ -47,6 +50,9 @@ func (in *inspector) unknownElement(rule string, n *syntax.Node) {
 
 // unknownAttr is unknownElement for an attribute of n.
 func (in *inspector) unknownAttr(rule string, n *syntax.Node, name string) {
+	if schema.OnlyInStatus(n, name) {
+		return
+	}
 	holder := schema.RuleOf(n).Content()
 	message := fmt.Sprintf("libvirt drops the attribute %.40s of %s", name, tag(n))
 	if in.swamped() {

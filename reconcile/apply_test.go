@@ -99,6 +99,8 @@ func TestApply(t *testing.T) {
 			live: "<cpu mode='host-passthrough' migratable='on'><topology cores='2'/></cpu><clock offset='utc'><timer name='rtc'/><timer name='hpet'/></clock>" +
 				"<sysinfo type='smbios'><bios><entry name='a'>1</entry></bios><system><entry name='b'>2</entry></system></sysinfo>",
 			want: "<cpu><topology cores='2'/></cpu><clock><timer name='rtc'/></clock><sysinfo type='smbios'><system><entry name='b'>2</entry></system></sysinfo>"},
+		{name: "previous: a disk goes though a snapshot has changed its source", previous: Devices(disk("vdb", "")), desired: "<devices/>",
+			live: Devices(disk("vda", ""), strings.Replace(disk("vdb", "<address type='pci' bus='1'/>"), "/vdb", "/overlay", 1)), want: Devices(disk("vda", ""))},
 		{name: "previous: a new disk shares another's source", previous: "<name/>", desired: Devices(strings.Replace(disk("vdb", ""), "dev='vdb'", "dev='vdc'", 1)), live: Devices(disk("vdb", "")),
 			want: Devices(disk("vdb", ""), strings.Replace(disk("vdb", ""), "dev='vdb'", "dev='vdc'", 1))},
 		{name: "previous: a new password", previous: Devices("<graphics type='vnc'/>"), desired: Devices("<graphics type='vnc' passwd='p'/>"), live: Devices("<graphics type='vnc'/>"), want: Devices("<graphics type='vnc' passwd='p'/>")},

@@ -154,7 +154,7 @@ func (a *app) compareFolders(before, after string, load loader, compare comparis
 	folders := map[string][]string{} // in which each name occurs
 	var names []string
 	for _, folder := range []string{before, after} {
-		for _, name := range a.listDomains(folder) {
+		for _, name := range a.listDomains(folder, readHidden) {
 			folders[name], names = append(folders[name], folder), append(names, name)
 		}
 	}

@@ -45,8 +45,9 @@ func (a *app) editCommand() *cobra.Command {
 
 The edits run in the order given, each on all that its XPath selects. One that
 matches nothing is an error, and then nothing is changed. --set, --ensure, --replace
-and --remove with --missing-ok change nothing when they run again. If the result is
-hardly what you meant, a warning on standard error says why.
+and --remove with --missing-ok change nothing when they run again, unless they change
+what their XPath selects. If the result is hardly what you meant, a warning on
+standard error says why.
 
 `+xpathHelp,
 		`  domkeep edit node.xml --set /domain/vcpu=4 --set "//disk[target/@dev='vda']/source/@file=/srv/new.qcow2"

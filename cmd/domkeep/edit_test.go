@@ -12,6 +12,9 @@ func TestEditWarnsOfWhatWasHardlyMeant(t *testing.T) {
 		"<currentMemory>, which is what the guest gets at boot, is still 4 GiB": {"--set", "/domain/memory=8388608"},
 		"did you mean cache?": {"--ensure", "//disk/driver/@cahce=none"},
 		"use --replace":       {"--set", "/domain/name=<name>x</name>"},
+		"refuses this <vcpu>": {"--set", "/domain/vcpu=four"},
+		"without a <name>":    {"--remove", "/domain/name"},
+		"without <target":     {"--remove", "//disk/target"},
 		"[refused-setting]":   {"--ensure", "/domain/vcpu/@current=9"},
 	} {
 		Contains(t, domkeep("", append([]string{"edit", node}, flags...)...).is(t, 0).stderr, "warning: ", want)
@@ -20,6 +23,10 @@ func TestEditWarnsOfWhatWasHardlyMeant(t *testing.T) {
 	domkeep("", "edit", node, "--add", "/domain=<cpu/>").is(t, 2, "takes only one", "--replace")
 	domkeep("", "edit", node, "--set", "//graphics/@port=1", "--missing-ok").is(t, 2, "matches nothing")
 	domkeep("", "qemu", "add", node, "--override", "ua-root.x:unsigned=0x10").is(t, 0, "value='16'")
+	overridden := Path("testdata/golden/qemu.xml")
+	domkeep("", "edit", overridden, "--set", "//qemu:property/@value=0x200").is(t, 0, "value='512'")
+	domkeep("", "edit", overridden, "--add", "//qemu:frontend=<qemu:property name='x' type='signed' value='0x20'/>").is(t, 0, "value='32'")
+	Same(t, domkeep("", "edit", node, "--ensure", "/domain/uuid="), result{stdout: readFile(t, node)})
 }
 
 func TestEveryCommandTakesDomainsInsideOtherFiles(t *testing.T) {
@@ -42,6 +49,7 @@ func TestEveryCommandTakesDomainsInsideOtherFiles(t *testing.T) {
 		domkeep(hold(strings.TrimSpace(readFile(t, damaged))), "check", write(t, t.TempDir(), "a.xml", hold(inner)), "-").is(t, 1, "Ignition config")
 		domkeep(hold(inner), "ignition", "get", "-").is(t, 0, "opt/com.coreos/config")
 	}
+	Same(t, domkeep(holders[0](Domain(Devices("<disk><target dev='vda'/><privateData><qom name='x'/></privateData></disk>"))), "lint", "-"), result{})
 }
 
 func TestOtherXMLIsReadEditedAndCompared(t *testing.T) {
@@ -60,6 +68,22 @@ func TestCheckABI(t *testing.T) {
 	hostSide := domkeep("", "edit", node, "--set", "//disk/source/@file=/b", "--ensure", "/domain/cputune/shares=2", "--remove", "/domain/metadata").stdout
 	Same(t, domkeep(hostSide, "check", "--abi", node, "-"), result{})
 	domkeep(domkeep("", "qemu", "add", node, "--", "-device", "edu").stdout, "check", "--abi", node, "-").is(t, 1, "-device edu", "libvirt itself may let this pass")
+
+	// libvirt 9.0 refuses these, and QEMU a firmware of another size.
+	disk := func(content string) string {
+		return Devices("<disk><target dev='sda' bus='scsi'/>" + content + "</disk>")
+	}
+	const first, second = "<serial type='null'><target port='0'/></serial>", "<serial type='null'><target port='1'/></serial>"
+	for old, now := range map[string]string{
+		disk("<wwn>5000c50015ea71ac</wwn>"): disk("<wwn>5000C50015EA71AC</wwn>"), disk(""): disk("<serial> </serial>"),
+		Devices(first, second): Devices("<serial type='null'/>", second),
+	} {
+		domkeep(Domain(now), "check", "--abi", write(t, t.TempDir(), "a.xml", Domain(old)), "-").is(t, 1)
+	}
+	loader := func(file string) string {
+		return strings.Replace(Domain(), "</os>", "<loader type='pflash'>"+file+"</loader></os>", 1)
+	}
+	domkeep(loader("/CODE_4M.fd"), "check", "--abi", write(t, t.TempDir(), "a.xml", loader("/CODE.fd")), "-").is(t, 1, "may let this pass")
 }
 
 func TestGetPrintsTheValueOrSaysThatItIsMasked(t *testing.T) {

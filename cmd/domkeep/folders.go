@@ -18,15 +18,23 @@ func isFolder(name string) bool {
 	return name != "-" && err == nil && info.IsDir()
 }
 
+// visibility says what becomes of names that begin with a dot. An editor's lock file, or .git, declares no VM.
+type visibility bool
+
+const (
+	readHidden visibility = true
+	skipHidden visibility = false
+)
+
 // expandFolders puts the *.xml files below each folder in its place.
-func (a *app) expandFolders(args []string) []string {
+func (a *app) expandFolders(args []string, hidden visibility) []string {
 	var files []string
 	for _, arg := range args {
 		if !isFolder(arg) {
 			files = append(files, arg)
 			continue
 		}
-		for _, name := range a.listDomains(arg) {
+		for _, name := range a.listDomains(arg, hidden) {
 			files = append(files, filepath.Join(arg, name))
 		}
 	}
@@ -35,7 +43,7 @@ func (a *app) expandFolders(args []string) []string {
 
 // listDomains returns the paths, relative to folder, of the *.xml files below it. A part that cannot be read is
 // reported and passed over. Symbolic links are followed last, and only to a folder that has not been read yet.
-func (a *app) listDomains(folder string) (names []string) {
+func (a *app) listDomains(folder string, hidden visibility) (names []string) {
 	read := map[string]bool{}
 	for pending := []string{"."}; len(pending) > 0; {
 		dir := pending[0]
@@ -51,6 +59,8 @@ func (a *app) listDomains(folder string) (names []string) {
 		}
 		for _, entry := range entries {
 			switch name, link := filepath.Join(dir, entry.Name()), entry.Type() == fs.ModeSymlink; {
+			case hidden == skipHidden && strings.HasPrefix(entry.Name(), "."):
+				continue
 			case entry.IsDir():
 				pending = slices.Insert(pending, 0, name)
 			case link && isFolder(filepath.Join(folder, name)):
@@ -76,7 +86,7 @@ var errSameName = errors.New("hold the same domain")
 // loadNamed reads the domains in files and folders, each file once.
 func (a *app) loadNamed(paths []string) (files []namedFile) {
 	read := map[string]bool{}
-	for _, path := range a.expandFolders(paths) {
+	for _, path := range a.expandFolders(paths, skipHidden) {
 		if read[filepath.Clean(path)] {
 			continue
 		}

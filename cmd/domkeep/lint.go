@@ -21,7 +21,7 @@ reports the rest on standard error.`,
   domkeep lint dumps/ --json
   domkeep lint --fix -w node.xml`,
 		func(args []string) error {
-			files := a.expandFolders(args)
+			files := a.expandFolders(args, readHidden)
 			switch {
 			case len(files) == 0:
 				return errors.New("no *.xml files found; dump each domain to NAME.xml")

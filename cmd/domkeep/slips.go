@@ -18,7 +18,13 @@ func (a *app) warnOfSlips(operations []operation, before, after *domainxml.Docum
 	}
 	before, after = inDomain(before), inDomain(after)
 	for _, domain := range after.Domains() {
-		warnings = append(warnings, schema.LeftBehind(rootOf(counterpart(before, domain)), rootOf(domain))...)
+		was, is := rootOf(counterpart(before, domain)), rootOf(domain)
+		for _, warning := range append(schema.LeftBehind(was, is), without(schema.Undefinable(is), schema.Undefinable(was))...) {
+			if is.Embedded() {
+				warning = "in <" + is.Tag() + ">: " + warning
+			}
+			warnings = append(warnings, warning)
+		}
 	}
 	known := map[[2]string]int{}
 	for _, f := range lint.Check(before) {

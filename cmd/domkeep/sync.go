@@ -30,8 +30,11 @@ func (a *app) syncCommand() *cobra.Command {
 
 It defines what is missing, applies what differs, and leaves other VMs alone. What
 a file declared at the last sync, and no longer does, is removed. It never starts,
-stops or undefines a VM. The exit status is 2 if a file or a VM failed; with
---dry-run it is 1 if there is anything to do.`,
+stops or undefines a VM. Of a folder it reads all *.xml files, in subfolders too, but
+none whose name or folder begins with a dot.
+
+The exit status is 2 if a file or a VM failed. With --dry-run it is 1 if there is
+anything to do.`,
 		`  domkeep sync -c "$URI" vms --dry-run
   domkeep sync -c "$URI" vms --prune --ignore "//disk[@device='cdrom']" --json
   domkeep sync -c "$URI" vms --watch --interval 30s`,
@@ -179,7 +182,25 @@ func (a *app) printSyncItem(item syncItem, dryRun bool) {
 		a.stdout.line(cyan, item.Name+": "+action)
 	}
 	printChanges(a.stdout, item.Name+": ", item.Changes)
-	printChanges(a.stdout, item.Name+": running, waits for a restart: ", item.Pending)
+	printChanges(a.stdout, item.Name+": "+state(item.Running)+", waits for a restart: ", item.Pending)
+}
+
+// state words why a VM has changes that wait.
+func state(running bool) string {
+	if running {
+		return "running"
+	}
+	return "saved"
+}
+
+// keep has the last good version of each file that has gone bad stand in for it, unless another file has its VM now.
+func (d *declaration) keep(earlier declaration) {
+	for i, old := range earlier.usable {
+		broken := slices.ContainsFunc(d.bad, func(f namedFile) bool { return f.path == old.path })
+		if broken && !slices.ContainsFunc(d.usable, func(f namedFile) bool { return f.name == old.name }) {
+			d.usable, d.domains = append(d.usable, old), append(d.domains, earlier.domains[i])
+		}
+	}
 }
 
 func (a *app) watch(ctx context.Context, paths []string, flags syncFlags) error {
@@ -199,10 +220,11 @@ func (a *app) watch(ctx context.Context, paths []string, flags syncFlags) error 
 	var declared declaration
 	pathOf := map[string]string{}
 	load := func() (_ []*domainxml.Document, err error) {
-		told := declared.bad
+		earlier := declared
 		declared, err = a.loadDeclaration(paths)
+		declared.keep(earlier)
 		for _, file := range declared.bad {
-			if !slices.ContainsFunc(told, func(old namedFile) bool { return old.err.Error() == file.err.Error() }) {
+			if !slices.ContainsFunc(earlier.bad, func(old namedFile) bool { return old.err.Error() == file.err.Error() }) {
 				report(syncItemOf(file.path, host.Result{Err: file.err}))
 			}
 		}

@@ -60,6 +60,7 @@ func TestHostVMStandsForAFile(t *testing.T) {
 	Contains(t, libvirt.Definition(t, "a"), "file=/a.ign", "passwd='hunter2'")
 	domkeep("", "ignition", "remove", "vm:a", "-w").is(t, 0)
 	Same(t, libvirt.Definition(t, "a"), before)
+	domkeep("", "edit", "vm:a", "-w", "--remove", "//memballoon").is(t, 0, "libvirt puts back")
 	domkeep("", "lint", "vm:none").is(t, 2, "vm:none: the host has no such VM")
 	domkeep("", "__complete", "diff", "vm:").is(t, 0, "vm:a\n")
 
@@ -91,7 +92,9 @@ func TestHostThatDeniesTheUser(t *testing.T) {
 
 func TestHostWatchFollowsItsFilesAndEndsOnASignal(t *testing.T) {
 	libvirt, dir := libvirttest.StartDaemon(t), t.TempDir()
-	write(t, dir, "a.xml", named("a"))
+	write(t, dir, "a.xml", named("a", "<vcpu>1</vcpu>"))
+	write(t, dir, ".git/b.xml", named("b"))
+	write(t, dir, ".#a.xml", "an editor's lock")
 	watch := process("sync", "-c", libvirt.URI, dir, "--watch", "--interval", "100ms", "--json")
 	stdout, err := watch.StdoutPipe()
 	Must(t, err)
@@ -103,7 +106,11 @@ func TestHostWatchFollowsItsFilesAndEndsOnASignal(t *testing.T) {
 			Must(t, os.Rename(write(t, dir, "new", step[0]), filepath.Join(dir, "a.xml")))
 		}
 		lines.Scan()
-		Contains(t, lines.Text(), step[1])
+		if Contains(t, lines.Text(), step[1]); step[0] == "<domain" { // the last good version holds
+			libvirt.Must(t, "setvcpus", "a", "3", "--maximum", "--config")
+			lines.Scan()
+			Contains(t, lines.Text(), "from 3 to 1")
+		}
 	}
 	Must(t, watch.Process.Signal(syscall.SIGTERM))
 	Must(t, watch.Wait())

@@ -98,15 +98,24 @@ func (a *app) editVM(operand string, change func(*domainxml.Document) error) err
 	defer holdSignals()() // until the write is read back
 	// No command loses anything but what it is told to remove.
 	o := host.UpdateOptions{Policy: diff.Policy{Allow: func(diff.Change) bool { return true }}, ShowSecrets: a.showSecrets}
-	result, err := conn.Update(context.Background(), operand[len(vmPrefix):], change, o)
+	edited := false
+	result, err := conn.Update(context.Background(), operand[len(vmPrefix):], func(d *domainxml.Document) error {
+		before := d.Clone()
+		err := change(d)
+		edited = len(diff.Compare(before, d)) > 0
+		return err
+	}, o)
 	if err != nil {
 		return err
 	}
 	if a.preview {
 		a.printReport(a.stdout, result.Changes)
 	}
+	if edited && result.Action == host.Unchanged {
+		a.stderr.line(yellow, fmt.Sprintf("note: %s is as it was, since libvirt puts back what the edit took out", result.Name))
+	}
 	if len(result.Pending) > 0 {
-		a.stderr.line(yellow, fmt.Sprintf("note: %s is running, so the change waits for its next start", result.Name))
+		a.stderr.line(yellow, fmt.Sprintf("note: %s is %s, so the change waits for a restart", result.Name, state(result.Running)))
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/locate"
+	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 	engine "github.com/domkeep/domkeep/internal/xpath"
@@ -21,6 +22,9 @@ func Set(d *domainxml.Document, expression, value string, vars Vars) error {
 func set(m engine.Match, value string) error {
 	switch e := (*domainxml.Element)(m.Node); {
 	case m.Kind == engine.Attribute:
+		if m.Node.Name() == property && m.Attr == syntax.Plain("value") {
+			value = qemu.InDecimal(m.Node.Get("type"), value)
+		}
 		return e.SetAttr(schema.FormatName(m.Attr), value)
 	case m.Kind == engine.Text && m.Value != e.Text(), m.Kind == engine.Text && m.Node.First() != nil:
 		return m.Node.SetTextAt(m.Index, value)
@@ -52,7 +56,7 @@ func Add(d *domainxml.Document, expression, xml string, vars Vars) error {
 		if err != nil {
 			return err
 		}
-		return once(added, "replace that one instead")
+		return settle(added)
 	})
 }
 
@@ -68,8 +72,22 @@ func Replace(d *domainxml.Document, expression, xml string, vars Vars) error {
 			return err
 		}
 		syntax.Exchange((*syntax.Node)(e), (*syntax.Node)(added))
-		return once(added, "replace that one instead")
+		return settle(added)
 	})
+}
+
+var property = schema.QEMU("property")
+
+// settle checks an element that has been added, and writes the numbers of its overrides in decimal, as libvirt needs them.
+func settle(added *domainxml.Element) error {
+	for n := range (*syntax.Node)(added).Walk() {
+		if value, ok := n.Lookup(syntax.Plain("value")); ok && n.Name() == property {
+			if err := n.Set("value", qemu.InDecimal(n.Get("type"), value)); err != nil {
+				return err
+			}
+		}
+	}
+	return once(added, "replace that one instead")
 }
 
 // ErrDuplicate says that an edit would give libvirt a second copy of what it takes once.

@@ -67,7 +67,7 @@ func (p path) ensure(value string) error {
 		switch m := matches[i]; {
 		case m.Kind != engine.Element && m.Kind != engine.Attribute && m.Kind != engine.Text:
 			err = notEditable(engine.Join(p.steps))
-		case value != "" || m.Kind != engine.Element || m.Node.First() == nil:
+		case value != "" || m.Kind != engine.Element:
 			err = set(m, value)
 		}
 	}
@@ -128,7 +128,7 @@ func (p path) make(parent *syntax.Node, step engine.Step) error {
 	if err != nil {
 		return err
 	}
-	return once(made, "leave the predicate out, and set those values too")
+	return once(made, "correct the predicate, or select that one and set those values too")
 }
 
 func (p path) setKey(e *domainxml.Element, key engine.Key) error {

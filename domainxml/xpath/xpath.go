@@ -5,7 +5,8 @@
 // that begins with /domain means each domain inside.
 //
 // Pass a user's text in [Vars], and never paste it into an expression. An edit works on
-// all that its expression selects, and one that fails changes nothing.
+// all that its expression selects, and one that fails changes nothing. A hexadecimal number
+// for a <qemu:property> is written in decimal, since libvirt reads no other.
 package xpath
 
 import (

@@ -45,6 +45,7 @@ type evidence struct {
 	strong, weak int // keys that agree
 	against      int // keys that differ
 	dropped      int // keys that only the first item has
+	droppedWeak  int // those of them that are weak
 	gained       int // keys that only the second has
 	sameAlias    bool
 	contradicted bool // a key that is not weak differs
@@ -63,7 +64,9 @@ func weigh(a, b *Item) evidence {
 		case ours == "":
 			e.gained++
 		case theirs[i] == "":
-			e.dropped++
+			if e.dropped++; key.Weak {
+				e.droppedWeak++
+			}
 		case ours != theirs[i]:
 			e.against++
 			e.contradicted = e.contradicted || !key.Weak
@@ -104,6 +107,12 @@ func Unrelated(a, b *Item) bool {
 func SameKeys(a, b *Item) bool {
 	e := weigh(a, b)
 	return e.strong > 0 && e.against+e.dropped == 0
+}
+
+// Edited reports whether a's keys speak for it being b as much as against. That a has an address, and b none, says nothing.
+func Edited(a, b *Item) bool {
+	e := weigh(a, b)
+	return e.strong > 0 && e.against+e.dropped-e.droppedWeak <= e.strong
 }
 
 // Renamed reports whether two items differ in their first key, and share no alias.

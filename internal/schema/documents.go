@@ -85,3 +85,9 @@ var unknownDocument = sync.OnceValue(func() *Rule {
 
 // IsLoneDevice reports whether a document is a single device, as attach-device takes it.
 func IsLoneDevice(root *syntax.Node) bool { return root.Other() && otherRule(root).Term != nil }
+
+// OnlyInStatus reports whether a name inside n is one that libvirt writes for itself in its status file. The schema has none of them.
+func OnlyInStatus(n *syntax.Node, name string) bool {
+	return MatchesAny("privateData|actual|origstates|tlsFromConfig|fromConfig|*Generated|*Reserved", name) &&
+		n.Top().Is("domstatus")
+}

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -29,7 +30,7 @@ var hostSide = lazyRows(`
 	timer/catchup
 	features/msrs,features/tcg,features/async-teardown,features/capabilities/*
 	os/init,os/initarg,os/initenv,os/initdir,os/inituser,os/initgroup,os/kernel,os/initrd,os/cmdline,os/shim,os/dtb,os/root,os/nvram,os/varstore,os/firmware,os/bootmenu,os/bios
-	os/loader@,format,stateless,readonly,secure
+	os/loader@format,stateless,readonly,secure
 	boot
 
 	devices/emulator,devices/lease,devices/audio,sound/audio,graphics/*
@@ -37,7 +38,7 @@ var hostSide = lazyRows(`
 	devices/graphics if /devices/video $machine!=pseries
 	alias if !../@model=dimm|nvdimm|virtio-pmem|virtio-mem|sgx-epc
 	` + strings.ReplaceAll(backedDevices, ",", "/source,") + `/source
-	protocol,log
+	protocol,log,privateData
 	disk,filesystem,serial,parallel,console,smartcard@type
 	channel@type if @type!=spicevmc
 	channel@type if target/@name
@@ -138,6 +139,13 @@ const guestDefaults = `
 	video/model @vgamem=16384 if @type=qxl
 	video/model @vram=16384 if @type=vga|cirrus|vmvga|bochs
 	devices/serial target/@type=isa-serial if $machine=q35|i440fx
+	devices/serial target/@type=system-serial if $machine=arm-virt|riscv-virt
+	devices/serial target/@type=spapr-vio-serial if $machine=pseries
+	devices/serial target/@type=sclp-serial if $machine=s390
+	serial/target model/@name=pl011 if @type=system-serial $machine=arm-virt
+	serial/target model/@name=16550a if @type=system-serial $machine=riscv-virt
+	serial/target model/@name=spapr-vty if @type=spapr-vio-serial
+	serial/target model/@name=sclpconsole if @type=sclp-serial
 	serial/target model/@name=isa-serial if @type=isa-serial
 	serial/target model/@name=usb-serial if @type=usb-serial
 	serial/target model/@name=pci-serial if @type=pci-serial
@@ -151,7 +159,7 @@ const guestDefaults = `
 // SpellOutForGuest writes into a domain the defaults that a guest can see, so that
 // leaving one out is no difference. It is for a copy that nobody will print.
 func SpellOutForGuest(domain *syntax.Node) error {
-	if err := Normalize(domain); err != nil {
+	if err := cmp.Or(spellOutStrings(domain), Normalize(domain)); err != nil {
 		return err
 	}
 	r := ReaderOf(domain, 0)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -22,6 +23,17 @@ func spellOutMemory(domain *syntax.Node) error {
 		if bytes != 0 {
 			number, unit := InLargestUnit(bytes)
 			err = errors.Join(err, setPath(domain, name+"/.", strconv.FormatUint(number, 10)), setPath(domain, name+"/@unit", unit))
+		}
+	}
+	return err
+}
+
+// spellOutStrings makes a difference of the spellings that are none elsewhere. libvirt compares these byte by byte.
+func spellOutStrings(domain *syntax.Node) (err error) {
+	for n := range domain.Walk() {
+		blank := !n.HasText() && n.First() == nil && n.Text() != "" && MatchesAny("serial|vendor|product|entry", n.Tag()) && !IsDevice(n)
+		if blank || n.Is("wwn") && n.Text() != strings.ToLower(n.Text()) {
+			err = errors.Join(err, n.Set("spelling", strconv.Quote(n.Text())))
 		}
 	}
 	return err
@@ -49,6 +61,10 @@ func spellOutDevices(domain *syntax.Node, machine Machine) error {
 			}
 		}
 	}
+	if machine == I440FX && !slices.Contains(controllerTypes(domain), "pci") { // a migratable dump leaves it out
+		_, failure := Add(devices, syntax.Plain("controller"), "type", "pci", "index", "0", "model", "pci-root")
+		err = errors.Join(err, failure)
+	}
 	for disk := range devices.Named(syntax.Plain("disk")) {
 		err = errors.Join(err, setPath(disk, "target/@bus", DiskBus(disk)))
 	}
@@ -66,12 +82,15 @@ func spellOutDevices(domain *syntax.Node, machine Machine) error {
 	return errors.Join(err, addressChannels(devices))
 }
 
-// numberInOrder gives each element its index, unless one of them has another number there.
+// numberInOrder gives each element its index, unless one of them has another number there. Nor does it
+// fill a gap before a stated port, which libvirt's versions do in different ways.
 func numberInOrder(list []*syntax.Node, path string) (err error) {
+	gap := false
 	for i, n := range list {
-		if new(facts).exists(path, n, func(s setting) bool { return s.canonical() != strconv.Itoa(i) }) {
+		if new(facts).exists(path, n, func(s setting) bool { return gap || s.canonical() != strconv.Itoa(i) }) {
 			return nil
 		}
+		gap = gap || !n.Is("cell") && !new(facts).holds(condition{path: path}, n)
 	}
 	for i, n := range list {
 		err = errors.Join(err, setPath(n, path, strconv.Itoa(i)))

@@ -27,3 +27,23 @@ func LeftBehind(before, after *syntax.Node) (warnings []string) {
 	}
 	return warnings
 }
+
+// Undefinable words the plainest reasons for which libvirt would refuse a whole domain. lint has
+// none of them, since it also reads domains that declare only a part.
+func Undefinable(domain *syntax.Node) (reasons []string) {
+	if !domain.Child("name").HasText() {
+		reasons = append(reasons, "libvirt refuses a domain without a <name>; give it one")
+	}
+	for _, name := range []string{"vcpu", "memory", "currentMemory"} {
+		number, ok := Decimal.Number(domain.Child(name).Text())
+		if domain.Child(name).HasText() && (!ok || number == 0 && name == "vcpu") {
+			reasons = append(reasons, "libvirt refuses this <"+name+">; write a whole number above 0, and any unit in the attribute unit")
+		}
+	}
+	for disk := range domain.Child("devices").Named(syntax.Plain("disk")) {
+		if disk.Child("target").Get("dev") == "" {
+			return append(reasons, "libvirt refuses a disk without <target dev=...>; give it one")
+		}
+	}
+	return reasons
+}

@@ -178,7 +178,9 @@ func (p *planner) children(live, desired, previous *match.Item) {
 			if len(p.Ops) > 0 {
 				items = slices.DeleteFunc(slices.Clone(items), func(item *match.Item) bool { return p.gone[item.Node] })
 			}
-			(&group{planner: p, parent: live, inDeclared: desired != nil, live: items, desired: desired.Group(name), previous: previous.Group(name)}).plan()
+			g := group{planner: p, parent: live, inDeclared: desired != nil}
+			g.live, g.desired, g.previous = items, desired.Group(name), previous.Group(name)
+			g.plan()
 		}
 	}
 	if !live.Rule.Silent || len(p.Ops) == planned {

@@ -103,9 +103,13 @@ func (g *group) trace(p, history *match.Siblings) (retracted []*match.Item, leav
 	t.ByKey()
 	t.Fitting(fits)
 	others, _ := t.Leftovers()
+	// A snapshot gives a disk another source, and it is still the disk that was declared.
+	edited := func(l, k int) bool { return t.Confidence[l] == match.Guessed && match.Edited(candidates[l], lost[k]) }
 	for l, k := range t.New {
 		switch i := left[l]; {
-		case k == match.None || t.Confidence[l] != match.Certain && !fits(g.live[i], lost[k]) || match.Renamed(g.live[i], lost[k]):
+		case k == match.None || match.Renamed(g.live[i], lost[k]):
+			continue
+		case t.Confidence[l] != match.Certain && !fits(g.live[i], lost[k]) && !edited(l, k):
 			continue
 		case successors[k] != match.None:
 			p.Link(i, successors[k], match.Certain)

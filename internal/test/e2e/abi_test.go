@@ -43,6 +43,9 @@ func valuesBeside(term *vocabulary.Term, old string) (values []string) {
 	default:
 		values = append(values, old[:last]+"1", old[:last]+"2", "e1000")
 	}
+	if term == nil || term.Types != nil {
+		values = append(values, " ", strings.Replace(strings.ToUpper(old), "0X", "0x", 1))
+	}
 	return slices.DeleteFunc(values, func(v string) bool { return v == old })
 }
 
@@ -130,6 +133,8 @@ func TestTheABICheckAgreesWithLibvirt(t *testing.T) {
 		short := bytes.ReplaceAll(file.Data, []byte("DIR"), []byte(libvirt.Dir))
 		name, err := libvirt.Create(t, short, "--paused")
 		Must(t, err)
+		migratable, err := libvirt.Run("dumpxml --migratable " + name)
+		Must(t, err)
 		_, err = libvirt.Run("save " + name + " image")
 		Must(t, err)
 		dump, err := libvirt.Run("save-image-dumpxml image")
@@ -138,6 +143,7 @@ func TestTheABICheckAgreesWithLibvirt(t *testing.T) {
 			_, err := libvirt.Run("save-image-define image " + libvirt.Write(t, "new.xml", xml))
 			return err
 		}
+		Must(t, errors.Join(judge([]byte(migratable)), diff.Policy{ABI: true}.Check([]byte(migratable), []byte(dump))))
 		for form, before := range map[string][]byte{"dump": []byte(dump), "short": short} {
 			Must(t, judge(before))
 			image, err := os.ReadFile(libvirt.Dir + "/image")
