@@ -66,7 +66,7 @@ func (p Policy) violations(before, after *syntax.Node, o Options) Report {
 	var findings []compare.Finding
 	if p.Strict {
 		findings = slices.DeleteFunc(compare.All(before, after).Findings, func(f compare.Finding) bool {
-			return f.Loss == compare.LossNone && f.Kind != compare.Removed
+			return f.Loss == compare.LossNone && !f.Drops()
 		})
 	} else {
 		findings = compare.Losses(before, after)

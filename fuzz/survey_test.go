@@ -5,13 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
 	"libvirt.org/go/libvirtxml"
 
 	"github.com/domkeep/domkeep/diff"
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/specimen"
 	kit "github.com/domkeep/domkeep/internal/test/testkit"
+	"github.com/domkeep/domkeep/internal/trial"
 )
 
 func unchanged(data []byte) ([]byte, error) { return data, nil }
@@ -32,6 +36,7 @@ func TestSurveyListsExactlyWhatARewriteLoses(t *testing.T) {
 		"":                                       unchanged,
 		"dropped  /domain/devices/disk/iotune\n": dropIOTune,
 		"dropped  /domain/clock/timer/catchup/@slew\n":                              replacing(` slew='\d+'`, ""),
+		"dropped  /domain/currentMemory/@unit\n":                                    replacing(`<currentMemory unit='\w+'`, "<currentMemory"),
 		"altered  /domain/title\n":                                                  replacing(`<title>`, "<title>x"),
 		"dropped  /domain/devices/rng[2]\n":                                         replacing(`(?s)(</rng>)\s*<rng.*</rng>`, "$1"),
 		"dropped  /domain/devices/disk/iotune\nrejected /domain/devices/disk/wwn\n": rejecting("<wwn>", dropIOTune),
@@ -88,5 +93,21 @@ func TestTheManualHasTheSurveys(t *testing.T) {
 		t.Log(casualties)
 		kit.Contains(t, string(manual), fmt.Sprintf("| %d | %d | %d | %d |",
 			count[Casualty{Fate: Dropped}], count[Casualty{Fate: Dropped, Sometimes: true}], count[Casualty{Fate: Altered}], count[Casualty{Fate: Rejected}]))
+	}
+}
+
+func TestTheFirstEightTriesOfASearchHaveTheRareNames(t *testing.T) {
+	var inputs []byte
+	search := trial.NewSearch(trial.Trial{
+		Rewrite: func(domain []byte) ([]byte, error) { inputs = append(inputs, domain...); return domain, nil },
+		Policy:  func(*domainxml.Document) diff.Policy { return diff.Policy{} },
+	}, 1)
+	for range 8 {
+		search.Step()
+	}
+	for _, name := range regexp.MustCompile(`<\w+| \w+=`).FindAll(bytes.Join(specimen.Sweep(), nil), -1) {
+		if !bytes.Contains(inputs, name) {
+			t.Errorf("%s is missing", name)
+		}
 	}
 }

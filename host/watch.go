@@ -31,9 +31,9 @@ type WatchOptions struct {
 // changed, and all at each interval, since some changes send no event. It calls desired before every pass;
 // if that fails, the domains of its last call hold.
 //
-// It leaves a VM alone for up to a minute at a time if libvirt does not keep its definition, or if another writer keeps changing
-// it back. If the connection is lost, it connects again. Only an error in the first pass ends it.
-// The Conn receives libvirt's events from then on, until it is closed.
+// It leaves a VM alone for up to a minute at a time if libvirt does not keep its definition, or if another
+// writer keeps changing it back. It opens a second connection for its work, and opens that again if it is
+// lost. Only an error in the first pass ends it.
 func (c *Conn) Watch(ctx context.Context, desired func() ([]*domainxml.Document, error), o WatchOptions) error {
 	if o.Interval < 0 || desired == nil {
 		return errors.New("host: Watch needs a function for the desired domains, and an interval that is not negative")

@@ -124,6 +124,13 @@ func TestAFolderIsReadThroughASymbolicLink(t *testing.T) {
 	write(t, dir, "real/a.xml", Domain("<qemu:x/>"))
 	Must(t, errors.Join(os.Symlink("real", filepath.Join(dir, "link")), os.Symlink("..", filepath.Join(dir, "real/loop"))))
 	domkeep("", "lint", filepath.Join(dir, "link")).is(t, 1, "1 file: 0 clean, 1 with findings")
+
+	for side, current := range map[string]string{"a": "v1", "b": "v2"} {
+		write(t, dir, side+"/v1/a.xml", Domain(Args("-S")))
+		write(t, dir, side+"/v2/a.xml", Domain())
+		Must(t, os.Symlink(current, filepath.Join(dir, side, "current")))
+	}
+	domkeep("", "check", filepath.Join(dir, "a"), filepath.Join(dir, "b")).is(t, 1, "current/a.xml: ! LOST", "3 files: 2 clean")
 }
 
 func TestFuzzJudgesAnyProgram(t *testing.T) {

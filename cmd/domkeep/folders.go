@@ -42,34 +42,31 @@ func (a *app) expandFolders(args []string, hidden visibility) []string {
 }
 
 // listDomains returns the paths, relative to folder, of the *.xml files below it. A part that cannot be read is
-// reported and passed over. Symbolic links are followed last, and only to a folder that has not been read yet.
+// reported and passed over. Symbolic links are followed, but not to a folder that they are inside of.
 func (a *app) listDomains(folder string, hidden visibility) (names []string) {
-	read := map[string]bool{}
-	for pending := []string{"."}; len(pending) > 0; {
-		dir := pending[0]
-		pending = pending[1:]
-		resolved, _ := filepath.Abs(filepath.Join(folder, dir)) // ReadDir reports what these two would
-		if resolved, _ = filepath.EvalSymlinks(resolved); read[resolved] && resolved != "" {
-			continue
+	var list func(dir string, around []fs.FileInfo)
+	list = func(dir string, around []fs.FileInfo) {
+		path := filepath.Join(folder, dir)
+		info, _ := os.Stat(path) // ReadDir reports the same
+		if slices.ContainsFunc(around, func(outer fs.FileInfo) bool { return os.SameFile(outer, info) }) {
+			return
 		}
-		read[resolved] = true
-		entries, err := os.ReadDir(filepath.Join(folder, dir))
+		entries, err := os.ReadDir(path)
 		if err != nil {
-			a.trouble(about(filepath.Join(folder, dir), err))
+			a.trouble(about(path, err))
 		}
 		for _, entry := range entries {
 			switch name, link := filepath.Join(dir, entry.Name()), entry.Type() == fs.ModeSymlink; {
 			case hidden == skipHidden && strings.HasPrefix(entry.Name(), "."):
 				continue
-			case entry.IsDir():
-				pending = slices.Insert(pending, 0, name)
-			case link && isFolder(filepath.Join(folder, name)):
-				pending = append(pending, name)
+			case entry.IsDir(), link && isFolder(filepath.Join(folder, name)):
+				list(name, append(around, info))
 			case (link || entry.Type().IsRegular()) && strings.EqualFold(filepath.Ext(name), ".xml"):
 				names = append(names, name)
 			}
 		}
 	}
+	list(".", nil)
 	slices.Sort(names)
 	return names
 }
@@ -87,10 +84,11 @@ var errSameName = errors.New("hold the same domain")
 func (a *app) loadNamed(paths []string) (files []namedFile) {
 	read := map[string]bool{}
 	for _, path := range a.expandFolders(paths, skipHidden) {
-		if read[filepath.Clean(path)] {
+		resolved, _ := filepath.EvalSymlinks(path) // reading it reports the same
+		if resolved = cmp.Or(resolved, path); read[resolved] {
 			continue
 		}
-		read[filepath.Clean(path)] = true
+		read[resolved] = true
 		f := namedFile{path: path}
 		if f.domain, f.err = a.loadDomains(path); f.err == nil {
 			f.name = f.domain.Domains()[0].Root().Child("name").Text()

@@ -113,6 +113,9 @@ func (a *app) printSearch(s *trial.Search, seed uint64) {
 	if !s.Swept() && !s.Done() {
 		summary += "; the time ended before every setting was tried, so give it more"
 	}
+	if s.Rejected > 0 {
+		summary += "; what only the refused ones have is untested"
+	}
 	if s.Failure != nil {
 		result.Failure, result.Input = s.Failure.Law, string(s.Domain)
 		a.found()

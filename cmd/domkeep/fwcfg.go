@@ -29,8 +29,9 @@ The exit status is 1 if there is none.`, `  domkeep ignition get node.xml --show
 					return nil, err
 				}
 				if found {
-					a.noteMasked(e.Data != "" && !a.showSecrets)
-					return a.entryItem(e), nil
+					item := a.entryItem(e)
+					a.noteMasked(item.Data != e.Data || item.File != e.File)
+					return item, nil
 				}
 				if a.found(); !a.json {
 					a.stderr.text("the domain has no Ignition config that libvirt reads; domkeep lint finds one that it ignores")
@@ -174,7 +175,8 @@ type entryItem struct {
 }
 
 func (a *app) entryItem(e fwcfg.Entry) entryItem {
-	return entryItem{e.Name, e.Source.String(), e.File, report.Options{Secrets: a.showSecrets}.Data(e.Data), e.GenID}
+	shown := report.Options{Secrets: a.showSecrets}
+	return entryItem{e.Name, e.Source.String(), shown.File(e.File), shown.Data(e.Data), e.GenID}
 }
 
 type entryList []entryItem

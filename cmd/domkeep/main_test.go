@@ -91,6 +91,7 @@ func TestCheck(t *testing.T) {
 		domkeep("", "check", original, damaged, "--allow", allow).is(t, 0)
 	}
 	domkeep("", "check", original, damaged, "--allow", "//disk").is(t, 1)
+	domkeep(strings.Replace(Domain(), " unit='MiB'", "", 1), "check", "--strict", write(t, t.TempDir(), "a.xml", Domain()), "-").is(t, 1, "from 64 MiB to 64 KiB")
 	domkeep("", "check", original, original, "--allow", "//disk]").is(t, 2, "--allow", "XPath")
 
 	var changes []map[string]any

@@ -61,7 +61,7 @@ func (a *app) listQEMU(d *domainxml.Document) qemuListing {
 		line("arg", shown.Args(o.Nodes))
 	}
 	for _, n := range qemu.Elements(root, "commandline", "env") {
-		v := envItem{n.Get("name"), shown.Value(n, "value", n.Get("value"))}
+		v := envItem{shown.Value(n, "name", n.Get("name")), shown.Value(n, "value", n.Get("value"))}
 		listing.Env = append(listing.Env, v)
 		line("env", v.Name+"="+v.Value)
 	}

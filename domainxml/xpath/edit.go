@@ -123,6 +123,12 @@ func each(d *domainxml.Document, expression string, vars Vars, edit func(engine.
 		// A text is known by its number, which an edit ahead of it may change.
 		texts := slices.DeleteFunc(slices.Clone(matches), func(m engine.Match) bool { return m.Kind != engine.Text })
 		slices.Reverse(texts)
+		counting := 0 // each is found by counting from the first
+		for _, m := range texts {
+			if counting += m.Index; counting > 2_000_000 {
+				return fmt.Errorf("XPath %q selects thousands of texts in one element; replace that element whole", expression)
+			}
+		}
 		for _, m := range append(texts, slices.DeleteFunc(matches, func(m engine.Match) bool { return m.Kind == engine.Text })...) {
 			if m.Kind != engine.Element && m.Kind != engine.Attribute && m.Kind != engine.Text {
 				return notEditable(expression)

@@ -9,7 +9,7 @@ import (
 // harmlessKeys name things, places, kinds and amounts. Reports show their values, and mask those of other keys.
 const harmlessKeys = "id|name|node-name|driver|qom-type|type|model|backend|mode|format|if|media|cache|aio|discard|detect-zeroes|werror|rerror|accel|policy|action|" +
 	"file|filename|path|*-path|*file|dir|kernel|initrd|dtb|firmware|*script|helper|evdev|sysfsdev|rendernode|url|socket|gen_id|" +
-	"bus|addr|host|port|slot|chassis|mac|ifname|br|net|dns|*fwd|server|listen|hostname|domainname|" +
+	"bus|addr|host|port|slot|chassis|mac|ifname|br|net|dns|hostfwd|server|listen|hostname|domainname|" +
 	"chardev|netdev|drive|memdev|memory-backend|audiodev|fsdev|tpmdev|rng|iothread|display|mount_tag|security_model|*-creds|keyid|" +
 	"*size|*mem|*memory|*_mb|*-id|*_id|cpus|*nodes|order|once|base|clock|driftfix|splash|property|machine|guest|process|gl|grab_all|grab-toggle|" +
 	"kernel*irqchip|*-version|vendor|product|lun|index|*.name|endpoint"

@@ -205,6 +205,8 @@ func (d *describer) value(c *Change, f compare.Finding, n *syntax.Node) (name sy
 	c.Summary = d.sentence(c, subject)
 	if size := schema.RuleOf(n).Size; d.drift && size != nil && name == syntax.Plain(size.Attr) {
 		c.Summary = driftSentence(c, subject, amount(f.Before[0], c.Old), amount(f.After[0], c.New))
+	} else if f.DropsUnit() {
+		c.Summary = subject + " lost its unit, and so changed from " + c.Old + " to " + amount(f.After[0], c.New)
 	}
 	return name
 }

@@ -64,6 +64,14 @@ func (o Options) Data(data string) string {
 	return schema.Digest(data)
 }
 
+// File returns a path, which someone may have taken a URL for.
+func (o Options) File(path string) string {
+	if o.Secrets {
+		return path
+	}
+	return schema.MaskURLs(path)
+}
+
 // Entry returns a fw_cfg entry as its source has it, or "" for nil.
 func (o Options) Entry(f *qemu.Found) string {
 	switch {

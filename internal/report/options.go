@@ -36,7 +36,7 @@ var flagShape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 func maskFlag(arg string) string {
 	parts := flagShape().FindStringSubmatch(arg)
 	switch {
-	case parts == nil:
+	case parts == nil, parts[1] != strings.ToLower(parts[1]) && len(parts[1]) > len("--X"): // such as -pSecret; QEMU has none
 		return schema.FreeForm("", arg, false)
 	case parts[3] == "":
 		return arg
@@ -49,7 +49,7 @@ func maskItems(o qemu.Option) string {
 	rest := o.Value
 	for item := range qemu.Items(o.Value, "first") {
 		key, value, assigned := strings.Cut(item.Raw, "=")
-		switch isKeyed := assigned && schema.IsWord(key); {
+		switch isKeyed := assigned && schema.IsKey(key, value); {
 		case isKeyed && item.Key != "first" && qemu.SecretKey(key):
 			// A comma in the secret may not have been doubled.
 			return strings.Join(append(shown, key+"="+schema.Digest(rest[len(key)+1:])), ",")

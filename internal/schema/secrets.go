@@ -64,7 +64,7 @@ func FreeForm(name, value string, known bool) string {
 	case value == "" || !known && !SecretName(name) && tooSmallToHide().MatchString(value):
 		return value
 	case known && plainValue().MatchString(place) && !secretInText().MatchString(place) && (place == value || !strings.ContainsAny(value, " \t\n")):
-		return maskURLs(value)
+		return MaskURLs(value)
 	}
 	return Digest(value)
 }
@@ -79,9 +79,14 @@ func Redact(n *syntax.Node, attr, value string) string {
 		return ""
 	case inSecretPlace(n, local, attr):
 		return Digest(value)
+	case attr == "name" && local == "env" && strings.Contains(value, "="):
+		name, rest, _ := strings.Cut(value, "=")
+		return name + "=" + FreeForm(name, rest, false)
+	case attr == "name" && local == "host" && strings.Contains(value, "@"):
+		return strings.TrimPrefix(MaskURLs("://"+value), "://")
 	case isValue && (local == "env" || local == "initenv"):
 		return FreeForm(n.Get("name"), value, MatchesAny(harmlessNames["env"], n.Get("name")))
-	case isValue && slices.Contains([]string{"arg", "initarg", "property"}, local):
+	case isValue && slices.Contains([]string{"arg", "initarg", "property"}, local), local == "arg", local == "env" && attr != "name":
 		return FreeForm(n.Get("name"), value, false)
 	case isValue && (local == "cmdline" || local == "bootloader_args") && !rule.Opaque:
 		return KernelArgs(value)
@@ -127,7 +132,7 @@ func KernelArgs(line string) string {
 		switch {
 		case strings.ContainsAny(word, `"'`): // a value with spaces in it begins
 			return strings.Join(append(words[:i], Digest(strings.Join(words[i:], " "))), " ")
-		case assigned && IsWord(name):
+		case assigned && IsKey(name, value):
 			words[i] = name + "=" + FreeForm(name, value, MatchesAny(harmlessNames["kernel"], name))
 		case !MatchesAny("ro|rw|quiet|splash|single|debug|rhgb|nomodeset|noapic|nosmt|--|---", word):
 			words[i] = FreeForm("", word, false)
@@ -141,19 +146,24 @@ var word = pattern(`^[A-Za-z][\w.-]{0,63}$`)
 // IsWord reports whether text has the shape of a key.
 func IsWord(text string) bool { return word().MatchString(text) }
 
+// IsKey reports whether key=value is that, and not base64 with its padding.
+func IsKey(key, value string) bool {
+	return IsWord(key) && (strings.Trim(value, "=") != "" || len(key) < 12 && key == strings.ToLower(key))
+}
+
 func maskText(value string) string {
 	if !strings.ContainsAny(value, ":=") && !strings.Contains(value, "-----") {
 		return value
 	}
-	value = maskURLs(value)
+	value = MaskURLs(value)
 	if match := secretInText().FindStringIndex(value); match != nil && match[1] < len(value) {
 		return value[:match[1]] + Digest(value[match[1]:])
 	}
 	return value
 }
 
-// maskURLs masks the user and the query of each URL in text.
-func maskURLs(text string) string {
+// MaskURLs masks the user and the query of each URL in text.
+func MaskURLs(text string) string {
 	return anyURL().ReplaceAllStringFunc(text, func(url string) string {
 		scheme, user, place, query := splitURL(url)
 		if user != "" {

@@ -10,7 +10,8 @@ import (
 )
 
 // samplesByType gives a value for the schema's types. # stands for a number that counts the values
-// at one place, so that devices can be told apart. No value is 0 or empty, since structs leave those out.
+// at one place, so that devices can be told apart. No value is 0 or empty, since structs leave those out,
+// and the unit is nowhere the default.
 var samplesByType = table(map[string]string{
 	"/srv/sample#":                         "absFilePath absDirPath filePath",
 	"sample#":                              "text string genericName objectName objectNameWithSlash deviceName volName sysinfo-value diskSerial featureName profileName NCName virtualPortProfileID filter-param-name filter-param-value type",
@@ -18,7 +19,7 @@ var samplesByType = table(map[string]string{
 	"host#.example":                        "dnsName",
 	"192.0.2.9":                            "ipv4Addr",
 	"2001:db8::9":                          "ipv6Addr",
-	"KiB":                                  "unit",
+	"MiB":                                  "unit",
 	"1-3":                                  "cpuset",
 	"500":                                  "weight",
 	"10000":                                "cpuperiod cpuquota",

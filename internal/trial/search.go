@@ -1,17 +1,20 @@
 package trial
 
 import (
+	"cmp"
 	"maps"
 	"math/rand/v2"
 	"slices"
 
+	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/specimen"
 )
 
 // Search tries a slow rewrite on the domains that say most first.
 //
-// Those are the sweep's, the largest first. One that is rejected comes again in halves. Every fourth try
-// is an everyday domain, in case the rewrite takes nothing else. Chance chooses once the sweep is done.
+// Those are the sweep's, by how many names they have that the rewrite has not taken yet. One that is rejected
+// comes again in halves. Every fourth try is an everyday domain, in case the rewrite takes nothing else.
+// Chance chooses once the sweep is done.
 type Search struct {
 	Trial
 	// Tried and Rejected count domains. Rejection is the last error.
@@ -21,20 +24,43 @@ type Search struct {
 	Failure *Failure
 	Domain  []byte
 
-	lost         map[string]bool
-	sweep, seeds [][]byte
-	random       *rand.Rand
+	lost   map[string]bool
+	sweep  []candidate
+	seeds  [][]byte
+	taken  map[string]bool // the names in the sweep's domains that the rewrite took
+	random *rand.Rand
 }
 
 // NewSearch returns a search whose domains depend on the seed alone.
 func NewSearch(t Trial, seed uint64) *Search {
-	s := &Search{Trial: t, lost: map[string]bool{}, sweep: specimen.Sweep(), random: rand.New(rand.NewPCG(seed, 0))}
+	s := &Search{Trial: t, lost: map[string]bool{}, taken: map[string]bool{}, random: rand.New(rand.NewPCG(seed, 0))}
+	s.add(specimen.Sweep())
 	for _, entropy := range specimen.EntropySeeds() {
 		s.seeds = append(s.seeds, specimen.Realistic(entropy))
 	}
 	slices.Reverse(s.seeds) // the richest first
 	s.seeds = slices.Insert(slices.Insert(s.seeds, 1, specimen.Realistic(nil)), 4, specimen.OddSeeds()...)
 	return s
+}
+
+// candidate is a domain of the sweep, with the names in it. They are written as os/kernel and disk@type.
+type candidate struct {
+	domain []byte
+	names  []string
+}
+
+func (s *Search) add(domains [][]byte) {
+	for _, domain := range domains {
+		d, _ := domainxml.Parse(domain) // the sweep's are well formed
+		names := map[string]bool{}
+		for n := range rootOf(d).Walk() {
+			names[n.Parent().Tag()+"/"+n.Tag()] = true
+			for name := range n.Props() {
+				names[n.Tag()+"@"+name] = true
+			}
+		}
+		s.sweep = append(s.sweep, candidate{domain, slices.Collect(maps.Keys(names))})
+	}
 }
 
 // Swept reports whether all of the vocabulary has been tried.
@@ -55,10 +81,14 @@ func (s *Search) Lost() []string { return slices.Sorted(maps.Keys(s.lost)) }
 func (s *Search) Step() {
 	t, sweeping := s.Trial, !s.Swept() && s.Tried%4 != 3
 	var domain []byte
+	var names []string
 	switch {
 	case sweeping:
-		slices.SortStableFunc(s.sweep, func(a, b []byte) int { return len(b) - len(a) })
-		domain, s.sweep, t.Twice = s.sweep[0], s.sweep[1:], false
+		for i := range s.sweep {
+			s.sweep[i].names = slices.DeleteFunc(s.sweep[i].names, func(name string) bool { return s.taken[name] })
+		}
+		slices.SortStableFunc(s.sweep, func(a, b candidate) int { return cmp.Or(len(b.names)-len(a.names), len(b.domain)-len(a.domain)) })
+		domain, names, s.sweep, t.Twice = s.sweep[0].domain, s.sweep[0].names, s.sweep[1:], false
 	case len(s.seeds) > 0 && (!s.Swept() || s.Tried%2 == 0):
 		domain, s.seeds = s.seeds[0], s.seeds[1:]
 	default:
@@ -67,8 +97,12 @@ func (s *Search) Step() {
 	failure, rejection := t.Judge(domain)
 	if s.Tried++; rejection != nil {
 		if s.Rejected, s.Rejection = s.Rejected+1, rejection; sweeping {
-			s.sweep = append(s.sweep, Halves(domain)...)
+			s.add(Halves(domain))
 		}
+		return
+	}
+	for _, name := range names {
+		s.taken[name] = true
 	}
 	if failure == nil {
 		return

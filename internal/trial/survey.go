@@ -115,6 +115,8 @@ func (s *survey) note(f compare.Finding) string {
 		if path += "/address"; f.After[0].Find(schema.Address) == nil {
 			fate = Dropped
 		}
+	} else if f.DropsUnit() {
+		path, fate = path+"/@unit", Dropped
 	} else if f.Topic == compare.Value && !f.Old.IsText() {
 		path += "/@" + f.Old.Written(f.Subject()).Local
 	}

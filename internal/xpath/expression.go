@@ -42,6 +42,8 @@ func unsupported(expression string) error {
 	switch {
 	case strings.Contains(bare, "processing-instruction("):
 		what, remedy = "processing-instruction()", "libvirt ignores processing instructions, so edit them as text"
+	case strings.Contains(bare, "namespace::") || idFunction().MatchString(bare):
+		what, remedy = "id() or the namespace axis", "select by an attribute, or by namespace-uri()"
 	case wideAxisFromInside(bare):
 		what, remedy = "following:: or preceding:: behind an attribute, or inside brackets or parentheses", "use the sibling axis, or make it a step of the outermost path"
 	case positionInUnsortedSet(bare):
@@ -56,6 +58,7 @@ func unsupported(expression string) error {
 
 var (
 	predicateOnDescendants = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`descendant(-or-self)?::[\w:*().-]+\[.*\](//|\[)`) })
+	idFunction             = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[^\w-])id\(`) })
 	backwardAxis           = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(ancestor|preceding|parent)[a-z-]*::|\.\.`) })
 	endsInAttribute        = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(@|attribute::)[\w:*.-]+/+$`) })
 )

@@ -64,17 +64,25 @@ func buildTree(root *syntax.Node) *node {
 	return document
 }
 
-// collect returns a node set in document order, each node once.
-func collect(nodes *xpath.NodeIterator) []Match {
-	var places []navigator
+func places(nodes *xpath.NodeIterator) (all []navigator) {
 	for nodes.MoveNext() {
 		if at, ok := nodes.Current().(*navigator); ok {
-			places = append(places, *at)
+			all = append(all, *at)
 		}
 	}
-	slices.SortFunc(places, func(a, b navigator) int { return cmp.Or(a.at.order-b.at.order, a.attr-b.attr) })
+	return all
+}
+
+// inDocumentOrder sorts nodes, and leaves each once.
+func inDocumentOrder(all []navigator) []navigator {
+	slices.SortFunc(all, func(a, b navigator) int { return cmp.Or(a.at.order-b.at.order, a.attr-b.attr) })
+	return slices.Compact(all)
+}
+
+// collect returns a node set in document order, each node once.
+func collect(nodes *xpath.NodeIterator) []Match {
 	var matches []Match
-	for _, place := range slices.Compact(places) {
+	for _, place := range inDocumentOrder(places(nodes)) {
 		m := place.at.Match
 		if place.attr >= 0 {
 			a := place.at.attrs[place.attr]
@@ -87,8 +95,17 @@ func collect(nodes *xpath.NodeIterator) []Match {
 
 // navigator implements xpath.NodeNavigator.
 type navigator struct {
-	at   *node
-	attr int // -1 unless it is on an attribute of at
+	at    *node
+	attr  int  // -1 unless it is on an attribute of at
+	steps *int // taken by all its copies
+}
+
+// step ends an evaluation that would take many seconds. The engine counts the siblings anew for each last() and position().
+func (n *navigator) step() {
+	const limit = 100_000_000
+	if *n.steps++; *n.steps > limit {
+		panic("it takes too many steps on this document; select by a key, or by a number such as [3]") // see evaluate
+	}
 }
 
 // instructionNode is a type that the engine does not have, so that only node() matches it.
@@ -148,7 +165,7 @@ func (n *navigator) Value() string {
 	var text strings.Builder
 	var gather func(*node)
 	gather = func(at *node) {
-		if at.Kind == Text {
+		if n.step(); at.Kind == Text {
 			text.WriteString(at.Value)
 		}
 		for _, child := range at.children {
@@ -196,6 +213,7 @@ func (n *navigator) moveToChildOf(parent *node, index int) bool {
 	if n.attr >= 0 || parent == nil || index < 0 || index >= len(parent.children) {
 		return false
 	}
+	n.step()
 	n.at = parent.children[index]
 	return true
 }

@@ -98,8 +98,12 @@ func evaluate(root *syntax.Node, expression string, variables Variables) (matche
 	if err != nil {
 		return nil, fmt.Errorf("XPath %q is malformed (%w); see domkeep get --help for examples", expression, err)
 	}
+	start := navigator{at: buildTree(root), attr: -1, steps: new(int)}
+	if err := checkOrder(expanded, bound, start); err != nil {
+		return nil, fmt.Errorf("XPath %q uses %w", expression, err)
+	}
 	var scalar string
-	switch result := compiled.Evaluate(&navigator{at: buildTree(root), attr: -1}).(type) {
+	switch result := compiled.Evaluate(&start).(type) {
 	case *xpath.NodeIterator:
 		return collect(result), nil
 	case float64:

@@ -76,6 +76,23 @@ type Finding struct {
 	Origins map[*syntax.Node]*syntax.Node
 }
 
+// Drops reports whether something was removed. That includes the unit of an amount, which then reads as another.
+func (f Finding) Drops() bool { return f.Kind == Removed || f.DropsUnit() }
+
+// DropsUnit reports whether an amount has kept its number and lost its unit.
+func (f Finding) DropsUnit() bool {
+	if f.Topic != Value || f.Kind != Modified {
+		return false
+	}
+	size := schema.RuleOf(f.Before[0]).Size
+	if size == nil || f.Old.Name.Local != size.Attr || f.Before[0].Get("unit") == "" || f.After[0].Get("unit") != "" {
+		return false
+	}
+	was, _ := size.Number(f.Before[0])
+	is, _ := size.Number(f.After[0])
+	return was == is
+}
+
 // KindOrder returns the finding that the kinds of the devices called name come in another order.
 func KindOrder(before, after *syntax.Node, name string, was, is []string) Finding {
 	list := func(kinds []string) *match.Value {

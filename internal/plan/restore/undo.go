@@ -21,11 +21,17 @@ type planner struct {
 	takenSpaces map[string]bool // in <metadata>, by the rewrite
 }
 
+// inMetadata reports whether n is an application's element in the <metadata> that libvirt reads.
+func inMetadata(n *syntax.Node) bool {
+	metadata := n.Parent()
+	return metadata.Name() == schema.Metadata && metadata == n.Root().Find(schema.Metadata)
+}
+
 func (r *run) planner(result compare.Result) *planner {
 	result.Partner = maps.Clone(result.Partner) // a plan adds its stand-ins
 	p := &planner{Result: result, run: r, takenSpaces: map[string]bool{}}
 	for _, f := range p.Findings {
-		if f.Kind == compare.Added && f.Topic == compare.Element && f.After[0].Parent() == r.damaged.Find(schema.Metadata) {
+		if f.Kind == compare.Added && f.Topic == compare.Element && inMetadata(f.After[0]) {
 			p.takenSpaces[f.After[0].Name().Space] = true
 		}
 	}
@@ -86,7 +92,7 @@ func (p *planner) undo(f compare.Finding) {
 		p.Remove(f.After[0])
 	case f.OldEntry != nil && f.OldEntry.Source == qemu.Disk && f.Before[0] == f.OldEntry.Node() && !f.OldEntry.Fits(p.damaged):
 		return
-	case f.Before[0].Parent() == p.original.Find(schema.Metadata) && f.Before[0].Name().Space != "" && p.takenSpaces[f.Before[0].Name().Space]:
+	case inMetadata(f.Before[0]) && f.Before[0].Name().Space != "" && p.takenSpaces[f.Before[0].Name().Space]:
 		return // libvirt keeps one element of each namespace there
 	case len(f.After) == 2 && len(f.Before) == 2 && !f.Guess:
 		p.option(f)
