@@ -112,5 +112,6 @@ func onlyPrefixed(t reflect.Type) bool {
 		return false
 	}
 	fields := prefixedFields(t)
-	return len(fields) == t.NumField() && !slices.ContainsFunc(fields, func(f taggedField) bool { return !f.prefixed || len(f.index) > 1 })
+	return len(fields) == t.NumField() &&
+		!slices.ContainsFunc(fields, func(f taggedField) bool { return !f.prefixed || len(f.index) > 1 })
 }

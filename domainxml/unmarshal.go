@@ -140,7 +140,9 @@ func decodeElement(field reflect.Value, n *syntax.Node, tag string) error {
 		start, _ = token.(xml.StartElement)
 	}
 	start.Name = xml.Name{Local: tag}
-	start.Attr = slices.DeleteFunc(start.Attr, func(a xml.Attr) bool { return a.Name.Space == "xmlns" || a.Name == xml.Name{Local: "xmlns"} })
+	start.Attr = slices.DeleteFunc(start.Attr, func(a xml.Attr) bool {
+		return a.Name.Space == "xmlns" || a.Name == xml.Name{Local: "xmlns"}
+	})
 	return decoder.DecodeElement(field.Addr().Interface(), &start) // likewise
 }
 

@@ -87,7 +87,8 @@ func newHarness(rewrite func([]byte) ([]byte, error), o *Options) (*harness, err
 		}
 	}
 	policy := func(*domainxml.Document) diff.Policy { return diff.Policy{Strict: o.Strict, Allow: o.Allow} }
-	h := &harness{Trial: trial.Trial{Rewrite: rewrite, Policy: policy, Twice: true, Idempotent: o.Idempotent}, strict: o.Strict, verbatim: map[string]bool{}}
+	h := &harness{Trial: trial.Trial{Rewrite: rewrite, Policy: policy, Twice: true, Idempotent: o.Idempotent},
+		strict: o.Strict, verbatim: map[string]bool{}}
 	domains := specimen.OddSeeds()
 	if o.Strict {
 		domains = append(domains, specimen.Sweep()...)

@@ -118,7 +118,8 @@ func sole(found []qemu.Found) (Entry, bool, error) {
 			return Entry{}, false, errorAt(f, f.Fault)
 		}
 		if f.Name = found[0].Name; f.Entry != found[0].Entry {
-			return Entry{}, false, errorAt(f, errors.New("this is given a second time, with other content; set it again to leave one"))
+			return Entry{}, false, errorAt(f,
+				errors.New("this is given a second time, with other content; set it again to leave one"))
 		}
 	}
 	return entry(found[0].Entry, found[0].Source), true, nil

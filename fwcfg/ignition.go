@@ -38,7 +38,8 @@ func SetIgnition(d *domainxml.Document, e Entry) error {
 	}
 	switch absent := qemu.NoFwCfg((*syntax.Node)(d.Root())); {
 	case !qemu.IsIgnition(e.Name):
-		return fmt.Errorf("fwcfg: Ignition does not read the name %.60q; leave it empty, or use %s or %s", e.Name, CoreOSName, FlatcarName)
+		return fmt.Errorf("fwcfg: Ignition does not read the name %.60q; leave it empty, or use %s or %s",
+			e.Name, CoreOSName, FlatcarName)
 	case absent && e.File == "":
 		return errors.New("fwcfg: on s390x and ppc64le Ignition is a disk, which cannot hold inline data; give a file")
 	case absent:

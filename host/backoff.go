@@ -17,7 +17,8 @@ type watched struct {
 	heldUntil time.Time
 }
 
-// A fight is a run of writes with no calm between them. A person may try a change a few times, or make many different ones.
+// A fight is a run of writes with no calm between them. A person may try a change a few
+// times, or make many different ones.
 const (
 	calm        = 15 * time.Second
 	sameWrites  = 5

@@ -143,7 +143,8 @@ func (c *Conn) define(ctx context.Context, d *domainxml.Document) (*vm, error) {
 func (c *Conn) notKept(given, dump *domainxml.Document, showSecrets bool) diff.Report {
 	lost := reconcile.Drift(dump, given, reconcile.Options{Libvirt: c.Libvirt(), ShowSecrets: showSecrets})
 	if record := schema.RecordIn(rootOf(given)); record != nil && record.Text() != schema.RecordIn(rootOf(dump)).Text() {
-		lost = append(lost, diff.Change{Kind: diff.Removed, Loss: diff.LossNamespace, Path: "/domain/metadata", Summary: "missing: sync's record"})
+		lost = append(lost, diff.Change{Kind: diff.Removed, Loss: diff.LossNamespace,
+			Path: "/domain/metadata", Summary: "missing: sync's record"})
 	}
 	return lost
 }

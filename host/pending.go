@@ -37,7 +37,8 @@ func (c *Conn) pending(ctx context.Context, v *vm, desired, next *domainxml.Docu
 // isDeviceOrQEMU tells these from the lesser things that libvirt may add to a running domain.
 func isDeviceOrQEMU(c diff.Change) bool {
 	name, _, _ := strings.Cut(strings.TrimPrefix(c.Path, "/domain/devices/"), "[")
-	isDevice := !strings.Contains(name, "/") && (strings.HasPrefix(c.New, "<"+name+" ") || strings.HasPrefix(c.New, "<"+name+">"))
+	isDevice := !strings.Contains(name, "/") &&
+		(strings.HasPrefix(c.New, "<"+name+" ") || strings.HasPrefix(c.New, "<"+name+">"))
 	return isDevice || strings.HasPrefix(c.Path, "/domain/qemu:")
 }
 

@@ -125,7 +125,8 @@ type DuplicateError struct {
 }
 
 func (e *DuplicateError) Error() string {
-	return fmt.Sprintf("the desired domains %d and %d have one name or UUID, that of %q; remove or change one", e.First, e.Second, e.Name)
+	return fmt.Sprintf("the desired domains %d and %d have one name or UUID, that of %q; remove or change one",
+		e.First, e.Second, e.Name)
 }
 
 func distinct(desired []*domainxml.Document) error {

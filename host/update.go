@@ -84,8 +84,9 @@ func (c *Conn) checkEdit(before, after *domainxml.Document) error {
 
 // These are the rules of lint for what libvirt drops without a word. The first kind is content for QEMU.
 var (
-	ignoredBlocks = []string{"unbound-prefix", "wrong-namespace", "missing-prefix", "misplaced-block", "other-driver-namespace", "unknown-qemu-element"}
-	droppedParts  = []string{
+	ignoredBlocks = []string{"unbound-prefix", "wrong-namespace", "missing-prefix",
+		"misplaced-block", "other-driver-namespace", "unknown-qemu-element"}
+	droppedParts = []string{
 		"unknown-element", "unknown-attribute", "unknown-qemu-attribute", "newer-than-libvirt", "duplicate-element", "discarded-setting",
 		"duplicate-deprecation", "metadata-without-namespace", "metadata-duplicate-namespace", "duplicate-metadata",
 	}

@@ -17,7 +17,8 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 )
 
-// parseURI reads a URI, or for "" the one that virsh would take. An error does not quote it, since it may hold a password.
+// parseURI reads a URI, or for "" the one that virsh would take. An error does not quote it,
+// since it may hold a password.
 func parseURI(uri string) (*url.URL, error) {
 	standard := "qemu:///session"
 	if os.Geteuid() == 0 {

@@ -57,14 +57,16 @@ func (in *inspector) repeats(options []qemu.Option) {
 				return nil
 			}
 		}
-		in.report("option-duplicate", o.Last(), fmt.Sprintf("QEMU fails at start on a second %.80s", identity), "keep one, or give each an id of its own", fix)
+		in.report("option-duplicate", o.Last(), fmt.Sprintf("QEMU fails at start on a second %.80s", identity),
+			"keep one, or give each an id of its own", fix)
 	}
 	if !qemu.HasContent(in.root) || !schema.UnderQEMU(in.root) {
 		return
 	}
 	for _, c := range qemu.Effects(in.root).Items {
 		if c.Void.Why != "" && c.Entry == nil && !repeated[c.Node()] {
-			in.report("no-effect", c.Node(), "this "+tag(c.Node())+" does not take effect as it is written: "+c.Void.Why, "keep the one that you mean", nil)
+			in.report("no-effect", c.Node(), "this "+tag(c.Node())+" does not take effect as it is written: "+c.Void.Why,
+				"keep the one that you mean", nil)
 		}
 	}
 }
@@ -75,7 +77,8 @@ func (in *inspector) argument(n *syntax.Node) {
 		message, remedy := split(qemu.CheckArg(value))
 		in.report("argument-too-long", n, message, remedy, nil)
 	case n.HasRawBreaks() || strings.ContainsAny(value, "\t\r\n"):
-		in.report("line-end-in-value", n, "libvirt turns this argument's tabs and line ends into spaces, at the latest when it reads its own dump",
+		in.report("line-end-in-value", n,
+			"libvirt turns this argument's tabs and line ends into spaces, at the latest when it reads its own dump",
 			"that is harmless between JSON tokens; put data that must stay exact in a file", nil)
 	}
 }
@@ -94,18 +97,23 @@ func (in *inspector) option(o qemu.Option) {
 				return qemu.SetProp(n, "value", flag)
 			}
 		}
-		in.report("option-with-value", n, "QEMU refuses "+flag+" and what follows it in one argument", "give each word a qemu:arg of its own", fix)
+		in.report("option-with-value", n, "QEMU refuses "+flag+" and what follows it in one argument",
+			"give each word a qemu:arg of its own", fix)
 	case qemu.Removed[o.Name()] != "" && in.version != 0 && in.version < 1000:
 		// A host with so old a libvirt most likely has an old QEMU too.
-		in.reportSoftly("option-removed", n, "", "QEMU 10 no longer has "+o.Name(), "before you upgrade, use "+qemu.Removed[o.Name()])
+		in.reportSoftly("option-removed", n, "", "QEMU 10 no longer has "+o.Name(),
+			"before you upgrade, use "+qemu.Removed[o.Name()])
 	case qemu.Removed[o.Name()] != "":
-		in.report("option-removed", n, "QEMU 10 no longer has "+o.Name()+", and fails at start", "use "+qemu.Removed[o.Name()], nil)
+		in.report("option-removed", n, "QEMU 10 no longer has "+o.Name()+", and fails at start",
+			"use "+qemu.Removed[o.Name()], nil)
 	case o.Dangling():
-		in.report("missing-value", n, o.Flag+" has no value, and QEMU refuses it", "add the value as the next argument, or remove it", nil)
+		in.report("missing-value", n, o.Flag+" has no value, and QEMU refuses it",
+			"add the value as the next argument, or remove it", nil)
 	case o.Flag == "" && hasValue:
 		in.report("empty-argument", n, "QEMU takes an empty argument for a disk image, and fails", "remove it", nil)
 	case !strings.HasPrefix(o.Flag, "-") && hasValue:
-		in.report("stray-argument", n, "this argument belongs to no option, so QEMU takes it for a disk image", "put its option before it, or join it to the previous value", nil)
+		in.report("stray-argument", n, "this argument belongs to no option, so QEMU takes it for a disk image",
+			"put its option before it, or join it to the previous value", nil)
 	}
 }
 

@@ -36,18 +36,22 @@ type fixer struct {
 }
 
 func revives(p problem) bool {
-	return slices.Contains([]string{"unbound-prefix", "wrong-namespace", "missing-prefix", "misplaced-block", "mangled-declaration"}, p.rule)
+	return slices.Contains([]string{"unbound-prefix", "wrong-namespace",
+		"missing-prefix", "misplaced-block", "mangled-declaration"}, p.rule)
 }
 
 // harms reports whether a problem stops the VM, or has one part of it undo another.
 func harms(p problem) bool {
 	return rules[p.rule] == Error && !revives(p) && p.rule != "unknown-qemu-element" && p.rule != "other-driver-namespace" ||
-		slices.Contains([]string{"stray-argument", "fwcfg-relative-path", "no-effect", "ignition-conflict", "duplicate-deprecation"}, p.rule)
+		slices.Contains([]string{"stray-argument", "fwcfg-relative-path", "no-effect",
+			"ignition-conflict", "duplicate-deprecation"}, p.rule)
 }
 
 // next returns the fixable problems of one rule. One fix can uncover another mistake, so the caller then looks again.
 func (f *fixer) next(reviving bool) []problem {
-	problems := slices.DeleteFunc(inspect(f.root, 0), func(p problem) bool { return p.fix == nil || revives(p) != reviving || f.withheld[p.node] })
+	problems := slices.DeleteFunc(inspect(f.root, 0), func(p problem) bool {
+		return p.fix == nil || revives(p) != reviving || f.withheld[p.node]
+	})
 	if len(problems) == 0 {
 		return nil
 	}

@@ -35,7 +35,8 @@ func (in *inspector) entries(all []qemu.Found, capacity int) {
 					return nil
 				}
 			}
-			in.report("fwcfg-duplicate", f.Node(), "QEMU refuses a duplicate fw_cfg name, and "+f.Name+" is given again here", "keep one", fix)
+			in.report("fwcfg-duplicate", f.Node(),
+				"QEMU refuses a duplicate fw_cfg name, and "+f.Name+" is given again here", "keep one", fix)
 		default:
 			first[f.Name], valid = f, append(valid, f)
 		}
@@ -43,19 +44,22 @@ func (in *inspector) entries(all []qemu.Found, capacity int) {
 	coreOS, hasCoreOS := first[qemu.CoreOSName]
 	flatcar, hasFlatcar := first[qemu.FlatcarName]
 	if hasCoreOS && hasFlatcar && (coreOS.File != flatcar.File || coreOS.Data != flatcar.Data) {
-		in.report("ignition-conflict", flatcar.Node(), "there are two Ignition configs, and which of them Flatcar reads is left to chance", "keep one", nil)
+		in.report("ignition-conflict", flatcar.Node(),
+			"there are two Ignition configs, and which of them Flatcar reads is left to chance", "keep one", nil)
 	}
 	for _, f := range valid {
 		in.entry(f)
 		if !hasCoreOS && !hasFlatcar && nearIgnition(f) {
-			in.report("ignition-name", f.Node(), "Ignition does not read "+f.Name+", though the name comes near", "use "+qemu.CoreOSName+" or "+qemu.FlatcarName, nil)
+			in.report("ignition-name", f.Node(), "Ignition does not read "+f.Name+", though the name comes near",
+				"use "+qemu.CoreOSName+" or "+qemu.FlatcarName, nil)
 		}
 	}
 	if capacity > 0 && len(valid) > capacity {
 		in.report("fwcfg-too-many", valid[capacity].Node(), fmt.Sprintf("QEMU aborts at start with more than %d fw_cfg entries on this machine", capacity), "pack several into one file", nil)
 	}
 	if i := slices.IndexFunc(valid, qemu.Found.ForGuest); i >= 0 && qemu.LacksACPI(in.root) {
-		in.report("fwcfg-needs-acpi", valid[i].Node(), "without ACPI a Linux guest cannot see "+valid[i].Name, "add <acpi/> to <features>", nil)
+		in.report("fwcfg-needs-acpi", valid[i].Node(),
+			"without ACPI a Linux guest cannot see "+valid[i].Name, "add <acpi/> to <features>", nil)
 	}
 }
 
@@ -104,18 +108,23 @@ func (in *inspector) entry(f qemu.Found) {
 		message, remedy := split(fault)
 		in.report("fwcfg-sysinfo", n, message, remedy, nil)
 	case f.Source == qemu.Sysinfo && f.Data != "" && n.Get("file") != "":
-		in.report("fwcfg-file-ignored", n, "the entry has text as well as a file, and the guest gets only the text", "keep one", nil)
+		in.report("fwcfg-file-ignored", n,
+			"the entry has text as well as a file, and the guest gets only the text", "keep one", nil)
 	case f.File != "" && f.File[0] != '/':
-		in.report("fwcfg-relative-path", n, "file= is not an absolute path, so QEMU will hardly find it", "give the file's full path on the hypervisor's host", nil)
+		in.report("fwcfg-relative-path", n, "file= is not an absolute path, so QEMU will hardly find it",
+			"give the file's full path on the hypervisor's host", nil)
 	case f.Source == qemu.CommandLine && f.File != "" && f.CheckSysinfo() == nil && !in.underKubeVirt(f):
-		in.report("fwcfg-unlabelled", n, "libvirt does not know of this file, so AppArmor, SELinux or its mode may keep QEMU from reading it",
+		in.report("fwcfg-unlabelled", n,
+			"libvirt does not know of this file, so AppArmor, SELinux or its mode may keep QEMU from reading it",
 			"use <sysinfo type='fwcfg'>, whose file libvirt labels", nil)
 	}
 	if !strings.HasPrefix(f.Name, "opt/") && f.Source == qemu.CommandLine && f.GenID == "" {
-		in.report("fwcfg-reserved-name", n, "names outside opt/ are QEMU's own, and it warns of them", "use a name such as opt/com.example/config", nil)
+		in.report("fwcfg-reserved-name", n, "names outside opt/ are QEMU's own, and it warns of them",
+			"use a name such as opt/com.example/config", nil)
 	}
 	if f.IsIgnition() && f.Data != "" && !json.Valid([]byte(f.Data)) {
-		in.report("ignition-not-json", n, "the inline Ignition config is not JSON, so the guest's first boot fails", "give the JSON that Butane writes, with each comma doubled", nil)
+		in.report("ignition-not-json", n, "the inline Ignition config is not JSON, so the guest's first boot fails",
+			"give the JSON that Butane writes, with each comma doubled", nil)
 	} else if f.IsIgnition() && f.Data != "" {
 		if fault := qemu.CheckIgnition(f.Data); fault != nil {
 			message, remedy := split(fault)

@@ -89,7 +89,8 @@ func rest(root *syntax.Node, problems []problem) problem {
 		return slices.Index(order, a.severity) - slices.Index(order, b.severity)
 	})
 	return problem{rule: worst.rule, node: root, severity: worst.severity,
-		message: fmt.Sprintf("%d more findings do not fit in the report", len(problems)), remedy: "mend the others, and run lint again"}
+		message: fmt.Sprintf("%d more findings do not fit in the report",
+			len(problems)), remedy: "mend the others, and run lint again"}
 }
 
 func byLine(findings []Finding) []Finding {
@@ -108,7 +109,8 @@ type problem struct {
 }
 
 func (p problem) finding(places *locate.Locator) Finding {
-	return Finding{p.rule, p.severity, places.Line(p.node) + p.node.LinesBefore(p.attr), places.Path(p.node), syntax.Printable(p.message), syntax.Printable(p.remedy), p.fix != nil}
+	return Finding{p.rule, p.severity, places.Line(p.node) + p.node.LinesBefore(p.attr), places.Path(p.node),
+		syntax.Printable(p.message), syntax.Printable(p.remedy), p.fix != nil}
 }
 
 type inspector struct {
@@ -124,7 +126,8 @@ func inspect(root *syntax.Node, v schema.Version) []problem {
 	in := inspector{root: root, version: v, libvirt: schema.ReaderOf(root, v), taken: map[[2]string]bool{}}
 	const rpcLimit = 4 << 20
 	if size := len(in.root.String()); size > rpcLimit {
-		in.report("too-large", in.root, fmt.Sprintf("the domain has %d bytes, and libvirt's RPC carries 4 MiB", size), "move inline payloads into files", nil)
+		in.report("too-large", in.root, fmt.Sprintf("the domain has %d bytes, and libvirt's RPC carries 4 MiB", size),
+			"move inline payloads into files", nil)
 	}
 	in.namespaces()
 	in.commandLine()

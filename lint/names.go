@@ -12,7 +12,8 @@ import (
 
 const mayBeNewer = "if it is from a libvirt newer than domkeep knows, all is well; otherwise correct or remove it"
 
-// swamped reports whether there are more problems than anyone will read. The search for what was meant is then not worth its time.
+// swamped reports whether there are more problems than anyone will read. The search for what
+// was meant is then not worth its time.
 func (in *inspector) swamped() bool { return len(in.problems) > 1000 }
 
 // unknownElement reports an element that no libvirt reads in its place, with what was probably meant.
@@ -70,7 +71,8 @@ func (in *inspector) unknownAttr(rule string, n *syntax.Node, name string) {
 	case n.Name().Space == schema.QEMUSpace:
 		in.reportAttr(rule, n, name, message, "correct its name, or remove it")
 	default:
-		in.reportSoftly(rule, n, name, fmt.Sprintf("the attribute %.40s resembles nothing that libvirt reads on %s", name, tag(n)), mayBeNewer)
+		in.reportSoftly(rule, n, name,
+			fmt.Sprintf("the attribute %.40s resembles nothing that libvirt reads on %s", name, tag(n)), mayBeNewer)
 	}
 }
 
@@ -96,14 +98,16 @@ func homeOf(name string, n *syntax.Node, depth int) string {
 // enumerated checks an attribute of n, or its text if attr is "", against the values that the schema lists.
 func (in *inspector) enumerated(n *syntax.Node, t *vocabulary.Term, attr, value string) {
 	if meant := schema.MeantNICModel(n, attr, value); meant != "" {
-		in.reportSoftly("unknown-value", n, attr, "QEMU has no NIC like "+setting(n, attr, value)+", and fails at start", "did you mean "+meant+"?")
+		in.reportSoftly("unknown-value", n, attr,
+			"QEMU has no NIC like "+setting(n, attr, value)+", and fails at start", "did you mean "+meant+"?")
 	}
 	if t.Types != nil || value == "" || in.libvirt.TakesValue(n, attr, value) {
 		return
 	}
 	listed, known := t.Value(value)
 	if known && in.libvirt.Lacks(listed) {
-		in.reportAttr("newer-than-libvirt", n, attr, "libvirt refuses or ignores "+setting(n, attr, value)+": it came after libvirt "+listed.After, "upgrade libvirt, or choose another value")
+		in.reportAttr("newer-than-libvirt", n, attr, "libvirt refuses or ignores "+setting(n, attr,
+			value)+": it came after libvirt "+listed.After, "upgrade libvirt, or choose another value")
 	}
 	if known {
 		return

@@ -25,7 +25,8 @@ func (in *inspector) namespaces() {
 			in.report("duplicate-deprecation", n, "libvirt reads only the first "+tag(n), "keep one", nil)
 		default:
 			if name.Space == schema.QEMUSpace && seen[name] && schema.IsQEMUBlock(name.Local) {
-				in.report("several-blocks", n, "libvirt merges several "+tag(n)+" blocks, but its schema allows one", "merge them, or do without --validate", nil)
+				in.report("several-blocks", n, "libvirt merges several "+tag(n)+" blocks, but its schema allows one",
+					"merge them, or do without --validate", nil)
 			}
 			in.element(n)
 		}
@@ -57,7 +58,8 @@ func (in *inspector) element(n *syntax.Node) {
 	case driver == "qemu":
 		in.qemuElement(n)
 	case driver == "" && name.Space != "":
-		in.report("unknown-element", n, fmt.Sprintf("libvirt drops %s, whose namespace %.120q it does not know", tag(n), name.Space), "correct the namespace, or move the element into <metadata>", nil)
+		in.report("unknown-element", n, fmt.Sprintf("libvirt drops %s, whose namespace %.120q it does not know",
+			tag(n), name.Space), "correct the namespace, or move the element into <metadata>", nil)
 	case top && isBlock:
 		in.missingPrefix(n)
 	default:
@@ -80,7 +82,9 @@ func (in *inspector) unbound(n *syntax.Node, prefix string) {
 		in.report("unbound-prefix", n, message, "declare the prefix, or remove the element", nil)
 		return
 	}
-	in.report("unbound-prefix", n, message, fmt.Sprintf("add xmlns:%s='%s' to <domain>", prefix, uri), func() error { return declarer(n, prefix).Declare(prefix, uri) })
+	in.report("unbound-prefix", n, message, fmt.Sprintf("add xmlns:%s='%s' to <domain>", prefix, uri), func() error {
+		return declarer(n, prefix).Declare(prefix, uri)
+	})
 }
 
 // declarer returns the element whose declaration of prefix n sees, or else the root.
@@ -94,7 +98,8 @@ func declarer(n *syntax.Node, prefix string) *syntax.Node {
 }
 
 func (in *inspector) wrongNamespace(n *syntax.Node, prefix string) {
-	in.report("wrong-namespace", n, fmt.Sprintf("libvirt ignores %s, since %.120q is not exactly the qemu namespace", tag(n), n.Name().Space),
+	in.report("wrong-namespace", n,
+		fmt.Sprintf("libvirt ignores %s, since %.120q is not exactly the qemu namespace", tag(n), n.Name().Space),
 		"write "+schema.QEMUSpace, func() error { return declarer(n, prefix).Declare(prefix, schema.QEMUSpace) })
 }
 
@@ -115,7 +120,8 @@ func (in *inspector) missingPrefix(n *syntax.Node) {
 			return nil
 		}
 	}
-	in.report("missing-prefix", n, tag(n)+" is in no namespace, so libvirt ignores it", "write <qemu:"+n.Tag()+">, and declare the prefix", fix)
+	in.report("missing-prefix", n, tag(n)+" is in no namespace, so libvirt ignores it",
+		"write <qemu:"+n.Tag()+">, and declare the prefix", fix)
 }
 
 // declarations finds what Go's encoding/xml makes of a declaration that it has read and written again.
@@ -133,7 +139,8 @@ func (in *inspector) declarations(n *syntax.Node) {
 		var declarations []syntax.Attr
 		for i := 0; i < len(junk); i += 2 {
 			if uri, _ := n.Lookup(junk[i]); n.Scope().URI(junk[i].Local) == "" {
-				declarations = append(declarations, syntax.Attr{Name: syntax.Name{Space: syntax.XMLNSSpace, Local: junk[i].Local}, Value: uri})
+				declarations = append(declarations,
+					syntax.Attr{Name: syntax.Name{Space: syntax.XMLNSSpace, Local: junk[i].Local}, Value: uri})
 			}
 		}
 		return n.EditAttrs(declarations, junk)
@@ -149,7 +156,8 @@ func (in *inspector) metadata(block *syntax.Node) {
 		case seen[space]:
 			in.report("metadata-duplicate-namespace", n, "libvirt will drop "+tag(n)+", since it keeps one element of each namespace in <metadata>", "wrap that namespace's elements in one", nil)
 		case space == schema.QEMUSpace:
-			in.report("block-in-metadata", n, tag(n)+" is inside <metadata>, where libvirt keeps it but does not act on it", "move it directly under <domain> if it is meant for QEMU", nil)
+			in.report("block-in-metadata", n, tag(n)+" is inside <metadata>, where libvirt keeps it but does not act on it",
+				"move it directly under <domain> if it is meant for QEMU", nil)
 		}
 		seen[n.Name().Space] = true
 	}

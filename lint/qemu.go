@@ -63,7 +63,8 @@ func (in *inspector) qemuValues(n *syntax.Node, local string) {
 	case (local == "add" || local == "del") && n.Get("capability") == "":
 		invalid(tag(n)+" names no capability", "write capability='...'", nil)
 	case local == "deprecation" && !slices.Contains(qemu.Behaviors(), n.Get("behavior")):
-		invalid("libvirt does not know this deprecation behaviour, and ignores it", "use one of "+strings.Join(qemu.Behaviors(), ", "), nil)
+		invalid("libvirt does not know this deprecation behaviour, and ignores it",
+			"use one of "+strings.Join(qemu.Behaviors(), ", "), nil)
 	case local == "device" && n.Get("alias") == "", local == "property" && n.Get("name") == "":
 		invalid("libvirt refuses "+tag(n)+" without saying which", "give the device's alias and the property's name", nil)
 	case local == "property":
@@ -72,7 +73,8 @@ func (in *inspector) qemuValues(n *syntax.Node, local string) {
 			invalid(message, remedy, nil)
 		}
 	case local == "device" && strings.HasPrefix(n.Get("alias"), "ua-") && !in.hasAlias(n.Get("alias")):
-		in.report("override-unknown-alias", n, fmt.Sprintf("no device has the alias %.60q, so this override has no effect", n.Get("alias")), "give the device that <alias>, or correct the name", nil)
+		in.report("override-unknown-alias", n, fmt.Sprintf("no device has the alias %.60q, so this override has no effect",
+			n.Get("alias")), "give the device that <alias>, or correct the name", nil)
 	}
 }
 

@@ -36,7 +36,8 @@ func (in *inspector) children(n *syntax.Node, check func(*syntax.Node)) {
 			continue
 		}
 		if slices.Contains(seen, own) {
-			in.report("duplicate-element", child, "libvirt takes one "+tag(child)+" inside "+tag(n)+", and drops or refuses a second", "merge the two", nil)
+			in.report("duplicate-element", child,
+				"libvirt takes one "+tag(child)+" inside "+tag(n)+", and drops or refuses a second", "merge the two", nil)
 		} else {
 			seen = append(seen, own)
 			check(child)
@@ -60,7 +61,8 @@ func (in *inspector) value(n *syntax.Node, attr, value string) {
 	rule := schema.RuleOf(n)
 	switch d := in.libvirt.DiscardsValue(n, attr, value); {
 	case d != nil && d.Kind == schema.Unknown && attr == "":
-		in.report("discarded-setting", n, "libvirt ignores the text inside "+tag(n), "remove it; the element counts whatever it says", nil)
+		in.report("discarded-setting", n, "libvirt ignores the text inside "+tag(n),
+			"remove it; the element counts whatever it says", nil)
 		return
 	case d != nil && d.Kind == schema.Unknown:
 		in.unknownAttr("unknown-attribute", n, attr)
@@ -76,13 +78,15 @@ func (in *inspector) value(n *syntax.Node, attr, value string) {
 	}
 	if size := rule.Size; size != nil && attr == size.Attr && value != "" {
 		if _, readable := size.Bytes(n); !readable {
-			in.reportAttr("refused-setting", n, attr, "libvirt cannot read the amount in "+tag(n), "write a whole number, and a unit such as KiB, MiB or GiB")
+			in.reportAttr("refused-setting", n, attr, "libvirt cannot read the amount in "+tag(n),
+				"write a whole number, and a unit such as KiB, MiB or GiB")
 		}
 	}
 	if in.libvirt.Unique(n, attr, value) && schema.UnderQEMU(in.root) {
 		key := [2]string{n.Tag(), rule.Canonical(n, attr, value)}
 		if in.taken[key] {
-			in.reportAttr("refused-setting", n, attr, "libvirt refuses "+setting(n, attr, value)+": another device has the same", "give each its own")
+			in.reportAttr("refused-setting", n, attr,
+				"libvirt refuses "+setting(n, attr, value)+": another device has the same", "give each its own")
 		}
 		in.taken[key] = true
 	}

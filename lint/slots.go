@@ -26,24 +26,28 @@ func (in *inspector) slots(options []qemu.Option) {
 			free--
 		}
 		in.report("device-slot-taken", raw.Option.Last(),
-			fmt.Sprintf("this -device takes slot %#02x, which libvirt gives to %s, so QEMU fails at start", raw.Address.Slot, rival.Label()),
+			fmt.Sprintf("this -device takes slot %#02x, which libvirt gives to %s, so QEMU fails at start",
+				raw.Address.Slot, rival.Label()),
 			fmt.Sprintf("give it a slot that libvirt leaves free, such as addr=%#02x, or declare the device in the XML", free), nil)
 	}
 	in.buses(options, layout)
 }
 
-// buses checks that the bus of each -device exists when QEMU makes it. Those in key=value form come before all of libvirt's.
+// buses checks that the bus of each -device exists when QEMU makes it. Those in key=value
+// form come before all of libvirt's.
 func (in *inspector) buses(options []qemu.Option, layout *pci.Layout) {
 	aliases := schema.Aliases(in.root)
 	ownUSB := slices.ContainsFunc(options, func(o qemu.Option) bool {
-		return o.Name() == "-usb" || strings.Contains(o.Value, "usb=on") || o.Name() == "-device" && strings.Contains(o.Property("driver", "driver"), "hci")
+		return o.Name() == "-usb" || strings.Contains(o.Value, "usb=on") ||
+			o.Name() == "-device" && strings.Contains(o.Property("driver", "driver"), "hci")
 	})
 	for _, o := range options {
 		driver, bus := o.Property("driver", "driver"), o.Property("bus", "driver")
 		onUSB := bus == "usb.0" || bus == "" && strings.HasPrefix(driver, "usb-") && !qemu.OnPCI(driver)
 		onController := !onUSB && aliases[strings.TrimSuffix(bus, ".0")].Is("controller") && bus != "ide.0"
 		if o.Name() == "-device" && !o.IsJSON() && (layout.NamesBridge(bus) || onController || onUSB && !ownUSB) {
-			in.report("device-bus-missing", o.Last(), "QEMU makes this -device before the bus that libvirt makes for it, and fails at start",
+			in.report("device-bus-missing", o.Last(),
+				"QEMU makes this -device before the bus that libvirt makes for it, and fails at start",
 				`write the value as JSON: {"driver":"...","bus":"..."}`, nil)
 		}
 	}

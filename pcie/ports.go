@@ -58,7 +58,8 @@ func (o Options) ports(d *domainxml.Document, needExpress bool) (Topology, error
 	topology := make(Topology, len(layout.Buses))
 	for index := range topology {
 		bus := &layout.Buses[index]
-		topology[index] = Port{index, bus.Model, bus.Guest, bus.Hotplug(), bus.Free(), index > 0 && bus.Controller.Node == nil, []Device{}, bus.FreeSlots()}
+		topology[index] = Port{index, bus.Model, bus.Guest, bus.Hotplug(), bus.Free(),
+			index > 0 && bus.Controller.Node == nil, []Device{}, bus.FreeSlots()}
 	}
 	var paths locate.Locator
 	drives := map[*pci.Device][]pci.Drive{}

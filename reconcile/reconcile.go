@@ -41,8 +41,8 @@ type Options struct {
 	Ignore domainxml.Selector
 }
 
-// Check returns the error that Apply would give for the options themselves, with these domains:
-// an unknown version, a selector that fails, or a document that is no domain. Drift has no error, and does without such an option.
+// Check returns the error that Apply would give for the options themselves, with these domains: an unknown version,
+// a selector that fails, or a document that is no domain. Drift has no error, and does without such an option.
 func (o Options) Check(live, desired *domainxml.Document) error {
 	_, err := o.job(live, desired)
 	return cmp.Or(needDomains(live, desired), err)

@@ -55,6 +55,8 @@ func (o RestoreOptions) Restore(damaged, original *domainxml.Document) (diff.Rep
 	if err := syntax.Atomically(root, func() error { return scope.Run(root, rootOf(original)) }); err != nil {
 		return nil, fmt.Errorf("reconcile: %w", err)
 	}
-	remaining := slices.DeleteFunc(compare.All(rootOf(original), root).Findings, func(f compare.Finding) bool { return !scope.Wants(f) })
+	remaining := slices.DeleteFunc(compare.All(rootOf(original), root).Findings, func(f compare.Finding) bool {
+		return !scope.Wants(f)
+	})
 	return reportOf(report.Options{Secrets: o.ShowSecrets}.Describe(remaining, nil)), nil
 }

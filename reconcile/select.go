@@ -46,7 +46,8 @@ func selectIn(selection match.Selection, selector domainxml.Selector, d *domainx
 
 func reportOf(changes []report.Change) (r diff.Report) {
 	for _, c := range changes {
-		r = append(r, diff.Change{Kind: diff.Kind(c.Kind), Loss: diff.Loss(c.Loss), Path: c.Path, Line: c.Line, Old: c.Old, New: c.New, Summary: c.Summary})
+		r = append(r, diff.Change{Kind: diff.Kind(c.Kind), Loss: diff.Loss(c.Loss),
+			Path: c.Path, Line: c.Line, Old: c.Old, New: c.New, Summary: c.Summary})
 	}
 	return r
 }

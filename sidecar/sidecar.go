@@ -75,7 +75,8 @@ func Run(args []string, hook Hook, o *Options) ([]byte, error) {
 		return nil, fmt.Errorf("sidecar: VMI %s/%s: %w", vmi.Namespace, vmi.Name, err)
 	}
 	if lost := o.losses(original, d); lost != nil {
-		return nil, fmt.Errorf("sidecar: VMI %s/%s: if this is meant, accept it with Options.Allow: %w", vmi.Namespace, vmi.Name, &diff.LossError{Lost: lost})
+		return nil, fmt.Errorf("sidecar: VMI %s/%s: if this is meant, accept it with Options.Allow: %w",
+			vmi.Namespace, vmi.Name, &diff.LossError{Lost: lost})
 	}
 	return d.Bytes(), nil
 }
@@ -92,7 +93,8 @@ func (o *Options) losses(before, after *domainxml.Document) (lost diff.Report) {
 			continue
 		}
 		if f.Topic == compare.Effect {
-			slog.Warn("after the hook, content that is still there has no effect", "path", syntax.Printable(c.Path), "cause", f.Void.Why)
+			slog.Warn("after the hook, content that is still there has no effect",
+				"path", syntax.Printable(c.Path), "cause", f.Void.Why)
 		} else {
 			lost = append(lost, c)
 		}

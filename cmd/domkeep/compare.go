@@ -65,7 +65,8 @@ if anything differs.`+foldersHelp,
 		}))
 }
 
-// allowing returns the policy, accepting changes in what the expressions select in d. Any part of a QEMU option stands for all of it.
+// allowing returns the policy, accepting changes in what the expressions select in d. Any
+// part of a QEMU option stands for all of it.
 func allowing(policy diff.Policy, d *domainxml.Document, expressions []string) (diff.Policy, error) {
 	var places locate.Locator
 	paths := map[string]bool{}

@@ -41,7 +41,8 @@ func (f *filter) run(ctx context.Context, domain []byte) ([]byte, error) {
 	case err == nil || stdout.room == 0 || errors.Is(err, exec.ErrWaitDelay):
 		return stdout.data, nil
 	case timed.Err() != nil:
-		f.trouble = fmt.Errorf("%s hung on a domain of %d bytes, and was ended after %s; if it is only slow, raise --timeout", f.args[0], len(domain), f.timeout)
+		f.trouble = fmt.Errorf("%s hung on a domain of %d bytes, and was ended after %s; if it is only slow, raise --timeout",
+			f.args[0], len(domain), f.timeout)
 	case errors.As(err, &exit):
 		return nil, errors.New(strings.TrimSuffix(err.Error()+": "+strings.TrimSpace(string(stderr.data)), ": "))
 	default:

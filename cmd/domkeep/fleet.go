@@ -98,7 +98,8 @@ func (a *app) printAudits(s *stream, audits []audit, ofLint bool) string {
 	} else if a.json {
 		printJSON(s, changes)
 	}
-	summary := fmt.Sprintf("%s: %d clean, %d with findings, %d unreadable", count(len(audits), "file"), len(audits)-flagged-unpaired-failed, flagged, failed)
+	summary := fmt.Sprintf("%s: %d clean, %d with findings, %d unreadable",
+		count(len(audits), "file"), len(audits)-flagged-unpaired-failed, flagged, failed)
 	if !ofLint {
 		summary += fmt.Sprintf(", %d without a partner", unpaired)
 	}

@@ -51,7 +51,8 @@ refuses every domain.`,
   domkeep fuzz --time 1s --strict --allow //iotune --seed 7 --timeout 5s -- sed /_sec/d`,
 		func(args []string) error { return a.fuzz(args, flags) })
 	cmd.Flags().SetInterspersed(false)
-	cmd.Flags().DurationVar(&flags.time, "time", 30*time.Second, "how long to search; cutting a domain down may take as long again")
+	cmd.Flags().DurationVar(&flags.time, "time", 30*time.Second,
+		"how long to search; cutting a domain down may take as long again")
 	cmd.Flags().DurationVar(&flags.timeout, "timeout", 10*time.Second, "how long one run of COMMAND may take")
 	cmd.Flags().Uint64Var(&flags.seed, "seed", 1, "the `NUMBER` that decides the random domains")
 	cmd.Flags().BoolVar(&flags.strict, "strict", false, "fail on any setting that is dropped")
@@ -88,7 +89,8 @@ func (a *app) fuzz(args []string, flags fuzzFlags) error {
 	until := func(limit time.Duration, doing string) func() bool {
 		start := time.Now()
 		return func() bool {
-			a.stderr.progress(fmt.Sprintf("%s, %s: %d tried, %d refused", doing, time.Since(start).Round(time.Second), search.Tried, search.Rejected))
+			a.stderr.progress(fmt.Sprintf("%s, %s: %d tried, %d refused", doing,
+				time.Since(start).Round(time.Second), search.Tried, search.Rejected))
 			return program.trouble == nil && time.Since(start) < limit
 		}
 	}
@@ -96,19 +98,22 @@ func (a *app) fuzz(args []string, flags fuzzFlags) error {
 		search.Step()
 	}
 	if search.Failure != nil {
-		search.Domain, search.Failure = search.Shrink(search.Domain, search.Failure, until(max(flags.time, 5*time.Second), "cutting down"))
+		search.Domain, search.Failure = search.Shrink(search.Domain, search.Failure,
+			until(max(flags.time, 5*time.Second), "cutting down"))
 	}
 	a.stderr.progress("")
 	if search.Failure == nil && (program.trouble != nil || search.Rejected == search.Tried) {
-		return cmp.Or(program.trouble, fmt.Errorf("%s refused all %s, so nothing is known; it must read a domain on standard input, "+
-			"print one and exit with 0. Its last failure: %w", args[0], count(search.Tried, "domain"), search.Rejection))
+		return cmp.Or(program.trouble,
+			fmt.Errorf("%s refused all %s, so nothing is known; it must read a domain on standard input, "+
+				"print one and exit with 0. Its last failure: %w", args[0], count(search.Tried, "domain"), search.Rejection))
 	}
 	a.printSearch(search, flags.seed)
 	return nil
 }
 
 func (a *app) printSearch(s *trial.Search, seed uint64) {
-	result := fuzzResult{Seed: seed, Tried: s.Tried, Refused: s.Rejected, Swept: s.Swept(), Lost: append([]string{}, s.Lost()...)}
+	result := fuzzResult{Seed: seed, Tried: s.Tried, Refused: s.Rejected,
+		Swept: s.Swept(), Lost: append([]string{}, s.Lost()...)}
 	summary := fmt.Sprintf("%s tried with seed %d, %d refused", count(s.Tried, "domain"), seed, s.Rejected)
 	if !s.Swept() && !s.Done() {
 		summary += "; the time ended before every setting was tried, so give it more"

@@ -59,7 +59,8 @@ On s390x and ppc64le the config becomes a virtio disk, and must be a file.`,
 			})
 		})
 	content.register(set)
-	set.Flags().StringVar(&name, "name", "", "the fw_cfg `NAME`: "+fwcfg.CoreOSName+" or "+fwcfg.FlatcarName+" (default: the domain's, or else the first)")
+	set.Flags().StringVar(&name, "name", "",
+		"the fw_cfg `NAME`: "+fwcfg.CoreOSName+" or "+fwcfg.FlatcarName+" (default: the domain's, or else the first)")
 
 	remove := command("remove FILE", "Remove the Ignition config.", `  domkeep ignition remove node.xml -w`,
 		func(args []string) error { return a.removing(args[0], "Ignition config", fwcfg.RemoveIgnition) })
@@ -99,7 +100,9 @@ func (a *app) fwcfgCommand() *cobra.Command {
 
 	remove := command("remove NAME FILE", "Remove a fw_cfg entry.", `  domkeep fwcfg remove opt/com.example/role node.xml -w`,
 		func(args []string) error {
-			return a.removing(args[1], "entry "+args[0], func(d *domainxml.Document) (bool, error) { return fwcfg.Remove(d, args[0]) })
+			return a.removing(args[1], "entry "+args[0], func(d *domainxml.Document) (bool, error) {
+				return fwcfg.Remove(d, args[0])
+			})
 		})
 	return group("fwcfg", "List, set or remove fw_cfg entries", list, a.edits(set), a.edits(remove))
 }
@@ -124,7 +127,8 @@ type entryFlags struct {
 func (f *entryFlags) register(cmd *cobra.Command, otherOrigins ...string) {
 	cmd.Flags().StringVar(&f.file, "file", "", "QEMU reads the content from `PATH` on the hypervisor's host")
 	cmd.Flags().StringVar(&f.inline, "inline", "", "copy the content of the local `FILE` into the domain")
-	cmd.Flags().StringVar(&f.source, "source", "", "`WHERE` the entry goes: commandline or sysinfo (default: where it is, or else commandline)")
+	cmd.Flags().StringVar(&f.source, "source", "",
+		"`WHERE` the entry goes: commandline or sysinfo (default: where it is, or else commandline)")
 	origins := append([]string{"file", "inline"}, otherOrigins...)
 	cmd.MarkFlagsMutuallyExclusive(origins...)
 	cmd.MarkFlagsOneRequired(origins...)

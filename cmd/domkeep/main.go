@@ -107,7 +107,8 @@ func usageError(cmd *cobra.Command, cause string) error {
 // group returns a command that only holds others. Run by itself it is trouble, so
 // that a slip in a script cannot pass for a clean result.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name + " COMMAND", Short: short, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2, DisableFlagsInUseLine: true}
+	cmd := &cobra.Command{Use: name + " COMMAND", Short: short, Args: cobra.ArbitraryArgs,
+		SuggestionsMinimumDistance: 2, DisableFlagsInUseLine: true}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var names []string
 		for _, c := range commands {
@@ -150,7 +151,8 @@ func command(use, help, example string, do func(args []string) error) *cobra.Com
 // reports gives cmd the flags of a command that reports.
 func (a *app) reports(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVar(&a.json, "json", false, "report as JSON")
-	cmd.Flags().BoolVar(&a.showSecrets, "show-secrets", false, "show passwords and inline payloads instead of their length and hash")
+	cmd.Flags().BoolVar(&a.showSecrets, "show-secrets", false,
+		"show passwords and inline payloads instead of their length and hash")
 	return cmd
 }
 
@@ -179,7 +181,9 @@ func (a *app) versioned(cmd *cobra.Command, without string) *cobra.Command {
 
 // edits gives cmd the flags of a command that edits. Its preview is a report.
 func (a *app) edits(cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().BoolVarP(&a.write, "write", "w", false, "replace the file atomically, or define the VM, instead of printing the domain")
-	cmd.Flags().BoolVar(&a.preview, "diff", false, "report the changes instead of printing the domain; with -w, those that were written")
+	cmd.Flags().BoolVarP(&a.write, "write", "w", false,
+		"replace the file atomically, or define the VM, instead of printing the domain")
+	cmd.Flags().BoolVar(&a.preview, "diff", false,
+		"report the changes instead of printing the domain; with -w, those that were written")
 	return a.reports(cmd)
 }

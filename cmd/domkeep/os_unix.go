@@ -17,7 +17,8 @@ func copyOwner(to *os.File, from fs.FileInfo) error {
 		return nil
 	}
 	if err := to.Chown(int(stat.Uid), int(stat.Gid)); err != nil {
-		return fmt.Errorf("its owner and group, %d:%d, cannot be kept (%w); run as that user or as root", stat.Uid, stat.Gid, errors.Unwrap(err))
+		return fmt.Errorf("its owner and group, %d:%d, cannot be kept (%w); run as that user or as root",
+			stat.Uid, stat.Gid, errors.Unwrap(err))
 	}
 	return nil
 }

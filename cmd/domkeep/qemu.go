@@ -36,7 +36,8 @@ adding -boot strict=on leaves -boot menu=on as it is.`,
 	add.Flags().StringArrayVar(&items.env, "env", nil, "set a variable: `NAME=VALUE`")
 	add.Flags().StringArrayVar(&items.add, "capability", nil, "have libvirt assume the capability `NAME`")
 	add.Flags().StringArrayVar(&items.del, "no-capability", nil, "have libvirt ignore the capability `NAME`")
-	add.Flags().StringArrayVar(&items.override, "override", nil, "override a property: `ALIAS.NAME:TYPE=VALUE`, with string, signed, unsigned, bool or remove")
+	add.Flags().StringArrayVar(&items.override, "override", nil,
+		"override a property: `ALIAS.NAME:TYPE=VALUE`, with string, signed, unsigned, bool or remove")
 	add.Flags().StringVar(&items.deprecation, "deprecation", "", "set the `BEHAVIOR`: none, omit, reject or crash")
 
 	var deprecation bool
@@ -49,7 +50,9 @@ its id, or last and without a value, it goes whatever else its value says.`,
   domkeep qemu remove node.xml --env QEMU_AUDIO_DRV --override ua-root.queue-size
   domkeep qemu remove node.xml --capability vnc --deprecation`,
 		&items, func(file string) error {
-			return a.removing(file, "such content", func(d *domainxml.Document) (bool, error) { return items.removeFrom(d, deprecation) })
+			return a.removing(file, "such content", func(d *domainxml.Document) (bool, error) {
+				return items.removeFrom(d, deprecation)
+			})
 		})
 	remove.Flags().StringArrayVar(&items.env, "env", nil, "remove the variable `NAME`")
 	remove.Flags().StringArrayVar(&items.add, "capability", nil, "remove the capability `NAME`, assumed or ignored")
@@ -127,7 +130,9 @@ func (q *qemuItems) addTo(d *domainxml.Document) error {
 		if !ok {
 			return errors.New("--env needs NAME=VALUE")
 		}
-		err = errors.Join(err, qemuns.SetEnv(d, upsert(qemuns.Env(d), qemuns.EnvVar{Name: name, Value: value}, func(v qemuns.EnvVar) bool { return v.Name == name })))
+		err = errors.Join(err, qemuns.SetEnv(d, upsert(qemuns.Env(d), qemuns.EnvVar{Name: name, Value: value}, func(v qemuns.EnvVar) bool {
+			return v.Name == name
+		})))
 	}
 	if len(q.add)+len(q.del) > 0 {
 		c := qemuns.Capabilities(d)
@@ -142,7 +147,9 @@ func (q *qemuItems) addTo(d *domainxml.Document) error {
 			return fmt.Errorf("--override needs ALIAS.NAME:TYPE=VALUE, not %.60q", setting)
 		}
 		o := qemuns.Override{Alias: target[:dot], Name: target[dot+1:], Type: kind, Value: value}
-		err = errors.Join(err, qemuns.SetOverrides(d, upsert(qemuns.Overrides(d), o, func(p qemuns.Override) bool { return p.Alias == o.Alias && p.Name == o.Name })))
+		err = errors.Join(err, qemuns.SetOverrides(d, upsert(qemuns.Overrides(d), o, func(p qemuns.Override) bool {
+			return p.Alias == o.Alias && p.Name == o.Name
+		})))
 	}
 	if q.deprecation != "" {
 		err = errors.Join(err, qemuns.SetDeprecation(d, q.deprecation))
@@ -167,10 +174,13 @@ func (q *qemuItems) removeFrom(d *domainxml.Document, deprecation bool) (removed
 		err = errors.Join(err, setOptions(d, qemu.Less(qemu.Options(rootOf(d)), o)))
 	}
 	if len(q.env) > 0 {
-		err = errors.Join(err, qemuns.SetEnv(d, slices.DeleteFunc(qemuns.Env(d), func(v qemuns.EnvVar) bool { return slices.Contains(q.env, v.Name) })))
+		err = errors.Join(err, qemuns.SetEnv(d, slices.DeleteFunc(qemuns.Env(d), func(v qemuns.EnvVar) bool {
+			return slices.Contains(q.env, v.Name)
+		})))
 	}
 	if c := qemuns.Capabilities(d); len(q.add) > 0 {
-		err = errors.Join(err, qemuns.SetCapabilities(d, qemuns.CapabilityChanges{Add: without(c.Add, q.add), Del: without(c.Del, q.add)}))
+		err = errors.Join(err, qemuns.SetCapabilities(d,
+			qemuns.CapabilityChanges{Add: without(c.Add, q.add), Del: without(c.Del, q.add)}))
 	}
 	if len(q.override) > 0 {
 		err = errors.Join(err, qemuns.SetOverrides(d, slices.DeleteFunc(qemuns.Overrides(d), func(o qemuns.Override) bool {

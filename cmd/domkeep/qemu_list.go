@@ -41,7 +41,8 @@ type overrideItem struct {
 }
 
 func (a *app) qemuListCommand() *cobra.Command {
-	return a.reports(command("list FILE", "List the content of the qemu namespace that libvirt acts on.", `  domkeep qemu list node.xml`,
+	return a.reports(command("list FILE", "List the content of the qemu namespace that libvirt acts on.",
+		`  domkeep qemu list node.xml`,
 		func(args []string) error {
 			return a.list(args[0], func(d *domainxml.Document) (listing, error) { return a.listQEMU(d), nil })
 		}))

@@ -45,7 +45,8 @@ such as a device's address, goes to standard error, and the exit status is 1.`,
 			})
 		})
 	cmd.Flags().BoolVar(&o.Strict, "strict", false, "also put back whatever else was removed; changed values stay changed")
-	cmd.Flags().StringArrayVar(&only, "only", nil, "put back just what `XPATH` selects in ORIGINAL, whether it was removed or changed")
+	cmd.Flags().StringArrayVar(&only, "only", nil,
+		"put back just what `XPATH` selects in ORIGINAL, whether it was removed or changed")
 	return a.edits(cmd)
 }
 
@@ -62,7 +63,8 @@ func (f *reconcileFlags) register(cmd *cobra.Command) {
 }
 
 func (a *app) reconciles(cmd *cobra.Command, flags *reconcileFlags) *cobra.Command {
-	cmd.Flags().StringVar(&flags.previous, "previous", "", "the DESIRED that was applied last: what `FILE` declares and DESIRED does not must go")
+	cmd.Flags().StringVar(&flags.previous, "previous", "",
+		"the DESIRED that was applied last: what `FILE` declares and DESIRED does not must go")
 	flags.register(cmd)
 	return a.versioned(cmd, "the newest")
 }
@@ -134,7 +136,8 @@ stay, and no device moves.`,
 func (a *app) warnOfNewerNames(desired *domainxml.Document) {
 	for _, f := range lint.Check(desired) {
 		if f.Severity == lint.Hint && strings.HasPrefix(f.Rule, "unknown-") {
-			a.stderr.line(yellow, fmt.Sprintf("warning: line %d: %s, so it is applied only when --previous shows that it is new", f.Line, f.Message))
+			a.stderr.line(yellow, fmt.Sprintf("warning: line %d: %s, so it is applied only when --previous shows that it is new",
+				f.Line, f.Message))
 		}
 	}
 }

@@ -55,7 +55,8 @@ func (f *lockedFile) tryLock() (err error) {
 
 func (f *lockedFile) unlock() { _ = f.lock.Close() } // nothing was written to it
 
-// replace gives the file new content, all or nothing, if it still has the old. Its mode, its owner and any symbolic link to it stay.
+// replace gives the file new content, all or nothing, if it still has the old. Its mode, its
+// owner and any symbolic link to it stay.
 func (f *lockedFile) replace(old, data []byte) error {
 	if f.unwritable != nil {
 		return f.unwritable

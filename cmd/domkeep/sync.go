@@ -88,7 +88,8 @@ func (a *app) loadDeclaration(paths []string) (d declaration, err error) {
 // explain names the files that an error of sync knows only by their places.
 func (d declaration) explain(err error) error {
 	if twice := new(host.DuplicateError); errors.As(err, &twice) {
-		return fmt.Errorf("%s and %s %w, %q, by name or UUID; remove or change one", d.usable[twice.First].path, d.usable[twice.Second].path, errSameName, twice.Name)
+		return fmt.Errorf("%s and %s %w, %q, by name or UUID; remove or change one",
+			d.usable[twice.First].path, d.usable[twice.Second].path, errSameName, twice.Name)
 	}
 	return err
 }
@@ -111,7 +112,8 @@ const failed host.Action = "failed"
 func syncItemOf(path string, r host.Result) syncItem {
 	item := syncItem{
 		Name: r.Name, File: path, Action: r.Action, Changed: r.Err == nil && r.Action != host.Unchanged, Running: r.Running,
-		Changes: append(diff.Report{}, r.Changes...), Pending: append(diff.Report{}, r.Pending...), Warnings: append([]lint.Finding{}, r.Warnings...),
+		Changes: append(diff.Report{}, r.Changes...), Pending: append(diff.Report{},
+			r.Pending...), Warnings: append([]lint.Finding{}, r.Warnings...),
 	}
 	if r.Err != nil {
 		item.Action, item.Error = failed, withoutPackage(r.Err)

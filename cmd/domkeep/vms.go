@@ -33,8 +33,10 @@ func (c *connection) open() (*host.Conn, error) {
 
 // connects gives root and all below it the flag -c, and lets vm:NAME stand for a file.
 func (a *app) connects(root *cobra.Command) {
-	root.PersistentFlags().StringVarP(&a.host.uri, "connect", "c", "", "libvirt's `URI`, for vm:NAME and sync (default: LIBVIRT_DEFAULT_URI, or as virsh)")
-	root.PersistentFlags().DurationVar(&a.host.options.Timeout, "host-timeout", 0, "how long libvirt may take to answer one call (default 30s)")
+	root.PersistentFlags().StringVarP(&a.host.uri, "connect", "c", "",
+		"libvirt's `URI`, for vm:NAME and sync (default: LIBVIRT_DEFAULT_URI, or as virsh)")
+	root.PersistentFlags().DurationVar(&a.host.options.Timeout, "host-timeout", 0,
+		"how long libvirt may take to answer one call (default 30s)")
 	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("connect") && a.host.uri == "" {
 			return usageError(cmd, "the URI of -c is empty") // an unset variable must not mean the local host

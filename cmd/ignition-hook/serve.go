@@ -22,7 +22,8 @@ func serve(args []string, defaultDir string) int {
 	dir := flags.String("ephemeral-disk-dir", defaultDir, "virt-launcher's flag of that name is `DIR`")
 	after := flags.String("after", "passt.sock,slirp.sock,shim-*.sock", "run after the sidecar that has one of these `SOCKETS`")
 	flags.DurationVar(&o.Wait, "wait", 2*time.Second, "look for that sidecar for this long")
-	flags.String("version", "v1alpha3", "is taken for the sake of annotations written for sidecar-shim; the server speaks v1alpha3")
+	flags.String("version", "v1alpha3",
+		"is taken for the sake of annotations written for sidecar-shim; the server speaks v1alpha3")
 	_ = flags.Parse(args) // it exits on an error
 	if flags.NArg() > 0 {
 		flags.Usage()

@@ -53,9 +53,11 @@ func golden(t testing.TB, path string, got []byte, exact bool) {
 	case m == nil:
 		return
 	case word == "" || word == "0" || word == "false":
-		t.Errorf("difftest: %s %s\nIf the result is right, run the test with %s=1 to write the file.", path, m.text, updateVariable)
+		t.Errorf("difftest: %s %s\nIf the result is right, run the test with %s=1 to write the file.",
+			path, m.text, updateVariable)
 	case m.lossy && word != allowLoss:
-		t.Errorf("difftest: not updated: %s %s\nIf this loss is meant, run the test with %s=%s.", path, m.text, updateVariable, allowLoss)
+		t.Errorf("difftest: not updated: %s %s\nIf this loss is meant, run the test with %s=%s.",
+			path, m.text, updateVariable, allowLoss)
 	default:
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, got, 0o666)); err != nil {
 			t.Errorf("difftest: %v", err)
@@ -88,7 +90,9 @@ func compare(path string, got []byte, exact bool) (*mismatch, error) {
 		return &mismatch{fmt.Sprint("is not a domain: ", err), len(bytes.TrimSpace(want)) > 0}, nil
 	}
 	if report := diff.Compare(stored, result); len(report) > 0 {
-		lossy := slices.ContainsFunc(report, func(c diff.Change) bool { return c.Loss == diff.LossQEMU || c.Loss == diff.LossFwCfg })
+		lossy := slices.ContainsFunc(report, func(c diff.Change) bool {
+			return c.Loss == diff.LossQEMU || c.Loss == diff.LossFwCfg
+		})
 		return &mismatch{"differs. From it to the result:\n" + report.String(), lossy}, nil
 	}
 	if !exact || bytes.Equal(want, got) {
@@ -98,7 +102,8 @@ func compare(path string, got []byte, exact bool) (*mismatch, error) {
 	for same < min(len(want), len(got)) && want[same] == got[same] {
 		same++
 	}
-	return &mismatch{text: fmt.Sprintf("means the same as the result, but its bytes differ from line %d on.", 1+bytes.Count(want[:same], []byte("\n")))}, nil
+	return &mismatch{text: fmt.Sprintf("means the same as the result, but its bytes differ from line %d on.",
+		1+bytes.Count(want[:same], []byte("\n")))}, nil
 }
 
 // Equate returns an option under which go-cmp compares domains by meaning: values

@@ -54,7 +54,8 @@ func Update(d *domainxml.Document, edit func(*etree.Document) error) error {
 		var err error
 		walk(&tree.Element, func(e *etree.Element) {
 			if old, existed := before[e]; existed && !slices.Equal(old, comments(e)) {
-				err = fmt.Errorf("etreexml: %s: %w: comments cannot be changed; add them inside a new element", e.GetPath(), domainxml.ErrNotApplied)
+				err = fmt.Errorf("etreexml: %s: %w: comments cannot be changed; add them inside a new element",
+					e.GetPath(), domainxml.ErrNotApplied)
 			}
 		})
 		return err

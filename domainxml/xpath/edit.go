@@ -78,7 +78,8 @@ func Replace(d *domainxml.Document, expression, xml string, vars Vars) error {
 
 var property = schema.QEMU("property")
 
-// settle checks an element that has been added, and writes the numbers of its overrides in decimal, as libvirt needs them.
+// settle checks an element that has been added, and writes the numbers of its overrides in
+// decimal, as libvirt needs them.
 func settle(added *domainxml.Element) error {
 	for n := range (*syntax.Node)(added).Walk() {
 		if value, ok := n.Lookup(syntax.Plain("value")); ok && n.Name() == property {

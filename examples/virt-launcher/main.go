@@ -98,7 +98,8 @@ func report(w io.Writer, outcomes []outcome) error {
 	text := fmt.Sprintf("%-25s %-8s %-9s %s\n", "launcher", "defines", "Ignition", "free ports")
 	var losses string
 	for _, o := range outcomes {
-		text += fmt.Sprintf("%-25s %-8d %-9s %d\n", o.name, len(o.defines), map[bool]string{true: "kept", false: "LOST"}[o.ignition], o.freePorts)
+		text += fmt.Sprintf("%-25s %-8d %-9s %d\n", o.name, len(o.defines),
+			map[bool]string{true: "kept", false: "LOST"}[o.ignition], o.freePorts)
 		if o.check != nil {
 			losses += fmt.Sprintf("\n%s: %v\n", o.name, o.check)
 		}

@@ -150,24 +150,27 @@ func appendPorts(spec *launcher.Spec, count int) {
 		}
 	}
 	for index := next; index < next+count && index <= lastIndex; index++ {
-		spec.Devices.Controllers = append(spec.Devices.Controllers, launcher.Controller{Type: "pci", Index: strconv.Itoa(index), Model: "pcie-root-port"})
+		spec.Devices.Controllers = append(spec.Devices.Controllers,
+			launcher.Controller{Type: "pci", Index: strconv.Itoa(index), Model: "pcie-root-port"})
 	}
 }
 
 func nic(i int) launcher.Interface {
-	return launcher.Interface{Type: "user", Model: &launcher.Typed{Type: "virtio-non-transitional"}, MAC: &launcher.MAC{Address: fmt.Sprintf("52:54:00:00:00:%02x", i+1)}}
+	return launcher.Interface{Type: "user", Model: &launcher.Typed{Type: "virtio-non-transitional"},
+		MAC: &launcher.MAC{Address: fmt.Sprintf("52:54:00:00:00:%02x", i+1)}}
 }
 
 // spec is the domain that the launcher's converter makes of the VMI.
 func (v vm) spec() *launcher.Spec {
 	spec := &launcher.Spec{
-		Type:        "qemu",
-		QEMUPrefix:  "http://libvirt.org/schemas/domain/qemu/1.0",
-		Name:        "team_alder",
-		Memory:      launcher.Memory{Value: v.memoryMiB, Unit: "MiB"},
-		OS:          launcher.OS{Type: launcher.OSType{Kind: "hvm", Arch: "x86_64", Machine: "q35"}},
-		Features:    &launcher.Features{ACPI: &struct{}{}},
-		CommandLine: &launcher.CommandLine{Args: []launcher.Arg{{Value: "-fw_cfg"}, {Value: "name=opt/com.coreos/config,file=" + v.ignitionFile}}},
+		Type:       "qemu",
+		QEMUPrefix: "http://libvirt.org/schemas/domain/qemu/1.0",
+		Name:       "team_alder",
+		Memory:     launcher.Memory{Value: v.memoryMiB, Unit: "MiB"},
+		OS:         launcher.OS{Type: launcher.OSType{Kind: "hvm", Arch: "x86_64", Machine: "q35"}},
+		Features:   &launcher.Features{ACPI: &struct{}{}},
+		CommandLine: &launcher.CommandLine{Args: []launcher.Arg{{Value: "-fw_cfg"},
+			{Value: "name=opt/com.coreos/config,file=" + v.ignitionFile}}},
 	}
 	devices := &spec.Devices
 	devices.Controllers = []launcher.Controller{{Type: "usb", Index: "0", Model: "none"}, {Type: "virtio-serial", Index: "0"}}
@@ -177,7 +180,8 @@ func (v vm) spec() *launcher.Spec {
 	}
 	for i := range v.disks {
 		devices.Disks = append(devices.Disks, launcher.Disk{Kind: "disk", Type: "file",
-			Source: launcher.Source{File: fmt.Sprint("/disk", i)}, Target: launcher.DiskTarget{Bus: "virtio", Dev: fmt.Sprintf("vd%c", 'a'+i)}})
+			Source: launcher.Source{File: fmt.Sprint("/disk", i)}, Target: launcher.DiskTarget{Bus: "virtio",
+				Dev: fmt.Sprintf("vd%c", 'a'+i)}})
 	}
 	if v.rootComplex {
 		placed := []*launcher.Device{&devices.Controllers[1].Device, &devices.Balloon.Device}

@@ -121,7 +121,8 @@ func Trim(a, b *Item, same func(x, y *syntax.Node)) (_, _ *Item) {
 	if a == nil || b == nil || a.more != nil || b.more != nil || a.Rule.Opaque {
 		return a, b
 	}
-	trimmed := &[2]Item{{Node: a.Node, Name: a.Name, Rule: a.Rule, reading: a.reading}, {Node: b.Node, Name: b.Name, Rule: b.Rule, reading: b.reading}}
+	trimmed := &[2]Item{{Node: a.Node, Name: a.Name, Rule: a.Rule, reading: a.reading},
+		{Node: b.Node, Name: b.Name, Rule: b.Rule, reading: b.reading}}
 	a, b = &trimmed[0], &trimmed[1]
 	identical := func(x, y *syntax.Node) bool {
 		if x == a.from || y == b.from || x == nil || y == nil || !syntax.Identical(x, y) {

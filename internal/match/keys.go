@@ -109,7 +109,8 @@ func SameKeys(a, b *Item) bool {
 	return e.strong > 0 && e.against+e.dropped == 0
 }
 
-// Edited reports whether a's keys speak for it being b as much as against. That a has an address, and b none, says nothing.
+// Edited reports whether a's keys speak for it being b as much as against. That a has an
+// address, and b none, says nothing.
 func Edited(a, b *Item) bool {
 	e := weigh(a, b)
 	return e.strong > 0 && e.against+e.dropped-e.droppedWeak <= e.strong
@@ -118,7 +119,8 @@ func Edited(a, b *Item) bool {
 // Renamed reports whether two items differ in their first key, and share no alias.
 func Renamed(a, b *Item) bool {
 	x, y := a.keyValues(), b.keyValues()
-	return len(x) > 0 && len(y) > 0 && x[0] != "" && y[0] != "" && x[0] != y[0] && !a.Rule.Keys[0].Weak && !weigh(a, b).sameAlias
+	return len(x) > 0 && len(y) > 0 && x[0] != "" && y[0] != "" &&
+		x[0] != y[0] && !a.Rule.Keys[0].Weak && !weigh(a, b).sameAlias
 }
 
 // Redefined reports whether two items differ in a key that says what they are.

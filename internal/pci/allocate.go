@@ -171,7 +171,8 @@ func (a *allocator) claim(d *Device, at Address) error {
 	bus := &a.Buses[at.Bus]
 	switch used := bus.functions[at.Slot]; {
 	case at.Slot < bus.socket.first || at.Slot > bus.socket.last:
-		return d.errorf("bus %d is a %s, which has slots %d to %d, not %d; correct the address", at.Bus, bus.Model, bus.socket.first, bus.socket.last, at.Slot)
+		return d.errorf("bus %d is a %s, which has slots %d to %d, not %d; correct the address",
+			at.Bus, bus.Model, bus.socket.first, bus.socket.last, at.Slot)
 	case !bus.socket.tolerates(d.plug):
 		return d.errorf("bus %d is a %s, which does not take it; correct the address", at.Bus, bus.Model)
 	case used&(1<<at.Function) != 0:

@@ -190,7 +190,8 @@ func (r *reader) implyForHostSCSI() {
 		}
 		for ; highest < named; highest++ {
 			if findController(r.controllers, "scsi", highest+1) == nil {
-				r.controllers = r.insertAdded(r.controllers, r.keep(Device{Type: "scsi", Index: highest + 1, Model: r.hostSCSIModel, stage: controllers, plug: legacy}))
+				r.controllers = r.insertAdded(r.controllers,
+					r.keep(Device{Type: "scsi", Index: highest + 1, Model: r.hostSCSIModel, stage: controllers, plug: legacy}))
 			}
 		}
 	}

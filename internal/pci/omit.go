@@ -18,8 +18,9 @@ func Omissions(root *syntax.Node) (sets [][]*syntax.Node) {
 	var addresses, ports, portAddresses, driveAddresses []*syntax.Node
 	for _, d := range l.Devices {
 		address := d.Node.Child("address")
-		plainAddress := address == nil || d.Written && holdsOnly(address, "type", "domain", "bus", "slot", "function", "multifunction") &&
-			address.First() == nil && address.Get("multifunction") == map[bool]string{true: "on"}[l.Multifunction(d.Address)]
+		plainAddress := address == nil ||
+			d.Written && holdsOnly(address, "type", "domain", "bus", "slot", "function", "multifunction") &&
+				address.First() == nil && address.Get("multifunction") == map[bool]string{true: "on"}[l.Multifunction(d.Address)]
 		// Only the host knows where libvirt would put a host device.
 		if d.Node == nil || !plainAddress || d.Node.HasComments() || d.Node.Is("hostdev") || d.Node.Get("type") == "hostdev" {
 			continue
@@ -43,7 +44,8 @@ func Omissions(root *syntax.Node) (sets [][]*syntax.Node) {
 		}
 	}
 	const singles = 8 // each try takes a prediction for each version
-	return append([][]*syntax.Node{slices.Concat(addresses, ports), slices.Concat(addresses, portAddresses), addresses, ports, portAddresses, driveAddresses}, sets[:min(len(sets), singles)]...)
+	return append([][]*syntax.Node{slices.Concat(addresses, ports), slices.Concat(addresses, portAddresses),
+		addresses, ports, portAddresses, driveAddresses}, sets[:min(len(sets), singles)]...)
 }
 
 func holdsOnly(n *syntax.Node, names ...string) bool {

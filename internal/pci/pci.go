@@ -184,7 +184,8 @@ func NeedExpress(root *syntax.Node, v schema.Version) error {
 		return nil
 	}
 	arch, name := schema.Platform(root)
-	return fmt.Errorf("%w: the domain has machine=%.60q and arch=%.60q; only q35 and the virt boards have PCIe root ports", ErrNotPCIe, name, arch)
+	return fmt.Errorf("%w: the domain has machine=%.60q and arch=%.60q; only q35 and the virt boards have PCIe root ports",
+		ErrNotPCIe, name, arch)
 }
 
 // Predict returns the layout that a version of libvirt would give the domain. The

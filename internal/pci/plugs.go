@@ -255,7 +255,8 @@ func companionFunction(d *Device) (function uint8, ok bool) {
 	return 7, d.Model == "ich9-ehci1"
 }
 
-// tolerates reports whether libvirt accepts a stated address on the bus. It is lax about Express and conventional devices.
+// tolerates reports whether libvirt accepts a stated address on the bus. It is lax about
+// Express and conventional devices.
 func (s socket) tolerates(p plug) bool {
 	switch {
 	case s.takes&p != 0:

@@ -34,7 +34,8 @@ func PlanPorts(layout *Layout, root *syntax.Node, free int) ([]Controller, error
 	if count > fit {
 		remedy := "ask for fewer"
 		if blocker != "" && fit < numberingRoom(layout) {
-			remedy = "another would move " + blocker + " to a different bus in the guest; ask for fewer, or accept the move and add the port by hand"
+			remedy = "another would move " + blocker +
+				" to a different bus in the guest; ask for fewer, or accept the move and add the port by hand"
 		}
 		return nil, fmt.Errorf("%w: at most %d free ports fit; %s", ErrFull, layout.Free()+fit, remedy)
 	}

@@ -4,7 +4,8 @@ import "slices"
 
 // NewController returns a PCI controller with an address, to pass to With.
 func NewController(index int, model string, at Address) Device {
-	return Device{Type: "pci", Model: model, Index: index, Address: at, Placed: true, Written: true, given: true, stage: buses, plug: plugOf(model)}
+	return Device{Type: "pci", Model: model, Index: index, Address: at, Placed: true,
+		Written: true, given: true, stage: buses, plug: plugOf(model)}
 }
 
 // With returns the layout that the domain would have with more PCI controllers,

@@ -82,7 +82,8 @@ func LacksACPI(root *syntax.Node) bool {
 
 // ForGuest reports whether the entry is for the guest's system, and not for QEMU or the firmware.
 func (f Found) ForGuest() bool {
-	return strings.HasPrefix(f.Name, "opt/") && !strings.HasPrefix(f.Name, "opt/ovmf/") && !strings.HasPrefix(f.Name, "opt/org.tianocore/")
+	return strings.HasPrefix(f.Name, "opt/") && !strings.HasPrefix(f.Name, "opt/ovmf/") &&
+		!strings.HasPrefix(f.Name, "opt/org.tianocore/")
 }
 
 // IsSysinfo reports whether n is a <sysinfo type='fwcfg'>.
@@ -156,7 +157,8 @@ func EntryCapacity(root *syntax.Node, options []Option) int {
 		}
 	}
 	// Measured on bare machines under libvirt 9.0 and QEMU 7.2; ACPI's tables take slots.
-	room := map[schema.Machine][2]int{schema.Q35: {21, 17}, schema.I440FX: {25, 20}, schema.ARMVirt: {27, 27}}[schema.MachineOf(root, 0)]
+	room := map[schema.Machine][2]int{schema.Q35: {21, 17}, schema.I440FX: {25, 20},
+		schema.ARMVirt: {27, 27}}[schema.MachineOf(root, 0)]
 	if root.Child("features").Child("acpi") != nil {
 		return room[1]
 	}
@@ -181,7 +183,8 @@ func OwnsChildren(parent *syntax.Node, name syntax.Name) bool {
 	if parent.Parent() == nil || parent.Parent().Parent() != nil {
 		return false
 	}
-	return name == schema.Arg && parent.Name() == schema.QEMU("commandline") || name == syntax.Plain("entry") && IsSysinfo(parent)
+	return name == schema.Arg && parent.Name() == schema.QEMU("commandline") ||
+		name == syntax.Plain("entry") && IsSysinfo(parent)
 }
 
 // Carries reports whether Ignition's disk f depends on an element or, if attr is set, on that attribute of it.

@@ -14,17 +14,20 @@ const harmlessKeys = "id|name|node-name|driver|qom-type|type|model|backend|mode|
 	"*size|*mem|*memory|*_mb|*-id|*_id|cpus|*nodes|order|once|base|clock|driftfix|splash|property|machine|guest|process|gl|grab_all|grab-toggle|" +
 	"kernel*irqchip|*-version|vendor|product|lun|index|*.name|endpoint"
 
-// HarmlessKey reports whether the plain value of an item may be shown. In -global and -set the key is the property, behind its last dot.
+// HarmlessKey reports whether the plain value of an item may be shown. In -global and -set
+// the key is the property, behind its last dot.
 func HarmlessKey(key string) bool {
 	return schema.MatchesAny(harmlessKeys, key[strings.LastIndexByte(key, '.')+1:])
 }
 
-// SecretKey reports whether an item holds a secret, however small. A key such as password-secret holds only the id of one.
+// SecretKey reports whether an item holds a secret, however small. A key such as
+// password-secret holds only the id of one.
 func SecretKey(key string) bool {
 	return schema.SecretName(key) && !strings.HasSuffix(key, "-secret") && key != "keyid"
 }
 
-// HarmlessSMBIOS reports whether a field of -smbios describes the maker's product. cloud-init reads its seed from the serial number.
+// HarmlessSMBIOS reports whether a field of -smbios describes the maker's product.
+// cloud-init reads its seed from the serial number.
 func HarmlessSMBIOS(key string) bool {
 	return schema.MatchesAny("vendor|manufacturer|product|version|date|release|family|sku", key)
 }
@@ -39,7 +42,8 @@ func (o Option) HarmlessWord(word string, first bool) bool {
 		schema.MatchesAny("server|nowait|wait|readonly|snapshot|nodelay|telnet|ipv4|ipv6|share|prealloc|password|disable-ticketing|x-vga", word)
 }
 
-// ForHost reports whether an option gives the guest no hardware and changes none: it logs, debugs or confines QEMU, or makes a backend.
+// ForHost reports whether an option gives the guest no hardware and changes none: it logs,
+// debugs or confines QEMU, or makes a backend.
 func (o Option) ForHost() bool {
 	return schema.MatchesAny("-d|-D|-dfilter|-trace|-msg|-s|-S|-gdb|-qmp|-qmp-pretty|-mon|-monitor|-pidfile|-name|-sandbox|-run-with|-compat|-perfmap|-jitdump|"+
 		"-overcommit|-mem-prealloc|-action|-no-reboot|-no-shutdown|-watchdog-action|-display|-vnc|-spice|-k|-add-fd|-iscsi|-seed|-boot|"+

@@ -222,7 +222,8 @@ func (o Option) covers(p Option) bool {
 }
 
 // referenceKeys are the keys by which an option names something that another option, or libvirt, defines.
-var referenceKeys = []string{"bus", "drive", "netdev", "chardev", "memdev", "audiodev", "iothread", "fsdev", "tpmdev", "rng", "display"}
+var referenceKeys = []string{"bus", "drive", "netdev", "chardev", "memdev",
+	"audiodev", "iothread", "fsdev", "tpmdev", "rng", "display"}
 
 // References returns the ids that the option needs in order to work.
 func (o Option) References() (ids []string) {

@@ -28,7 +28,8 @@ func End(options []Option) (*syntax.Node, error) {
 	}
 	last := options[len(options)-1]
 	if last.Dangling() {
-		return nil, fmt.Errorf("%s: %s lacks its value and would swallow the next argument; complete or remove it", locate.Path(last.Last()), last.Flag)
+		return nil, fmt.Errorf("%s: %s lacks its value and would swallow the next argument; complete or remove it",
+			locate.Path(last.Last()), last.Flag)
 	}
 	return last.Last(), nil
 }

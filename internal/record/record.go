@@ -25,7 +25,8 @@ const version = "1"
 var name = syntax.Name{Space: schema.RecordSpace, Local: "sync"}
 
 // Forget is the remedy for a record that cannot be used.
-const Forget = "remove the record with virsh metadata VM " + schema.RecordSpace + " --remove --config, and the VM is adopted afresh"
+const Forget = "remove the record with virsh metadata VM " + schema.RecordSpace +
+	" --remove --config, and the VM is adopted afresh"
 
 // Of returns the text that records a declared domain. It is the same however the domain is spelled.
 func Of(declared *syntax.Node) (string, error) {

@@ -187,7 +187,9 @@ func (r *recaller) settle(s *slot) error {
 	if s.found != nil {
 		return nil
 	}
-	candidates := slices.DeleteFunc(slices.Clone(s.live), func(n *syntax.Node) bool { return r.claimed[match.Part{Node: n, Attr: s.attr}] })
+	candidates := slices.DeleteFunc(slices.Clone(s.live), func(n *syntax.Node) bool {
+		return r.claimed[match.Part{Node: n, Attr: s.attr}]
+	})
 	alike := !slices.ContainsFunc(candidates, func(n *syntax.Node) bool { return s.in(n) != s.in(candidates[0]) })
 	if !alike && len(candidates) > r.waiting(s) {
 		return fmt.Errorf("%s and %s may each be what sync declared before, since its record holds no secret to tell them by; "+

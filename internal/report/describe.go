@@ -34,7 +34,9 @@ type Change struct {
 // Describe returns a Change for each finding that accept, which may be nil, does not take. Once the changes have filled
 // the room of a report, one more counts the rest. It is a loss if one of them is.
 func (o Options) Describe(findings []compare.Finding, accept func(Change) bool) []Change {
-	return (&describer{Options: o}).all(findings, func(c *Change, _ compare.Finding) bool { return accept == nil || !accept(*c) })
+	return (&describer{Options: o}).all(findings, func(c *Change, _ compare.Finding) bool {
+		return accept == nil || !accept(*c)
+	})
 }
 
 // Room is the bytes of text at which a report stops. A path alone may have kilobytes, so input of any size can fill it.

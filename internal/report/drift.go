@@ -30,12 +30,14 @@ func (o Options) DescribeDrift(wanted, live *syntax.Node) []Change {
 	})
 }
 
-// wordDerived rewords an undeclared part that follows from a declared value, or that libvirt added for one that changes.
+// wordDerived rewords an undeclared part that follows from a declared value, or that libvirt
+// added for one that changes.
 func (o Options) wordDerived(c *Change, f compare.Finding, wanted *syntax.Node, habits *schema.Habits, caused bool) {
 	n, attr := f.Subject(), ""
 	var added bool
 	if f.Topic == compare.Value {
-		attr, added = f.New.Name.Local, habits.AddsValue(n, f.New.Name.Local, f.New.Value) && !habits.GovernsValue(n, f.New.Name.Local, f.New.Value)
+		attr, added = f.New.Name.Local, habits.AddsValue(n, f.New.Name.Local, f.New.Value) &&
+			!habits.GovernsValue(n, f.New.Name.Local, f.New.Value)
 	} else {
 		added = habits.Adds(n) && !habits.GovernsElement(n)
 	}

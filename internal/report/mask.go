@@ -133,7 +133,8 @@ func (o Options) writeXML(out *strings.Builder, n *syntax.Node) {
 
 var remark = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)<!--.*?-->|<\?.*?\?>`) })
 
-// Masked returns an element as the document spells it, but with a digest for each value that may be secret, and for each comment.
+// Masked returns an element as the document spells it, but with a digest for each value that
+// may be secret, and for each comment.
 func Masked(n *syntax.Node) string {
 	copied := n.Clone()
 	twins := slices.Collect(copied.Walk())
@@ -153,5 +154,7 @@ func Masked(n *syntax.Node) string {
 		}
 		twins = twins[1:]
 	}
-	return remark().ReplaceAllStringFunc(copied.String(), func(text string) string { return "<!-- " + schema.Digest(text) + " -->" })
+	return remark().ReplaceAllStringFunc(copied.String(), func(text string) string {
+		return "<!-- " + schema.Digest(text) + " -->"
+	})
 }

@@ -30,7 +30,9 @@ func maskArg(previous, arg string) string {
 	return maskItems(o)
 }
 
-var flagShape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(--?[A-Za-z][\w-]{0,40})(?:$|([ =]+)([^\x00]*))`) })
+var flagShape = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(--?[A-Za-z][\w-]{0,40})(?:$|([ =]+)([^\x00]*))`)
+})
 
 // maskFlag masks an argument that is no option's value, though it may have one of its own.
 func maskFlag(arg string) string {
@@ -70,7 +72,8 @@ func maskItems(o qemu.Option) string {
 			return schema.Digest(o.Value) // a password with a comma in it
 		}
 	}
-	return strings.Join(shown, ",") + map[bool]string{true: ","}[strings.HasSuffix(o.Value, ",") && !strings.HasSuffix(o.Value, ",,")]
+	return strings.Join(shown, ",") +
+		map[bool]string{true: ","}[strings.HasSuffix(o.Value, ",") && !strings.HasSuffix(o.Value, ",,")]
 }
 
 func maskItem(key, value string) string {
@@ -83,7 +86,9 @@ func maskItem(key, value string) string {
 	return schema.FreeForm(key, value, qemu.HarmlessKey(key))
 }
 
-var jsonToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"(?:\s*:)?|-?\d[\d.eE+-]*`) })
+var jsonToken = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"(?:\s*:)?|-?\d[\d.eE+-]*`)
+})
 
 func maskJSON(text string) string {
 	if !json.Valid([]byte(text)) {

@@ -76,7 +76,9 @@ func (w *writer) newLine(depth int) {
 }
 
 func usesQEMU(n *syntax.Node) bool {
-	return slices.ContainsFunc(slices.Collect(n.Walk()), func(x *syntax.Node) bool { return x.Name().Space == schema.QEMUSpace })
+	return slices.ContainsFunc(slices.Collect(n.Walk()), func(x *syntax.Node) bool {
+		return x.Name().Space == schema.QEMUSpace
+	})
 }
 
 func (w *writer) element(n *syntax.Node, depth int, indent bool) {

@@ -10,7 +10,8 @@ import (
 
 // addressFields gives the attributes that tell two addresses of a type apart.
 var addressFields = map[string][]string{
-	"pci": {"domain", "bus", "slot", "function"}, "drive": {"controller", "bus", "target", "unit"}, "virtio-serial": {"controller", "bus", "port"},
+	"pci": {"domain", "bus", "slot", "function"}, "drive": {"controller", "bus",
+		"target", "unit"}, "virtio-serial": {"controller", "bus", "port"},
 	"usb": {"bus", "port"}, "ccw": {"ssid", "devno"}, "ccid": {"controller", "slot"}, "dimm": {"slot"}, "spapr-vio": {"reg"},
 }
 
@@ -35,7 +36,8 @@ func AddressOf(device *syntax.Node) string {
 
 // OnUSB reports whether a device takes a USB port, or brings a controller that does.
 func OnUSB(device *syntax.Node) bool {
-	return device.Is("hub") || device.Child("address").Get("type") == "usb" || device.Is("controller") && device.Get("type") == "ccid" ||
+	return device.Is("hub") || device.Child("address").Get("type") == "usb" ||
+		device.Is("controller") && device.Get("type") == "ccid" ||
 		slices.Contains(implies(device), "hub") && device.Child("address").Get("type") != "ccid"
 }
 
@@ -64,7 +66,8 @@ func LacksUSBPorts(domain *syntax.Node) bool {
 	return false
 }
 
-// usbPorts returns the ports of a USB controller, and 0 for any other device (virDomainUSBAddressControllerModelToPorts).
+// usbPorts returns the ports of a USB controller, and 0 for any other device
+// (virDomainUSBAddressControllerModelToPorts).
 func usbPorts(n *syntax.Node) uint64 {
 	stated, _ := Decimal.Number(n.Get("ports"))
 	switch model := n.Get("model"); {
@@ -84,6 +87,7 @@ func usbPorts(n *syntax.Node) uint64 {
 func Serves(controller, device *syntax.Node) bool {
 	kind, address := controller.Get("type"), device.Child("address")
 	index := func(n *syntax.Node, attr string) string { return cmp.Or(n.Get(attr), "0") }
-	return controller.Is("controller") && (kind == "usb" && OnUSB(device) && index(address, "bus") == index(controller, "index") ||
-		slices.Contains(implies(device), kind) && index(address, "controller") == index(controller, "index"))
+	return controller.Is("controller") &&
+		(kind == "usb" && OnUSB(device) && index(address, "bus") == index(controller, "index") ||
+			slices.Contains(implies(device), kind) && index(address, "controller") == index(controller, "index"))
 }

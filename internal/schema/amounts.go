@@ -11,9 +11,11 @@ const mebibyte = kibibyte * kibibyte
 
 var (
 	powerOfTwo     = &Discard{Changed, "it rounds video memory up to a power of two", "write a power of two"}
-	wholeMebibytes = &Discard{Changed, "9.0 cuts the size down to whole mebibytes, and later versions refuse it", "write a power of two, with unit='M'"}
-	fromCells      = &Discard{Changed, "it takes the sum of the NUMA cells and the memory devices", "make the two agree, or leave <memory> out"}
-	cutToMemory    = &Discard{Changed, "it cannot be more than the domain's memory", "raise <memory>, or lower this"}
+	wholeMebibytes = &Discard{Changed, "9.0 cuts the size down to whole mebibytes, and later versions refuse it",
+		"write a power of two, with unit='M'"}
+	fromCells = &Discard{Changed, "it takes the sum of the NUMA cells and the memory devices",
+		"make the two agree, or leave <memory> out"}
+	cutToMemory = &Discard{Changed, "it cannot be more than the domain's memory", "raise <memory>, or lower this"}
 )
 
 // rounded returns the canonical value that libvirt makes of a number that it cannot

@@ -46,14 +46,16 @@ func init() { // the functions lead back to the rows, which a plain initialiser 
 		},
 		"$declared-controller": func(domain, n *syntax.Node) bool {
 			return slices.ContainsFunc(slices.Collect(domain.Child("devices").Children()), func(c *syntax.Node) bool {
-				return c.Is("controller") && c.Get("type") == n.Get("type") && (c.Get("index") == "" || number(c, "index") == number(n, "index"))
+				return c.Is("controller") && c.Get("type") == n.Get("type") &&
+					(c.Get("index") == "" || number(c, "index") == number(n, "index"))
 			})
 		},
 		// libvirt adds controllers up to the highest that an address names.
 		"$needed-controller": func(_, n *syntax.Node) bool {
 			return number(n, "index") == 0 || slices.ContainsFunc(slices.Collect(n.Parent().Children()), func(device *syntax.Node) bool {
 				address := device.Child("address")
-				return slices.Contains(implies(device), n.Get("type")) && (address.Get("controller") == "" || number(address, "controller") >= number(n, "index"))
+				return slices.Contains(implies(device), n.Get("type")) &&
+					(address.Get("controller") == "" || number(address, "controller") >= number(n, "index"))
 			})
 		},
 		"$beside-usb": func(_, n *syntax.Node) bool {

@@ -16,16 +16,20 @@ type derivation struct {
 
 // derivations were found by comparing what libvirt makes of an edited dump with what it makes of the short domain.
 var derivations = []derivation{
-	{at: "domain", sources: "$machine os/type/@arch", derived: "devices/*/address?@type!=drive|usb|virtio-serial|ccid|dimm|unassigned", always: true},
+	{at: "domain", sources: "$machine os/type/@arch",
+		derived: "devices/*/address?@type!=drive|usb|virtio-serial|ccid|dimm|unassigned", always: true},
 	{at: "domain", sources: "$machine os/type/@arch", derived: "devices/controller devices/video/model os/loader os/nvram/@template os/nvram/@templateFormat os/firmware os/varstore cpu/model"},
-	{at: "domain", sources: "os/type/@arch", derived: "devices/emulator os/type/@machine devices/serial/target devices/panic/@model"},
+	{at: "domain", sources: "os/type/@arch",
+		derived: "devices/emulator os/type/@machine devices/serial/target devices/panic/@model"},
 	{at: "domain", sources: "os/@firmware os/firmware os/loader features/smm/@state",
 		derived: "os/@firmware os/firmware os/loader os/nvram/@template os/nvram/@templateFormat os/nvram/@format os/varstore/@template features/smm"},
-	{at: "domain", sources: "cpu/numa/cell/@memory cpu/numa/cell/@unit devices/memory/target/size", derived: "memory currentMemory"},
+	{at: "domain", sources: "cpu/numa/cell/@memory cpu/numa/cell/@unit devices/memory/target/size",
+		derived: "memory currentMemory"},
 	{at: "domain", sources: "maxMemory memory vcpu", derived: "cpu/numa"},
 	{at: "domain", sources: "vcpu vcpus", derived: "vcpus/vcpu"},
 	{at: "domain", sources: "iothreads iothreadids", derived: "iothreads iothreadids/iothread"},
-	{at: "domain", sources: "vcpu/@cpuset vcpu/@placement numatune/memory/@placement cputune/vcpupin", derived: "vcpu/@placement numatune/memory/@placement"},
+	{at: "domain", sources: "vcpu/@cpuset vcpu/@placement numatune/memory/@placement cputune/vcpupin",
+		derived: "vcpu/@placement numatune/memory/@placement"},
 	{at: "cpu", sources: "@mode model/.", derived: "@match @check @migratable model"},
 	{at: "numa", sources: "cell/distances cell/@id", derived: "cell/distances"},
 	{at: "domain/seclabel", sources: "@type @model", derived: "@relabel @model"},
@@ -36,7 +40,8 @@ var derivations = []derivation{
 	{at: "devices", sources: "console", derived: "serial"},
 	{at: "devices", sources: "video/model/@primary video/model/@type", derived: "video/model/@primary"},
 	{at: "devices", sources: "watchdog/@action", derived: "watchdog"},
-	{at: "devices", sources: "controller/@model?@type=usb", derived: "controller/@index?@model=ich9-* controller/master?../@model=ich9-* controller/address?../@model=ich9-*"},
+	{at: "devices", sources: "controller/@model?@type=usb",
+		derived: "controller/@index?@model=ich9-* controller/master?../@model=ich9-* controller/address?../@model=ich9-*"},
 	{at: "devices/*", sources: "$bus", derived: "address", always: true},
 	{at: "disk", sources: "@type source driver/@type", derived: "backingStore mirror", always: true},
 	{at: "disk", sources: "@type", derived: "driver/@type"},
@@ -46,7 +51,8 @@ var derivations = []derivation{
 	{at: "controller", sources: "@model", derived: "model target master"},
 	{at: "interface", sources: "@type", derived: "model"},
 	{at: "virtualport", sources: "@type", derived: "parameters"},
-	{at: "graphics", sources: "@port @tlsPort @autoport @listen @socket listen", derived: "@port @autoport @listen @socket listen"},
+	{at: "graphics", sources: "@port @tlsPort @autoport @listen @socket listen",
+		derived: "@port @autoport @listen @socket listen"},
 	{at: "video/model", sources: "@type acceleration ../driver", derived: "@ram @vram @vgamem @heads @device"},
 	{at: "serial/target", sources: "@type model/@name", derived: "@type model"},
 	{at: "tpm", sources: "@model backend/@type", derived: "backend/@version"},
@@ -64,7 +70,8 @@ var governed = lazyRows(`
 	graphics/listen@address,socket
 `)
 
-// SourceOf returns the element of a domain whose amount an undeclared attribute of n (or n, if attr is "") must equal, or nil.
+// SourceOf returns the element of a domain whose amount an undeclared attribute of n (or n,
+// if attr is "") must equal, or nil.
 func SourceOf(n *syntax.Node, attr string, domain *syntax.Node) *syntax.Node {
 	if n.Parent().Parent() != nil {
 		return nil

@@ -63,7 +63,8 @@ func WatchDerived(live, desired, previous *syntax.Node, v Version, undeclared fu
 		}
 		for i := range derivations {
 			if row := &derivations[i]; endsWith(n, strings.Split(row.at, "/")) {
-				d.sources = append(d.sources, source{row, n, was.state(n, row.sources), was.derivedParts(n, row, undeclared, mayBeAdded)})
+				d.sources = append(d.sources,
+					source{row, n, was.state(n, row.sources), was.derivedParts(n, row, undeclared, mayBeAdded)})
 			}
 		}
 	}
@@ -138,7 +139,8 @@ func (h *Habits) derivedParts(n *syntax.Node, row *derivation, undeclared, added
 					}
 				}
 			}
-			parts = append(parts, slices.DeleteFunc(candidates, func(p Part) bool { return !undeclared(p) || !row.always && !added(p) })...)
+			parts = append(parts, slices.DeleteFunc(candidates,
+				func(p Part) bool { return !undeclared(p) || !row.always && !added(p) })...)
 		})
 	}
 	return parts
@@ -149,7 +151,8 @@ func (h *Habits) derivedParts(n *syntax.Node, row *derivation, undeclared, added
 func (d *Derived) Stale() (stale []Part) {
 	now := HabitsFor(d.desired, d.live, d.version)
 	// Another writer's device still needs its controller.
-	now.implied = append(now.implied, slices.DeleteFunc(ReaderOf(d.live, d.version).implied, func(kind string) bool { return kind == "serial" || kind == "console" })...)
+	now.implied = append(now.implied, slices.DeleteFunc(ReaderOf(d.live, d.version).implied,
+		func(kind string) bool { return kind == "serial" || kind == "console" })...)
 	present := func(p Part) bool {
 		_, has := p.Node.Lookup(syntax.Plain(p.Attr))
 		return p.Node.Attached() && (!p.IsValue || has || p.Attr == "" && p.Node.HasText())

@@ -6,7 +6,8 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-var diskBuses = [...]struct{ prefix, bus string }{{"vd", "virtio"}, {"sd", "scsi"}, {"hd", "ide"}, {"fd", "fdc"}, {"xvd", "xen"}, {"ubd", "uml"}}
+var diskBuses = [...]struct{ prefix, bus string }{{"vd", "virtio"}, {"sd", "scsi"},
+	{"hd", "ide"}, {"fd", "fdc"}, {"xvd", "xen"}, {"ubd", "uml"}}
 
 // DiskBus returns the bus of a <disk>, which libvirt takes from the target's name if it is not given.
 func DiskBus(disk *syntax.Node) string {

@@ -68,7 +68,8 @@ func NeedDomain(root *syntax.Node) error {
 	return fmt.Errorf("%w: the root element is <%s>; %s", ErrNotDomain, found, remedy)
 }
 
-// otherRule returns the rule for the root of a document that is not a domain: a device's own, or else one that takes every difference for one.
+// otherRule returns the rule for the root of a document that is not a domain: a device's
+// own, or else one that takes every difference for one.
 func otherRule(root *syntax.Node) *Rule {
 	if device := Root().Child(Devices).Child(root.Name()); device.Term != nil {
 		return device
@@ -86,7 +87,8 @@ var unknownDocument = sync.OnceValue(func() *Rule {
 // IsLoneDevice reports whether a document is a single device, as attach-device takes it.
 func IsLoneDevice(root *syntax.Node) bool { return root.Other() && otherRule(root).Term != nil }
 
-// OnlyInStatus reports whether a name inside n is one that libvirt writes for itself in its status file. The schema has none of them.
+// OnlyInStatus reports whether a name inside n is one that libvirt writes for itself in its
+// status file. The schema has none of them.
 func OnlyInStatus(n *syntax.Node, name string) bool {
 	return MatchesAny("privateData|actual|origstates|tlsFromConfig|fromConfig|*Generated|*Reserved", name) &&
 		n.Top().Is("domstatus")

@@ -75,7 +75,8 @@ var hostSide = lazyRows(`
 	controller/model,controller/target@name,chassis,chassisNr,port if $redundant
 `)
 
-// uncompared is what the guest sees, or QEMU refuses to load a saved state under, though some or all versions of libvirt let it pass.
+// uncompared is what the guest sees, or QEMU refuses to load a saved state under, though
+// some or all versions of libvirt let it pass.
 var uncompared = lazyRows(`
 	domain/pm,domain/hwuuid,domain/keywrap,domain/launchSecurity,os/loader,os/acpi
 	os@firmware
@@ -111,8 +112,8 @@ var uncompared = lazyRows(`
 	iommu/driver/granule
 `)
 
-// guestDefaults are the values that libvirt gives in every version to what a guest sees. Each line has the
-// element, the path from there with its value, and conditions as in a row. Of two for one path the first that holds counts.
+// guestDefaults are the values that libvirt gives in every version to what a guest sees. Each line has the element,
+// the path from there with its value, and conditions as in a row. Of two for one path the first that holds counts.
 const guestDefaults = `
 	domain vcpu/.=1
 	domain cpu/@mode=custom
@@ -209,7 +210,8 @@ func HiddenFromGuest(domain *syntax.Node) (parts []Part) {
 	var visit func(n *syntax.Node) bool
 	visit = func(n *syntax.Node) bool {
 		rule, first := RuleOf(n), len(parts)
-		whole := hidden(elementAt(n), rule.Term != nil && n.First() == nil && !n.HasAttrs() || omitted().find(&h.facts, elementAt(n), nil) != nil)
+		whole := hidden(elementAt(n),
+			rule.Term != nil && n.First() == nil && !n.HasAttrs() || omitted().find(&h.facts, elementAt(n), nil) != nil)
 		if !whole {
 			whole = !SpeaksWhenEmpty(n) && (!holdsVirtioOptions(n) || h.Omits(n, nil))
 			for child := range n.Children() {
@@ -251,7 +253,8 @@ func Uncompared(p Part) bool {
 		allChildren(p.Node, func(child *syntax.Node) bool { return Uncompared(Part{Node: child}) })
 }
 
-// holdsVirtioOptions reports whether n is a <driver> that libvirt tells from none, even if it is empty. A disk always has the options.
+// holdsVirtioOptions reports whether n is a <driver> that libvirt tells from none, even if
+// it is empty. A disk always has the options.
 func holdsVirtioOptions(n *syntax.Node) bool {
 	return n.Is("driver") && IsDevice(n.Parent()) && !n.Parent().Is("disk") && !n.Parent().Is("hostdev")
 }

@@ -31,7 +31,8 @@ func spellOutMemory(domain *syntax.Node) error {
 // spellOutStrings makes a difference of the spellings that are none elsewhere. libvirt compares these byte by byte.
 func spellOutStrings(domain *syntax.Node) (err error) {
 	for n := range domain.Walk() {
-		blank := !n.HasText() && n.First() == nil && n.Text() != "" && MatchesAny("serial|vendor|product|entry", n.Tag()) && !IsDevice(n)
+		blank := !n.HasText() && n.First() == nil && n.Text() != "" &&
+			MatchesAny("serial|vendor|product|entry", n.Tag()) && !IsDevice(n)
 		if blank || n.Is("wwn") && n.Text() != strings.ToLower(n.Text()) {
 			err = errors.Join(err, n.Set("spelling", strconv.Quote(n.Text())))
 		}
@@ -46,7 +47,8 @@ func spellOutDevices(domain *syntax.Node, machine Machine) error {
 	}
 	// The first console only shows the first serial port.
 	console, serial := devices.Child("console"), devices.Child("serial")
-	ownPlace := console.Child("acpi") != nil || console.Child("address") != nil && console.Child("address").String() != serial.Child("address").String()
+	ownPlace := console.Child("acpi") != nil ||
+		console.Child("address") != nil && console.Child("address").String() != serial.Child("address").String()
 	if console != nil && MatchesAny("|serial", console.Child("target").Get("type")) && machine != S390 && !ownPlace {
 		console.Remove()
 		err = setPath(devices, "serial", "")
@@ -144,7 +146,8 @@ func controllerTypes(domain *syntax.Node) (kinds []string) {
 	return kinds
 }
 
-// busesInOrder returns the bus of each run of disks in libvirt's list. That keeps those of one stated bus together, by name.
+// busesInOrder returns the bus of each run of disks in libvirt's list. That keeps those of
+// one stated bus together, by name.
 func busesInOrder(domain *syntax.Node) (buses []string) {
 	disks, group := slices.Collect(domain.Child("devices").Named(syntax.Plain("disk"))), map[string]int{}
 	for _, disk := range disks {
@@ -163,7 +166,8 @@ func busesInOrder(domain *syntax.Node) (buses []string) {
 	return buses[:min(len(buses), mostKinds)]
 }
 
-// KindsInOrder returns the kinds of one of SortedByKind as libvirt compares them, with all that it might add behind them.
+// KindsInOrder returns the kinds of one of SortedByKind as libvirt compares them, with all
+// that it might add behind them.
 func KindsInOrder(domain *syntax.Node, name string) []string {
 	if name == "disk" {
 		return busesInOrder(domain)

@@ -24,7 +24,8 @@ func (h *Habits) adds(s setting) bool {
 	if RuleOf(s.node).Opaque {
 		return false
 	}
-	return added().find(&h.facts, s, nil) != nil || h.running && addedAtStart().find(&h.facts, s, nil) != nil || h.mirrors(s.node)
+	return added().find(&h.facts, s, nil) != nil ||
+		h.running && addedAtStart().find(&h.facts, s, nil) != nil || h.mirrors(s.node)
 }
 
 // AddsValue reports whether libvirt may have put this attribute (or text, if attr is "") on n.
@@ -93,7 +94,8 @@ func allChildren(n *syntax.Node, test func(*syntax.Node) bool) bool {
 // dumps. dumped is the element's counterpart in the dump, or nil.
 func (h *Habits) OmitsValue(declared, dumped *syntax.Node, attr, value string) bool {
 	s := valueAt(declared, attr, value)
-	return value == "" || omitted().find(&h.facts, s, nil) != nil || h.discards(s, RuleOf(declared).Content().Attr(attr), dumped) != nil
+	return value == "" || omitted().find(&h.facts, s, nil) != nil ||
+		h.discards(s, RuleOf(declared).Content().Attr(attr), dumped) != nil
 }
 
 // Omits reports whether libvirt leaves the element n out of its dumps. dumpedParent is the

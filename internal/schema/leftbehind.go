@@ -6,7 +6,8 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// LeftBehind words each value that an edit of a domain left as it was, though it keeps the guest from what the edit gave it.
+// LeftBehind words each value that an edit of a domain left as it was, though it keeps the
+// guest from what the edit gave it.
 func LeftBehind(before, after *syntax.Node) (warnings []string) {
 	size := func(root *syntax.Node, name string) uint64 {
 		if root.Child(name) == nil {

@@ -56,7 +56,8 @@ func ParseName(text string) (syntax.Name, error) {
 	case prefix == "" || uri != "":
 		return syntax.Name{Space: uri, Local: local}, nil
 	}
-	return syntax.Name{}, fmt.Errorf("%q is not one of libvirt's prefixes (%s); write the name as {uri}local", prefix, strings.Join(Drivers, ", "))
+	return syntax.Name{}, fmt.Errorf("%q is not one of libvirt's prefixes (%s); write the name as {uri}local",
+		prefix, strings.Join(Drivers, ", "))
 }
 
 // FormatName is the inverse of ParseName.

@@ -69,7 +69,8 @@ func reshapings(domain *syntax.Node) (steps []func() error) {
 	}
 	for display := range devices.Named(syntax.Plain("graphics")) {
 		// libvirt leaves these ports out of its dumps, and says what they mean with autoport.
-		autoport := map[string]string{"vnc0": "no", "spice-1-1": "yes"}[display.Get("type")+display.Get("port")+display.Get("tlsPort")]
+		autoport := map[string]string{"vnc0": "no",
+			"spice-1-1": "yes"}[display.Get("type")+display.Get("port")+display.Get("tlsPort")]
 		if autoport != "" && display.Get("autoport") == "" {
 			steps = append(steps, func() error { return display.Set("autoport", autoport) })
 		}
@@ -114,7 +115,9 @@ func overriddenConsole(n *syntax.Node) bool {
 		return false
 	}
 	differs := func(child string) bool {
-		return !allValues(n.Child(child), func(_ *syntax.Node, attr, value string) bool { return serial.Child(child).Get(attr) == value })
+		return !allValues(n.Child(child), func(_ *syntax.Node, attr, value string) bool {
+			return serial.Child(child).Get(attr) == value
+		})
 	}
 	return chardevType(n) != chardevType(serial) || chardevType(n) != "pty" && differs("source") || differs("log")
 }

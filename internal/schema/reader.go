@@ -54,7 +54,8 @@ func ReaderOf(declared *syntax.Node, v Version) *Reader {
 func implies(n *syntax.Node) []string {
 	switch target := n.Child("target").Get("type"); {
 	case n.Is("disk") && DiskBus(n) == "usb", n.Is("hostdev") && n.Get("type") == "usb", target == "usb-serial",
-		n.Is("redirdev"), n.Is("input") && n.Get("bus") != "ps2" && n.Get("bus") != "virtio", n.Is("sound") && n.Get("model") == "usb":
+		n.Is("redirdev"), n.Is("input") && n.Get("bus") != "ps2" &&
+			n.Get("bus") != "virtio", n.Is("sound") && n.Get("model") == "usb":
 		return []string{"hub"}
 	case n.Is("disk") && DiskBus(n) == "xen":
 		return []string{"xenbus"}

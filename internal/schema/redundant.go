@@ -84,10 +84,12 @@ func redundancyConditions(all map[string]func(domain, n *syntax.Node) bool) {
 	all["$sole-device"] = func(_, n *syntax.Node) bool { return sole(device(n)) }
 	all["$default-cpu"] = func(domain, _ *syntax.Node) bool {
 		cpu := domain.Child("cpu")
-		return spelled(cpu) == " custom exact none forbid qemu64" && cpu.First() == cpu.Last() && domain.Child("os").Child("type").Get("arch") == "x86_64"
+		return spelled(cpu) == " custom exact none forbid qemu64" && cpu.First() == cpu.Last() &&
+			domain.Child("os").Child("type").Get("arch") == "x86_64"
 	}
 	all["$default-audio"] = func(domain, n *syntax.Node) bool {
-		kind := map[string]string{"": " 1 none", "vnc": " 1 none", "spice": " 1 spice"}[domain.Child("devices").Child("graphics").Get("type")]
+		kind := map[string]string{"": " 1 none", "vnc": " 1 none",
+			"spice": " 1 spice"}[domain.Child("devices").Child("graphics").Get("type")]
 		named := n.Parent().Child("sound").Child("audio") != nil || n.Parent().Child("graphics").Child("audio") != nil
 		return sole(n) && n.First() == nil && spelled(n) == kind && !named
 	}
@@ -113,7 +115,8 @@ func redundancyConditions(all map[string]func(domain, n *syntax.Node) bool) {
 	}
 	all["$sole-usb-device"] = func(_, n *syntax.Node) bool {
 		others := slices.Collect(device(n).Parent().Children())
-		return spelled(n) == " usb 0 1" && !slices.ContainsFunc(others, func(d *syntax.Node) bool { return d != device(n) && OnUSB(d) })
+		return spelled(n) == " usb 0 1" &&
+			!slices.ContainsFunc(others, func(d *syntax.Node) bool { return d != device(n) && OnUSB(d) })
 	}
 }
 
@@ -124,7 +127,8 @@ func Redundant(dump *syntax.Node) (parts []Part) {
 	h := HabitsFor(dump, dump, 0)
 	goes := func(p Part) bool {
 		s := p.setting()
-		return UnderQEMU(dump) && redundant().find(&h.facts, s, nil) != nil || h.running && runtimeOnly().find(&h.facts, s, nil) != nil
+		return UnderQEMU(dump) && redundant().find(&h.facts, s, nil) != nil ||
+			h.running && runtimeOnly().find(&h.facts, s, nil) != nil
 	}
 	// visit lists what goes from n, and reports whether n goes whole.
 	var visit func(n *syntax.Node) bool

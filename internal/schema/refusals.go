@@ -17,7 +17,8 @@ var refusals = []group{
 	{`on_poweroff,on_reboot,on_crash@=rename-restart
 	  on_poweroff,on_reboot@=preserve`, "its QEMU driver does not have this action", "use destroy or restart"},
 	{`domain/vcpu@current if $above-maximum`, "it is more than the number of vCPUs", "lower it, or raise the number"},
-	{`cpu/topology if $wrong-topology`, "sockets, dies, clusters, cores and threads must multiply to the number of vCPUs", "make them agree with <vcpu>"},
+	{`cpu/topology if $wrong-topology`, "sockets, dies, clusters, cores and threads must multiply to the number of vCPUs",
+		"make them agree with <vcpu>"},
 	{`domain/maxMemory if $below-memory`, "it is less than <memory>", "raise it"},
 	{`cpu@migratable if @mode!=host-passthrough|maximum
 	  cpu/cache@mode=passthrough if ../@mode!=host-passthrough|maximum`, "it needs the CPU mode host-passthrough or maximum", "change the mode, or remove it"},
@@ -32,16 +33,22 @@ var refusals = []group{
 	{`controller@type=ide if $machine=q35
 	  disk/target@bus=ide if $machine=q35
 	  disk/target@dev=hd* if !@bus $machine=q35`, "a q35 machine has no IDE", "use bus='sata'"},
-	{`disk/readonly if ../@device!=cdrom ../target/@bus=ide|sata`, "an IDE or SATA disk cannot be read-only", "use the bus virtio or scsi"},
-	{`disk/driver@io=native if @cache!=none|directsync`, "io='native' needs the cache mode none or directsync", "add cache='none'"},
-	{`disk/shareable if ../driver/@type=qcow2|qcow|qed|vmdk !../readonly ../@device!=cdrom`, "this format cannot be shared for writing", "use a raw image"},
+	{`disk/readonly if ../@device!=cdrom ../target/@bus=ide|sata`,
+		"an IDE or SATA disk cannot be read-only", "use the bus virtio or scsi"},
+	{`disk/driver@io=native if @cache!=none|directsync`,
+		"io='native' needs the cache mode none or directsync", "add cache='none'"},
+	{`disk/shareable if ../driver/@type=qcow2|qcow|qed|vmdk !../readonly ../@device!=cdrom`,
+		"this format cannot be shared for writing", "use a raw image"},
 	{`disk/wwn,disk/vendor if . ../target/@bus=virtio|usb
 	  disk/target@rotation_rate if @bus=virtio|usb @rotation_rate!=0`, "a disk on this bus cannot have it", "use bus='scsi', or remove it"},
 	{`disk/driver@queues,iothread if ../target/@bus=ide|sata|scsi|usb @queues!=0 @iothread!=0`,
 		"only a virtio disk can have it", "for a SCSI disk, set it on the controller"},
-	{`disk/driver,controller/driver@iothread if $no-such-iothread`, "the domain has no such I/O thread", "add <iothreads>, and count from 1"},
-	{`interface/driver@rx_queue_size,tx_queue_size if ../model/@type=virtio* $odd-queue-size`, "the size of a queue must be a power of two", "use 256, 512 or 1024"},
-	{`interface/mtu@size if @size!=0 ../@type=user|direct|mcast|server|client|udp`, "this type of interface has no MTU to set", "remove it"},
+	{`disk/driver,controller/driver@iothread if $no-such-iothread`,
+		"the domain has no such I/O thread", "add <iothreads>, and count from 1"},
+	{`interface/driver@rx_queue_size,tx_queue_size if ../model/@type=virtio* $odd-queue-size`,
+		"the size of a queue must be a power of two", "use 256, 512 or 1024"},
+	{`interface/mtu@size if @size!=0 ../@type=user|direct|mcast|server|client|udp`,
+		"this type of interface has no MTU to set", "remove it"},
 	{`filesystem/driver@type=virtiofs if !/memoryBacking/access/@mode=shared !/memoryBacking/hugepages !/memoryBacking/source !/cpu/numa/cell/@memAccess=shared`,
 		"virtiofs needs shared memory", "add <memoryBacking><source type='memfd'/><access mode='shared'/></memoryBacking>"},
 	{`channel,redirdev,smartcard@type=spicevmc if !/devices/graphics/@type=spice
@@ -79,7 +86,8 @@ func MeantNICModel(n *syntax.Node, attr, value string) string {
 	return ""
 }
 
-// Faults holds reasons for which libvirt does not take a domain as it is written, each with the first element that has it.
+// Faults holds reasons for which libvirt does not take a domain as it is written, each with
+// the first element that has it.
 type Faults map[*Discard]*syntax.Node
 
 var (

@@ -220,7 +220,8 @@ func FillsIn(partial, full *syntax.Node) bool {
 	if kind == "" || kind == "pci" || kind != full.Get("type") {
 		return false
 	}
-	open := map[string]bool{"port": partial.Get("port") == "", "reg": partial.Get("reg") == "", "base": partial.Get("base") == ""}
+	open := map[string]bool{"port": partial.Get("port") == "",
+		"reg": partial.Get("reg") == "", "base": partial.Get("base") == ""}
 	open["bus"] = open["port"] && kind == "virtio-serial"
 	for _, address := range [...]*syntax.Node{partial, full} {
 		for name := range address.Props() {

@@ -60,7 +60,8 @@ func (e *element) admits(p *place) bool {
 		return false
 	}
 	for _, other := range p.rivals {
-		clash := slices.Contains(p.Rivals, other.Name) || slices.Contains(other.Rivals, p.Name) || slices.Contains(p.Rivals, other.Name+"="+e.values[other.Name])
+		clash := slices.Contains(p.Rivals, other.Name) || slices.Contains(other.Rivals, p.Name) ||
+			slices.Contains(p.Rivals, other.Name+"="+e.values[other.Name])
 		if clash && (other == e.aimed || e.has(other)) {
 			return false
 		}
@@ -79,11 +80,14 @@ func (e *element) choices(p *place) (values []string) {
 		return []string{p.sample}
 	}
 	limited := func(value string) bool {
-		return slices.ContainsFunc(p.Limits, func(l vocabulary.Limit) bool { return slices.Contains(l.Values, value) && !e.holds(l.Condition, 0) })
+		return slices.ContainsFunc(p.Limits, func(l vocabulary.Limit) bool {
+			return slices.Contains(l.Values, value) && !e.holds(l.Condition, 0)
+		})
 	}
 	for _, v := range p.Values {
 		ruledOut := slices.ContainsFunc(p.rivals, func(other *place) bool {
-			return slices.Contains(other.Rivals, p.Name+"="+v.Text) && (other == e.aimed || other.Required && e.allows(other, other) || e.has(other))
+			return slices.Contains(other.Rivals, p.Name+"="+v.Text) &&
+				(other == e.aimed || other.Required && e.allows(other, other) || e.has(other))
 		})
 		if v.Text != "" && !limited(v.Text) && !ruledOut {
 			values = append(values, v.Text)

@@ -25,7 +25,8 @@ type machine struct {
 	express    bool
 }
 
-var machines = []machine{{"x86_64", "q35", true}, {"aarch64", "virt", true}, {"x86_64", "pc", false}, {"s390x", "s390-ccw-virtio", false}, {"x86_64", "q35", true}}
+var machines = []machine{{"x86_64", "q35", true}, {"aarch64", "virt", true}, {"x86_64", "pc", false},
+	{"s390x", "s390-ccw-virtio", false}, {"x86_64", "q35", true}}
 
 type generator struct {
 	entropy []byte
@@ -65,7 +66,8 @@ func (g *generator) once(what, place string, options ...string) {
 
 // text returns what users put in values, and escapers get wrong.
 func (g *generator) text() string {
-	return g.pick("worker", "a,b", "x=1 y=2", `say "hi"`, "it's", "a&b<c>", "Zoë", "ノード", " padded ", ",,", "😀", "]]>")
+	return g.pick("worker", "a,b", "x=1 y=2", `say "hi"`, "it's",
+		"a&b<c>", "Zoë", "ノード", " padded ", ",,", "😀", "]]>")
 }
 
 var escape = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "'", "&apos;", "\n", "&#10;").Replace
@@ -86,11 +88,13 @@ func (g *generator) assemble() string {
 	if g.machine.arch == "x86_64" {
 		acpi = "<acpi/>"
 	}
-	head := "<name>node</name>" + all("head") + wrap("metadata", all("metadata")) + all("memory") + wrap("sysinfo type='fwcfg'", all("fwcfg")) +
+	head := "<name>node</name>" + all("head") + wrap("metadata", all("metadata")) +
+		all("memory") + wrap("sysinfo type='fwcfg'", all("fwcfg")) +
 		fmt.Sprintf("<os><type arch='%s' machine='%s'>hvm</type>%s</os>", g.machine.arch, g.machine.name, all("os")) +
 		wrap("features", acpi) + all("settings")
 	devices := wrap("devices", all("devices"))
-	qemu := wrap("qemu:commandline", all("args")+all("env")) + wrap("qemu:capabilities", all("add")+all("del")) + wrap("qemu:override", all("override")) + all("deprecation")
+	qemu := wrap("qemu:commandline", all("args")+all("env")) + wrap("qemu:capabilities", all("add")+all("del")) +
+		wrap("qemu:override", all("override")) + all("deprecation")
 	if g.used["early"] > 0 {
 		devices, qemu = qemu, devices
 	}

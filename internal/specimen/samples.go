@@ -41,7 +41,8 @@ var samplesByType = table(map[string]string{
 	"[store] sample.vmdk":                  "vmwarePath",
 })
 
-// samplesByPlace gives values by the ends of paths: for what makes the domain an ordinary one, and for strings that have a pattern.
+// samplesByPlace gives values by the ends of paths: for what makes the domain an ordinary
+// one, and for strings that have a pattern.
 var samplesByPlace = table(map[string]string{
 	"hvm":                  "os/type/.",
 	"x86_64":               "os/type/@arch",

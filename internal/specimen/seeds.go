@@ -6,7 +6,8 @@ import (
 	"github.com/domkeep/domkeep/internal/schema"
 )
 
-// EntropySeeds returns inputs for Realistic that cover every step with every machine, then mixes of steps and spellings.
+// EntropySeeds returns inputs for Realistic that cover every step with every machine, then
+// mixes of steps and spellings.
 func EntropySeeds() [][]byte {
 	seeds := [][]byte{{}}
 	for step := range steps {

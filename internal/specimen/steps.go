@@ -40,7 +40,8 @@ func (g *generator) ignition() {
 	case form == 2:
 		g.args("--fw_cfg", e.Name+",file=/srv/a,,b/node.ign")
 	default:
-		e.File, e.Data = "", `{"ignition":{"version":"3.4.0"},`+g.pick("", "\n")+`"passwd":{"users":[{"name":"core","gecos":`+strconv.Quote(g.text())+`}]}}`
+		e.File, e.Data = "", `{"ignition":{"version":"3.4.0"},`+g.pick("",
+			"\n")+`"passwd":{"users":[{"name":"core","gecos":`+strconv.Quote(g.text())+`}]}}`
 		g.args("-fw_cfg", e.Option())
 	}
 }
@@ -117,7 +118,8 @@ func (g *generator) metadata() {
 	applications := []string{
 		"<kubevirt xmlns='http://kubevirt.io'><uid>0b7e5c1a</uid><graceperiod><deletionGracePeriodSeconds>30</deletionGracePeriodSeconds></graceperiod></kubevirt>",
 		"<libosinfo:libosinfo xmlns:libosinfo='http://libosinfo.org/xmlns/libvirt/domain/1.0'><libosinfo:os id='http://fedoraproject.org/coreos/stable'/></libosinfo:libosinfo>",
-		"<fleet:owner xmlns:fleet='urn:example:fleet' fleet:rev='7' team='" + escape(g.text()) + "'><fleet:tag>a</fleet:tag><fleet:tag>b</fleet:tag></fleet:owner>",
+		"<fleet:owner xmlns:fleet='urn:example:fleet' fleet:rev='7' team='" + escape(g.text()) +
+			"'><fleet:tag>a</fleet:tag><fleet:tag>b</fleet:tag></fleet:owner>",
 		"<note xmlns='urn:example:notes'>" + escape(g.text()) + " <b>and</b> more</note>",
 	}
 	if i := g.below(len(applications)); g.first(fmt.Sprint("application", i)) {
@@ -205,7 +207,8 @@ func (g *generator) disk() {
 
 func (g *generator) nic() {
 	n := g.next("nic")
-	open := g.pick("<interface type='network'><source network='default'/>", "<interface type='bridge'><source bridge='br0'/><mtu size='9000'/>", "<interface type='user'>")
+	open := g.pick("<interface type='network'><source network='default'/>",
+		"<interface type='bridge'><source bridge='br0'/><mtu size='9000'/>", "<interface type='user'>")
 	if g.below(4) < 3 {
 		open += fmt.Sprintf("<mac address='52:54:00:AB:cd:%02x'/>", n)
 	}
@@ -221,7 +224,8 @@ func (g *generator) device() {
 	case kind == 0:
 		g.add("devices", "<rng model='virtio'><backend model='random'>/dev/urandom</backend>"+g.address()+"</rng>")
 	case kind == 1:
-		g.add("devices", fmt.Sprintf("<channel type='pty'><target type='virtio' name='org.example.port%d'/></channel>", g.next("channel")))
+		g.add("devices", fmt.Sprintf("<channel type='pty'><target type='virtio' name='org.example.port%d'/></channel>",
+			g.next("channel")))
 	case kind == 2:
 		g.once("console", "devices", "<console type='pty'/>")
 	case kind == 3:
@@ -239,7 +243,8 @@ func (g *generator) device() {
 func (g *generator) setting() {
 	switch g.below(8) {
 	case 0:
-		g.once("memory", "memory", "<memory>4194304</memory>", "<memory unit='GiB'>16</memory>", "<memory unit='b'>8589934592</memory>")
+		g.once("memory", "memory", "<memory>4194304</memory>",
+			"<memory unit='GiB'>16</memory>", "<memory unit='b'>8589934592</memory>")
 	case 1:
 		g.once("uuid", "head", "<uuid>6F1C2A7E-3b58-4d09-9a41-52c7e0d8b3f6</uuid>")
 	case 2:

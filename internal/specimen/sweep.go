@@ -209,5 +209,6 @@ func (s sweeper) addChildren(e *element, p *place) {
 
 // essential reports whether libvirt needs an element that its schema leaves optional.
 func essential(p *place) bool {
-	return p.parent.parent == nil && slices.Contains([]string{"name", "memory", "os"}, p.Name) || p.Name == "type" && p.parent.Name == "os"
+	return p.parent.parent == nil && slices.Contains([]string{"name", "memory", "os"}, p.Name) ||
+		p.Name == "type" && p.parent.Name == "os"
 }

@@ -130,7 +130,8 @@ func applyLabel(text string, found encoding, d declaration) (string, encoding, e
 	case is("windows-1252", "cp1252"):
 		declared = windows1252
 	default:
-		return "", 0, errorAt(text, d.encodingStart, "unsupported encoding %s; convert the file to UTF-8 and declare that", brief(label))
+		return "", 0, errorAt(text, d.encodingStart,
+			"unsupported encoding %s; convert the file to UTF-8 and declare that", brief(label))
 	}
 	switch {
 	case !agrees:

@@ -114,7 +114,8 @@ func (p *parser) instruction(i int) (int, error) {
 func (p *parser) looseValue(n *Node, name, i int) (int, error) {
 	s, attr := p.s, p.s[name:i]
 	if i = skip(s, i, space); i >= len(s) || s[i] != '=' {
-		return 0, p.fail(i, "an attribute of <%s> has no value; write name='value', and check the quotes before this place", brief(n.Tag()))
+		return 0, p.fail(i, "an attribute of <%s> has no value; write name='value', and check the quotes before this place",
+			brief(n.Tag()))
 	}
 	open := skip(s, i+1, space)
 	if open >= len(s) || s[open] != '\'' && s[open] != '"' {
@@ -145,7 +146,8 @@ func (p *parser) looseEndTag(i int, n *Node) (int, error) {
 	case end >= len(p.s):
 		return 0, p.truncated(n)
 	case name != n.Tag():
-		return 0, p.fail(i, "</%s> does not match <%s> on line %d; close that element first", brief(name), brief(n.Tag()), p.openedOn(n))
+		return 0, p.fail(i, "</%s> does not match <%s> on line %d; close that element first",
+			brief(name), brief(n.Tag()), p.openedOn(n))
 	case p.s[end] != '>':
 		return 0, p.fail(end, "expected > to finish </%s", brief(name))
 	}
@@ -157,7 +159,8 @@ func (p *parser) openedOn(n *Node) int {
 }
 
 func (p *parser) truncated(open *Node) error {
-	return p.fail(len(p.s), "the input ends before <%s> on line %d is closed; it may be cut short", brief(open.Tag()), p.openedOn(open))
+	return p.fail(len(p.s), "the input ends before <%s> on line %d is closed; it may be cut short",
+		brief(open.Tag()), p.openedOn(open))
 }
 
 // misc skips white space, comments and processing instructions.

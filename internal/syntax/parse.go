@@ -50,7 +50,8 @@ func Parse(data []byte, outer *Scope) (Document, error) { return parse(data, out
 
 func parse(data []byte, outer *Scope, scratch *Scratch) (Document, error) {
 	if len(data) > MaxSize {
-		return Document{}, errorAt("", 0, "the input is larger than 16 MiB, and libvirt takes 4 at most; keep large payloads in files")
+		return Document{}, errorAt("", 0,
+			"the input is larger than 16 MiB, and libvirt takes 4 at most; keep large payloads in files")
 	}
 	text, enc, err := decode(string(data))
 	if err != nil {
@@ -222,7 +223,8 @@ func (p *parser) startTag(n *Node, gap, i int) (int, error) {
 		i = skip(s, name, nameByte)
 		if !spaced || i+1 >= len(s) || s[i] != '=' || class[s[name]]&nameStart == 0 || s[name] == 'x' {
 			if i = nameEnd(s, name); i == name || !spaced {
-				return 0, p.fail(name, "expected a space and an attribute, or > or />, in <%s>; check the quotes before this place", brief(n.Tag()))
+				return 0, p.fail(name, "expected a space and an attribute, or > or />, in <%s>; check the quotes before this place",
+					brief(n.Tag()))
 			}
 			n.flags |= attrFlags(s[name:i])
 		}

@@ -87,7 +87,9 @@ func (s *Search) Step() {
 		for i := range s.sweep {
 			s.sweep[i].names = slices.DeleteFunc(s.sweep[i].names, func(name string) bool { return s.taken[name] })
 		}
-		slices.SortStableFunc(s.sweep, func(a, b candidate) int { return cmp.Or(len(b.names)-len(a.names), len(b.domain)-len(a.domain)) })
+		slices.SortStableFunc(s.sweep, func(a, b candidate) int {
+			return cmp.Or(len(b.names)-len(a.names), len(b.domain)-len(a.domain))
+		})
 		domain, names, s.sweep, t.Twice = s.sweep[0].domain, s.sweep[0].names, s.sweep[1:], false
 	case len(s.seeds) > 0 && (!s.Swept() || s.Tried%2 == 0):
 		domain, s.seeds = s.seeds[0], s.seeds[1:]

@@ -78,7 +78,9 @@ func besides(root *syntax.Node, path string) []part {
 			kept[x] = true
 		}
 	}
-	return slices.DeleteFunc(parts(root), func(p part) bool { return len(kept) == 0 || kept[p[0]] || p[0].Name() == schema.Arg })
+	return slices.DeleteFunc(parts(root), func(p part) bool {
+		return len(kept) == 0 || kept[p[0]] || p[0].Name() == schema.Arg
+	})
 }
 
 // remove reports whether there was anything to remove.

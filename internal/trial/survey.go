@@ -36,7 +36,8 @@ type survey struct {
 // Survey returns what becomes of each path of libvirt's vocabulary that does not always come through as it
 // was, and which paths do at times. It leaves out what is inside an element that is dropped or rejected.
 func (t Trial) Survey() (fates map[string]string, survived map[string]bool, err error) {
-	s := survey{Trial: t, fates: map[string]string{}, accepted: map[string]bool{}, survived: map[string]bool{}, doubled: map[string]bool{}}
+	s := survey{Trial: t, fates: map[string]string{}, accepted: map[string]bool{},
+		survived: map[string]bool{}, doubled: map[string]bool{}}
 	var inputs [][]byte
 	for turn := range 4 { // a path may be hidden by the variant that it came in
 		inputs = append(inputs, specimen.SweepSingly(turn)...)

@@ -120,7 +120,8 @@ func changes(before, after []byte) string {
 
 // Report words a failure with the domain that shows it, in lines that are safe for a terminal.
 func (f *Failure) Report(domain []byte) string {
-	lines := strings.Split(fmt.Sprintf("%s:\n%s\n\nthe smallest domain found that shows it:\n%s", f.Law, strings.TrimSpace(f.Detail), bytes.TrimSpace(domain)), "\n")
+	lines := strings.Split(fmt.Sprintf("%s:\n%s\n\nthe smallest domain found that shows it:\n%s",
+		f.Law, strings.TrimSpace(f.Detail), bytes.TrimSpace(domain)), "\n")
 	for i, line := range lines {
 		lines[i] = syntax.Printable(strings.ReplaceAll(strings.TrimSuffix(line, "\r"), "\t", "    "))
 	}

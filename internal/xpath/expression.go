@@ -14,7 +14,9 @@ type Variables map[string]string
 
 var (
 	literal      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`'[^']*'|"[^"]*"`) })
-	substitution = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`'[^']*'|"[^"]*"|[\w.-]+:\*|\$[\pL_][\pL\pN_.-]*`) })
+	substitution = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`'[^']*'|"[^"]*"|[\w.-]+:\*|\$[\pL_][\pL\pN_.-]*`)
+	})
 )
 
 // expand rewrites what the engine lacks: variables, which become literals, and qemu:*, which it never matches.
@@ -23,7 +25,8 @@ func expand(expression string, bound map[string]string, variables Variables) (ex
 		if name, isVariable := strings.CutPrefix(token, "$"); isVariable {
 			value, known := variables[name]
 			if !known {
-				err = fmt.Errorf("XPath %q has the variable %s, which has no value; give it one, or write the text in quotes", expression, token)
+				err = fmt.Errorf("XPath %q has the variable %s, which has no value; give it one, or write the text in quotes",
+					expression, token)
 			}
 			return locate.Literal(value)
 		}
@@ -35,7 +38,8 @@ func expand(expression string, bound map[string]string, variables Variables) (ex
 	return expanded, err
 }
 
-// unsupported returns an error if the expression has one of the forms in which the engine and xmllint were found to differ.
+// unsupported returns an error if the expression has one of the forms in which the engine
+// and xmllint were found to differ.
 func unsupported(expression string) error {
 	bare := strings.Join(strings.Fields(literal().ReplaceAllString(expression, "''")), "")
 	var what, remedy string
@@ -57,10 +61,14 @@ func unsupported(expression string) error {
 }
 
 var (
-	predicateOnDescendants = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`descendant(-or-self)?::[\w:*().-]+\[.*\](//|\[)`) })
-	idFunction             = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[^\w-])id\(`) })
-	backwardAxis           = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(ancestor|preceding|parent)[a-z-]*::|\.\.`) })
-	endsInAttribute        = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(@|attribute::)[\w:*.-]+/+$`) })
+	predicateOnDescendants = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`descendant(-or-self)?::[\w:*().-]+\[.*\](//|\[)`)
+	})
+	idFunction   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[^\w-])id\(`) })
+	backwardAxis = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(ancestor|preceding|parent)[a-z-]*::|\.\.`)
+	})
+	endsInAttribute = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(@|attribute::)[\w:*.-]+/+$`) })
 )
 
 func wideAxisFromInside(bare string) bool {

@@ -100,7 +100,8 @@ type navigator struct {
 	steps *int // taken by all its copies
 }
 
-// step ends an evaluation that would take many seconds. The engine counts the siblings anew for each last() and position().
+// step ends an evaluation that would take many seconds. The engine counts the siblings anew
+// for each last() and position().
 func (n *navigator) step() {
 	const limit = 100_000_000
 	if *n.steps++; *n.steps > limit {
@@ -115,7 +116,8 @@ func (n *navigator) NodeType() xpath.NodeType {
 	if n.attr >= 0 {
 		return xpath.AttributeNode
 	}
-	return [...]xpath.NodeType{Element: xpath.ElementNode, Text: xpath.TextNode, Comment: xpath.CommentNode, Document: xpath.RootNode, Instruction: instructionNode}[n.at.Kind]
+	return [...]xpath.NodeType{Element: xpath.ElementNode, Text: xpath.TextNode, Comment: xpath.CommentNode,
+		Document: xpath.RootNode, Instruction: instructionNode}[n.at.Kind]
 }
 
 func (n *navigator) name() (name syntax.Name, prefix string) {

@@ -64,7 +64,8 @@ var mayStray = sync.OnceValue(func() *regexp.Regexp {
 func checkOrder(expression string, bound map[string]string, root navigator) error {
 	for _, o := range orderedOperands(expression) {
 		if o.relative && mayStray().MatchString(literal().ReplaceAllString(o.text, "''")) || !o.relative && !o.inOrder(bound, root) {
-			return fmt.Errorf("a position among the nodes of %s, which domkeep cannot evaluate reliably; select the node by a key", strings.TrimSpace(o.text))
+			return fmt.Errorf("a position among the nodes of %s, which domkeep cannot evaluate reliably; select the node by a key",
+				strings.TrimSpace(o.text))
 		}
 	}
 	return nil

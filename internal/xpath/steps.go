@@ -64,8 +64,10 @@ func Split(text, separator string) (parts []string) {
 const namePattern = `[\pL_][\pL\pN_.-]*(?::[\pL_][\pL\pN_.-]*)?`
 
 var (
-	namedStep = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)^(@?` + namePattern + `)\s*(?:\[(.*)\])?$`) })
-	equation  = sync.OnceValue(func() *regexp.Regexp {
+	namedStep = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?s)^(@?` + namePattern + `)\s*(?:\[(.*)\])?$`)
+	})
+	equation = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?s)^\s*((?:` + namePattern + `/)*@?` + namePattern + `|\.)\s*=\s*('[^']*'|"[^"]*"|\$[\pL\pN_.-]+|\d+)\s*$`)
 	})
 )

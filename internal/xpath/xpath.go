@@ -41,7 +41,9 @@ type Match struct {
 	Index int
 }
 
-var fromDomain = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[\s(\[|,=<>+])/domain(?:$|[^\w.:-])`) })
+var fromDomain = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:^|[\s(\[|,=<>+])/domain(?:$|[^\w.:-])`)
+})
 
 // Roots returns the documents that an expression is about. In one that holds domains, /domain means each
 // of them. From inside one of those, a path that begins with the holder's name is about the holder.

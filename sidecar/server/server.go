@@ -70,7 +70,8 @@ func Serve(ctx context.Context, hook sidecar.Hook, o *Options) error {
 	}
 	s.gate = newGate(ctx, listener, s.After, cmp.Or(s.Wait, 2*time.Second))
 
-	server := grpc.NewServer(grpc.MaxRecvMsgSize(largestRequest), grpc.ForceServerCodec(rawCodec{}), grpc.UnknownServiceHandler(s.handle))
+	server := grpc.NewServer(grpc.MaxRecvMsgSize(largestRequest),
+		grpc.ForceServerCodec(rawCodec{}), grpc.UnknownServiceHandler(s.handle))
 	stopped := make(chan struct{})
 	context.AfterFunc(ctx, func() {
 		defer close(stopped)

@@ -36,7 +36,8 @@ func (s *service) handle(_ any, stream grpc.ServerStream) error {
 		err = stream.SendMsg(&reply)
 	}
 	level := map[bool]slog.Level{true: slog.LevelInfo, false: slog.LevelError}[err == nil]
-	slog.Log(stream.Context(), level, "call", "method", method, "code", status.Code(err).String(), "bytes", len(request), "took", time.Since(start).String())
+	slog.Log(stream.Context(), level, "call", "method", method, "code", status.Code(err).String(),
+		"bytes", len(request), "took", time.Since(start).String())
 	return err
 }
 
@@ -48,7 +49,8 @@ func (s *service) answer(method string, request message) (reply message, err err
 	switch method {
 	case "/kubevirt.hooks.info.Info/Info":
 		point := func(name string) []byte { return message{}.with(1, []byte(name)) }
-		return reply.with(1, []byte(s.Name)).with(3, point("OnDefineDomain")).with(3, point("Shutdown")).with(4, []byte("v1alpha3")), nil
+		return reply.with(1, []byte(s.Name)).with(3, point("OnDefineDomain")).with(3,
+			point("Shutdown")).with(4, []byte("v1alpha3")), nil
 	case "/kubevirt.hooks.v1alpha3.Callbacks/OnDefineDomain":
 		s.warnOfOrder(fields[2])
 		return s.run(fields[1], fields[2])
@@ -61,7 +63,8 @@ func (s *service) answer(method string, request message) (reply message, err err
 		}
 		return s.run(fields[2], fields[3])
 	}
-	return nil, status.Errorf(codes.Unimplemented, "there is no method %.120q; this is a v1alpha3 hook, and a Plugin's sidecar", method)
+	return nil, status.Errorf(codes.Unimplemented,
+		"there is no method %.120q; this is a v1alpha3 hook, and a Plugin's sidecar", method)
 }
 
 func (s *service) run(domain, vmi []byte) (reply message, err error) {

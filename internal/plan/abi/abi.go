@@ -37,7 +37,8 @@ func Add(findings []compare.Finding, before, after *syntax.Node, strict bool) []
 		gone[f.Subject()] = gone[f.Subject()] || f.Kind == compare.Removed && f.Topic == compare.Element
 	}
 	for i := range olds {
-		findings = append(findings, slices.DeleteFunc(between(olds[i], news[i]), func(f compare.Finding) bool { return gone[f.Origins[f.Subject()]] })...)
+		findings = append(findings, slices.DeleteFunc(between(olds[i], news[i]),
+			func(f compare.Finding) bool { return gone[f.Origins[f.Subject()]] })...)
 	}
 	return findings
 }
@@ -52,7 +53,8 @@ func between(before, after *syntax.Node) []compare.Finding {
 	}
 	result := compare.All(old, now)
 	findings := slices.DeleteFunc(result.Findings, func(f compare.Finding) bool {
-		return f.Topic == compare.Order && schema.ComparedInOrder(f.Moved) || f.Loss != compare.LossNone && f.Loss != compare.LossAddress || forHost(f)
+		return f.Topic == compare.Order && schema.ComparedInOrder(f.Moved) ||
+			f.Loss != compare.LossNone && f.Loss != compare.LossAddress || forHost(f)
 	})
 	findings = slices.Concat(findings, reordered(old, result.Partner), emptySysinfo(old, now, result.Partner))
 	for i := range findings {
@@ -123,7 +125,8 @@ func reordered(view *syntax.Node, partner map[*syntax.Node]*syntax.Node) (findin
 		}
 		for n := range parent.Children() {
 			if list := lists[n.Name()]; list != nil && list[0] == n {
-				findings = append(findings, outOfOrder(list, func(n *syntax.Node) (*syntax.Node, int) { return partner[n], place[partner[n]] })...)
+				findings = append(findings,
+					outOfOrder(list, func(n *syntax.Node) (*syntax.Node, int) { return partner[n], place[partner[n]] })...)
 			}
 		}
 	}
@@ -139,7 +142,8 @@ func outOfOrder(list []*syntax.Node, partnerOf func(*syntax.Node) (_ *syntax.Nod
 	if moved < 0 {
 		return nil
 	}
-	return []compare.Finding{{Kind: compare.Reordered, Loss: compare.LossNone, Topic: compare.Order, Before: list, After: partners, Moved: list[moved]}}
+	return []compare.Finding{{Kind: compare.Reordered, Loss: compare.LossNone,
+		Topic: compare.Order, Before: list, After: partners, Moved: list[moved]}}
 }
 
 // emptySysinfo reports a list of fw_cfg entries that has none, and has come or gone. libvirt counts the lists.

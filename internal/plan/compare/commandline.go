@@ -171,7 +171,8 @@ func (c *comparer) effects(partner map[*syntax.Node]*syntax.Node) {
 		}
 		if void.Why != "" {
 			loss := map[bool]string{false: LossQEMU, true: LossFwCfg}[old.Entry != nil]
-			c.report(Finding{Kind: Modified, Loss: loss, Topic: Effect, Before: old.Nodes, After: now.Nodes, OldEntry: old.Entry, Void: void})
+			c.report(Finding{Kind: Modified, Loss: loss, Topic: Effect, Before: old.Nodes,
+				After: now.Nodes, OldEntry: old.Entry, Void: void})
 		}
 	}
 }

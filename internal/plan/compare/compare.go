@@ -98,7 +98,8 @@ func KindOrder(before, after *syntax.Node, name string, was, is []string) Findin
 	list := func(kinds []string) *match.Value {
 		return &match.Value{Attr: syntax.Attr{Name: syntax.Plain(name), Value: strings.Join(kinds, ", ")}}
 	}
-	return Finding{Kind: Reordered, Loss: LossNone, Topic: Kinds, Before: one(cmp.Or(before.Find(schema.Devices), before)), After: one(after), Old: list(was), New: list(is)}
+	return Finding{Kind: Reordered, Loss: LossNone, Topic: Kinds, Before: one(cmp.Or(before.Find(schema.Devices), before)),
+		After: one(after), Old: list(was), New: list(is)}
 }
 
 // Result is the outcome of Domains.
@@ -161,7 +162,8 @@ func (c *comparer) addresses() {
 	text := func(s string) *match.Value { return &match.Value{Attr: syntax.Attr{Value: s}} }
 	for _, pair := range c.devices {
 		if from, to := moves.Of(pair[0], pair[1]); from != to {
-			moved[pair[0]] = Finding{Kind: Modified, Loss: LossAddress, Topic: Address, Before: one(pair[0]), After: one(pair[1]), Old: text(from), New: text(to)}
+			moved[pair[0]] = Finding{Kind: Modified, Loss: LossAddress, Topic: Address,
+				Before: one(pair[0]), After: one(pair[1]), Old: text(from), New: text(to)}
 		}
 	}
 	told := map[*syntax.Node]bool{}
@@ -170,7 +172,9 @@ func (c *comparer) addresses() {
 		told[device.Find(schema.Address)], told[moved[device].After[0].Find(schema.Address)] = true, true
 	}
 	delete(told, nil)
-	c.Findings = slices.DeleteFunc(c.Findings, func(f Finding) bool { return f.Loss == LossNone && (told[f.Subject()] || told[f.Subject().Parent()]) })
+	c.Findings = slices.DeleteFunc(c.Findings, func(f Finding) bool {
+		return f.Loss == LossNone && (told[f.Subject()] || told[f.Subject().Parent()])
+	})
 }
 
 // Subject returns the element that the finding is about: in after if it was added, else in before.

@@ -31,7 +31,8 @@ func (c *comparer) lostDeclarations(before, after *match.Item, o owner) map[synt
 			continue
 		}
 		names[old.Name], names[now.Name] = true, true
-		c.report(Finding{Kind: Removed, Loss: o.of(old.Name).loss(Removed), Topic: Declaration, Before: one(old.Node), After: one(now.Node)})
+		c.report(Finding{Kind: Removed, Loss: o.of(old.Name).loss(Removed),
+			Topic: Declaration, Before: one(old.Node), After: one(now.Node)})
 	}
 	return names
 }
@@ -90,7 +91,8 @@ func (c *comparer) displaced(before, after *match.Item) {
 		if g.Name.Space == "" || was[g.Name.Space] != g.Name || news == nil {
 			continue
 		}
-		behindNamesake := !match.Equal(g.Items[0], news[0]) && slices.ContainsFunc(news, func(item *match.Item) bool { return match.Equal(g.Items[0], item) })
+		behindNamesake := !match.Equal(g.Items[0], news[0]) &&
+			slices.ContainsFunc(news, func(item *match.Item) bool { return match.Equal(g.Items[0], item) })
 		if is[g.Name.Space] != g.Name || behindNamesake {
 			c.report(Finding{Kind: Removed, Loss: LossNamespace, Topic: Displaced, Before: one(g.Items[0].Node)})
 		}

@@ -56,7 +56,9 @@ func (p *planner) commandLine(live, desired, previous *syntax.Node) {
 // heeded returns the options that are neither ignored nor about to go.
 func (p *planner) heeded(options []qemu.Option) []qemu.Option {
 	return slices.DeleteFunc(slices.Clone(options), func(o qemu.Option) bool {
-		return slices.ContainsFunc(o.Nodes, func(n *syntax.Node) bool { return p.gone[n] || p.ignored.Has(n, syntax.Plain("value")) })
+		return slices.ContainsFunc(o.Nodes, func(n *syntax.Node) bool {
+			return p.gone[n] || p.ignored.Has(n, syntax.Plain("value"))
+		})
 	})
 }
 

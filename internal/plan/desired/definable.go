@@ -42,7 +42,9 @@ func (p *planner) makeDefinable(live *syntax.Node, job Job, before baseline) err
 	if len(refusals) == 0 {
 		return nil
 	}
-	first := slices.MinFunc(slices.Collect(maps.Keys(refusals)), func(a, b *schema.Discard) int { return cmp.Compare(a.Why, b.Why) })
+	first := slices.MinFunc(slices.Collect(maps.Keys(refusals)), func(a, b *schema.Discard) int {
+		return cmp.Compare(a.Why, b.Why)
+	})
 	return fmt.Errorf("%s: libvirt would refuse the result, since the live domain has settings that the desired one does not know of: %s; "+
 		"declare those too, or remove them with the previous domain or by pruning", locate.Path(refusals[first]), first.Why)
 }

@@ -60,7 +60,8 @@ func (s Scope) Run(damaged, original *syntax.Node) error {
 	r := run{Scope: s, damaged: damaged, original: original, withheld: map[*syntax.Node]bool{}}
 	result := compare.All(original, damaged)
 	for _, topics := range [][]compare.Topic{
-		{compare.Declaration}, {compare.Element, compare.Value, compare.Option, compare.Entry, compare.Address}, {compare.Order}, {compare.Effect},
+		{compare.Declaration}, {compare.Element, compare.Value, compare.Option,
+			compare.Entry, compare.Address}, {compare.Order}, {compare.Effect},
 	} {
 		for changed, try := true, 0; changed && try < tries; try++ {
 			var err error

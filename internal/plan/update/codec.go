@@ -200,7 +200,8 @@ func viewScope(root *syntax.Node) *syntax.Scope {
 func parseView(data []byte, scope *syntax.Scope) (*syntax.Node, error) {
 	tree, err := syntax.Parse(data, scope)
 	if err != nil {
-		return nil, fmt.Errorf("domainxml: %w: the struct encodes to malformed XML, perhaps from a raw XML field: %w", ErrNotApplied, err)
+		return nil, fmt.Errorf("domainxml: %w: the struct encodes to malformed XML, perhaps from a raw XML field: %w",
+			ErrNotApplied, err)
 	}
 	return tree.Root, nil
 }

@@ -95,7 +95,8 @@ func (c Codec[T]) changesReadBack(root, edited *syntax.Node, changed map[section
 
 var separable sync.Map // by reflect.Type
 
-// Separable reports whether encoding/xml reads and writes the sections of a domain in this struct apart from one another.
+// Separable reports whether encoding/xml reads and writes the sections of a domain in this
+// struct apart from one another.
 func Separable(t reflect.Type) bool {
 	verdict, known := separable.Load(t)
 	if !known {
@@ -108,7 +109,8 @@ var ownCoding = []reflect.Type{
 	reflect.TypeFor[xml.Marshaler](), reflect.TypeFor[xml.Unmarshaler](), reflect.TypeFor[encoding.TextMarshaler](), reflect.TypeFor[encoding.TextUnmarshaler](),
 }
 
-// isPlain reports whether t is a struct that has no coding of its own, and only fields for attributes and named elements.
+// isPlain reports whether t is a struct that has no coding of its own, and only fields for
+// attributes and named elements.
 func isPlain(t reflect.Type, isRoot bool) bool {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()

@@ -75,7 +75,8 @@ func (g *group) doubtTwins(olds []int) {
 	order := slices.DeleteFunc(slices.Clone(g.Old), func(i int) bool { return i == match.None })
 	rank := 0
 	for i, j := range g.New {
-		editedInPlace := j == match.None && len(g.Old) == len(g.New) && g.Old[i] == match.None && !match.Unrelated(g.Before[i], g.After[i])
+		editedInPlace := j == match.None && len(g.Old) == len(g.New) &&
+			g.Old[i] == match.None && !match.Unrelated(g.Before[i], g.After[i])
 		if stayed := j != match.None && order[rank] == i; differ[g.Before[i].Digest()] && !stayed && !editedInPlace {
 			g.Confidence[i] = match.Tied
 		}
@@ -130,7 +131,8 @@ func (g *group) checkGuesses() error {
 	}
 	n, reading := g.doc[culprit].Node, "either this or one that the struct shows alike was removed or moved"
 	if j := g.New[culprit]; j != match.None {
-		reading = fmt.Sprintf("either this has become %s, number %d in the struct, or that is another element", locate.Label(g.After[j].Node), j+1)
+		reading = fmt.Sprintf("either this has become %s, number %d in the struct, or that is another element",
+			locate.Label(g.After[j].Node), j+1)
 	} else if g.Confidence[culprit] == match.Guessed {
 		reading = "either this was removed, or it has become one of the others"
 	}

@@ -77,7 +77,8 @@ func relate(before, after *Shape) {
 	if before != nil {
 		after.memory.earlier = before.memory
 	}
-	after.changed = before == nil || !slices.Equal(before.memory.addresses[before.from:before.to], after.memory.addresses[after.from:after.to])
+	after.changed = before == nil ||
+		!slices.Equal(before.memory.addresses[before.from:before.to], after.memory.addresses[after.from:after.to])
 	for k := 0; k < len(after.children) && after.changed; k++ {
 		var old *Shape
 		if before != nil {

@@ -99,7 +99,9 @@ func (t *target) element(base, edited side) error {
 }
 
 func sameOrder(a, b *syntax.Node) bool {
-	return slices.EqualFunc(slices.Collect(a.Children()), slices.Collect(b.Children()), func(x, y *syntax.Node) bool { return x.Name() == y.Name() })
+	return slices.EqualFunc(slices.Collect(a.Children()), slices.Collect(b.Children()), func(x, y *syntax.Node) bool {
+		return x.Name() == y.Name()
+	})
 }
 
 // values plans the attributes, and returns the new text if that changed.
@@ -147,7 +149,8 @@ func (t *target) text(text string, base, edited *match.Item) (replaced bool, err
 	case syntax.Blank(text) && !t.node.HasText():
 		return false, nil
 	case found.node != nil || edited == nil || t.parent == nil:
-		return false, ambiguous(t.node, "its text stands among child elements, so the place of the new text is unknown; edit it through Element")
+		return false, ambiguous(t.node,
+			"its text stands among child elements, so the place of the new text is unknown; edit it through Element")
 	}
 	t.node = t.plan.Replace(t.ensure(), edited.Node)
 	return true, nil

@@ -78,7 +78,8 @@ func (g *grammar) addRivals(content *vocabulary.Content, variants []occurrence) 
 				}
 			case !slices.Contains(vocabulary.Selectors, strings.TrimPrefix(other.Name, "@")):
 				values := slices.Compact(slices.Sorted(slices.Values(c.values[other.Name])))
-				t.Rivals = append(t.Rivals, slices.DeleteFunc(values, func(value string) bool { return c.together[[2]string{t.Name, value}] })...)
+				t.Rivals = append(t.Rivals,
+					slices.DeleteFunc(values, func(value string) bool { return c.together[[2]string{t.Name, value}] })...)
 			}
 		}
 	}

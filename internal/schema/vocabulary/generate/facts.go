@@ -245,7 +245,9 @@ func conditions(name string, all []occurrence, possible context) []vocabulary.Co
 	var when []vocabulary.Condition
 	for _, s := range slices.SortedFunc(maps.Keys(possible), func(a, b selector) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) }) {
 		values := allowed.values(s)
-		excluded := slices.DeleteFunc(slices.Clone(possible[s]), func(v string) bool { return v == anything || slices.Contains(values, v) })
+		excluded := slices.DeleteFunc(slices.Clone(possible[s]), func(v string) bool {
+			return v == anything || slices.Contains(values, v)
+		})
 		itself := s.up == 0 && name == "@"+s.attr
 		// A selector that a variant does not have selects nothing there.
 		if len(excluded) > 0 && !itself && !slices.Contains(values, anything) && !slices.Equal(values, []string{""}) {
