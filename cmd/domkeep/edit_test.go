@@ -73,10 +73,14 @@ func TestCheckABI(t *testing.T) {
 	disk := func(content string) string {
 		return Devices("<disk><target dev='sda' bus='scsi'/>" + content + "</disk>")
 	}
+	nic := func(n string) string {
+		return "<interface type='user'><mac address='52:54:00:00:00:" + n + "'/><address type='pci' bus='0' slot='1" + n[1:] + "'/></interface>"
+	}
 	const first, second = "<serial type='null'><target port='0'/></serial>", "<serial type='null'><target port='1'/></serial>"
 	for old, now := range map[string]string{
 		disk("<wwn>5000c50015ea71ac</wwn>"): disk("<wwn>5000C50015EA71AC</wwn>"), disk(""): disk("<serial> </serial>"),
-		Devices(first, second): Devices("<serial type='null'/>", second),
+		Devices(nic("01"), nic("02")): Devices(nic("02"), nic("01")),
+		Devices(first, second):        Devices("<serial type='null'/>", second),
 	} {
 		domkeep(Domain(now), "check", "--abi", write(t, t.TempDir(), "a.xml", Domain(old)), "-").is(t, 1)
 	}

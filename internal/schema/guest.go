@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -101,6 +102,7 @@ var uncompared = lazyRows(`
 	controller/model,controller/target,controller/master,controller/pcihole64,controller/serial
 	hostdev@display,ramfb,model
 	hostdev/readonly
+	devices/input if !@bus @type=mouse|keyboard
 	sound/codec,sound/driver,memory/driver
 	sound@streams
 	video/driver@name
@@ -167,20 +169,40 @@ func SpellOutForGuest(domain *syntax.Node) error {
 	if err := spellOutDevices(domain, r.machine); err != nil {
 		return err
 	}
+	return cmp.Or(r.spellOutDefaults(domain), spellOutMemory(domain))
+}
+
+// guestDefault is a line of guestDefaults.
+type guestDefault struct {
+	where       *row
+	path, value string
+}
+
+var guestDefaultsByName = sync.OnceValue(func() map[string][]guestDefault {
+	byName := map[string][]guestDefault{}
 	for _, line := range strings.Split(strings.TrimSpace(guestDefaults), "\n") {
 		fields := strings.Fields(line)
 		path, value, _ := strings.Cut(fields[1], "=")
 		where := parseRow(slices.Delete(fields, 1, 2))
-		for _, n := range slices.Collect(domain.Walk()) {
-			if !where.covers(&r.facts, elementAt(n)) || r.holds(condition{path: path}, n) {
-				continue
-			}
-			if err := setPath(n, path, value); err != nil {
-				return err
-			}
+		for _, place := range where.places {
+			name := place[len(place)-1]
+			byName[name] = append(byName[name], guestDefault{where, path, value})
 		}
 	}
-	return spellOutMemory(domain)
+	return byName
+})
+
+// spellOutDefaults goes from the top down, so that an element which is a default gets its own defaults.
+func (r *Reader) spellOutDefaults(n *syntax.Node) (err error) {
+	for _, d := range guestDefaultsByName()[tagOf(n)] {
+		if d.where.covers(&r.facts, elementAt(n)) && !r.holds(condition{path: d.path}, n) {
+			err = cmp.Or(err, setPath(n, d.path, d.value))
+		}
+	}
+	for child := range n.Children() {
+		err = cmp.Or(err, r.spellOutDefaults(child))
+	}
+	return err
 }
 
 // setPath makes the elements of a path, and gives the value to its last step if that is an attribute or the text.

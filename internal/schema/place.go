@@ -6,10 +6,11 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// ranks gives the order in which libvirt writes the children of some elements.
+// ranks gives the order in which libvirt writes the children of some elements. An element is
+// given by its name, as parent/name, or as name=type; commas join those that have one order.
 var ranks = func() map[string]map[syntax.Name]int {
 	byParent := map[string]map[syntax.Name]int{}
-	for parent, children := range map[string]string{
+	for parents, children := range map[string]string{
 		"domain": `name uuid hwuuid genid title description metadata maxMemory memory currentMemory blkiotune memtune memoryBacking
 			vcpu vcpus iothreads iothreadids defaultiothread throttlegroups cputune numatune iommufd resource sysinfo bootloader bootloader_args os idmap features cpu clock
 			on_poweroff on_reboot on_crash on_lockfailure pm perf devices seclabel keywrap launchSecurity
@@ -28,26 +29,71 @@ var ranks = func() map[string]map[syntax.Name]int {
 		"memoryBacking": "hugepages nosharepages locked source access allocation discard",
 		"disk": `driver auth source backingStore geometry blockio mirror target throttlefilters iotune readonly shareable transient
 			serial wwn vendor product encryption boot alias acpi address`,
-		"iotune": `total_bytes_sec read_bytes_sec write_bytes_sec total_iops_sec read_iops_sec write_iops_sec total_bytes_sec_max read_bytes_sec_max
-			write_bytes_sec_max total_iops_sec_max read_iops_sec_max write_iops_sec_max size_iops_sec group_name`,
+		"iotune,throttlegroup": `total_bytes_sec read_bytes_sec write_bytes_sec total_iops_sec read_iops_sec write_iops_sec total_bytes_sec_max read_bytes_sec_max
+			write_bytes_sec_max total_iops_sec_max read_iops_sec_max write_iops_sec_max size_iops_sec group_name
+			total_bytes_sec_max_length read_bytes_sec_max_length write_bytes_sec_max_length
+			total_iops_sec_max_length read_iops_sec_max_length write_iops_sec_max_length`,
 		"interface": `mac source vlan virtualport bandwidth port ip route portForward script downscript target guest model driver backend
 			filterref teaming tune link mtu coalesce boot alias rom acpi address`,
-		"controller":   "model target driver pcihole64 alias master acpi address",
-		"filesystem":   "driver binary idmap source target readonly boot alias acpi address",
-		"hostdev":      "driver source readonly shareable teaming boot alias rom acpi address",
-		"video":        "driver model alias acpi address",
-		"rng":          "rate backend driver alias acpi address",
-		"commandline":  "qemu:arg qemu:env",
-		"capabilities": "qemu:add qemu:del",
+		"controller":                      "model target driver pcihole64 alias master acpi address",
+		"filesystem":                      "driver binary idmap source target readonly boot alias acpi address",
+		"hostdev":                         "driver source readonly shareable teaming boot alias rom acpi address",
+		"video":                           "driver model alias acpi address",
+		"rng":                             "rate backend driver alias acpi address",
+		"interface=hostdev":               "mac driver source vlan virtualport bandwidth target model backend teaming link boot alias rom acpi address",
+		"serial,parallel,console,channel": "source protocol log target alias acpi address",
+		"redirdev":                        "source protocol log boot alias address",
+		"smartcard":                       "source protocol certificate database alias address",
+		"input":                           "driver source alias acpi address",
+		"graphics":                        "listen channel image jpeg zlib playback streaming mouse clipboard filetransfer gl audio",
+		"sound":                           "codec audio driver alias acpi address",
+		"audio":                           "input output",
+		"tpm,crypto":                      "backend alias acpi address",
+		"memballoon,vsock":                "stats cid alias acpi address driver",
+		"shmem":                           "model size server msi alias acpi address",
+		"lease":                           "lockspace key target",
+		"devices/memory":                  "driver uuid source target alias acpi address",
+		"memory/source":                   "nodemask pagesize path alignsize pmem",
+		"memory/target":                   "size node label readonly block requested current address",
+		"backingStore":                    "format source backingStore",
+		"source":                          "host snapshot config identity knownHosts address reconnect initiator ssl cookies readahead timeout slices seclabel auth encryption reservations dataStore",
+		"hostdev/source,interface/source": "vendor product adapter address host auth initiator",
+		"channel/source":                  "clipboard mouse",
+		"backend":                         "source protocol",
+		"driver":                          "host guest",
+		"binary":                          "cache sandbox lock thread_pool",
+		"bandwidth":                       "inbound outbound",
+		"blkiotune":                       "weight device",
+		"blkiotune/device":                "path weight read_iops_sec write_iops_sec read_bytes_sec write_bytes_sec",
+		"numatune":                        "memory memnode",
+		"cache":                           "size line",
+		"idmap":                           "uid gid",
+		"pm":                              "suspend-to-mem suspend-to-disk",
+		"commandline":                     "qemu:arg qemu:env",
+		"capabilities":                    "qemu:add qemu:del",
 	} {
-		byParent[parent] = map[syntax.Name]int{}
+		rank := map[syntax.Name]int{}
 		for i, text := range strings.Fields(children) {
 			prefix, local := syntax.SplitTag(text)
-			byParent[parent][syntax.Name{Space: WellKnown.URI(prefix), Local: local}] = i + 1
+			rank[syntax.Name{Space: WellKnown.URI(prefix), Local: local}] = i + 1
+		}
+		for _, parent := range strings.Split(parents, ",") {
+			byParent[parent] = rank
 		}
 	}
 	return byParent
 }()
+
+func ranksIn(parent *syntax.Node) map[syntax.Name]int {
+	tag := tagOf(parent)
+	if rank := ranks[parent.Parent().Tag()+"/"+tag]; rank != nil {
+		return rank
+	}
+	if rank := ranks[tag+"="+parent.Get("type")]; rank != nil {
+		return rank
+	}
+	return ranks[tag]
+}
 
 // Place returns the child of parent that a new child called name should follow,
 // or nil if it should come first: its last namesake, or else the place where
@@ -59,7 +105,7 @@ func Place(parent *syntax.Node, name syntax.Name) *syntax.Node {
 		}
 	}
 	after := parent.Last()
-	if rank := ranks[tagOf(parent)]; rank[name] > 0 {
+	if rank := ranksIn(parent); rank[name] > 0 {
 		for after != nil && rank[after.Name()] > rank[name] {
 			after = after.Prev()
 		}
