@@ -122,3 +122,11 @@ func FuzzReserveIsIdempotent(f *testing.F) {
 		Same(t, string(d.Bytes()), string(once))
 	})
 }
+
+// QEMU does not start with two ports in one chassis, and a port's chassis is its index unless it says otherwise.
+func TestANewPortAvoidsAChassisInUse(t *testing.T) {
+	d := Parse(t, strings.Replace(string(Read(t, "node.xml")), "chassis='1'", "chassis='4'", 1))
+	_, err := pcie.Reserve(d, 2)
+	Must(t, err)
+	Contains(t, d.String(), "index='4' model='pcie-root-port'>\n      <target chassis='1'/>")
+}

@@ -142,11 +142,16 @@ func Trim(a, b *Item, same func(x, y *syntax.Node)) (_, _ *Item) {
 	return a, b
 }
 
+var noChildren = new(children)
+
 func (it *Item) unfold() {
 	const manyGroups = 24
 	count := 0
 	for range it.nodes() {
 		count++
+	}
+	if it.children = noChildren; count == 0 {
+		return
 	}
 	c := &children{groups: make([]Group, 0, min(count, manyGroups))}
 	slab, pointers := make([]Item, count), make([]*Item, count)

@@ -178,9 +178,11 @@ func newLayout(root *syntax.Node, v schema.Version) *Layout {
 	return &Layout{Machine: schema.MachineOf(root, v), arch: cmp.Or(arch, "aarch64"), version: v.OrDefault()}
 }
 
+func isExpress(m schema.Machine) bool { return m == schema.Q35 || slices.Contains(virts, m) }
+
 // NeedExpress returns an error that wraps ErrNotPCIe unless the domain's machine has PCI Express.
 func NeedExpress(root *syntax.Node, v schema.Version) error {
-	if machine := schema.MachineOf(root, v); machine == schema.Q35 || slices.Contains(virts, machine) {
+	if isExpress(schema.MachineOf(root, v)) {
 		return nil
 	}
 	arch, name := schema.Platform(root)
@@ -193,10 +195,8 @@ func NeedExpress(root *syntax.Node, v schema.Version) error {
 func Predict(root *syntax.Node, v schema.Version) (*Layout, error) {
 	l := newLayout(root, v)
 	l.Plain = true
-	if l.Machine != schema.I440FX || root.Child("os").Child("type").Text() != "hvm" {
-		if err := NeedExpress(root, v); err != nil {
-			return nil, err
-		}
+	if !isExpress(l.Machine) && (l.Machine != schema.I440FX || root.Child("os").Child("type").Text() != "hvm") {
+		return nil, NeedExpress(root, v)
 	}
 	if err := l.read(root); err != nil {
 		return nil, err

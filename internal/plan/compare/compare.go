@@ -289,6 +289,9 @@ func (c *comparer) children(before, after *match.Item, o owner) {
 		o = application
 	}
 	before, after = match.Trim(before, after, c.link)
+	if c.lossesOnly && len(before.Groups()) == 0 {
+		return // all that is left was added
+	}
 	undeclared := c.lostDeclarations(before, after, o)
 	for name := range match.Names(before, after) {
 		olds, news := before.Group(name), after.Group(name)
@@ -394,9 +397,12 @@ func byContent(item *match.Item) bool {
 }
 
 func (c *comparer) added(item *match.Item, o owner) {
-	if byContent(item) {
+	switch {
+	case c.lossesOnly:
+		return
+	case byContent(item):
 		c.children(nil, item, o)
-	} else if !c.lossesOnly {
+	default:
 		c.report(Finding{Kind: Added, Loss: LossNone, After: one(item.Node)})
 	}
 }
