@@ -11,7 +11,8 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// LossError is the error with which [Check] reports losses.
+// LossError is the error with which [Check] reports losses. Under a [Policy], Lost also has the
+// other changes that fail it, for which [Change.Lost] is false.
 type LossError struct{ Lost Report }
 
 func (e *LossError) Error() string {
@@ -46,7 +47,8 @@ func (p Policy) Check(before, after []byte) error {
 		scratch := syntax.Borrow()
 		defer scratch.Release()
 		tree, err := scratch.Parse(data)
-		if roots[i] = tree.Root; err != nil || !tree.Root.Is("domain") {
+		roots[i] = tree.Root
+		if err != nil || !tree.Root.Is("domain") {
 			_, err = domainxml.Parse(data)
 			return fmt.Errorf("diff: %s: %w", [...]string{"before", "after"}[i], err)
 		}

@@ -34,7 +34,8 @@ func prefixedFields(t reflect.Type) []taggedField {
 }
 
 func reachesPrefix(t reflect.Type, seen map[reflect.Type]bool) bool {
-	if t = structOf(t); seen[t] {
+	t = structOf(t)
+	if seen[t] {
 		return false
 	}
 	seen[t] = true
@@ -82,7 +83,8 @@ func xmlFields(t reflect.Type) []taggedField {
 		if name == "" {
 			name = defaultName(field)
 		}
-		if f.path = []string{name}; !strings.Contains(name, " ") {
+		f.path = []string{name}
+		if !strings.Contains(name, " ") {
 			f.path, f.prefixed = strings.Split(name, ">"), strings.Contains(name, ":")
 		}
 		fields = append(fields, f)

@@ -13,11 +13,11 @@ func Example() {
 	ioLimits := regexp.MustCompile(`(?s)<iotune>.*?</iotune>`)
 	rewrite := func(domain []byte) ([]byte, error) { return ioLimits.ReplaceAll(domain, nil), nil }
 
-	casualties, err := fuzz.Survey(rewrite)
+	findings, err := fuzz.Survey(rewrite)
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Print(casualties)
+	fmt.Print(findings)
 	// Output: dropped  /domain/devices/disk/iotune
 }
 

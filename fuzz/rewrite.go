@@ -99,7 +99,8 @@ func newHarness(rewrite func([]byte) ([]byte, error), o *Options) (*harness, err
 	h.seeds = slices.Concat(o.Seeds, specimen.EntropySeeds(), domains)
 	var rejection error
 	for _, seed := range h.seeds {
-		if _, _, rejection = h.try(seed); rejection == nil {
+		_, _, rejection = h.try(seed)
+		if rejection == nil {
 			return h, nil
 		}
 	}
@@ -111,14 +112,16 @@ func newHarness(rewrite func([]byte) ([]byte, error), o *Options) (*harness, err
 func (h *harness) try(input []byte) (domain []byte, found *trial.Failure, rejection error) {
 	pending := [][]byte{input}
 	if !h.verbatim[string(input)] {
-		if pending[0] = Domain(input); h.strict {
+		pending[0] = Domain(input)
+		if h.strict {
 			pending = append(pending, specimen.Sampled(input))
 		}
 	}
 	accepted := false
 	for ; len(pending) > 0; pending = pending[1:] {
 		found, err := h.Judge(pending[0])
-		if accepted = accepted || err == nil; found != nil {
+		accepted = accepted || err == nil
+		if found != nil {
 			return pending[0], found, nil
 		}
 		if err != nil && h.strict && h.verbatim[string(input)] {

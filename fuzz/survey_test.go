@@ -84,15 +84,15 @@ func TestTheManualHasTheSurveys(t *testing.T) {
 		t.Skip("the manual is about the libvirtxml in go.mod")
 	}
 	for _, r := range []rewrite{throughLibvirtxml, stockLauncher} {
-		casualties, err := Survey(r)
+		findings, err := Survey(r)
 		kit.Must(t, err)
-		count := map[Casualty]int{}
-		for _, c := range casualties {
-			count[Casualty{Fate: c.Fate, Sometimes: c.Sometimes && c.Fate == Dropped}]++
+		count := map[Finding]int{}
+		for _, c := range findings {
+			count[Finding{Outcome: c.Outcome, Sometimes: c.Sometimes && c.Outcome == Dropped}]++
 		}
-		t.Log(casualties)
+		t.Log(findings)
 		kit.Contains(t, string(manual), fmt.Sprintf("| %d | %d | %d | %d |",
-			count[Casualty{Fate: Dropped}], count[Casualty{Fate: Dropped, Sometimes: true}], count[Casualty{Fate: Altered}], count[Casualty{Fate: Rejected}]))
+			count[Finding{Outcome: Dropped}], count[Finding{Outcome: Dropped, Sometimes: true}], count[Finding{Outcome: Altered}], count[Finding{Outcome: Rejected}]))
 	}
 }
 

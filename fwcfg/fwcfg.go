@@ -117,7 +117,8 @@ func sole(found []qemu.Found) (Entry, bool, error) {
 		if f.Fault != nil {
 			return Entry{}, false, errorAt(f, f.Fault)
 		}
-		if f.Name = found[0].Name; f.Entry != found[0].Entry {
+		f.Name = found[0].Name
+		if f.Entry != found[0].Entry {
 			return Entry{}, false, errorAt(f,
 				errors.New("this is given a second time, with other content; set it again to leave one"))
 		}

@@ -43,7 +43,8 @@ func (v *inventory) write(e qemu.Entry, source qemu.Source, keys []string) error
 	})
 	if kept < 0 {
 		var reused *qemu.Found
-		if kept = first(reusable); kept >= 0 {
+		kept = first(reusable)
+		if kept >= 0 {
 			reused = &v.entries[rivals[kept]]
 		}
 		if err := v.put(e, source, reused); err != nil {

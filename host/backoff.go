@@ -40,7 +40,8 @@ func (v *watched) note(r Result, now time.Time, dryRun bool) (news bool, hold ti
 		v.writes, v.total, v.hold = map[string]int{}, 0, 0
 	}
 	v.lastWrite, v.total = now, v.total+1
-	if v.writes[outcome]++; undone || v.writes[outcome] >= sameWrites || v.total >= totalWrites {
+	v.writes[outcome]++
+	if undone || v.writes[outcome] >= sameWrites || v.total >= totalWrites {
 		v.hold = min(max(2*v.hold, 2*time.Second), time.Minute)
 		v.heldUntil = now.Add(v.hold)
 		return news, v.hold

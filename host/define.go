@@ -141,7 +141,7 @@ func (c *Conn) define(ctx context.Context, d *domainxml.Document) (*vm, error) {
 
 // notKept returns what a dump lacks of the domain that was defined, beyond what libvirt is known to drop or respell.
 func (c *Conn) notKept(given, dump *domainxml.Document, showSecrets bool) diff.Report {
-	lost := reconcile.Drift(dump, given, reconcile.Options{Libvirt: c.Libvirt(), ShowSecrets: showSecrets})
+	lost := reconcile.Drift(dump, given, reconcile.Options{Libvirt: c.LibvirtVersion(), ShowSecrets: showSecrets})
 	if record := schema.RecordIn(rootOf(given)); record != nil && record.Text() != schema.RecordIn(rootOf(dump)).Text() {
 		lost = append(lost, diff.Change{Kind: diff.Removed, Loss: diff.LossNamespace,
 			Path: "/domain/metadata", Summary: "missing: sync's record"})

@@ -106,9 +106,9 @@ func (c *Conn) Close() error {
 	return err
 }
 
-// Libvirt returns the host's version as the Options of pcie, lint and reconcile take it, such
+// LibvirtVersion returns the host's version as the Options of pcie, lint and reconcile take it, such
 // as "11.3". For a version that domkeep does not know, it is the nearest that it does.
-func (c *Conn) Libvirt() string { return c.session.Load().version.String() }
+func (c *Conn) LibvirtVersion() string { return c.session.Load().version.String() }
 
 // Names returns the names of the VMs that the host has a definition for, in order.
 func (c *Conn) Names(ctx context.Context) (names []string, err error) {

@@ -55,7 +55,7 @@ func TestUpdate(t *testing.T) {
 	t.Parallel()
 	libvirt := libvirttest.StartDaemon(t)
 	conn := connect(t, libvirt.URI)
-	Same(t, strings.HasPrefix(libvirt.Version, conn.Libvirt()+"."), true)
+	Same(t, strings.HasPrefix(libvirt.Version, conn.LibvirtVersion()+"."), true)
 	libvirt.Define(t, named("a", Devices(display), Args("-no-reboot")))
 
 	r, err := conn.Update(ctx, "a", ensure("/domain/title", "new"), host.UpdateOptions{})

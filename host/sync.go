@@ -24,6 +24,7 @@ type Action string
 // The values of Action.
 const (
 	Unchanged Action = "unchanged"
+	Failed    Action = "failed"  // the Result's Err says why
 	Defined   Action = "defined" // the host did not have it
 	Updated   Action = "updated"
 	Recorded  Action = "recorded" // it was right already, and only the record of what is declared was written
@@ -32,7 +33,7 @@ const (
 // Result is the outcome for one VM.
 type Result struct {
 	Name string
-	// Action is "" if there is an error.
+	// Action is Failed if there is an error.
 	Action Action
 	// Changes are those of the definition. For [Conn.Drift] they are its drift.
 	Changes diff.Report
@@ -71,7 +72,7 @@ func (c *Conn) Sync(ctx context.Context, desired []*domainxml.Document, o SyncOp
 }
 
 // Drift reports, as [reconcile.Drift] does, what Sync would revert, and writes nothing.
-// The Action is Defined for a VM that is missing, and Updated for one with drift.
+// The Action is what Sync would do: Defined for a VM that is missing, and Updated for one with drift.
 func (c *Conn) Drift(ctx context.Context, desired []*domainxml.Document, o SyncOptions) ([]Result, error) {
 	return c.each(ctx, desired, o, c.driftOne)
 }
@@ -95,14 +96,16 @@ func (c *Conn) each(ctx context.Context, desired []*domainxml.Document, o SyncOp
 				results[i], err = do(working, d, o)
 			}
 			if err != nil {
-				results[i] = Result{Err: prefixed(err)}
+				results[i] = Result{Action: Failed, Err: prefixed(err)}
 			}
 			results[i].Name = nameOf(d)
-			if counting.Lock(); o.Progress != nil {
+			counting.Lock()
+			if o.Progress != nil {
 				done++
 				o.Progress(done, len(desired))
 			}
-			if counting.Unlock(); errors.Is(err, ErrConnection) {
+			counting.Unlock()
+			if errors.Is(err, ErrConnection) {
 				return err
 			}
 			return nil
@@ -155,7 +158,8 @@ func (c *Conn) syncOne(ctx context.Context, desired *domainxml.Document, o SyncO
 	var options reconcile.Options
 	var next *domainxml.Document
 	now, err := c.rewrite(ctx, nameOf(desired), o.ShowSecrets, func(old *vm) (_ *domainxml.Document, err error) {
-		if r = (Result{Action: Defined, Warnings: warnings}); old == nil {
+		r = (Result{Action: Defined, Warnings: warnings})
+		if old == nil {
 			next = desired.Clone()
 		} else if next, options, err = c.plan(old.definition, desired, declared, o, &r); next == nil || err != nil {
 			return nil, err
@@ -168,7 +172,8 @@ func (c *Conn) syncOne(ctx context.Context, desired *domainxml.Document, o SyncO
 	if err != nil || now == nil {
 		return r, err
 	}
-	if r.Running = now.running(); r.Running {
+	r.Running = now.running()
+	if r.Running {
 		r.Pending, err = c.pending(ctx, now, desired, cmp.Or(next, now.definition), o, options)
 	} else if r.Action == Updated && c.isSaved(ctx, now) {
 		r.Pending = r.Changes
@@ -205,8 +210,9 @@ func (c *Conn) plan(live, desired *domainxml.Document, declared string, o SyncOp
 
 // reconciling returns the options for a dump, with what its record declares as the previous domain, and that record.
 func (c *Conn) reconciling(live, desired *domainxml.Document, o SyncOptions) (options reconcile.Options, recorded string, err error) {
-	options = reconcile.Options{Prune: o.Prune, Ignore: o.Ignore, ShowSecrets: o.ShowSecrets, Libvirt: c.Libvirt()}
-	if recorded, err = record.Read(rootOf(live)); recorded == "" {
+	options = reconcile.Options{Prune: o.Prune, Ignore: o.Ignore, ShowSecrets: o.ShowSecrets, Libvirt: c.LibvirtVersion()}
+	recorded, err = record.Read(rootOf(live))
+	if recorded == "" {
 		return options, "", err
 	}
 	if options.Previous, err = domainxml.Parse([]byte(recorded)); err != nil {
@@ -225,7 +231,7 @@ func (c *Conn) driftOne(ctx context.Context, desired *domainxml.Document, o Sync
 		return Result{Action: Defined}, err
 	}
 	options, _, err := c.reconciling(v.definition, desired, o)
-	if err := cmp.Or(err, options.Check(v.definition, desired)); err != nil {
+	if err := cmp.Or(err, options.Validate(v.definition, desired)); err != nil {
 		return Result{}, err
 	}
 	r := Result{Action: Unchanged, Running: v.running(), Changes: reconcile.Drift(v.definition, desired, options)}

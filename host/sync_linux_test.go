@@ -81,13 +81,13 @@ func TestSyncDefinesAdoptsAndLeavesAlone(t *testing.T) {
 		return actions(func() ([]host.Result, error) { return conn.Sync(ctx, desired, o) })
 	}
 	Same(t, actions(func() ([]host.Result, error) { return conn.Drift(ctx, desired[:3], host.SyncOptions{}) }), "new=defined right=unchanged wrong=updated ")
-	Same(t, sync(host.SyncOptions{DryRun: true}), "new=defined right=recorded wrong=updated refused=defined ignored= = typo=defined! ")
+	Same(t, sync(host.SyncOptions{DryRun: true}), "new=defined right=recorded wrong=updated refused=defined ignored=failed =failed typo=defined! ")
 	_, err := conn.Sync(ctx, append(documents(t, named("new")), desired...), host.SyncOptions{})
 	var twice *host.DuplicateError
 	Same(t, errors.As(err, &twice) && *twice == host.DuplicateError{First: 0, Second: 1, Name: "new"}, true)
 	Same(t, defines.Load(), 0)
 
-	Same(t, sync(host.SyncOptions{}), "new=defined right=recorded wrong=updated refused= ignored= = typo=defined! ")
+	Same(t, sync(host.SyncOptions{}), "new=defined right=recorded wrong=updated refused=failed ignored=failed =failed typo=defined! ")
 	Contains(t, libvirt.Definition(t, "right"), "<title>theirs<")
 	Contains(t, libvirt.Definition(t, "wrong"), ">2</vcpu>", "hunter2")
 	Same(t, libvirt.Definition(t, "other"), other)

@@ -39,7 +39,8 @@ func (c *Conn) Update(ctx context.Context, name string, edit func(*domainxml.Doc
 		}
 		before = old.definition
 		after := before.Clone()
-		if editErr = edit(after); editErr != nil || after.String() == before.String() {
+		editErr = edit(after)
+		if editErr != nil || after.String() == before.String() {
 			return nil, editErr
 		}
 		if lost := o.Policy.Violations(before, after, reporting); len(lost) > 0 {
@@ -49,9 +50,9 @@ func (c *Conn) Update(ctx context.Context, name string, edit func(*domainxml.Doc
 	})
 	switch {
 	case editErr != nil:
-		return Result{Name: name, Err: editErr}, editErr
+		return Result{Name: name, Action: Failed, Err: editErr}, editErr
 	case err != nil:
-		return Result{Name: name, Err: prefixed(err)}, prefixed(err)
+		return Result{Name: name, Action: Failed, Err: prefixed(err)}, prefixed(err)
 	}
 	r := Result{Name: name, Action: Unchanged, Running: now.running(), Changes: reporting.Compare(before, now.definition)}
 	if now.definition.String() != before.String() {
@@ -94,7 +95,7 @@ var (
 
 // discards returns what the host's libvirt is known to drop of a domain.
 func (c *Conn) discards(d *domainxml.Document) []lint.Finding {
-	findings, _ := lint.Options{Libvirt: c.Libvirt()}.Check(d) // it knows that version
+	findings, _ := lint.Options{Libvirt: c.LibvirtVersion()}.Check(d) // it knows that version
 	return slices.DeleteFunc(findings, func(f lint.Finding) bool {
 		return !slices.Contains(ignoredBlocks, f.Rule) && !slices.Contains(droppedParts, f.Rule)
 	})

@@ -18,13 +18,13 @@ type WatchOptions struct {
 	SyncOptions
 	// Interval is the time between passes over all VMs. The default is 10 seconds.
 	Interval time.Duration
-	// Report, if it is set, gets each Result of the first pass, and then each with a change or a new error.
-	Report func(Result)
-	// Trouble, if it is set, hears of a lost connection, of a VM that is left alone
+	// OnResult, if it is set, gets each Result of the first pass, and then each with a change or a new error.
+	OnResult func(Result)
+	// OnTrouble, if it is set, hears of a lost connection, of a VM that is left alone
 	// for a while, and of a new error in the desired domains as a whole.
-	Trouble func(error)
-	// Connected, if it is set, is called when a lost connection is back.
-	Connected func()
+	OnTrouble func(error)
+	// OnReconnect, if it is set, is called when a lost connection is back.
+	OnReconnect func()
 }
 
 // Watch syncs until ctx ends or c is closed, and then returns nil. It syncs a VM as soon as libvirt says that it has
@@ -47,11 +47,11 @@ func (c *Conn) Watch(ctx context.Context, desired func() ([]*domainxml.Document,
 	}
 	w := &watcher{Conn: own, WatchOptions: o, load: desired, vms: map[string]*watched{}}
 	defer w.hangUp()
-	if w.Report == nil {
-		w.Report = func(Result) {}
+	if w.OnResult == nil {
+		w.OnResult = func(Result) {}
 	}
-	if w.Trouble == nil {
-		w.Trouble = func(error) {}
+	if w.OnTrouble == nil {
+		w.OnTrouble = func(error) {}
 	}
 	for {
 		err := w.follow(ctx)
@@ -61,9 +61,9 @@ func (c *Conn) Watch(ctx context.Context, desired func() ([]*domainxml.Document,
 		if !w.started {
 			return err
 		}
-		w.Trouble(fmt.Errorf("%w; trying to connect again", err))
-		if w.reconnect(ctx) && w.Connected != nil {
-			w.Connected()
+		w.OnTrouble(fmt.Errorf("%w; trying to connect again", err))
+		if w.reconnect(ctx) && w.OnReconnect != nil {
+			w.OnReconnect()
 		}
 	}
 }
@@ -192,14 +192,15 @@ func (w *watcher) pass(ctx context.Context, only map[string]bool) error {
 // reload keeps the desired domains that it has if it cannot get new ones.
 func (w *watcher) reload() error {
 	desired, err := w.load()
-	switch err = cmp.Or(err, prefixed(distinct(desired))); {
+	err = cmp.Or(err, prefixed(distinct(desired)))
+	switch {
 	case err == nil:
 		w.desired, w.loadErr = desired, ""
 	case !w.started:
 		return err
 	case err.Error() != w.loadErr:
 		w.loadErr = err.Error()
-		w.Trouble(err)
+		w.OnTrouble(err)
 	}
 	return nil
 }
@@ -208,10 +209,10 @@ func (w *watcher) tell(r Result) {
 	v := w.vms[r.Name]
 	news, hold := v.note(r, time.Now(), w.DryRun)
 	if news || !w.started {
-		w.Report(r)
+		w.OnResult(r)
 	}
 	if hold > 0 && !errors.Is(r.Err, errUndone) {
-		w.Trouble(fmt.Errorf("host: %s: another writer keeps changing it, so sync backs off for %s; stop that writer, or ignore its part by XPath", r.Name, hold))
+		w.OnTrouble(fmt.Errorf("host: %s: another writer keeps changing it, so sync backs off for %s; stop that writer, or ignore its part by XPath", r.Name, hold))
 	}
 }
 

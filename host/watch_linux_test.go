@@ -25,10 +25,10 @@ func watch(t testing.TB, uri string, interval time.Duration, desired func() (str
 			xml, err := desired()
 			return documents(t, xml), err
 		}, host.WatchOptions{
-			Interval:  interval,
-			Report:    func(r host.Result) { told <- fmt.Sprint(r.Action, " ", r.Changes, r.Err) },
-			Trouble:   func(err error) { told <- err.Error() },
-			Connected: func() { told <- "connected" },
+			Interval:    interval,
+			OnResult:    func(r host.Result) { told <- fmt.Sprint(r.Action, " ", r.Changes, r.Err) },
+			OnTrouble:   func(err error) { told <- err.Error() },
+			OnReconnect: func() { told <- "connected" },
 		})
 	}()
 	t.Cleanup(func() {
@@ -103,8 +103,8 @@ func TestWatchCanRunAgainAndEndsWithItsConnection(t *testing.T) {
 	Fails(t, conn.Watch(ctx, desired, host.WatchOptions{Interval: -1}), "not negative")
 	once, stop := context.WithCancel(ctx)
 	defer stop()
-	Must(t, conn.Watch(once, desired, host.WatchOptions{Report: func(host.Result) { stop() }}))
-	Must(t, conn.Watch(ctx, desired, host.WatchOptions{Report: func(host.Result) { Must(t, conn.Close()) }}))
+	Must(t, conn.Watch(once, desired, host.WatchOptions{OnResult: func(host.Result) { stop() }}))
+	Must(t, conn.Watch(ctx, desired, host.WatchOptions{OnResult: func(host.Result) { Must(t, conn.Close()) }}))
 }
 
 // BenchmarkRevert gives the time from the start of virsh define to the report of its revert, also as a ratio to that call alone.

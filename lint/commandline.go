@@ -45,7 +45,8 @@ func (in *inspector) repeats(options []qemu.Option) {
 		if _, isEntry := qemu.EntryOf(o); repeat != qemu.Fatal || isEntry {
 			continue
 		}
-		if repeated[o.Last()] = true; !seen {
+		repeated[o.Last()] = true
+		if !seen {
 			first[identity] = o
 			continue
 		}

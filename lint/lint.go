@@ -72,7 +72,7 @@ func check(d *domainxml.Document, v schema.Version) []Finding {
 		size := 0
 		for i, p := range problems {
 			if size > report.Room {
-				findings = append(findings, rest(root, problems[i:]).finding(&places))
+				findings = append(findings, countRest(root, problems[i:]).finding(&places))
 				break
 			}
 			f := p.finding(&places)
@@ -82,8 +82,8 @@ func check(d *domainxml.Document, v schema.Version) []Finding {
 	return byLine(findings)
 }
 
-// rest counts the problems that do not fit in a report. It is as severe as the worst of them.
-func rest(root *syntax.Node, problems []problem) problem {
+// countRest counts the problems that do not fit in a report. It is as severe as the worst of them.
+func countRest(root *syntax.Node, problems []problem) problem {
 	worst := slices.MinFunc(problems, func(a, b problem) int {
 		order := []Severity{Error, Warning, Hint}
 		return slices.Index(order, a.severity) - slices.Index(order, b.severity)
@@ -109,8 +109,11 @@ type problem struct {
 }
 
 func (p problem) finding(places *locate.Locator) Finding {
-	return Finding{p.rule, p.severity, places.Line(p.node) + p.node.LinesBefore(p.attr), places.Path(p.node),
-		syntax.Printable(p.message), syntax.Printable(p.remedy), p.fix != nil}
+	return Finding{
+		Rule: p.rule, Severity: p.severity, Fixable: p.fix != nil,
+		Line: places.Line(p.node) + p.node.LinesBefore(p.attr), Path: places.Path(p.node),
+		Message: syntax.Printable(p.message), Remedy: syntax.Printable(p.remedy),
+	}
 }
 
 type inspector struct {
@@ -129,23 +132,23 @@ func inspect(root *syntax.Node, v schema.Version) []problem {
 		in.report("too-large", in.root, fmt.Sprintf("the domain has %d bytes, and libvirt's RPC carries 4 MiB", size),
 			"move inline payloads into files", nil)
 	}
-	in.namespaces()
+	in.domain()
 	in.commandLine()
 	return in.problems
 }
 
 func (in *inspector) report(rule string, n *syntax.Node, message, remedy string, fix func() error) {
-	in.problems = append(in.problems, problem{rule, n, message, remedy, fix, "", rules[rule]})
+	in.problems = append(in.problems, problem{rule: rule, severity: rules[rule], node: n, message: message, remedy: remedy, fix: fix})
 }
 
 func (in *inspector) reportAttr(rule string, n *syntax.Node, attr, message, remedy string) {
-	in.problems = append(in.problems, problem{rule, n, message, remedy, nil, attr, rules[rule]})
+	in.problems = append(in.problems, problem{rule: rule, severity: rules[rule], node: n, attr: attr, message: message, remedy: remedy})
 }
 
 // reportSoftly reports, one severity lower, what may be right on another version.
 func (in *inspector) reportSoftly(rule string, n *syntax.Node, attr, message, remedy string) {
 	softer := map[Severity]Severity{Error: Warning, Warning: Hint}[rules[rule]]
-	in.problems = append(in.problems, problem{rule, n, message, remedy, nil, attr, softer})
+	in.problems = append(in.problems, problem{rule: rule, severity: softer, node: n, attr: attr, message: message, remedy: remedy})
 }
 
 // rules gives each rule's severity.

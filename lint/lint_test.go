@@ -47,7 +47,9 @@ func TestEveryRule(t *testing.T) {
 		}
 	}
 	for rule, severity := range lint.Rules {
-		Contains(t, string(manual), fmt.Sprintf("| `%s` | %s |", rule, severity))
+		if row := fmt.Sprintf("| `%s` | %s |", rule, severity); !strings.Contains(string(manual), row) {
+			t.Errorf("docs/lint.md lacks the row %s", row)
+		}
 		if !tried[rule] {
 			t.Errorf("no mistake tries the rule %s", rule)
 		}

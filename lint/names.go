@@ -12,9 +12,9 @@ import (
 
 const mayBeNewer = "if it is from a libvirt newer than domkeep knows, all is well; otherwise correct or remove it"
 
-// swamped reports whether there are more problems than anyone will read. The search for what
+// hasTooMany reports whether there are more problems than anyone will read. The search for what
 // was meant is then not worth its time.
-func (in *inspector) swamped() bool { return len(in.problems) > 1000 }
+func (in *inspector) hasTooMany() bool { return len(in.problems) > 1000 }
 
 // unknownElement reports an element that no libvirt reads in its place, with what was probably meant.
 func (in *inspector) unknownElement(rule string, n *syntax.Node) {
@@ -30,7 +30,7 @@ func (in *inspector) unknownElement(rule string, n *syntax.Node) {
 		in.report(rule, n, message, fmt.Sprintf("write it as the attribute %s of %s", name, tag(n.Parent())), nil)
 		return
 	}
-	if in.swamped() {
+	if in.hasTooMany() {
 		in.report(rule, n, message, "correct its name or its place", nil)
 		return
 	}
@@ -56,7 +56,7 @@ func (in *inspector) unknownAttr(rule string, n *syntax.Node, name string) {
 	}
 	holder := schema.RuleOf(n).Content()
 	message := fmt.Sprintf("libvirt drops the attribute %.40s of %s", name, tag(n))
-	if in.swamped() {
+	if in.hasTooMany() {
 		in.reportAttr(rule, n, name, message, "correct its name, or remove it")
 		return
 	}
@@ -126,7 +126,8 @@ func (in *inspector) enumerated(n *syntax.Node, t *vocabulary.Term, attr, value 
 
 // setting names an attribute of n, or its text if attr is "", with its value unless that is secret.
 func setting(n *syntax.Node, attr, value string) string {
-	if value = schema.Redact(n, attr, value); attr == "" {
+	value = schema.Redact(n, attr, value)
+	if attr == "" {
 		return fmt.Sprintf("the text %.40q of %s", value, tag(n))
 	}
 	return fmt.Sprintf("%.40s=%.40q of %s", attr, value, tag(n))

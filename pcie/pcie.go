@@ -27,7 +27,8 @@ var (
 	ErrFull = pci.ErrFull
 )
 
-// Options say which libvirt to predict. The package's functions use the zero value.
+// Options say which libvirt to predict. The package's functions use the zero value, but the
+// function [Ports] refuses an i440fx, which the method takes.
 type Options struct {
 	// Libvirt is a version from "9.0" to "12.8", by default "11.3". Any other is an error.
 	Libvirt string
@@ -37,7 +38,8 @@ func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()
 
 func (o Options) predict(d *domainxml.Document, needExpress bool) (layout *pci.Layout, err error) {
 	version, err := schema.ParseVersion(o.Libvirt)
-	if err = cmp.Or(schema.NeedDomain(rootOf(d)), err); err == nil && needExpress {
+	err = cmp.Or(schema.NeedDomain(rootOf(d)), err)
+	if err == nil && needExpress {
 		err = pci.NeedExpress(rootOf(d), version)
 	}
 	if err == nil {

@@ -49,7 +49,8 @@ func (l list) set(wanted []values) error {
 	limit := make([]int, len(wanted)+1)
 	limit[len(wanted)] = len(current)
 	for j := len(wanted) - 1; j >= 0; j-- {
-		if limit[j] = limit[j+1]; kept[j] {
+		limit[j] = limit[j+1]
+		if kept[j] {
 			limit[j] = partner[j]
 		}
 	}
@@ -67,7 +68,8 @@ func (l list) set(wanted []values) error {
 			last, next = l.current[next], next+1
 			err = l.write(last, entry)
 		default:
-			if last, err = l.insert(last); err == nil {
+			last, err = l.insert(last)
+			if err == nil {
 				err = l.write(last, entry)
 			}
 		}

@@ -41,9 +41,9 @@ type Options struct {
 	Ignore domainxml.Selector
 }
 
-// Check returns the error that Apply would give for the options themselves, with these domains: an unknown version,
-// a selector that fails, or a document that is no domain. Drift has no error, and does without such an option.
-func (o Options) Check(live, desired *domainxml.Document) error {
+// Validate returns the error that [Apply] would give for an unknown version, a selector that fails, or a
+// document that is no domain. [Drift] returns no error and ignores an invalid option, so call this first.
+func (o Options) Validate(live, desired *domainxml.Document) error {
 	_, err := o.job(live, desired)
 	return cmp.Or(needDomains(live, desired), err)
 }

@@ -15,10 +15,10 @@ func (a *app) loadDomains(name string) (*domainxml.Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d, about(name, needDomains(d))
+	return d, about(name, mustHoldDomains(d))
 }
 
-func needDomains(d *domainxml.Document) error {
+func mustHoldDomains(d *domainxml.Document) error {
 	if d.Domains() == nil {
 		return schema.NeedDomain(rootOf(d))
 	}
@@ -33,7 +33,7 @@ func eachDomain(d *domainxml.Document, visit func(*domainxml.Document) error) er
 			return err
 		}
 	}
-	return needDomains(d)
+	return mustHoldDomains(d)
 }
 
 // counterpart returns the domain in d that stands for the same definition as another: the

@@ -77,7 +77,7 @@ func drift(live, desired *domainxml.Document, o reconcile.Options) (report diff.
 	previous := o.Previous
 	err = eachDomain(live, func(domain *domainxml.Document) error {
 		o.Previous = counterpart(previous, domain)
-		if err := o.Check(domain, counterpart(desired, domain)); err != nil {
+		if err := o.Validate(domain, counterpart(desired, domain)); err != nil {
 			return err
 		}
 		report = append(report, reconcile.Drift(domain, counterpart(desired, domain), o)...)
@@ -104,7 +104,8 @@ func (a *app) driftOfFolders(desiredFolder, liveFolder string, flags reconcileFl
 	audits := a.auditAll(slices.Compact(names), func(au *audit) {
 		want, is, was := desired[au.file], live[au.file], previous[au.file]
 		au.name, au.file = cmp.Or(want.name, is.name, was.name), cmp.Or(want.path, is.path, was.path)
-		switch au.err = errors.Join(want.err, is.err, was.err); {
+		au.err = errors.Join(want.err, is.err, was.err)
+		switch {
 		case au.err != nil:
 			return
 		case is.domain == nil:

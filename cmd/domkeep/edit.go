@@ -28,7 +28,8 @@ func (f operationFlag) Type() string   { return "string" }
 func (f operationFlag) Set(text string) error {
 	op := operation{flag: f.name, path: text}
 	if f.name != "remove" {
-		if op.path = engine.Split(text, "=")[0]; op.path == text {
+		op.path = engine.Split(text, "=")[0]
+		if op.path == text {
 			return errors.New("it has no = outside the XPath's brackets and quotes")
 		}
 		op.value = text[len(op.path)+1:]

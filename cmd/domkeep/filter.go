@@ -60,7 +60,8 @@ type head struct {
 
 func (h *head) Write(data []byte) (int, error) {
 	kept := data[:min(len(data), h.room)]
-	if h.data, h.room = append(h.data, kept...), h.room-len(kept); h.room == 0 {
+	h.data, h.room = append(h.data, kept...), h.room-len(kept)
+	if h.room == 0 {
 		h.full()
 	}
 	return len(data), nil

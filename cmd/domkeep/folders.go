@@ -85,12 +85,14 @@ func (a *app) loadNamed(paths []string) (files []namedFile) {
 	read := map[string]bool{}
 	for _, path := range a.expandFolders(paths, skipHidden) {
 		resolved, _ := filepath.EvalSymlinks(path) // reading it reports the same
-		if resolved = cmp.Or(resolved, path); read[resolved] {
+		resolved = cmp.Or(resolved, path)
+		if read[resolved] {
 			continue
 		}
 		read[resolved] = true
 		f := namedFile{path: path}
-		if f.domain, f.err = a.loadDomains(path); f.err == nil {
+		f.domain, f.err = a.loadDomains(path)
+		if f.err == nil {
 			f.name = f.domain.Domains()[0].Root().Child("name").Text()
 		}
 		if f.err == nil && f.name == "" {

@@ -33,7 +33,8 @@ The exit status is 1 if there is none.`, `  domkeep ignition get node.xml --show
 					a.noteMasked(item.Data != e.Data || item.File != e.File)
 					return item, nil
 				}
-				if a.found(); !a.json {
+				a.found()
+				if !a.json {
 					a.stderr.text("the domain has no Ignition config that libvirt reads; domkeep lint finds one that it ignores")
 				}
 				return entryList(nil), nil
@@ -163,7 +164,8 @@ func (f *entryFlags) entry(a *app, name string) (fwcfg.Entry, error) {
 // set leaves an entry in sysinfo, where libvirt labels its file, unless it is told otherwise or cannot.
 func (f *entryFlags) set(d *domainxml.Document, e, current fwcfg.Entry, set func(*domainxml.Document, fwcfg.Entry) error) error {
 	if inPlace := e; f.source == "" && current.Source == fwcfg.Sysinfo {
-		if inPlace.Source = fwcfg.Sysinfo; set(d, inPlace) == nil {
+		inPlace.Source = fwcfg.Sysinfo
+		if set(d, inPlace) == nil {
 			return nil
 		}
 	}

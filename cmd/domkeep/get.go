@@ -54,19 +54,23 @@ func (a *app) get(d *domainxml.Document, expression string) ([]matchItem, error)
 	items, size := make([]matchItem, len(matches)), 0
 	for i, m := range matches {
 		item := &items[i]
-		if item.Value = m.Value; m.Kind == xpath.Element || m.Kind == xpath.Document {
-			if item.Value = m.Node.String(); !a.showSecrets {
+		item.Value = m.Value
+		if m.Kind == xpath.Element || m.Kind == xpath.Document {
+			item.Value = m.Node.String()
+			if !a.showSecrets {
 				masked := report.Masked(m.Node)
 				item.Value, item.Masked = masked, masked != item.Value
 			}
 			item.Value = syntax.WithLineEnds(item.Value, "\n")
 		}
 		if a.json && m.Kind != xpath.Scalar {
-			if item.Path, item.Line = places.Path(m.Node), places.Line(m.Node); m.Kind == xpath.Attribute {
+			item.Path, item.Line = places.Path(m.Node), places.Line(m.Node)
+			if m.Kind == xpath.Attribute {
 				item.Path = places.AttrPath(m.Node, m.Attr)
 			}
 		}
-		if size += len(item.Value) + len(item.Path); size > limit {
+		size += len(item.Value) + len(item.Path)
+		if size > limit {
 			return nil, errors.New("the matches come to more than 64 MiB; select less")
 		}
 	}
@@ -76,14 +80,16 @@ func (a *app) get(d *domainxml.Document, expression string) ([]matchItem, error)
 func (a *app) printMatches(items []matchItem) {
 	masked := false
 	for _, item := range items {
-		if masked = masked || item.Masked; !a.json {
+		masked = masked || item.Masked
+		if !a.json {
 			a.stdout.value(item.Value)
 		}
 	}
 	if a.json {
 		printJSON(a.stdout, items)
 	}
-	if a.noteMasked(masked); len(items) == 0 {
+	a.noteMasked(masked)
+	if len(items) == 0 {
 		a.stderr.text("nothing matches; a path starts at the root, such as /domain, or with //")
 		a.found()
 	}

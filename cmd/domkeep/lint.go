@@ -48,7 +48,7 @@ reports the rest on standard error.`,
 }
 
 func (a *app) lint(d *domainxml.Document) ([]lint.Finding, error) {
-	if err := needDomains(d); err != nil {
+	if err := mustHoldDomains(d); err != nil {
 		return nil, err
 	}
 	return lint.Options{Libvirt: string(a.libvirt)}.Check(d)

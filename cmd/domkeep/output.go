@@ -80,7 +80,8 @@ const (
 
 // line prints one line, with every control character escaped.
 func (s *stream) line(c colour, text string) {
-	if text = syntax.Printable(text); s.colour && c != plain {
+	text = syntax.Printable(text)
+	if s.colour && c != plain {
 		text = "\x1b[" + string(c) + "m" + text + "\x1b[0m"
 	}
 	s.raw([]byte(text + "\n"))
@@ -155,7 +156,8 @@ func (a *app) printReport(s *stream, report diff.Report) {
 
 // printFound prints a report whose changes are findings.
 func (a *app) printFound(report diff.Report) {
-	if a.printReport(a.stdout, report); len(report) > 0 {
+	a.printReport(a.stdout, report)
+	if len(report) > 0 {
 		a.found()
 	}
 }

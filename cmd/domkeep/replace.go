@@ -32,7 +32,8 @@ func lockFile(name string) *lockedFile {
 
 // tryLock leaves the file unlocked if the writer that it waited for has put another in its place.
 func (f *lockedFile) tryLock() (err error) {
-	switch f.info, err = os.Stat(f.path); {
+	f.info, err = os.Stat(f.path)
+	switch {
 	case err != nil:
 		return err
 	case !f.info.Mode().IsRegular():
@@ -87,7 +88,8 @@ func holdSignals() (release func()) {
 	held := make(chan os.Signal, 1)
 	signal.Notify(held, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	return func() {
-		if signal.Stop(held); len(held) == 0 {
+		signal.Stop(held)
+		if len(held) == 0 {
 			return
 		}
 		if self, err := os.FindProcess(os.Getpid()); err == nil && self.Signal(<-held) == nil {

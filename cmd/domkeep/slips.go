@@ -32,7 +32,8 @@ func (a *app) warnOfSlips(operations []operation, before, after *domainxml.Docum
 	}
 	for _, f := range lint.Check(after) {
 		key := [2]string{f.Rule, f.Message}
-		if known[key]--; known[key] < 0 && (f.Severity != lint.Hint || strings.HasPrefix(f.Rule, "unknown-")) {
+		known[key]--
+		if known[key] < 0 && (f.Severity != lint.Hint || strings.HasPrefix(f.Rule, "unknown-")) {
 			warnings = append(warnings, strings.Replace(f.String(), ": "+string(f.Severity)+": ", ": ", 1))
 		}
 	}

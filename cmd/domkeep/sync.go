@@ -107,8 +107,6 @@ type syncItem struct {
 	Error    string         `json:"error,omitempty"`
 }
 
-const failed host.Action = "failed"
-
 func syncItemOf(path string, r host.Result) syncItem {
 	item := syncItem{
 		Name: r.Name, File: path, Action: r.Action, Changed: r.Err == nil && r.Action != host.Unchanged, Running: r.Running,
@@ -116,7 +114,7 @@ func syncItemOf(path string, r host.Result) syncItem {
 			r.Pending...), Warnings: append([]lint.Finding{}, r.Warnings...),
 	}
 	if r.Err != nil {
-		item.Action, item.Error = failed, withoutPackage(r.Err)
+		item.Action, item.Error = host.Failed, withoutPackage(r.Err)
 	}
 	return item
 }
@@ -142,7 +140,8 @@ func (a *app) sync(ctx context.Context, paths []string, flags syncFlags) error {
 		items = append(items, syncItemOf(declared.usable[i].path, r))
 	}
 	for _, item := range items {
-		if counts[item.Action]++; item.Changed && flags.dryRun {
+		counts[item.Action]++
+		if item.Changed && flags.dryRun {
 			a.found()
 		}
 		if err == nil || item.Error != withoutPackage(err) { // which is told once
@@ -153,7 +152,7 @@ func (a *app) sync(ctx context.Context, paths []string, flags syncFlags) error {
 		printJSON(a.stdout, items)
 	}
 	summary := fmt.Sprintf("%s: %d defined, %d updated, %d recorded, %d unchanged, %d failed", count(len(items), "VM"),
-		counts[host.Defined], counts[host.Updated], counts[host.Recorded], counts[host.Unchanged], counts[failed])
+		counts[host.Defined], counts[host.Updated], counts[host.Recorded], counts[host.Unchanged], counts[host.Failed])
 	if flags.dryRun {
 		summary = "dry run, nothing written; " + summary
 	}
@@ -215,7 +214,8 @@ func (a *app) watch(ctx context.Context, paths []string, flags syncFlags) error 
 	}
 	a.stdout.compact = true
 	report := func(item syncItem) {
-		if a.printSyncItem(item, flags.dryRun); a.json {
+		a.printSyncItem(item, flags.dryRun)
+		if a.json {
 			printJSON(a.stdout, item)
 		}
 	}
@@ -238,9 +238,9 @@ func (a *app) watch(ctx context.Context, paths []string, flags syncFlags) error 
 	err = conn.Watch(ctx, load, host.WatchOptions{
 		SyncOptions: a.syncOptions(flags.reconcileFlags, flags.dryRun),
 		Interval:    flags.interval,
-		Report:      func(r host.Result) { report(syncItemOf(pathOf[r.Name], r)) },
-		Trouble:     func(err error) { a.trouble(declared.explain(err)) },
-		Connected:   func() { a.stderr.text("connected again") },
+		OnResult:    func(r host.Result) { report(syncItemOf(pathOf[r.Name], r)) },
+		OnTrouble:   func(err error) { a.trouble(declared.explain(err)) },
+		OnReconnect: func() { a.stderr.text("connected again") },
 	})
 	a.status = exitClean // what failed on the way has been told, and a signal is no trouble
 	return declared.explain(err)

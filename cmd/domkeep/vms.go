@@ -46,7 +46,7 @@ func (a *app) connects(root *cobra.Command) {
 		}
 		conn, err := a.host.open()
 		if err == nil {
-			a.libvirt = libvirtVersion(conn.Libvirt())
+			a.libvirt = libvirtVersion(conn.LibvirtVersion())
 		}
 		return err
 	}

@@ -29,7 +29,8 @@ func serve(args []string, defaultDir string) int {
 		flags.Usage()
 		return 2
 	}
-	if o.After = append([]string{}, strings.FieldsFunc(*after, func(r rune) bool { return r == ',' })...); o.Wait == 0 {
+	o.After = append([]string{}, strings.FieldsFunc(*after, func(r rune) bool { return r == ',' })...)
+	if o.Wait == 0 {
 		o.Wait = -1
 	}
 

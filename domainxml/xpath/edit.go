@@ -126,7 +126,8 @@ func each(d *domainxml.Document, expression string, vars Vars, edit func(engine.
 		slices.Reverse(texts)
 		counting := 0 // each is found by counting from the first
 		for _, m := range texts {
-			if counting += m.Index; counting > 2_000_000 {
+			counting += m.Index
+			if counting > 2_000_000 {
 				return fmt.Errorf("XPath %q selects thousands of texts in one element; replace that element whole", expression)
 			}
 		}

@@ -66,7 +66,8 @@ func replayAll(ephemeralDir string, o pcie.Options, libvirt func([]byte) ([]byte
 		{"one define", func(v vm) ([][]byte, error) { return virtLauncher{libvirt: libvirt}.startOnce(v, o) }, node},
 	} {
 		o := outcome{name: run.name}
-		if o.defines, err = run.start(run.vm); err == nil {
+		o.defines, err = run.start(run.vm)
+		if err == nil {
 			err = o.judge()
 		}
 		if err != nil {

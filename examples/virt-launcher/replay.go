@@ -28,7 +28,8 @@ type virtLauncher struct {
 
 // define is SetDomainSpecStrWithHooks.
 func (l virtLauncher) define(spec *launcher.Spec) (defined, dump []byte, err error) {
-	if defined, err = spec.Marshal(); err == nil && l.hook != nil {
+	defined, err = spec.Marshal()
+	if err == nil && l.hook != nil {
 		defined, err = l.hook(defined)
 	}
 	if err != nil {

@@ -41,7 +41,8 @@ func Equal[T comparable](before, after []T) []int {
 	nextEqual := make([]int, len(before))
 	for i := len(before) - 1; i >= 0; i-- {
 		t, seen := tallies[before[i]]
-		if nextEqual[i] = t.first; !seen {
+		nextEqual[i] = t.first
+		if !seen {
 			nextEqual[i] = None
 		}
 		tallies[before[i]] = tally{t.inBefore + 1, 0, i}

@@ -150,7 +150,8 @@ func (it *Item) unfold() {
 	for range it.nodes() {
 		count++
 	}
-	if it.children = noChildren; count == 0 {
+	it.children = noChildren
+	if count == 0 {
 		return
 	}
 	c := &children{groups: make([]Group, 0, min(count, manyGroups))}

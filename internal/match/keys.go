@@ -23,7 +23,8 @@ func (it *Item) keyValue(key schema.Key) string {
 	for _, field := range key.Fields {
 		holder, rule := it.Node, it.Rule
 		for _, step := range field.Path {
-			if holder = holder.Child(step); holder == nil {
+			holder = holder.Child(step)
+			if holder == nil {
 				return ""
 			}
 			rule = rule.Child(syntax.Plain(step))
@@ -64,7 +65,8 @@ func weigh(a, b *Item) evidence {
 		case ours == "":
 			e.gained++
 		case theirs[i] == "":
-			if e.dropped++; key.Weak {
+			e.dropped++
+			if key.Weak {
 				e.droppedWeak++
 			}
 		case ours != theirs[i]:

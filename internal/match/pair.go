@@ -126,7 +126,8 @@ func (p *Siblings) ByKey() {
 		case p.New[c.i] == None && rival == None && c.strong > 0:
 			p.Link(c.i, c.j, Guessed)
 		case c.strong > 0 && p.New[c.i] != c.j && !p.decided(c.i) && !p.decided(rival):
-			if p.Confidence[c.i] = Tied; rival != None {
+			p.Confidence[c.i] = Tied
+			if rival != None {
 				p.Confidence[rival] = Tied
 			}
 		}
@@ -179,7 +180,8 @@ func (p *Siblings) windows(width int, pair func(before, after []int)) {
 	before, after := p.Leftovers()
 	for len(before) > 0 && len(after) > 0 {
 		olds, news := before[:min(width, len(before))], after[:min(width, len(after))]
-		if pair(olds, news); len(news) == len(after) {
+		pair(olds, news)
+		if len(news) == len(after) {
 			before, after = before[len(olds):], slices.DeleteFunc(after, func(j int) bool { return p.Old[j] != None })
 			continue
 		}
@@ -204,7 +206,8 @@ func (p *Siblings) Nearest(accept func(before, after *Item, distance int) bool) 
 		for _, i := range olds {
 			for _, j := range news {
 				if d := Distance(p.Before[i], p.After[j]); accept(p.Before[i], p.After[j], d) {
-					if d *= 2; otherSource(p.Before[i], p.After[j]) {
+					d *= 2
+					if otherSource(p.Before[i], p.After[j]) {
 						d++ // a NIC is more its network than its model
 					}
 					pairs = append(pairs, scored{i, j, d})
@@ -239,7 +242,8 @@ func (p *Siblings) Fitting(fits func(before, after *Item) bool) {
 					if taken := p.New[i] != None; taken != displace || tried[i] || !fits(p.Before[i], p.After[j]) {
 						continue
 					}
-					if tried[i] = true; !displace || seat(p.New[i], tried) {
+					tried[i] = true
+					if !displace || seat(p.New[i], tried) {
 						p.Link(i, j, Certain)
 						return true
 					}

@@ -29,6 +29,7 @@ func (p *Plan) Apply(root *syntax.Node) error {
 		return nil
 	}
 	ops := slices.Clone(p.Ops)
+	// The kinds up to SetText keep the order in which they were planned. The others follow, kind by kind.
 	slices.SortStableFunc(ops, func(a, b Op) int { return int(max(a.Kind, SetText)) - int(max(b.Kind, SetText)) })
 	ops = joinAttrs(ops)
 	planned := len(ops)
@@ -52,8 +53,8 @@ func joinAttrs(ops []Op) []Op {
 	var unset map[syntax.Name]bool // by the last of joined; a removal outranks a later value in one operation
 	for _, op := range ops {
 		last := len(joined) - 1
-		if last < 0 || op.Kind != SetAttrs || joined[last].Kind != SetAttrs || joined[last].Node != op.Node ||
-			slices.ContainsFunc(op.Set, func(a syntax.Attr) bool { return unset[a.Name] }) {
+		continuesRun := last >= 0 && op.Kind == SetAttrs && joined[last].Kind == SetAttrs && joined[last].Node == op.Node
+		if !continuesRun || slices.ContainsFunc(op.Set, func(a syntax.Attr) bool { return unset[a.Name] }) {
 			op.Set, op.Unset, unset = slices.Clip(op.Set), slices.Clip(op.Unset), nil
 			joined = append(joined, op)
 		} else {
@@ -98,7 +99,8 @@ func (a *applier) apply(op Op) error {
 	case Reorder, ReorderOptions:
 		var order []*syntax.Node
 		for _, item := range op.Order {
-			if item = a.resolve(item); item.Attached() {
+			item = a.resolve(item)
+			if item.Attached() {
 				order = append(order, item)
 			}
 		}
@@ -106,9 +108,12 @@ func (a *applier) apply(op Op) error {
 			order = byOptions(order)
 		}
 		return syntax.Permute(order)
-	}
-	if n.Parent() != nil && (op.Kind == Remove || n.Empty() && (!n.HasAttrs() || schema.RuleOf(n).List)) {
-		n.Remove()
+	case Remove, Tidy:
+		// The attributes of a list's item only say which one it is.
+		saysNothing := n.Empty() && (!n.HasAttrs() || schema.RuleOf(n).List)
+		if n.Parent() != nil && (op.Kind == Remove || saysNothing) {
+			n.Remove()
+		}
 	}
 	return nil
 }

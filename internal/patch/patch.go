@@ -45,11 +45,11 @@ type Op struct {
 
 // Plan is a list of operations on one document. The zero value is empty, and ready to use.
 type Plan struct {
-	Ops    []Op
-	shells map[shell]*syntax.Node
+	Ops     []Op
+	ensured map[childOf]*syntax.Node // the empty elements that Ensure has planned
 }
 
-type shell struct {
+type childOf struct {
 	parent *syntax.Node
 	name   syntax.Name
 }
@@ -82,18 +82,18 @@ func (p *Plan) Replace(n, src *syntax.Node) *syntax.Node {
 
 // Ensure returns the first child of parent called name, and plans an empty one if there is none.
 func (p *Plan) Ensure(parent *syntax.Node, name syntax.Name) *syntax.Node {
-	key := shell{parent, name}
+	key := childOf{parent, name}
 	if found := parent.Find(name); found != nil {
 		return found
 	}
-	if p.shells == nil {
-		p.shells = map[shell]*syntax.Node{}
+	if p.ensured == nil {
+		p.ensured = map[childOf]*syntax.Node{}
 	}
-	if p.shells[key] == nil {
+	if p.ensured[key] == nil {
 		empty, _ := schema.Template(name) // if the name is none, Apply fails on nil
-		p.shells[key] = p.Append(parent, empty)
+		p.ensured[key] = p.Append(parent, empty)
 	}
-	return p.shells[key]
+	return p.ensured[key]
 }
 
 // SetAttrs sets some attributes of n and removes others.

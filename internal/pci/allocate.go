@@ -107,7 +107,8 @@ func (l *Layout) resetBuses(declared []*Device, count int) error {
 			return d.errorf("another PCI controller has index %d too; give each its own", d.Index)
 		}
 		bus.hotplugOff = d.Node.Child("target").Get("hotplug") == "off"
-		if bus.Controller = d; d.Model != bus.Model {
+		bus.Controller = d
+		if d.Model != bus.Model {
 			bus.Model, bus.socket = d.Model, socketOf(d.Model)
 		}
 	}

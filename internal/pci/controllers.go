@@ -113,7 +113,8 @@ func (r *reader) assignIndexes() {
 			lowest = 0
 		}
 		if _, companion := companionFunction(d); companion && d.Index == noIndex && previous != nil {
-			if companions = true; r.completes(d, previous) {
+			companions = true
+			if r.completes(d, previous) {
 				d.Index = previous.Index
 			}
 		}

@@ -66,15 +66,15 @@ func (d Drive) PathSuffix(controller *Device) string {
 		return fmt.Sprintf("-ata-%d", d.Unit+1)
 	case d.Bus == "ide":
 		return fmt.Sprintf("-ata-%d.%d", d.Channel+1, d.Unit)
-	case controller != nil && controller.SCSIModel() == "lsilogic":
+	case controller != nil && controller.scsiHardware() == "lsilogic":
 		// libvirt makes the unit this model's SCSI target.
 		return fmt.Sprintf("-scsi-0:%d:%d:0", d.Channel, d.Unit)
 	}
 	return fmt.Sprintf("-scsi-0:%d:%d:%d", d.Channel, d.Target, d.Unit)
 }
 
-// SCSIModel returns the hardware that the guest sees in a SCSI controller.
-func (d *Device) SCSIModel() string {
+// scsiHardware returns the hardware that the guest sees in a SCSI controller.
+func (d *Device) scsiHardware() string {
 	if strings.HasPrefix(d.Model, "virtio") {
 		return "virtio-scsi"
 	}

@@ -15,7 +15,7 @@ func (l *Layout) number() {
 		bus := &l.Buses[index]
 		bus.Guest = -1
 		switch {
-		case index == 0 || bus.Expander():
+		case index == 0 || bus.isExpander():
 			continue // it is a root, and behind no bridge
 		case bus.Controller == nil || !bus.Controller.Placed:
 			uncertain = true
@@ -24,7 +24,7 @@ func (l *Layout) number() {
 		}
 	}
 	slices.SortFunc(bridges, func(a, b *Device) int {
-		return (int(a.Address.Bus)-int(b.Address.Bus))*Slots*Functions + a.Address.DevFn() - b.Address.DevFn()
+		return (int(a.Address.Bus)-int(b.Address.Bus))*Slots*Functions + a.Address.devFn() - b.Address.devFn()
 	})
 	var walk func(index, number int) int
 	walk = func(index, number int) int {
@@ -44,7 +44,7 @@ func (l *Layout) number() {
 	lowest := MaxBuses
 	for _, given := range [...]bool{true, false} {
 		for index := range l.Buses {
-			if bus := &l.Buses[index]; bus.Expander() {
+			if bus := &l.Buses[index]; bus.isExpander() {
 				number, ok := schema.CNumber.Number(bus.Controller.Node.Child("target").Get("busNr"))
 				if ok != given {
 					continue

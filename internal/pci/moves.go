@@ -114,7 +114,7 @@ func (a *Moves) driveMove(old, now Drive) (from, to string) {
 	_, knowsAfter := a.after.Guest(y)
 	predicted := knewBefore && knowsAfter
 	oldController, newController := a.deviceMove(x, y, x.Node, y.Node)
-	modelChanged := old.Bus == "scsi" && x.SCSIModel() != y.SCSIModel() && (predicted || x.Model != "" && y.Model != "")
+	modelChanged := old.Bus == "scsi" && x.scsiHardware() != y.scsiHardware() && (predicted || x.Model != "" && y.Model != "")
 	if old.Bus == now.Bus && old.Channel == now.Channel && old.Target == now.Target && old.Unit == now.Unit &&
 		(predicted || old.Controller == now.Controller) && oldController == newController && !modelChanged {
 		return "", ""
@@ -122,7 +122,7 @@ func (a *Moves) driveMove(old, now Drive) (from, to string) {
 	from, to = a.before.drivePlace(old), a.after.drivePlace(now)
 	switch {
 	case modelChanged:
-		return from + " on " + x.SCSIModel(), to + " on " + y.SCSIModel()
+		return from + " on " + x.scsiHardware(), to + " on " + y.scsiHardware()
 	case from == to:
 		return from + " at " + oldController, to + " at " + newController
 	}

@@ -33,8 +33,8 @@ type Address struct{ Bus, Slot, Function uint8 }
 
 func (a Address) String() string { return fmt.Sprintf("0000:%02x:%02x.%d", a.Bus, a.Slot, a.Function) }
 
-// DevFn orders the places on one bus.
-func (a Address) DevFn() int { return int(a.Slot)*Functions + int(a.Function) }
+// devFn orders the places on one bus.
+func (a Address) devFn() int { return int(a.Slot)*Functions + int(a.Function) }
 
 // Device is anything that has, or will get, a PCI address, and any controller.
 type Device struct {
@@ -137,7 +137,7 @@ func (b *Bus) Free() bool { return b.functions[0] == 0 && b.Hotplug() }
 
 // FreeSlots counts the empty slots into which a conventional PCI device can be hot-plugged.
 func (b *Bus) FreeSlots() (free int) {
-	if b.socket.takes&legacy == 0 || b.Expander() || b.hotplugOff {
+	if b.socket.takes&legacy == 0 || b.isExpander() || b.hotplugOff {
 		return 0
 	}
 	for _, used := range b.functions[b.socket.first:] {
@@ -151,8 +151,8 @@ func (b *Bus) FreeSlots() (free int) {
 // Used returns a bit for each function of a slot that is in use.
 func (b *Bus) Used(slot int) uint8 { return b.functions[slot] }
 
-// Expander reports whether the bus is a root of its own, numbered apart from bus 0.
-func (b *Bus) Expander() bool { return strings.HasSuffix(b.Model, "-expander-bus") }
+// isExpander reports whether the bus is a root of its own, numbered apart from bus 0.
+func (b *Bus) isExpander() bool { return strings.HasSuffix(b.Model, "-expander-bus") }
 
 // Layout is a domain's PCI topology.
 type Layout struct {
@@ -243,6 +243,6 @@ func (l *Layout) Free() int {
 // Endpoints returns the devices other than PCI controllers.
 func (l *Layout) Endpoints() []*Device { return l.Devices[len(l.staged(buses)):] }
 
-// Bumped reports whether libvirt moves the device up a bus from its stated
+// bumped reports whether libvirt moves the device up a bus from its stated
 // address, as it does to make room for a first legacy bridge.
-func (d *Device) Bumped() bool { return d.given && !d.Written }
+func (d *Device) bumped() bool { return d.given && !d.Written }

@@ -59,7 +59,7 @@ func PlanPorts(layout *Layout, root *syntax.Node, free int) ([]Controller, error
 func numberingRoom(layout *Layout) int {
 	ceiling := MaxBuses
 	for i := range layout.Buses {
-		if bus := &layout.Buses[i]; bus.Expander() {
+		if bus := &layout.Buses[i]; bus.isExpander() {
 			ceiling = min(ceiling, bus.Guest)
 		}
 	}
@@ -88,7 +88,8 @@ func assignChassis(layout *Layout, controllers []Controller) {
 	var clashing []*Controller
 	for i := range controllers {
 		c := &controllers[i]
-		if c.Chassis = c.Index; c.Model == RootPort {
+		c.Chassis = c.Index
+		if c.Model == RootPort {
 			if used[c.Index] {
 				clashing = append(clashing, c)
 			}
@@ -128,7 +129,8 @@ func (l *Layout) KeepPlaces(root *syntax.Node) error {
 	bus := surveyRootBus(now, qemu.Options(root))
 	for _, d := range now.staged(buses) {
 		if d.Index > 0 && !d.Written && (d.Node == nil || was[d.Node] == nil) {
-			if floating = append(floating, d); d.Address.Bus == 0 && d.Model == RootPort {
+			floating = append(floating, d)
+			if d.Address.Bus == 0 && d.Model == RootPort {
 				bus.vacate(d.Address)
 			}
 		}

@@ -35,7 +35,8 @@ func (l *Layout) RawDevices(options []qemu.Option) (raw []RawDevice) {
 			if bus := o.Property("bus", "driver"); bus != "" && bus != rootBus {
 				continue
 			}
-			if d.Address, d.Written = rawAddress(o, json); !d.Written {
+			d.Address, d.Written = rawAddress(o, json)
+			if !d.Written {
 				for d.Address.Slot < Slots-1 && (taken&(1<<d.Address.Slot) != 0 || json && l.Buses[0].functions[d.Address.Slot] != 0) {
 					d.Address.Slot++
 				}

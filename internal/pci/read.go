@@ -100,7 +100,8 @@ func (r *reader) device(n *syntax.Node) {
 	stage, plug, virtio := r.classify(n)
 	if address := n.Child("address"); plug != noPlug || address != nil {
 		d := r.keep(Device{Node: n, stage: stage, plug: plug})
-		if r.address(d, address, virtio); d.plug != noPlug || d.Placed {
+		r.address(d, address, virtio)
+		if d.plug != noPlug || d.Placed {
 			r.Devices = append(r.Devices, d)
 		}
 	}
@@ -136,7 +137,8 @@ func (r *reader) address(d *Device, n *syntax.Node, virtio bool) {
 		}
 		if field != nil {
 			number, ok := schema.CNumber.Number(value)
-			if *field = uint8(number); !ok || number >= limit {
+			*field = uint8(number)
+			if !ok || number >= limit {
 				malformed = name
 			}
 		}

@@ -44,8 +44,8 @@ func surveyRootBus(layout *Layout, options []qemu.Option) *rootBus {
 		if d.Model == RootPort {
 			bus.ports[d.Address.Slot] |= 1 << d.Address.Function
 		}
-		if d.Type == "pci" && !layout.Buses[d.Index].Expander() {
-			bus.bridges = append(bus.bridges, bridge{devFn: d.Address.DevFn(), behind: behind[d.Index]})
+		if d.Type == "pci" && !layout.Buses[d.Index].isExpander() {
+			bus.bridges = append(bus.bridges, bridge{devFn: d.Address.devFn(), behind: behind[d.Index]})
 		}
 	}
 	bus.avoid(layout.RawDevices(options))
@@ -57,7 +57,7 @@ func (b *rootBus) avoid(raw []RawDevice) {
 	for _, d := range raw {
 		b.unsafe[d.Address.Slot] = true
 		if d.Written && schema.MatchesAny("*bridge*|*-port|ioh3420", d.Driver) {
-			b.bridges = append(b.bridges, bridge{devFn: d.Address.DevFn(), fromArgs: true})
+			b.bridges = append(b.bridges, bridge{devFn: d.Address.devFn(), fromArgs: true})
 		}
 	}
 }
@@ -65,7 +65,7 @@ func (b *rootBus) avoid(raw []RawDevice) {
 func (b *rootBus) vacate(at Address) {
 	b.used[at.Slot] &^= 1 << at.Function
 	b.ports[at.Slot] &^= 1 << at.Function
-	b.bridges = slices.DeleteFunc(b.bridges, func(br bridge) bool { return br.devFn == at.DevFn() })
+	b.bridges = slices.DeleteFunc(b.bridges, func(br bridge) bool { return br.devFn == at.devFn() })
 }
 
 // places appends where ports can go without renumbering a device, the best first.
@@ -92,11 +92,11 @@ func (b *rootBus) places(places []Address) (_ []Address, blocker string) {
 			switch at := (Address{Slot: slot, Function: function}); {
 			case used&(1<<function) != 0:
 				continue
-			case b.dmi[slot] && at.DevFn() > lastInUse.devFn:
+			case b.dmi[slot] && at.devFn() > lastInUse.devFn:
 				beside = append(beside, at)
-			case at.DevFn() > last.devFn:
+			case at.devFn() > last.devFn:
 				places = append(places, at)
-			case at.DevFn() > lastInUse.devFn:
+			case at.devFn() > lastInUse.devFn:
 				ahead = append(ahead, at)
 			case blocker != "":
 				continue

@@ -87,7 +87,8 @@ func (l *Layout) decide(c choice) string {
 		if r.machines != nil && !slices.Contains(r.machines, l.Machine) || r.arch != "" && r.arch != l.arch {
 			continue
 		}
-		if l.Versioned = l.Versioned || r.since != 0; r.since <= l.version {
+		l.Versioned = l.Versioned || r.since != 0
+		if r.since <= l.version {
 			outcome = r.outcome
 		}
 	}

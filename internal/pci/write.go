@@ -41,7 +41,7 @@ func (l *Layout) AddControllers(root *syntax.Node, controllers []Controller) err
 	err = devices.InsertLines(lines, after)
 	for _, d := range l.Devices {
 		// With the bridge written out, libvirt would no longer correct the address.
-		if d.Bumped() {
+		if d.bumped() {
 			err = errors.Join(err, d.Node.Child("address").Set("bus", string(appendHex(nil, d.Address.Bus))))
 		}
 	}
@@ -95,7 +95,8 @@ func (l *Layout) Pin(root *syntax.Node, d *Device) error {
 
 // declare returns the element of d, with its index and model.
 func (l *Layout) declare(root *syntax.Node, d *Device) (n *syntax.Node, err error) {
-	if n = d.Node; n == nil {
+	n = d.Node
+	if n == nil {
 		devices, err := schema.Ensure(root, syntax.Plain("devices"))
 		if err != nil {
 			return nil, err
@@ -108,7 +109,8 @@ func (l *Layout) declare(root *syntax.Node, d *Device) (n *syntax.Node, err erro
 	var attrs []string
 	switch {
 	case d.Type != "":
-		if attrs = []string{"type", d.Type}; n.Get("index") == "" {
+		attrs = []string{"type", d.Type}
+		if n.Get("index") == "" {
 			attrs = append(attrs, "index", strconv.Itoa(d.Index))
 		}
 		if d.Model != "" {

@@ -78,7 +78,8 @@ func Effects(root *syntax.Node) *Effect {
 	}
 	needy, underQEMU := false, schema.UnderQEMU(root)
 	for _, c := range e.Items {
-		if needy = needy || c.Needs != nil; !underQEMU {
+		needy = needy || c.Needs != nil
+		if !underQEMU {
 			c.Void = Void{Why: "the domain is not one of QEMU's"}
 		}
 	}
@@ -147,7 +148,8 @@ func (e *Effect) entries(root *syntax.Node, options []Option) {
 	all := Entries(root, options)
 	count, configs := map[string]int{}, map[string]bool{}
 	for _, f := range all {
-		if count[f.Name]++; f.IsIgnition() && f.Source != Disk {
+		count[f.Name]++
+		if f.IsIgnition() && f.Source != Disk {
 			configs[f.Payload()] = true
 		}
 	}
@@ -155,7 +157,8 @@ func (e *Effect) entries(root *syntax.Node, options []Option) {
 	for i := range all {
 		f := &all[i]
 		c := e.add("entry "+f.Name+"\x00"+f.Payload(), f.Nodes...)
-		switch c.Entry = f; {
+		c.Entry = f
+		switch {
 		case f.Source == Disk:
 			continue
 		case f.Fault != nil || f.Mangled() != nil:
@@ -184,7 +187,8 @@ func (e *Effect) lastWins(nodes []*syntax.Node, kind string) (added []*Content) 
 	}
 	for _, n := range nodes {
 		c := e.add(text(n), n)
-		if added = append(added, c); last[name(n)] != c.text {
+		added = append(added, c)
+		if last[name(n)] != c.text {
 			c.Void = Void{Why: "a later " + kind + " of that name overrides it", Overridden: true}
 		}
 	}

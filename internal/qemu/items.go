@@ -33,7 +33,8 @@ func Items(value, implied string) iter.Seq[Item] {
 			default:
 				item.Value, rest = "on", rest[end:]
 			}
-			if item.Raw = from[:len(from)-len(rest)]; !yield(item) {
+			item.Raw = from[:len(from)-len(rest)]
+			if !yield(item) {
 				return
 			}
 			rest = strings.TrimPrefix(rest, ",")
@@ -50,7 +51,8 @@ func cutValue(s string) (value, rest string) {
 			end = len(s)
 			break
 		}
-		if end += comma; !strings.HasPrefix(s[end:], ",,") {
+		end += comma
+		if !strings.HasPrefix(s[end:], ",,") {
 			break
 		}
 		end += 2

@@ -43,7 +43,8 @@ func InsertArgs(root, after *syntax.Node, args ...string) (*syntax.Node, error) 
 	}
 	for i := 0; err == nil && i < len(args); i++ {
 		var src *syntax.Node
-		if src, err = schema.Template(schema.Arg, "value", args[i]); err == nil {
+		src, err = schema.Template(schema.Arg, "value", args[i])
+		if err == nil {
 			after, err = schema.Insert(block, src, after)
 		}
 	}

@@ -66,7 +66,8 @@ func matcher(pattern string) func(string) bool {
 			return value == pattern
 		}
 		for _, literal := range literals[1 : len(literals)-1] {
-			if _, rest, ok = strings.Cut(rest, literal); !ok {
+			_, rest, ok = strings.Cut(rest, literal)
+			if !ok {
 				return false
 			}
 		}

@@ -50,7 +50,8 @@ func (d *describer) all(findings []compare.Finding, keep func(*Change, compare.F
 			return append(changes, d.rest(findings[i:]))
 		}
 		c := d.change(f)
-		if size += len(c.Path) + len(c.Old) + len(c.New) + len(c.Summary); keep(&c, f) {
+		size += len(c.Path) + len(c.Old) + len(c.New) + len(c.Summary)
+		if keep(&c, f) {
 			changes = append(changes, c)
 		}
 	}
@@ -74,7 +75,8 @@ func (d *describer) change(f compare.Finding) Change {
 	switch f.Topic {
 	case compare.Element:
 		c.Old, c.New = d.XML(f.Before...), d.XML(f.After...)
-		if c.Summary = d.sentence(&c, d.subject(n)); d.drift && n.First() == nil {
+		c.Summary = d.sentence(&c, d.subject(n))
+		if d.drift && n.First() == nil {
 			c.Summary = driftSentence(&c, d.subject(n), amount(n, c.Old), amount(n, c.New))
 		}
 	case compare.Value:
@@ -100,7 +102,8 @@ func (d *describer) change(f compare.Finding) Change {
 		c.Summary = d.sentence(&c, "the order in which libvirt lists each kind of "+f.Old.Name.Local)
 	case compare.Address:
 		c.Old, c.New = f.Old.Value, f.New.Value
-		if c.Summary = d.subject(n) + " moved " + movement(c.Old, c.New); d.drift {
+		c.Summary = d.subject(n) + " moved " + movement(c.Old, c.New)
+		if d.drift {
 			c.Summary = d.subject(n) + " would move " + movement(c.New, c.Old)
 		}
 		if address := n.Child("address"); address != nil {
@@ -116,7 +119,8 @@ func (d *describer) change(f compare.Finding) Change {
 	if len(f.Origins) > 0 {
 		n, attr = original(n, attr, f.Origins)
 	}
-	if c.Path = d.Path(n); attr.Local != "" {
+	c.Path = d.Path(n)
+	if attr.Local != "" {
 		c.Path = d.AttrPath(n, attr)
 	}
 	c.Line, c.Summary = d.Line(n), syntax.Printable(c.Summary)
@@ -236,12 +240,13 @@ func entrySubject(e *qemu.Found) string {
 	if e.IsIgnition() {
 		subject = "Ignition config"
 	}
-	return strings.TrimSpace(subject + " " + EntryName(*e))
+	return strings.TrimSpace(subject + " " + entryName(*e))
 }
 
 func (d *describer) effect(c *Change, f compare.Finding) {
 	subject := d.subject(f.Subject())
-	switch c.Old = d.XML(f.Before...); {
+	c.Old = d.XML(f.Before...)
+	switch {
 	case f.OldEntry != nil:
 		subject, c.Old = entrySubject(f.OldEntry), d.Entry(f.OldEntry)
 	case f.Subject().Name() == schema.Arg:
@@ -259,7 +264,8 @@ func (d *describer) order(c *Change, f compare.Finding) {
 	describe := func(nodes []*syntax.Node) string {
 		labels := make([]string, len(nodes))
 		for i, n := range nodes {
-			if labels[i] = locate.Label(n); !strings.Contains(labels[i], " ") {
+			labels[i] = locate.Label(n)
+			if !strings.Contains(labels[i], " ") {
 				labels[i] = d.XML(n)
 			}
 		}

@@ -49,7 +49,8 @@ func previousArg(n *syntax.Node) *syntax.Node {
 func (o Options) Args(nodes []*syntax.Node) string {
 	args := make([]string, len(nodes))
 	for i, n := range nodes {
-		if args[i] = o.Value(n, "value", n.Get("value")); args[i] == "" {
+		args[i] = o.Value(n, "value", n.Get("value"))
+		if args[i] == "" {
 			args[i] = `""`
 		}
 	}
@@ -87,8 +88,8 @@ func (o Options) Entry(f *qemu.Found) string {
 	return "-fw_cfg name=" + qemu.Escape(f.Name) + ",string=" + o.Data(f.Data)
 }
 
-// EntryName returns the entry's name, or "" if that may be a stray piece of its payload.
-func EntryName(f qemu.Found) string {
+// entryName returns the entry's name, or "" if that may be a stray piece of its payload.
+func entryName(f qemu.Found) string {
 	if f.Fault != nil && (!strings.HasPrefix(f.Name, "opt/") || strings.ContainsAny(f.Name, ` "{=`)) {
 		return ""
 	}

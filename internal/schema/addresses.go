@@ -59,7 +59,8 @@ func LacksUSBPorts(domain *syntax.Node) bool {
 		path := address.Get("port")
 		dot := strings.LastIndexByte(path, '.')
 		port, _ := Decimal.Number(path[dot+1:]) // 0 if there is none
-		if free--; free < 0 || port > ports[address.Get("bus")+" "+path[:max(dot, 0)]] {
+		free--
+		if free < 0 || port > ports[address.Get("bus")+" "+path[:max(dot, 0)]] {
 			return true
 		}
 	}

@@ -60,7 +60,8 @@ func generatedAlias(n *syntax.Node, counts map[string]int) string {
 		if !stated {
 			index = strconv.Itoa(counts[kind])
 		}
-		if counts[kind]++; kind == "pci" {
+		counts[kind]++
+		if kind == "pci" {
 			return "pci." + index
 		} else if index == "0" && (kind == "usb" || kind == "ide") {
 			return kind

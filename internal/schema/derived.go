@@ -101,7 +101,8 @@ func (h *Habits) state(n *syntax.Node, sources string) string {
 			continue
 		}
 		h.each(path, n, func(s setting) {
-			if state.WriteString(path + "="); s.node == nil || s.attr != "" || path == "." {
+			state.WriteString(path + "=")
+			if s.node == nil || s.attr != "" || path == "." {
 				state.WriteString(s.value)
 				return
 			}
@@ -133,7 +134,8 @@ func (h *Habits) derivedParts(n *syntax.Node, row *derivation, undeclared, added
 			if s.attr == "" && !strings.HasSuffix(path, ".") {
 				candidates = nil
 				for inner := range s.node.Walk() {
-					if candidates = append(candidates, partsOf(inner)...); inner == s.node && undeclared(candidates[0]) {
+					candidates = append(candidates, partsOf(inner)...)
+					if inner == s.node && undeclared(candidates[0]) {
 						candidates = candidates[:1]
 						break
 					}
@@ -170,7 +172,8 @@ func (d *Derived) Stale() (stale []Part) {
 		}
 		return unexplained
 	})
-	if stale = slices.DeleteFunc(stale, func(p Part) bool { return !present(p) }); len(stale) == 0 {
+	stale = slices.DeleteFunc(stale, func(p Part) bool { return !present(p) })
+	if len(stale) == 0 {
 		return nil
 	}
 	return stale

@@ -235,7 +235,7 @@ func HiddenFromGuest(domain *syntax.Node) (parts []Part) {
 		whole := hidden(elementAt(n),
 			rule.Term != nil && n.First() == nil && !n.HasAttrs() || omitted().find(&h.facts, elementAt(n), nil) != nil)
 		if !whole {
-			whole = !SpeaksWhenEmpty(n) && (!holdsVirtioOptions(n) || h.Omits(n, nil))
+			whole = !speaksWhenEmpty(n) && (!holdsVirtioOptions(n) || h.Omits(n, nil))
 			for child := range n.Children() {
 				whole = visit(child) && whole
 			}
@@ -268,7 +268,7 @@ func Uncompared(p Part) bool {
 			return true
 		}
 	}
-	if p.IsValue || SpeaksWhenEmpty(p.Node) || holdsVirtioOptions(p.Node) {
+	if p.IsValue || speaksWhenEmpty(p.Node) || holdsVirtioOptions(p.Node) {
 		return false
 	}
 	return !slices.ContainsFunc(partsOf(p.Node)[1:], func(v Part) bool { return !Uncompared(v) }) &&

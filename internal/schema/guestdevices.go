@@ -107,7 +107,8 @@ func addressChannels(devices *syntax.Node) (err error) {
 	taken := map[string]bool{}
 	var waiting []*syntax.Node
 	for n := range devices.Children() {
-		switch taken[AddressOf(n)] = true; {
+		taken[AddressOf(n)] = true
+		switch {
 		case n.Is("controller") && n.Get("type") == "virtio-serial" && n.Get("ports") != "", n.Is("console") && n.Child("address") != nil:
 			return nil // only libvirt knows
 		case n.Is("channel") && n.Child("target").Get("type") == "virtio" && n.Child("address") == nil:

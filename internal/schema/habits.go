@@ -37,13 +37,13 @@ func (h *Habits) AddsValue(n *syntax.Node, attr, value string) bool {
 func (h *Habits) AddsElement(n *syntax.Node) bool { return h.adds(elementAt(n)) }
 
 // Adds reports whether libvirt may have added the element n with all that is in it.
-func (h *Habits) Adds(n *syntax.Node) bool { return h.AddsElement(n) && h.AddsContent(n) }
+func (h *Habits) Adds(n *syntax.Node) bool { return h.AddsElement(n) && h.addsContent(n) }
 
 // AddsValues reports whether libvirt may have added all attributes and the text of n.
 func (h *Habits) AddsValues(n *syntax.Node) bool { return allValues(n, h.AddsValue) }
 
-// AddsContent reports whether libvirt may have added all that is in n.
-func (h *Habits) AddsContent(n *syntax.Node) bool { return h.AddsValues(n) && allChildren(n, h.Adds) }
+// addsContent reports whether libvirt may have added all that is in n.
+func (h *Habits) addsContent(n *syntax.Node) bool { return h.AddsValues(n) && allChildren(n, h.Adds) }
 
 // GovernsValue reports whether an attribute (or the text) of n follows from what is
 // declared, so that any value but the one that libvirt derives is drift.
@@ -104,18 +104,18 @@ func (h *Habits) Omits(n, dumpedParent *syntax.Node) bool {
 	rule := RuleOf(n)
 	switch {
 	case rule.Foreign():
-		return DropsFromMetadata(n)
+		return dropsFromMetadata(n)
 	case h.discards(elementAt(n), rule.Term, dumpedParent) != nil, omitted().find(&h.facts, elementAt(n), nil) != nil:
 		return true
-	case SpeaksWhenEmpty(n) && !h.loses(n):
+	case speaksWhenEmpty(n) && !h.loses(n):
 		return false
 	}
 	return allValues(n, func(n *syntax.Node, attr, value string) bool { return h.OmitsValue(n, nil, attr, value) }) &&
 		allChildren(n, func(child *syntax.Node) bool { return h.Omits(child, nil) })
 }
 
-// SpeaksWhenEmpty reports whether an element would mean something with nothing in it.
-func SpeaksWhenEmpty(n *syntax.Node) bool {
+// speaksWhenEmpty reports whether an element would mean something with nothing in it.
+func speaksWhenEmpty(n *syntax.Node) bool {
 	switch rule := RuleOf(n); {
 	case rule.Term == nil || len(rule.Content().Terms) == 0:
 		return !rule.Container
@@ -133,9 +133,9 @@ func (h *Habits) loses(n *syntax.Node) bool {
 	})
 }
 
-// DropsFromMetadata reports whether n is a child of <metadata> that libvirt drops: it
+// dropsFromMetadata reports whether n is a child of <metadata> that libvirt drops: it
 // keeps the first of each namespace, and none without one.
-func DropsFromMetadata(n *syntax.Node) bool {
+func dropsFromMetadata(n *syntax.Node) bool {
 	if !RuleOf(n.Parent()).Container {
 		return false
 	}

@@ -106,7 +106,8 @@ func redundancyConditions(all map[string]func(domain, n *syntax.Node) bool) {
 		port := 0
 		for d := range device(n).Parent().Children() {
 			if d.Child("target").Get("type") == "virtio" {
-				if port++; !d.Is("channel") || spelled(d.Child("address")) != " virtio-serial 0 0 "+strconv.Itoa(port) {
+				port++
+				if !d.Is("channel") || spelled(d.Child("address")) != " virtio-serial 0 0 "+strconv.Itoa(port) {
 					return false
 				}
 			}
@@ -145,7 +146,8 @@ func Redundant(dump *syntax.Node) (parts []Part) {
 				parts = append(parts, p)
 			}
 		}
-		if whole = whole && goes(own[0]); whole {
+		whole = whole && goes(own[0])
+		if whole {
 			parts = append(parts[:first], own[0])
 		} else if n.HasComments() && !RuleOf(n).Container && n.Parent() != nil {
 			parts = parts[:first] // what a person has commented on stays as it is

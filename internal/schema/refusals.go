@@ -120,7 +120,8 @@ func Refusals(domain *syntax.Node, v Version) Faults {
 		}
 		for _, part := range partsOf(n) {
 			s := part.setting()
-			if note(n, refused().find(&r.facts, s, nil).reason()); unique().find(&r.facts, s, nil) != nil {
+			note(n, refused().find(&r.facts, s, nil).reason())
+			if unique().find(&r.facts, s, nil) != nil {
 				claim(n, n.Tag()+"@"+s.value, notUnique)
 			}
 			if t := rule.Content().Attr(s.attr); s.isValue && t != nil && inapplicable(t, n, nil) != nil {

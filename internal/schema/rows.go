@@ -75,8 +75,12 @@ func parseRow(fields []string) *row {
 	if limited {
 		r.values = strings.Split(values, "|")
 	}
-	if fields = fields[1:]; len(fields) > 1 && fields[0] == "->" {
+	fields = fields[1:]
+	if len(fields) > 1 && fields[0] == "->" {
 		r.becomes, fields = strings.Split(fields[1], "|"), fields[2:]
+	}
+	if len(fields) > 0 && fields[0] != "if" { // the rows are constants, so a test finds this
+		panic("schema: a row has " + fields[0] + " where its conditions need an if")
 	}
 	for _, field := range fields[min(1, len(fields)):] {
 		r.when = append(r.when, parseCondition(field))
@@ -131,7 +135,10 @@ func (all rows) find(f *facts, s setting, result *setting) *row {
 }
 
 func (r *row) covers(f *facts, s setting) bool {
-	if s.isValue != (r.attrs != nil) || s.isValue && !slices.Contains(r.attrs, s.attr) && r.attrs[0] != "*" {
+	if s.isValue != (r.attrs != nil) {
+		return false
+	}
+	if s.isValue && !slices.Contains(r.attrs, s.attr) && r.attrs[0] != "*" {
 		return false
 	}
 	return slices.ContainsFunc(r.places, func(place []string) bool { return endsWith(s.node, place) }) &&
@@ -212,7 +219,8 @@ func (f *facts) exists(path string, n *syntax.Node, test func(setting) bool) boo
 func MatchesAny(globs, text string) bool {
 	for more := true; more; {
 		var glob string
-		if glob, globs, more = strings.Cut(globs, "|"); matchesGlob(glob, text) {
+		glob, globs, more = strings.Cut(globs, "|")
+		if matchesGlob(glob, text) {
 			return true
 		}
 	}
@@ -231,7 +239,8 @@ func matchesGlob(glob, text string) bool {
 		if !more {
 			return strings.HasSuffix(text, part)
 		}
-		if _, text, ok = strings.Cut(text, part); !ok {
+		_, text, ok = strings.Cut(text, part)
+		if !ok {
 			return false
 		}
 		glob = rest

@@ -113,7 +113,7 @@ func (f Field) String() string {
 	return strings.Join(steps, "/")
 }
 
-// keys reads keys written as relative XPaths. A + joins fields; a leading ? marks a weak key, and a ! a defining one.
+// keys reads keys as table.go writes them.
 func keys(specs ...string) []Key {
 	var all []Key
 	for _, spec := range specs {

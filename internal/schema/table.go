@@ -5,16 +5,26 @@ const (
 	byPCIAddress = "?address/@bus+address/@slot+address/@function"
 )
 
+// A key is a path of child names that ends in an @attribute or an element's text. + joins the fields of one
+// key. A leading ? marks a key that another element may take over, such as an address. A leading ! marks one
+// that says what the element is, so that another value makes it another element. The first key names the
+// element in reports, so put new ones last.
+
+// keyed is the rule for the items of a list whose order means nothing.
 func keyed(specs ...string) *Rule { return &Rule{Keys: keys(specs...)} }
 
+// ordered is the rule for the items of a list whose order counts.
 func ordered(specs ...string) *Rule { return &Rule{Order: Ordered, Keys: keys(specs...)} }
 
+// device is the rule for a device. kind, if it is not "", is an attribute in which two that are one never differ.
 func device(kind string, variant *Variant, specs ...string) *Rule {
 	return &Rule{Order: OrderedIfUnaddressed, Kind: kind, Variant: variant, Keys: keys(specs...)}
 }
 
+// typed says that the children, and the meaning of the attributes, depend on the attribute type.
 func typed(children ...string) *Variant { return &Variant{"type", children} }
 
+// spelled says how libvirt reads the attributes, where its schema does not.
 func spelled(spelling Spelling, attrs ...string) *Rule {
 	values := map[string]Spelling{}
 	for _, attr := range attrs {

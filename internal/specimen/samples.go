@@ -72,7 +72,8 @@ func table(keysByValue map[string]string) func() map[string]string {
 
 func sampleAt(p *place) string {
 	for end, q := p.Name, p.parent; q != nil && strings.Count(end, "/") < 2; q = q.parent {
-		if end = q.Name + "/" + end; samplesByPlace()[end] != "" {
+		end = q.Name + "/" + end
+		if samplesByPlace()[end] != "" {
 			return samplesByPlace()[end]
 		}
 	}

@@ -70,7 +70,8 @@ func (p *place) isInside(t *vocabulary.Term) bool {
 }
 
 func (p *place) markWritten() {
-	if p.written++; p.written == 1 {
+	p.written++
+	if p.written == 1 {
 		for ; p != nil; p = p.parent {
 			p.missing--
 		}
@@ -121,13 +122,15 @@ func (s sweeper) next(p *place, parent *element) *element {
 	search = func(aim *place) (e *element) {
 		if aim.written == 0 {
 			before := p.missing
-			if e = s.write(p, parent, aim); e != nil && p.missing < before {
+			e = s.write(p, parent, aim)
+			if e != nil && p.missing < before {
 				return e
 			}
 		}
 		for _, inner := range aim.inner {
 			if inner.missing > 0 && parent.allows(inner, p) {
-				if e = search(inner); e != nil {
+				e = search(inner)
+				if e != nil {
 					return e
 				}
 			}

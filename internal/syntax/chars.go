@@ -83,7 +83,8 @@ func isNameChar(r rune) bool {
 func nameEnd(s string, i int) int {
 	for start := i; i < len(s); {
 		if i > start || class[s[i]]&nameStart != 0 {
-			if i = skip(s, i, nameByte); i == len(s) || s[i] < utf8.RuneSelf && s[i] != ':' {
+			i = skip(s, i, nameByte)
+			if i == len(s) || s[i] < utf8.RuneSelf && s[i] != ':' {
 				break
 			}
 		}

@@ -87,7 +87,8 @@ func (t *tagWriter) prefix(name Name, written string, isElement bool) (prefix st
 	} else {
 		var bound bool
 		prefix, bound = t.prefixFor(name.Space, written, t.scope, isElement)
-		if undeclared = !bound; undeclared && (prefix != "" || !isElement || t.own[""]) {
+		undeclared = !bound
+		if undeclared && (prefix != "" || !isElement || t.own[""]) {
 			prefix = freePrefix(prefix, func(p string) bool {
 				return !t.own[p] && t.scope.URI(p) == "" && (t.src.scope.URI(p) == name.Space || !t.src.UsesPrefix(p))
 			})
@@ -124,7 +125,7 @@ func (w *copier) prefixFor(uri, written string, scope *Scope, isElement bool) (p
 		}
 	}
 	// Binding the prefix on the root must not wake elements that use it unbound.
-	if !w.target.Root().CanDeclare(prefix) {
+	if !w.target.Root().canDeclare(prefix) {
 		return prefix, false
 	}
 	w.onRoot = append(w.onRoot, declaration)

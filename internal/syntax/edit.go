@@ -176,14 +176,14 @@ func (n *Node) spellAttr(a Attr, fresh map[string]string, taken map[string]bool)
 		prefix = fresh[a.Name.Space]
 	}
 	if prefix == "" {
-		prefix = freePrefix(a.Prefix, func(p string) bool { return !taken[p] && n.CanDeclare(p) })
+		prefix = freePrefix(a.Prefix, func(p string) bool { return !taken[p] && n.canDeclare(p) })
 		fresh[a.Name.Space], taken[prefix], declare = prefix, true, prefix
 	}
 	return prefix + ":" + a.Name.Local, declare
 }
 
-// CanDeclare reports whether binding prefix on n would leave every name's meaning alone.
-func (n *Node) CanDeclare(prefix string) bool {
+// canDeclare reports whether binding prefix on n would leave every name's meaning alone.
+func (n *Node) canDeclare(prefix string) bool {
 	_, declared := n.Declared(prefix)
 	return !declared && n.scope.URI(prefix) == "" && !n.UsesPrefix(prefix)
 }
@@ -253,7 +253,8 @@ func (n *Node) SetMixedText(text string) error {
 			}
 		}
 		n.setGapBefore(c, string(spelled))
-		if spelled = nil; c == nil {
+		spelled = nil
+		if c == nil {
 			return nil
 		}
 	}
@@ -268,7 +269,8 @@ func (n *Node) SetTextAt(index int, text string) error {
 	for c := n.first; index >= 0; c = c.next {
 		gap := n.gapBefore(c)
 		for start, end := range texts(gap) {
-			if index--; index == -1 {
+			index--
+			if index == -1 {
 				n.setGapBefore(c, gap[:start]+string(st.appendEscaped(nil, text, 0))+gap[end:])
 			}
 		}

@@ -60,7 +60,8 @@ func readDeclaration(s string) (declaration, error) {
 		}
 		i = end + 1
 	}
-	if i = skip(s, i, space); !strings.HasPrefix(s[i:], "?>") {
+	i = skip(s, i, space)
+	if !strings.HasPrefix(s[i:], "?>") {
 		return d, errorAt(s, i, malformed)
 	}
 	d.end = i + len("?>")

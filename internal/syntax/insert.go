@@ -21,7 +21,8 @@ func Template(name Name, prefix string, attrs ...Attr) (*Node, error) {
 		if err := CheckText(name.Space); err != nil {
 			return nil, fmt.Errorf("namespace: %w", err)
 		}
-		if scope = scope.Bind(prefix, name.Space); scope == nil {
+		scope = scope.Bind(prefix, name.Space)
+		if scope == nil {
 			return nil, fmt.Errorf("the namespace %s is reserved; use one of your own", name.Space)
 		}
 		if prefix != "" {

@@ -113,7 +113,8 @@ func (p *parser) instruction(i int) (int, error) {
 // looseValue reads ="value" after the attribute name that spans name to i.
 func (p *parser) looseValue(n *Node, name, i int) (int, error) {
 	s, attr := p.s, p.s[name:i]
-	if i = skip(s, i, space); i >= len(s) || s[i] != '=' {
+	i = skip(s, i, space)
+	if i >= len(s) || s[i] != '=' {
 		return 0, p.fail(i, "an attribute of <%s> has no value; write name='value', and check the quotes before this place",
 			brief(n.Tag()))
 	}
@@ -185,7 +186,8 @@ func (p *parser) prolog() (int, error) {
 	}
 	i, err := p.misc(decl.end)
 	if err == nil && strings.HasPrefix(p.s[i:], "<!DOCTYPE") {
-		if i, err = p.doctype(i); err == nil {
+		i, err = p.doctype(i)
+		if err == nil {
 			i, err = p.misc(i)
 		}
 	}
@@ -245,7 +247,8 @@ func (p *parser) doctype(start int) (int, error) {
 			return 0, p.fail(open, malformed)
 		}
 	}
-	switch i = skip(s, i, space); {
+	i = skip(s, i, space)
+	switch {
 	case strings.HasPrefix(s[i:], ">"):
 		return i + 1, nil
 	case strings.HasPrefix(s[i:], "["):

@@ -66,7 +66,8 @@ func parse(data []byte, outer *Scope, scratch *Scratch) (Document, error) {
 	if err != nil {
 		return Document{}, err
 	}
-	if root.flags |= isRoot; scratch == nil {
+	root.flags |= isRoot
+	if scratch == nil {
 		root.extra = newMemo()
 	}
 	if enc.singleByte() {
@@ -192,7 +193,8 @@ func (p *parser) startTag(n *Node, gap, i int) (int, error) {
 	s, tagStart := p.s, i
 	i = skip(s, i+1, nameByte)
 	if i >= len(s) || class[s[tagStart+1]]&nameStart == 0 || s[i] == ':' || s[i] >= utf8.RuneSelf {
-		if i = nameEnd(s, tagStart+1); i == tagStart+1 {
+		i = nameEnd(s, tagStart+1)
+		if i == tagStart+1 {
 			return 0, p.fail(tagStart, "< is not followed by an element name; write a literal < as &lt;")
 		}
 		if strings.Contains(s[tagStart:i], ":") {
@@ -204,7 +206,8 @@ func (p *parser) startTag(n *Node, gap, i int) (int, error) {
 	// seen is a Bloom filter of attribute names; only a hit costs an exact check.
 	var seen, repeats uint64
 	for {
-		if p.count++; p.count > MaxNodes {
+		p.count++
+		if p.count > MaxNodes {
 			return 0, p.fail(i, "there are more than %d elements and attributes, far more than any domain has; check what wrote this", MaxNodes)
 		}
 		name := skip(s, i, space)
@@ -222,7 +225,8 @@ func (p *parser) startTag(n *Node, gap, i int) (int, error) {
 		spaced := name > i
 		i = skip(s, name, nameByte)
 		if !spaced || i+1 >= len(s) || s[i] != '=' || class[s[name]]&nameStart == 0 || s[name] == 'x' {
-			if i = nameEnd(s, name); i == name || !spaced {
+			i = nameEnd(s, name)
+			if i == name || !spaced {
 				return 0, p.fail(name, "expected a space and an attribute, or > or />, in <%s>; check the quotes before this place",
 					brief(n.Tag()))
 			}

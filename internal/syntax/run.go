@@ -80,7 +80,8 @@ func (n *Node) setLongGap(c *Node, g gap) {
 		holder, part = n, tailRun
 	}
 	holder.flags &^= part
-	if n.setGapBefore(c, g.rest); g.run != nil {
+	n.setGapBefore(c, g.rest)
+	if g.run != nil {
 		if c == nil {
 			n.open()
 		}

@@ -33,7 +33,8 @@ func styleNear(n *Node) style {
 			if learn(x) {
 				return st
 			}
-			if seen++; seen == reach {
+			seen++
+			if seen == reach {
 				break
 			}
 		}

@@ -97,8 +97,10 @@ func (s *Search) Step() {
 		domain = s.byChance()
 	}
 	failure, rejection := t.Judge(domain)
-	if s.Tried++; rejection != nil {
-		if s.Rejected, s.Rejection = s.Rejected+1, rejection; sweeping {
+	s.Tried++
+	if rejection != nil {
+		s.Rejected, s.Rejection = s.Rejected+1, rejection
+		if sweeping {
 			s.add(Halves(domain))
 		}
 		return

@@ -49,7 +49,8 @@ type part []*syntax.Node
 func parts(root *syntax.Node) (all []part) {
 	for level := []*syntax.Node{root}; len(level) > 0; level = level[1:] {
 		for n := range level[0].Children() {
-			if level = append(level, n); n.Name() != schema.Arg && !needed(n) {
+			level = append(level, n)
+			if n.Name() != schema.Arg && !needed(n) {
 				all = append(all, part{n})
 			}
 		}

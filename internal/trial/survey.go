@@ -26,7 +26,7 @@ const (
 // Whether namesakes survive is asked apart, by doubling each element that came through.
 type survey struct {
 	Trial
-	fates     map[string]string // by path
+	outcomes  map[string]string // by path
 	accepted  map[string]bool   // the paths in the inputs that the rewrite took
 	survived  map[string]bool   // those of them that came through at least once
 	doubled   map[string]bool
@@ -35,8 +35,8 @@ type survey struct {
 
 // Survey returns what becomes of each path of libvirt's vocabulary that does not always come through as it
 // was, and which paths do at times. It leaves out what is inside an element that is dropped or rejected.
-func (t Trial) Survey() (fates map[string]string, survived map[string]bool, err error) {
-	s := survey{Trial: t, fates: map[string]string{}, accepted: map[string]bool{},
+func (t Trial) Survey() (outcomes map[string]string, survived map[string]bool, err error) {
+	s := survey{Trial: t, outcomes: map[string]string{}, accepted: map[string]bool{},
 		survived: map[string]bool{}, doubled: map[string]bool{}}
 	var inputs [][]byte
 	for turn := range 4 { // a path may be hidden by the variant that it came in
@@ -58,11 +58,11 @@ func (t Trial) Survey() (fates map[string]string, survived map[string]bool, err 
 		d, _ := domainxml.Parse(input) // try has parsed it
 		eachPath(rootOf(d), func(path, parent string) {
 			if !s.accepted[path] && s.accepted[parent] {
-				s.fates[path] = Rejected
+				s.outcomes[path] = Rejected
 			}
 		})
 	}
-	return s.fates, s.survived, nil
+	return s.outcomes, s.survived, nil
 }
 
 func eachPath(root *syntax.Node, visit func(path, parent string)) {
@@ -106,23 +106,24 @@ func (s *survey) try(input []byte) (accepted bool, err error) {
 	return true, nil
 }
 
-// note returns the path that it has noted the fate of.
+// note returns the path that it has noted the outcome of.
 func (s *survey) note(f compare.Finding) string {
-	path, fate := locate.Outline(f.Subject()), map[string]string{compare.Removed: Dropped, compare.Modified: Altered}[f.Kind]
+	path, outcome := locate.Outline(f.Subject()), map[string]string{compare.Removed: Dropped, compare.Modified: Altered}[f.Kind]
 	if f.Topic == compare.Address {
 		if f.Subject().Find(schema.Address) == nil {
 			return "" // it only makes room for another device, or takes it
 		}
-		if path += "/address"; f.After[0].Find(schema.Address) == nil {
-			fate = Dropped
+		path += "/address"
+		if f.After[0].Find(schema.Address) == nil {
+			outcome = Dropped
 		}
 	} else if f.DropsUnit() {
-		path, fate = path+"/@unit", Dropped
+		path, outcome = path+"/@unit", Dropped
 	} else if f.Topic == compare.Value && !f.Old.IsText() {
 		path += "/@" + f.Old.Written(f.Subject()).Local
 	}
-	if s.fates[path] != Dropped {
-		s.fates[path] = fate
+	if s.outcomes[path] != Dropped {
+		s.outcomes[path] = outcome
 	}
 	return path
 }
@@ -141,8 +142,9 @@ func (s *survey) tryNamesakes(n *syntax.Node, gone map[*syntax.Node]bool, d *dom
 			}
 			_, after, _, _ := s.run(d.Bytes())
 			twin.Remove()
-			if s.doubled[path] = true; after != nil && count(rootOf(after), path) == 1 {
-				s.fates[path+"[2]"] = Dropped
+			s.doubled[path] = true
+			if after != nil && count(rootOf(after), path) == 1 {
+				s.outcomes[path+"[2]"] = Dropped
 			}
 		}
 		s.tryNamesakes(child, gone, d)

@@ -57,7 +57,8 @@ func (t Trial) run(input []byte) (output []byte, d *domainxml.Document, found *F
 			found = &Failure{Law: "the rewrite panicked", Detail: fmt.Sprintf("%v\n%s", cause, debug.Stack())}
 		}
 	}()
-	if output, rejection = t.Rewrite(bytes.Clone(input)); rejection != nil {
+	output, rejection = t.Rewrite(bytes.Clone(input))
+	if rejection != nil {
 		return nil, nil, nil, rejection
 	}
 	d, err := domainxml.Parse(output)
@@ -100,7 +101,8 @@ func losses(input *domainxml.Document, violations diff.Report) *Failure {
 		if i := strings.LastIndex(c.Path, "/@"); n == nil && i >= 0 {
 			n, attr = byPath[c.Path[:i]], c.Path[i:]
 		}
-		if found.Paths = append(found.Paths, locate.Outline(n)+attr); c == first {
+		found.Paths = append(found.Paths, locate.Outline(n)+attr)
+		if c == first {
 			found.first = n
 		}
 	}

@@ -104,7 +104,8 @@ type navigator struct {
 // for each last() and position().
 func (n *navigator) step() {
 	const limit = 100_000_000
-	if *n.steps++; *n.steps > limit {
+	*n.steps++
+	if *n.steps > limit {
 		panic("it takes too many steps on this document; select by a key, or by a number such as [3]") // see evaluate
 	}
 }
@@ -131,9 +132,11 @@ func (n *navigator) name() (name syntax.Name, prefix string) {
 	case n.at.Node.Embedded() && n.at.parent.Kind == Document:
 		return syntax.Plain("domain"), ""
 	}
-	if name = n.at.Node.Name(); name.Space != "" {
+	name = n.at.Node.Name()
+	if name.Space != "" {
 		// The engine takes a name without a prefix for one without a namespace.
-		if prefix, _ = syntax.SplitTag(n.at.Node.Tag()); prefix == "" {
+		prefix, _ = syntax.SplitTag(n.at.Node.Tag())
+		if prefix == "" {
 			prefix = schema.WellKnown.Prefix(name.Space)
 		}
 	}
@@ -167,7 +170,8 @@ func (n *navigator) Value() string {
 	var text strings.Builder
 	var gather func(*node)
 	gather = func(at *node) {
-		if n.step(); at.Kind == Text {
+		n.step()
+		if at.Kind == Text {
 			text.WriteString(at.Value)
 		}
 		for _, child := range at.children {

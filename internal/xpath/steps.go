@@ -79,7 +79,8 @@ func Steps(expression string) (steps []Step, err error) {
 		return nil, fmt.Errorf("XPath %q does not say what to make; write one path, from /domain on", expression)
 	}
 	for i, text := range texts {
-		if text = strings.TrimSpace(text); text == "" {
+		text = strings.TrimSpace(text)
+		if text == "" {
 			continue
 		}
 		step := Step{Text: text, Deep: i > 1 && texts[i-1] == ""}

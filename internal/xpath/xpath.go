@@ -109,7 +109,8 @@ func evaluate(root *syntax.Node, expression string, variables Variables) (matche
 	case *xpath.NodeIterator:
 		return collect(result), nil
 	case float64:
-		if scalar = strconv.FormatFloat(result, 'f', -1, 64); math.IsInf(result, 0) {
+		scalar = strconv.FormatFloat(result, 'f', -1, 64)
+		if math.IsInf(result, 0) {
 			scalar = map[bool]string{true: "Infinity", false: "-Infinity"}[result > 0]
 		}
 	default:

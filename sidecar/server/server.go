@@ -82,7 +82,8 @@ func Serve(ctx context.Context, hook sidecar.Hook, o *Options) error {
 	slog.Info("serving", "socket", socket)
 	err = server.Serve(s.gate)
 	shutDown()
-	if <-stopped; err != nil && !errors.Is(err, grpc.ErrServerStopped) {
+	<-stopped
+	if err != nil && !errors.Is(err, grpc.ErrServerStopped) {
 		return fmt.Errorf("server: %w", err)
 	}
 	return nil

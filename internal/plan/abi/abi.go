@@ -150,7 +150,8 @@ func outOfOrder(list []*syntax.Node, partnerOf func(*syntax.Node) (_ *syntax.Nod
 func emptySysinfo(old, now *syntax.Node, partner map[*syntax.Node]*syntax.Node) (findings []compare.Finding) {
 	kept := map[*syntax.Node]bool{}
 	for n := range old.Children() {
-		if kept[partner[n]] = true; partner[n] == nil && qemu.IsSysinfo(n) && n.First() == nil {
+		kept[partner[n]] = true
+		if partner[n] == nil && qemu.IsSysinfo(n) && n.First() == nil {
 			findings = append(findings, compare.Finding{Kind: compare.Removed, Loss: compare.LossNone, Before: []*syntax.Node{n}})
 		}
 	}

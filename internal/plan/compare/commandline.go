@@ -26,7 +26,8 @@ func (c *comparer) commandLine() {
 		return is
 	}
 	c.options(slices.DeleteFunc(slices.Clone(olds), isEntry), slices.DeleteFunc(slices.Clone(news), isEntry), partner)
-	if c.optionOrder(olds, news, partner); worked && c.after != nil {
+	c.optionOrder(olds, news, partner)
+	if worked && c.after != nil {
 		c.effects(partner)
 	}
 }
@@ -108,7 +109,8 @@ func (c *comparer) entries(olds, news []qemu.Found, partner map[*syntax.Node]*sy
 			if old.Payload() == now.Payload() && (old.Name == now.Name || old.Source == qemu.Disk || now.Source == qemu.Disk) {
 				f.Loss = LossNone
 			}
-			if partner[old.Node()] = now.Node(); old.Source == qemu.CommandLine && now.Source == qemu.CommandLine {
+			partner[old.Node()] = now.Node()
+			if old.Source == qemu.CommandLine && now.Source == qemu.CommandLine {
 				c.argExtras(old.Nodes, now.Nodes)
 			} else if old.Source == qemu.Sysinfo && now.Source == qemu.Sysinfo {
 				c.link(old.Node(), now.Node())

@@ -144,7 +144,8 @@ func (c *comparer) run() {
 		return
 	}
 	before, after := match.Root(c.before, match.Meaning), match.Root(c.after, match.Meaning)
-	if c.children(before, after, ordinary); before != nil && after != nil {
+	c.children(before, after, ordinary)
+	if before != nil && after != nil {
 		c.values(before, after, ordinary)
 	}
 	c.addresses()

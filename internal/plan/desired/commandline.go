@@ -105,7 +105,8 @@ func (p *planner) setOption(live, desired qemu.Option, own owned) {
 		}
 	}
 	merged := desired
-	if merged.Value = strings.Join(items, ","); len(items) == 1 || !qemu.SameEffect(live, merged) {
+	merged.Value = strings.Join(items, ",")
+	if len(items) == 1 || !qemu.SameEffect(live, merged) {
 		p.Set(live.Last(), "value", merged.Value)
 	}
 }

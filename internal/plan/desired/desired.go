@@ -80,26 +80,36 @@ func (in *inputs) ignoresValue(attr syntax.Name, live, desired *match.Item) bool
 	return in.ignores(attr, live, desired)
 }
 
+// element plans a live element with all that is in it.
 func (p *planner) element(live, desired, previous *match.Item) {
-	whole := p.ignores(syntax.Name{}, live, desired) || match.Identical(live, desired)
+	asItIs := p.ignores(syntax.Name{}, live, desired) || match.Identical(live, desired)
+	if !p.probing {
+		p.noteDeclared(live, desired, asItIs)
+	}
 	switch {
-	case p.probing:
-		break
-	case whole:
+	case asItIs:
+		return
+	case live.Rule.Foreign() && desired != nil:
+		p.own(live, desired)
+	default:
+		// Another type voids the attributes too, unless it is a device's, whose children hold what depends on it.
+		retyped := p.retype(live, desired)
+		exact := retyped && (!schema.IsDevice(live.Node) || live.Rule.Variant.Children == nil)
+		p.values(live, desired, previous, exact)
+		p.children(live, desired, previous)
+	}
+}
+
+// noteDeclared records what is declared of live, so that it is not later taken for something that libvirt derived.
+func (p *planner) noteDeclared(live, desired *match.Item, asItIs bool) {
+	if asItIs {
 		for n := range live.Node.Walk() {
 			p.declared[n] = n
 		}
-	case desired != nil:
+	} else if desired != nil {
 		for _, block := range live.Blocks() {
 			p.declared[block] = desired.Node
 		}
-	}
-	if !whole && live.Rule.Foreign() && desired != nil {
-		p.own(live, desired)
-	} else if !whole {
-		retyped := p.retype(live, desired)
-		p.values(live, desired, previous, retyped && (!schema.IsDevice(live.Node) || live.Rule.Variant.Children == nil))
-		p.children(live, desired, previous)
 	}
 }
 
@@ -128,10 +138,14 @@ func (p *planner) retype(live, desired *match.Item) bool {
 func (p *planner) values(live, desired, previous *match.Item, exact bool) {
 	declaredBefore := match.Finder(previous.Values())
 	for is, should := range match.Join(live.Values(), desired.Values()) {
-		switch {
-		case should == nil && !p.ignores(is.Name, live) && (exact || p.unwanted(live.Node, is, declaredBefore(is.Name), desired != nil)):
-			p.RemoveValue(live.Node, is)
-		case should != nil && !p.ignoresValue(should.Name, live, desired) && !p.agrees(live, is, desired, should, declaredBefore(should.Name)):
+		if should == nil {
+			if !p.ignores(is.Name, live) && (exact || p.unwanted(live.Node, is, declaredBefore(is.Name), desired != nil)) {
+				p.RemoveValue(live.Node, is)
+			}
+			continue
+		}
+		ignored := p.ignoresValue(should.Name, live, desired)
+		if !ignored && !p.agrees(live, is, desired, should, declaredBefore(should.Name)) {
 			p.SetValue(live.Node, is, desired.Node, should)
 		}
 	}
@@ -158,8 +172,10 @@ func (p *planner) agrees(live *match.Item, is *match.Value, desired *match.Item,
 // unwanted reports whether a live value that is not declared must go.
 func (p *planner) unwanted(n *syntax.Node, is, before *match.Value, inDeclared bool) bool {
 	name := is.Name.Local
+	// Without pruning, a value that we never declared is another writer's, unless it follows from one of ours.
+	theirs := before == nil && !p.prune && (!inDeclared || p.probing || !p.habits.GovernsValue(n, name, is.Value))
 	switch {
-	case before == nil && !p.prune && (!inDeclared || p.probing || !p.habits.GovernsValue(n, name, is.Value)), schema.Required(n, name):
+	case theirs, schema.Required(n, name):
 		return false
 	case before != nil && before.Canonical == is.Canonical:
 		return !schema.Identifies(n, name)

@@ -43,13 +43,13 @@ func at(items []*match.Item, i int) *match.Item {
 }
 
 func (g *group) list() {
-	p, before, retracted := g.pair()
+	pairs, before, retracted := g.pair()
 	var ours []*syntax.Node // those whose order matters, in the desired order
 	var positions []int
 	var last *syntax.Node
 	for j, item := range g.desired {
 		var n *syntax.Node
-		i := p.Old[j]
+		i := pairs.Old[j]
 		if i == match.None {
 			n, i = g.add(item, last, before[j] == nil), len(g.live)+j
 		} else if n = g.live[i].Node; !g.probing || !g.satisfies(g.live[i], item) {
@@ -58,12 +58,13 @@ func (g *group) list() {
 		if n == nil {
 			continue
 		}
-		if last = n; item.Rule.OrderMatters(n) {
+		last = n
+		if item.Rule.OrderMatters(n) {
 			ours, positions = append(ours, n), append(positions, i)
 		}
 	}
 	for i, item := range g.live {
-		if p.New[i] == match.None {
+		if pairs.New[i] == match.None {
 			g.undeclared(item, retracted[i])
 		}
 	}
@@ -126,24 +127,28 @@ func (g *group) add(item *match.Item, predecessor *syntax.Node, fresh bool) *syn
 // how the previous one declared it, or nil.
 func (g *group) undeclared(live, before *match.Item) {
 	n := live.Node
+	// It is governed if it follows from what is declared, so that it cannot be another writer's.
 	governed := before == nil && !g.prune && g.inDeclared && !g.probing && g.habits.GovernsElement(n)
 	switch {
 	case g.ignores(syntax.Name{}, live, before):
 		g.element(live, live, nil)
-	case before == nil && !g.prune && !governed, schema.Required(n, ""), before != nil && schema.Identifies(n, ""):
-		return
+	case before == nil && !g.prune && !governed:
+		return // it is another writer's
+	case schema.Required(n, ""), before != nil && schema.Identifies(n, ""):
+		return // the VM cannot do without it, or keeps it, as it does its UUID
 	case (live.Rule.List || schema.IsDevice(n)) && g.holdsIgnored(n), g.servesIgnored(n):
 		g.element(live, live, nil) // what is ignored is nothing without it
 	case g.isPortInUse(n):
+		// The port stays, and only what we had declared inside it goes.
 		for name := range match.Names(before) {
 			if name != schema.Address { // it says where the devices are
 				(&group{planner: g.planner, parent: live, live: live.Group(name), previous: before.Group(name)}).plan()
 			}
 		}
 	case g.habits.Adds(n) && (before == nil || !g.satisfies(live, before)):
-		return
+		return // it is just what libvirt adds by itself
 	case shared(live, before) || g.holdsIgnored(n) || before == nil && g.comesBack(live):
-		g.retract(live, before, g.prune || governed)
+		g.retract(live, before, g.prune || governed) // a part of it may have to stay
 	default:
 		g.remove(n)
 	}
@@ -200,12 +205,17 @@ func (g *group) retract(live, before *match.Item, prune bool) {
 	planned, was := len(g.Ops), g.prune
 	g.prune = prune
 	pieces(g.planner)
-	if g.prune = was; len(g.Ops) == planned && before == nil && (live.Node.First() != nil || live.Node.HasAttrs()) {
-		return
+	g.prune = was
+	hasContent := live.Node.First() != nil || live.Node.HasAttrs()
+	if len(g.Ops) == planned && before == nil && hasContent {
+		return // nothing of it is to go
 	}
-	if rule := live.Rule; before != nil && !rule.Container && !rule.List && !rule.Shared && !g.holdsIgnored(live.Node) {
+	oneSetting := !live.Rule.Container && !live.Rule.List && !live.Rule.Shared
+	if before != nil && oneSetting && !g.holdsIgnored(live.Node) {
+		// If pruning it would remove no more than this has, no other writer has a part in it.
 		thorough := g.planner.planner(true)
-		if pieces(thorough); len(thorough.Ops) == len(g.Ops)-planned {
+		pieces(thorough)
+		if len(thorough.Ops) == len(g.Ops)-planned {
 			g.remove(live.Node)
 			return
 		}

@@ -15,7 +15,7 @@ import (
 //
 // The evidence is taken from the strongest down: keys, then that a live element has all that is
 // declared, then that it has all that was declared before, and last that it is the most alike.
-func (g *group) pair() (p *match.Siblings, before, retracted []*match.Item) {
+func (g *group) pair() (pairs *match.Siblings, before, retracted []*match.Item) {
 	history := match.New(g.previous, g.desired)
 	history.Equal()
 	history.ByKey()
@@ -25,38 +25,38 @@ func (g *group) pair() (p *match.Siblings, before, retracted []*match.Item) {
 		fresh[g.desired[j]] = k == match.None && g.hasPrevious && !g.probing
 	}
 
-	p = match.New(g.live, g.desired)
-	p.ByKey()
-	for j, i := range p.Old {
+	pairs = match.New(g.live, g.desired)
+	pairs.ByKey()
+	for j, i := range pairs.Old {
 		if i == match.None || !match.Renamed(g.live[i], g.desired[j]) {
 			continue
 		}
 		// Two disks may well share a source, so that alone does not make another's disk ours.
 		if fresh[g.desired[j]] || claimed(g.live[i], g.desired[j]) || schema.Shareable(g.live[i].Node) {
-			p.Unlink(j)
+			pairs.Unlink(j)
 		}
 	}
-	p.Equal()
-	p.Fitting(g.satisfies)
-	g.correct(history, p)
+	pairs.Equal()
+	pairs.Fitting(g.satisfies)
+	g.correct(history, pairs)
 	before = make([]*match.Item, len(g.desired))
 	for j, k := range history.Old {
 		if k != match.None {
 			before[j] = g.previous[k]
 		}
 	}
-	retracted, leaving := g.trace(p, history)
+	retracted, leaving := g.trace(pairs, history)
 
 	// What remains was changed by hand, unless it shows signs of being someone else's.
-	p.Nearest(func(live, desired *match.Item, _ int) bool {
+	pairs.Nearest(func(live, desired *match.Item, _ int) bool {
 		return !match.Distinct(live, desired) && !match.Renamed(live, desired) && !claimed(live, desired) &&
 			!leaving[live] && (!fresh[desired] || live.Rule.Foreign() || g.habits.Adds(live.Node))
 	})
-	return p, before, retracted
+	return pairs, before, retracted
 }
 
 // correct replaces a guess at a desired element's predecessor by the declaration whose keys its live element has.
-func (g *group) correct(history, p *match.Siblings) {
+func (g *group) correct(history, pairs *match.Siblings) {
 	if !slices.Contains(history.Confidence, match.Guessed) {
 		return
 	}
@@ -65,7 +65,7 @@ func (g *group) correct(history, p *match.Siblings) {
 	open := func(k int) bool {
 		return k == match.None || history.New[k] == match.None || history.Confidence[k] != match.Certain
 	}
-	for j, i := range p.Old {
+	for j, i := range pairs.Old {
 		if i == match.None || origin.New[i] == match.None || !open(origin.New[i]) || !open(history.Old[j]) {
 			continue
 		}
@@ -78,22 +78,22 @@ func (g *group) correct(history, p *match.Siblings) {
 	}
 }
 
-// trace finds, among the live elements that p has left, those of the previous declarations. It
+// trace finds, among the live elements that pairs has left, those of the previous declarations. It
 // pairs each with its declaration's successor, and returns those that have none.
-func (g *group) trace(p, history *match.Siblings) (retracted []*match.Item, leaving map[*match.Item]bool) {
+func (g *group) trace(pairs, history *match.Siblings) (retracted []*match.Item, leaving map[*match.Item]bool) {
 	retracted, leaving = make([]*match.Item, len(g.live)), map[*match.Item]bool{}
 	var candidates, lost []*match.Item
 	var successors []int
 	for k, j := range history.New {
 		// A successor that was only guessed, and has found a live element of its own, is none.
-		if j != match.None && p.Old[j] != match.None && history.Confidence[k] != match.Certain && !g.satisfies(g.live[p.Old[j]], g.previous[k]) {
+		if j != match.None && pairs.Old[j] != match.None && history.Confidence[k] != match.Certain && !g.satisfies(g.live[pairs.Old[j]], g.previous[k]) {
 			j = match.None
 		}
-		if j == match.None || p.Old[j] == match.None {
+		if j == match.None || pairs.Old[j] == match.None {
 			lost, successors = append(lost, g.previous[k]), append(successors, j)
 		}
 	}
-	left, _ := p.Leftovers()
+	left, _ := pairs.Leftovers()
 	for _, i := range left {
 		candidates = append(candidates, g.live[i])
 	}
@@ -112,13 +112,14 @@ func (g *group) trace(p, history *match.Siblings) (retracted []*match.Item, leav
 		case t.Confidence[l] != match.Certain && !fits(g.live[i], lost[k]) && !edited(l, k):
 			continue
 		case successors[k] != match.None:
-			p.Link(i, successors[k], match.Certain)
+			pairs.Link(i, successors[k], match.Certain)
 			continue
 		default:
 			retracted[i], leaving[g.live[i]] = lost[k], true
 		}
 		twin := func(o int) bool { return fits(candidates[o], lost[k]) && !g.habits.Adds(candidates[o].Node) }
-		if n := candidates[l].Node; !g.prune && slices.ContainsFunc(others[:min(len(others), 64)], twin) {
+		const reach = 256 // more devices of one kind than a guest has buses; it keeps huge lists linear
+		if n := candidates[l].Node; !g.prune && slices.ContainsFunc(others[:min(len(others), reach)], twin) {
 			g.refusal = cmp.Or(g.refusal, error(&patch.Error{Node: n, Err: fmt.Errorf("%w: this and another <%s> both fit what the previous domain declared, "+
 				"so it is unclear which is to go; give the previous declaration a key, such as a MAC or an alias", patch.ErrAmbiguous, n.Tag())}))
 		}

@@ -20,8 +20,13 @@ type Job struct {
 }
 
 func (job Job) plan(live *syntax.Node) *planner {
-	in := inputs{schema.HabitsFor(job.Desired, live, job.Libvirt), job.Previous != nil, job.Ignored, map[[2]*match.Item]bool{},
-		sync.OnceValue(func() int { return pci.LastBusInUse(live, job.Desired, job.Libvirt) })}
+	in := inputs{
+		habits:      schema.HabitsFor(job.Desired, live, job.Libvirt),
+		hasPrevious: job.Previous != nil,
+		ignored:     job.Ignored,
+		fits:        map[[2]*match.Item]bool{},
+		lastBus:     sync.OnceValue(func() int { return pci.LastBusInUse(live, job.Desired, job.Libvirt) }),
+	}
 	p := in.planner(job.Prune)
 	for _, n := range schema.Excluded(live, job.Desired) {
 		if !job.Ignored.Has(n, syntax.Name{}) {
@@ -39,8 +44,12 @@ func (job Job) Settled(live *syntax.Node) bool {
 	return len(p.Ops) == 0 && p.refusal == nil
 }
 
-// Settle plans and applies until a plan is empty, since that is the promise; the second nearly
-// always is. After an error live holds what was done up to there, and what was refused.
+// Settle edits live in rounds until a plan is empty, which proves that no drift remains. The second plan
+// nearly always is. Each round applies its plan, and then removes what libvirt had derived from the values
+// that changed, such as the <backingStore> of a disk with a new source, so that libvirt derives it again.
+// At the end definable.go makes sure that libvirt takes the result, and that no device moves.
+//
+// After an error live holds what was done up to there, and what was refused.
 func (job Job) Settle(live *syntax.Node) error {
 	const rounds = 6
 	var before baseline
@@ -64,6 +73,7 @@ func (job Job) Settle(live *syntax.Node) error {
 		if err := errors.Join(p.refusal, p.Apply(live)); err != nil {
 			return err
 		}
+		// What goes may itself be the source of something else.
 		for stale := derived.Stale(); stale != nil; stale = derived.Stale() {
 			removal := new(patch.Plan)
 			removal.RemoveParts(stale)

@@ -88,7 +88,8 @@ var errUndefinable = errors.New("libvirt would refuse the result")
 func (r *run) undoAll(result compare.Result, topics []compare.Topic) (changed bool, err error) {
 	const singly = 32 // each try reads the whole domain
 	wanted := r.planner(result).wanted(topics)
-	if changed, err = r.try(result, wanted); !errors.Is(err, errUndefinable) {
+	changed, err = r.try(result, wanted)
+	if !errors.Is(err, errUndefinable) {
 		return changed, err
 	}
 	for i := 0; i < len(wanted); {
@@ -100,7 +101,8 @@ func (r *run) undoAll(result compare.Result, topics []compare.Topic) (changed bo
 		if from < singly || wanted[from].Loss != compare.LossNone {
 			done, err = r.try(result, wanted[from:i])
 		}
-		if changed, r.withheld[element] = changed || done, errors.Is(err, errUndefinable); err != nil && !r.withheld[element] {
+		changed, r.withheld[element] = changed || done, errors.Is(err, errUndefinable)
+		if err != nil && !r.withheld[element] {
 			return false, err
 		}
 	}

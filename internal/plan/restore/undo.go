@@ -253,7 +253,8 @@ func tornOptions(damaged, original *syntax.Node, s Scope) *patch.Plan {
 	plan, i := new(patch.Plan), 0
 	for _, o := range qemu.Options(original) {
 		flag, value := i, i+1
-		switch i += len(o.Nodes); {
+		i += len(o.Nodes)
+		switch {
 		case len(o.Nodes) == 1 || !s.Wants(compare.Finding{Loss: compare.LossQEMU, Topic: compare.Option, Before: o.Nodes}):
 			continue
 		case kept[flag] && p.New[value] == match.None && survivor[p.New[flag]+1]:

@@ -88,7 +88,8 @@ func (g *group) plan(parent *target, name syntax.Name, edited *match.Item, place
 				return err
 			}
 		}
-		if placed[item.Node] = t.node; t.node != nil {
+		placed[item.Node] = t.node
+		if t.node != nil {
 			order = append(order, t.node)
 		}
 	}

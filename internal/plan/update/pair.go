@@ -55,7 +55,8 @@ func (g *group) byKeys(olds []int) {
 		return
 	}
 	for k := 0; k < len(olds) && len(news) > 0; k++ {
-		if g.Confidence[olds[k]] = max(g.Confidence[olds[k]], match.Guessed); k < len(news) {
+		g.Confidence[olds[k]] = max(g.Confidence[olds[k]], match.Guessed)
+		if k < len(news) {
 			g.Link(olds[k], news[k], match.Guessed)
 		}
 	}
@@ -121,7 +122,8 @@ func (g *group) checkGuesses() error {
 			continue
 		}
 		h := g.hiddenWithComments(i)
-		if digests[h.digest]++; h.node != nil && culprit == match.None {
+		digests[h.digest]++
+		if h.node != nil && culprit == match.None {
 			culprit, found = i, h
 		}
 		edited = edited && g.New[i] != match.None && !match.Unrelated(g.Before[i], g.After[g.New[i]])
@@ -131,13 +133,13 @@ func (g *group) checkGuesses() error {
 	}
 	n, reading := g.doc[culprit].Node, "either this or one that the struct shows alike was removed or moved"
 	if j := g.New[culprit]; j != match.None {
-		reading = fmt.Sprintf("either this has become %s, number %d in the struct, or that is another element",
-			locate.Label(g.After[j].Node), j+1)
+		reading = fmt.Sprintf("either this has become %s, at index %d of the slice, or that is another element",
+			locate.Label(g.After[j].Node), j)
 	} else if g.Confidence[culprit] == match.Guessed {
 		reading = "either this was removed, or it has become one of the others"
 	}
 	return ambiguous(n, "%s, and the struct does not hold %s, which would go with it; "+
-		"remove, add and rename in separate updates, or use Element", reading, found.describe())
+		"give its struct a string field that you do not set, remove, add and rename in separate updates, or use Element", reading, found.describe())
 }
 
 func (g *group) hiddenWithComments(i int) hidden {

@@ -113,12 +113,14 @@ func (g *group) byMemory() (traced bool) {
 		switch old := g.Old[c.j]; {
 		case old == match.None && g.New[c.i] == match.None:
 			best[c.i] = c
-			if g.Link(c.i, c.j, match.Certain); 2*c.marks < g.olds[c.i].marks {
+			g.Link(c.i, c.j, match.Certain)
+			if 2*c.marks < g.olds[c.i].marks {
 				g.Confidence[c.i] = match.Guessed // a new one may have borrowed a part
 			}
 		case old == match.None:
 			// It is a copy, and so new; but of two that hold as much, either may be the original.
-			if g.copies[c.j] = true; c.all == best[c.i].all && !match.Equal(g.After[c.j], g.After[best[c.i].j]) {
+			g.copies[c.j] = true
+			if c.all == best[c.i].all && !match.Equal(g.After[c.j], g.After[best[c.i].j]) {
 				g.Confidence[c.i] = match.Tied
 			}
 		case c.all == best[old].all && g.New[c.i] == match.None:
@@ -156,7 +158,8 @@ func (g *group) claims() (claims []claim, holders map[int][]int) {
 				at, claims = len(claims), append(claims, claim{i: i, j: j})
 			}
 			c, held := &claims[at], g.olds[i].memory.direct[k]
-			if c.all++; held.element == g.olds[i] && held != c.last {
+			c.all++
+			if held.element == g.olds[i] && held != c.last {
 				c.marks, c.last = c.marks+1, held
 			}
 			holders[k] = append(holders[k], j)

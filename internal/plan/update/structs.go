@@ -165,7 +165,8 @@ func elementPath(f reflect.StructField) (path []string) {
 	if name == "-" || f.Anonymous && name == "" || options != "" && options != "omitempty" {
 		return nil
 	}
-	if name = name[strings.LastIndexByte(name, ' ')+1:]; name == "" {
+	name = name[strings.LastIndexByte(name, ' ')+1:]
+	if name == "" {
 		name = f.Name
 		t := f.Type
 		for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {

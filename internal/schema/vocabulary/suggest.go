@@ -42,7 +42,8 @@ func EditDistance(a, b string) int {
 		older, last, row = last, row, older
 		row[0] = i + 1
 		for j := range len(b) {
-			if row[j+1] = min(row[j], last[j], last[j+1]) + 1; a[i] == b[j] {
+			row[j+1] = min(row[j], last[j], last[j+1]) + 1
+			if a[i] == b[j] {
 				row[j+1] = last[j]
 			} else if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
 				row[j+1] = min(row[j+1], older[j-1]+1)

@@ -155,7 +155,8 @@ func (v *Vocabulary) String() string {
 				b.WriteString(" =" + earlier + "\n")
 				continue
 			}
-			if b.WriteByte('\n'); t.Content != nil {
+			b.WriteByte('\n')
+			if t.Content != nil {
 				write(t.Content, path+"/"+t.Name, indent+"\t")
 			}
 		}

@@ -65,7 +65,8 @@ func (g *grammar) selects(p *pattern) context {
 			return nil
 		}
 		var t vocabulary.Term
-		if g.addValues(&t, p, ""); t.Types != nil {
+		g.addValues(&t, p, "")
+		if t.Types != nil {
 			return context{{0, p.Name}: {anything}}
 		}
 		var values []string

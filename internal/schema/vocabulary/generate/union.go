@@ -78,7 +78,8 @@ func shareEqualContents(root *vocabulary.Content) *vocabulary.Content {
 			}
 			next[c] = firsts[signature]
 		}
-		if class = next; len(firsts) == count {
+		class = next
+		if len(firsts) == count {
 			break
 		}
 		count = len(firsts)

@@ -13,43 +13,6 @@ import (
 	"github.com/domkeep/domkeep/reconcile"
 )
 
-func (a *app) restoreCommand() *cobra.Command {
-	var o reconcile.RestoreOptions
-	var only []string
-	cmd := command("restore ORIGINAL DAMAGED", `Put back what a rewrite lost.
-
-It edits DAMAGED, and keeps the rewrite's other changes. What it cannot put back,
-such as a device's address, goes to standard error, and the exit status is 1.`,
-		`  domkeep restore before.xml after.xml -w
-  domkeep restore before.xml after.xml --strict
-  domkeep restore before.xml after.xml --only /domain/qemu:commandline --only //controller`,
-		func(args []string) error {
-			original, err := a.loadDomains(args[0])
-			if err != nil {
-				return err
-			}
-			if o.ShowSecrets = a.showSecrets; only != nil {
-				o.Only = xpath.Selector(only...)
-			}
-			return a.edit(args[1], func(damaged *domainxml.Document) error {
-				remaining, err := o.Restore(damaged, counterpart(original, damaged))
-				if len(remaining) == 0 {
-					return err
-				}
-				if a.found(); a.json {
-					a.printReport(a.stderr, remaining)
-				} else {
-					printChanges(a.stderr, "not restored: ", remaining)
-				}
-				return err
-			})
-		})
-	cmd.Flags().BoolVar(&o.Strict, "strict", false, "also put back whatever else was removed; changed values stay changed")
-	cmd.Flags().StringArrayVar(&only, "only", nil,
-		"put back just what `XPATH` selects in ORIGINAL, whether it was removed or changed")
-	return a.edits(cmd)
-}
-
 // reconcileFlags are those of the commands that take a desired domain.
 type reconcileFlags struct {
 	previous string
@@ -79,7 +42,8 @@ func (a *app) reconcileOptions(flags reconcileFlags) reconcile.Options {
 
 func (a *app) loadDesired(name string, flags reconcileFlags) (desired *domainxml.Document, o reconcile.Options, err error) {
 	o = a.reconcileOptions(flags)
-	if desired, err = a.loadDomains(name); err == nil && flags.previous != "" {
+	desired, err = a.loadDomains(name)
+	if err == nil && flags.previous != "" {
 		o.Previous, err = a.loadDomains(flags.previous)
 	}
 	return desired, o, err
@@ -116,20 +80,6 @@ moves a device in the guest, a warning says so.`,
 			})
 		})
 	return a.edits(a.reconciles(cmd, &flags))
-}
-
-func (a *app) minimizeCommand() *cobra.Command {
-	return a.edits(command("minimize FILE", `Turn a dump into the short file that you would keep in git.
-
-It drops what libvirt puts back just as it was. The UUID, the MACs and all comments
-stay, and no device moves.`,
-		`  virsh dumpxml --inactive --security-info node-1 | domkeep minimize - > short.xml`,
-		func(args []string) error {
-			return a.edit(args[0], func(d *domainxml.Document) error {
-				_, err := reconcile.Minimize(d)
-				return err
-			})
-		}))
 }
 
 // warnOfNewerNames tells of what apply passes over, though a newer libvirt might read it.
