@@ -56,7 +56,7 @@ func (c *Conn) Watch(ctx context.Context, desired func() ([]*domainxml.Document,
 	for {
 		err := w.follow(ctx)
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // that is how a watch ends
+			return nil // that is how a watch ends
 		}
 		if !w.started {
 			return err

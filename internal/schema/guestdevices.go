@@ -63,9 +63,13 @@ func spellOutDevices(domain *syntax.Node, machine Machine) error {
 			}
 		}
 	}
-	if machine == I440FX && !slices.Contains(controllerTypes(domain), "pci") { // a migratable dump leaves it out
+	// A migratable dump leaves these two out.
+	if MatchesAny("i440fx|s390|pseries", string(machine)) && !slices.Contains(controllerTypes(domain), "pci") {
 		_, failure := Add(devices, syntax.Plain("controller"), "type", "pci", "index", "0", "model", "pci-root")
 		err = errors.Join(err, failure)
+	}
+	if (machine == S390 || machine == PSeries) && devices.Child("panic") == nil {
+		err = errors.Join(err, setPath(devices, "panic/@model", string(machine)))
 	}
 	for disk := range devices.Named(syntax.Plain("disk")) {
 		err = errors.Join(err, setPath(disk, "target/@bus", DiskBus(disk)))

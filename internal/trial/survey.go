@@ -109,17 +109,17 @@ func (s *survey) try(input []byte) (accepted bool, err error) {
 // note returns the path that it has noted the outcome of.
 func (s *survey) note(f compare.Finding) string {
 	path, outcome := locate.Outline(f.Subject()), map[string]string{compare.Removed: Dropped, compare.Modified: Altered}[f.Kind]
-	if f.Topic == compare.Address {
-		if f.Subject().Find(schema.Address) == nil {
-			return "" // it only makes room for another device, or takes it
-		}
+	switch {
+	case f.Topic == compare.Address && f.Subject().Find(schema.Address) == nil:
+		return "" // it only makes room for another device, or takes it
+	case f.Topic == compare.Address:
 		path += "/address"
 		if f.After[0].Find(schema.Address) == nil {
 			outcome = Dropped
 		}
-	} else if f.DropsUnit() {
+	case f.DropsUnit():
 		path, outcome = path+"/@unit", Dropped
-	} else if f.Topic == compare.Value && !f.Old.IsText() {
+	case f.Topic == compare.Value && !f.Old.IsText():
 		path += "/@" + f.Old.Written(f.Subject()).Local
 	}
 	if s.outcomes[path] != Dropped {

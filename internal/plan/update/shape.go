@@ -18,8 +18,9 @@ import (
 type Shape struct {
 	name     string // local
 	children []*Shape
-	from, to int // its part of memory.addresses, which includes its children's
-	marks    int // how many of its fields hold memory
+	byName   map[string][]*Shape // the same, if there are many
+	from, to int                 // its part of memory.addresses, which includes its children's
+	marks    int                 // how many of its fields hold memory
 	changed  bool
 	memory   *memory
 }
@@ -65,9 +66,24 @@ func (s *Shape) named(name string, count int) []*Shape {
 	if s == nil {
 		return nil
 	}
-	children := slices.DeleteFunc(slices.Clone(s.children), func(c *Shape) bool { return c.name != name })
+	const many = 64
+	if len(s.children) > many && s.byName == nil {
+		s.byName = map[string][]*Shape{}
+		for _, c := range s.children {
+			s.byName[c.name] = append(s.byName[c.name], c)
+		}
+	}
+	children := s.byName[name]
+	for i := 0; s.byName == nil && i < len(s.children); i++ {
+		if s.children[i].name == name {
+			children = append(children, s.children[i])
+		}
+	}
 	if len(children) != count {
 		return nil
+	}
+	if s.byName != nil {
+		return slices.Clone(children) // the caller may change it
 	}
 	return children
 }
