@@ -2,6 +2,7 @@ package update
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/domkeep/domkeep/internal/match"
 )
@@ -31,12 +32,21 @@ type memory struct {
 	direct    []mark  // for each address
 	earlier   *memory // before the edit
 	places    map[uintptr]int
+	keepsAny  func() bool // of earlier
 }
 
 // mark is a field of a list's element that holds an address without a pointer in between. The zero value is none.
 type mark struct {
 	element *Shape
 	field   int // from 1
+}
+
+func (m *memory) follow(earlier *memory) {
+	if m.earlier == nil {
+		m.earlier, m.keepsAny = earlier, sync.OnceValue(func() bool {
+			return slices.ContainsFunc(m.addresses, func(a uintptr) bool { return earlier.place(a) != match.None })
+		})
+	}
 }
 
 // place returns the index of an address, or None if m lacks it or holds it twice.
@@ -91,7 +101,7 @@ func (s *Shape) named(name string, count int) []*Shape {
 // relate prepares after to be traced to before, which may be nil.
 func relate(before, after *Shape) {
 	if before != nil {
-		after.memory.earlier = before.memory
+		after.memory.follow(before.memory)
 	}
 	after.changed = before == nil ||
 		!slices.Equal(before.memory.addresses[before.from:before.to], after.memory.addresses[after.from:after.to])
@@ -119,7 +129,7 @@ func (g *group) byMemory() (traced bool) {
 	claims, holders := g.claims()
 	// If the rest of the view has lost its memory too, the edit began with a deep copy.
 	m, inGroup := g.news[0].memory, g.olds[len(g.olds)-1].to-g.olds[0].from
-	if len(m.earlier.addresses) > inGroup && !slices.ContainsFunc(m.addresses, func(a uintptr) bool { return m.earlier.place(a) != match.None }) {
+	if len(m.earlier.addresses) > inGroup && !m.keepsAny() {
 		return false
 	}
 	slices.SortStableFunc(claims, func(a, b claim) int { return b.all - a.all })
