@@ -21,11 +21,14 @@ func (r *reader) drive(n *syntax.Node) {
 		return
 	}
 	address := n.Child("address")
+	if address.Get("type") == "drive" {
+		at := driveAt(address)
+		at.Node, at.Bus = d.Node, d.Bus
+		r.Drives = append(r.Drives, at)
+		return
+	}
 	// Without an address, the name decides (virDomainDiskDefAssignAddress).
 	switch index := max(0, schema.DiskIndex(n.Child("target").Get("dev"))); {
-	case address.Get("type") == "drive":
-		at := driveAt(address)
-		d.Controller, d.Channel, d.Target, d.Unit = at.Controller, at.Channel, at.Target, at.Unit
 	case d.Bus == "nvme": // nvme1n2 is the second namespace of controller 1
 		controller, namespace, _ := strings.Cut(strings.TrimPrefix(n.Child("target").Get("dev"), "nvme"), "n")
 		namespace, _, _ = strings.Cut(namespace, "p")
@@ -41,9 +44,20 @@ func (r *reader) drive(n *syntax.Node) {
 }
 
 // driveAt reads a drive's <address>, which may be nil.
-func driveAt(address *syntax.Node) Drive {
-	field := func(name string) int { return number(address.Get(name)) }
-	return Drive{Controller: field("controller"), Channel: field("bus"), Target: field("target"), Unit: field("unit")}
+func driveAt(address *syntax.Node) (d Drive) {
+	for name, value := range address.Props() {
+		switch name {
+		case "controller":
+			d.Controller = number(value)
+		case "bus":
+			d.Channel = number(value)
+		case "target":
+			d.Target = number(value)
+		case "unit":
+			d.Unit = number(value)
+		}
+	}
+	return d
 }
 
 // number returns 0 for what is no number.

@@ -211,7 +211,7 @@ func Predict(root *syntax.Node, v schema.Version) (*Layout, error) {
 // Known returns all that can be told of any domain's layout: the prediction on
 // a machine with PCI Express, and else the addresses that the domain states.
 func Known(root *syntax.Node) *Layout {
-	if NeedExpress(root, 0) == nil {
+	if isExpress(schema.MachineOf(root, 0)) {
 		if l, err := Predict(root, 0); err == nil {
 			return l
 		}

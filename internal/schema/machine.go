@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -43,16 +44,23 @@ const virtByDefault Version = 903
 
 // Platform returns the architecture and the machine type as a domain states them.
 func Platform(domain *syntax.Node) (arch, machine string) {
-	osType := domain.Child("os").Child("type")
-	return osType.Get("arch"), osType.Get("machine")
+	for name, value := range domain.Child("os").Child("type").Props() {
+		switch name {
+		case "arch":
+			arch = cmp.Or(arch, value)
+		case "machine":
+			machine = cmp.Or(machine, value)
+		}
+	}
+	return arch, machine
 }
 
 // MachineOf returns the family of a domain's machine type in a version of libvirt.
 func MachineOf(domain *syntax.Node, v Version) Machine {
-	if domain.Child("os").Child("type") == nil {
+	arch, machine := Platform(domain)
+	if machine == "" && domain.Child("os").Child("type") == nil {
 		return OtherMachine
 	}
-	arch, machine := Platform(domain)
 	if machine == "" && v.OrDefault() >= virtByDefault && MatchesAny("aarch64|arm*|riscv*", arch) {
 		machine = "virt"
 	}

@@ -35,10 +35,13 @@ func (a *rawAttr) next() bool {
 	if name == a.end || s[name] == '/' || s[name] == '>' {
 		return false
 	}
-	equals := name + strings.IndexByte(s[name:], '=')
-	nameEnd, open := equals, skip(s, equals+1, space)
-	for s[nameEnd-1] <= ' ' {
-		nameEnd--
+	nameEnd := name + 1
+	for s[nameEnd] != '=' && s[nameEnd] > ' ' {
+		nameEnd++
+	}
+	open := nameEnd + 1
+	for s[open] != '\'' && s[open] != '"' {
+		open++
 	}
 	closing := open + 1 + strings.IndexByte(s[open+1:], s[open])
 	a.start, a.nameStart, a.end = a.end, name, closing+1
