@@ -52,6 +52,15 @@ func asSyntaxError(err error) error {
 // Document is a parsed domain, from [Parse], or any other XML of libvirt's, from [ParseAny].
 type Document struct{ tree syntax.Document }
 
+func newDocument(tree syntax.Document) *Document {
+	both := &struct {
+		Document
+		room syntax.MemoRoom
+	}{Document: Document{tree}}
+	tree.Root.KeepMemoIn(&both.room)
+	return &both.Document
+}
+
 // Parse reads a domain from a copy of data, which may be UTF-8, UTF-16 with a
 // byte order mark, or declared ISO-8859-1 or windows-1252. It checks that the XML
 // is well formed, not that libvirt would accept it, and never loads anything.
@@ -64,7 +73,7 @@ func Parse(data []byte) (*Document, error) {
 	if err := schema.NeedDomain(tree.Root); err != nil {
 		return nil, fmt.Errorf("domainxml: %w", err)
 	}
-	return &Document{tree}, nil
+	return newDocument(tree), nil
 }
 
 // ParseAny is [Parse] for any root element: a snapshot, a checkpoint, libvirt's status file, a
@@ -76,7 +85,7 @@ func ParseAny(data []byte) (*Document, error) {
 		return nil, asSyntaxError(err)
 	}
 	schema.Classify(tree.Root)
-	return &Document{tree}, nil
+	return newDocument(tree), nil
 }
 
 // Domains returns the domains in the document: itself if it is one, or else the <domain> and

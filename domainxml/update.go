@@ -57,7 +57,7 @@ func Update[T any](d *Document, edit func(*T) error) error {
 		}
 		return data, err
 	}
-	var keep []reflect.Value
+	keep := make([]reflect.Value, 0, 128)
 	defer runtime.KeepAlive(&keep)
 	return update.Codec[*T]{
 		Decode: decode, Encode: encode, Separable: update.Separable(reflect.TypeFor[T]()),

@@ -38,7 +38,7 @@ func (n *Node) Extract(tag string) Document {
 	root.flags = root.flags&^embedded | isRoot
 	root.respell("", root.startTag(), root.tail(), root.endTag())
 	root.rename(tag)
-	root.extra = newMemo()
+	root.KeepMemoIn(new(MemoRoom))
 	for b := n.parent.Scope(); b != nil; b = b.outer {
 		if _, own := root.Declared(b.prefix); !own && b.prefix != "" && root.UsesPrefix(b.prefix) {
 			_ = root.Declare(b.prefix, n.scope.URI(b.prefix)) // both have been parsed
@@ -63,14 +63,14 @@ type Memo struct {
 
 func (m *Memo) forget() { m.Notes, m.Kept = nil, nil }
 
-func newMemo() *extra {
-	both := new(struct {
-		extra
-		Memo
-	})
-	both.memo = &both.Memo
-	return &both.extra
+// MemoRoom is the memory for a document's Memo, so that its owner can allocate the two at once.
+type MemoRoom struct {
+	extra extra
+	memo  Memo
 }
+
+// KeepMemoIn gives a root that has just been parsed a Memo that lasts. Without one, nothing is remembered.
+func (n *Node) KeepMemoIn(room *MemoRoom) { room.extra.memo, n.extra = &room.memo, &room.extra }
 
 func (n *Node) memo() *Memo {
 	if n == nil || n.extra == nil {

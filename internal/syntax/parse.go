@@ -67,9 +67,6 @@ func parse(data []byte, outer *Scope, scratch *Scratch) (Document, error) {
 		return Document{}, err
 	}
 	root.flags |= isRoot
-	if scratch == nil {
-		root.extra = newMemo()
-	}
 	if enc.singleByte() {
 		root.flags |= asciiOnly
 	}

@@ -18,16 +18,20 @@ type group struct {
 }
 
 func (t *target) group(name syntax.Name, base, edited side, placed map[*syntax.Node]*syntax.Node) error {
-	before, after, doc := base.Group(name), edited.Group(name), t.counterparts(name, base.Item)
-	olds, news := base.shape.named(name.Local, len(before)), edited.shape.named(name.Local, len(after))
+	before, after := base.Group(name), edited.Group(name)
+	news := edited.shape.named(name.Local, len(after))
+	untouched := slices.EqualFunc(before, after, match.Identical) && !slices.ContainsFunc(news, (*Shape).stirred)
+	if untouched && !edited.Rule.Foreign() { // there they have a place in the order of all children
+		return nil
+	}
+	olds, doc := base.shape.named(name.Local, len(before)), t.counterparts(name, base.Item)
 	g := group{match.New(before, after), doc[:min(len(doc), len(before))], olds, news, nil}
 	switch {
 	case len(before) == 0 && len(after) == 1 && len(doc) == 1 && !doc[0].Rule.List:
 		// The element is there, but so empty that the encoder left it out.
 		placed[after[0].Node] = doc[0].Node
 		return t.child(doc[0], name).element(side{}, side{after[0], nil})
-	case len(before) == 1 && len(after) == 1 && len(doc) <= 1 && !before[0].Rule.List,
-		slices.EqualFunc(before, after, match.Identical) && !slices.ContainsFunc(news, (*Shape).stirred):
+	case len(before) == 1 && len(after) == 1 && len(doc) <= 1 && !before[0].Rule.List, untouched:
 		for i := range before {
 			g.Link(i, i, match.Certain)
 		}
