@@ -100,7 +100,6 @@ func checkStrings(v reflect.Value) error {
 				}
 			}
 		}
-	default:
 	}
 	return err
 }
