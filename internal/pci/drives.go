@@ -28,14 +28,14 @@ func (r *reader) drive(n *syntax.Node) {
 		return
 	}
 	// Without an address, the name decides (virDomainDiskDefAssignAddress).
-	switch index := max(0, schema.DiskIndex(n.Child("target").Get("dev"))); {
-	case d.Bus == "nvme": // nvme1n2 is the second namespace of controller 1
+	switch index := max(0, schema.DiskIndex(n.Child("target").Get("dev"))); d.Bus {
+	case "nvme": // nvme1n2 is the second namespace of controller 1
 		controller, namespace, _ := strings.Cut(strings.TrimPrefix(n.Child("target").Get("dev"), "nvme"), "n")
 		namespace, _, _ = strings.Cut(namespace, "p")
 		d.Controller, d.Unit = number(controller), max(0, number(namespace)-1)
-	case d.Bus == "scsi":
+	case "scsi":
 		d.Controller, d.Unit = index/7, index%7
-	case d.Bus == "sata":
+	case "sata":
 		d.Controller, d.Unit = index/6, index%6
 	default:
 		d.Controller, d.Channel, d.Unit = index/4, index%4/2, index%2
