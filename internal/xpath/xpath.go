@@ -5,10 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
-	"strings"
-	"sync"
 
 	"github.com/antchfx/xpath"
 
@@ -41,22 +38,6 @@ type Match struct {
 	Index int
 }
 
-var fromDomain = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:^|[\s(\[|,=<>+])/domain(?:$|[^\w.:-])`)
-})
-
-// Roots returns the documents that an expression is about. In one that holds domains, /domain means each
-// of them. From inside one of those, a path that begins with the holder's name is about the holder.
-func Roots(root *syntax.Node, expression string) []*syntax.Node {
-	if root.Embedded() && strings.Contains(expression, "/"+root.Top().Tag()) {
-		return []*syntax.Node{root.Top()}
-	}
-	if domains := schema.DomainsIn(root); root.Other() && len(domains) > 0 && fromDomain().MatchString(literal().ReplaceAllString(expression, "''")) {
-		return domains
-	}
-	return []*syntax.Node{root}
-}
-
 // Nodes is Select for an expression that must give nodes.
 func Nodes(root *syntax.Node, expression string, variables Variables) ([]Match, error) {
 	matches, err := Select(root, expression, variables)
@@ -69,6 +50,9 @@ func Nodes(root *syntax.Node, expression string, variables Variables) ([]Match, 
 // Select evaluates expression on each of its Roots. The prefixes that the
 // document declares are bound too, unless libvirt's take their place.
 func Select(root *syntax.Node, expression string, variables Variables) (all []Match, err error) {
+	if err := oneRoot(root, expression); err != nil {
+		return nil, err
+	}
 	for _, root := range Roots(root, expression) {
 		matches, err := evaluate(root, expression, variables)
 		if err != nil {
