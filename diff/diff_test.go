@@ -213,6 +213,7 @@ func TestContentThatStaysCanLoseItsEffect(t *testing.T) {
 		{Args("-boot", "menu=on"), Args("-boot", "menu=on", "-boot", "strict=on,menu=off"), "a later -boot"},
 		{Args("-device", "a,id=x"), Args("-device", "a,id=x", "-device", "b,id=x"), "QEMU fails at start"},
 		{Args("-machine", "hpet=on"), Args("-machine", "hpet=on", "-no-hpet"), "a later -machine"},
+		{Args("-smbios", "type=1,serial=a"), Args("-smbios", "type=1,serial=a", "-smbios", "type=0x1,serial=b"), "a later -smbios"},
 		{Args("-no-reboot"), Args("-no-reboot", "-action", "reboot=reset"), "a later -action"},
 		{Args("-device", "a,id=x,mac=1"), Args("-device", "a,id=x,mac=1", "-set", "device.x.mac=2"), "a -set overrides its mac"},
 		{variable("1"), variable("1") + variable("2"), "a later variable"},

@@ -12,10 +12,18 @@ import (
 var libvirtsOwn = map[string]string{
 	"-m size": "memory", "-smp cpus": "name", "-cpu": "cpu", "-uuid": "name", "-machine type": "os", "-machine accel": "os", "-rtc base": "clock",
 	"-machine firmware": "os/loader", "-machine kernel": "os/kernel", "-machine initrd": "os/initrd", "-machine append": "os/cmdline", "-vga": "devices/video",
+	"-machine acpi": "os", "-machine smm": "features/smm", "-machine vmport": "features/vmport", "-machine hpet": "clock/timer",
+	"-machine memory-backend": "memory", "-machine pflash0": "os/loader", "-machine pflash1": "os/loader", "-machine mem-merge": "memoryBacking/nosharepages",
+	"-machine kernel-irqchip": "features/ioapic", "-machine gic-version": "features/gic", "-overcommit": "memoryBacking/locked",
+	"-boot order": "os", "-boot menu": "os/bootmenu", "-display": "name", "-compat": "name", "-pidfile": "name",
 }
 
+// disruptive options end QEMU at once, keep the guest from running, take QEMU from libvirt's control, or throw the guest's writes away.
+const disruptive = "-h|-help|-version|-audio-help|-dump-vmstate|-preconfig|-incoming|-loadvm|-daemonize|-chroot|-runas|-snapshot"
+
 // Hazards counts the options that may be meant, and may as well break the VM: those that overrule
-// the domain's own elements, take an id of libvirt's, name an id that nothing has, or double another.
+// the domain's own elements, take an id of libvirt's, name an id that nothing has, double another,
+// are disruptive, or are unknown.
 func Hazards(root *syntax.Node) (count int) {
 	options := Options(root)
 	taken, seen := schema.Aliases(root), map[string]bool{}
@@ -30,9 +38,10 @@ func Hazards(root *syntax.Node) (count int) {
 			}
 			return n != nil
 		}
-		unknown := func(id string) bool { return defined[id] == nil && !schema.ImpliedAlias(id) && id != "pcie" }
+		undefined := func(id string) bool { return defined[id] == nil && !schema.ImpliedAlias(id) && id != "pcie" }
 		backend := strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(id, "host"), "char"), "obj") // as in hostnet0
-		if slices.ContainsFunc(o.Settings(), overrules) || slices.ContainsFunc(o.References(), unknown) ||
+		if flags[o.Name()].repeat == unknown || schema.MatchesAny(disruptive, o.Name()) ||
+			slices.ContainsFunc(o.Settings(), overrules) || slices.ContainsFunc(o.References(), undefined) ||
 			repeat == Fatal && (taken[backend] != nil || schema.ImpliedAlias(id)) || len(o.Nodes) == 2 && identity == "" && seen[o.Text()] {
 			count++
 		}

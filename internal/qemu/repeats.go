@@ -3,6 +3,7 @@ package qemu
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -37,7 +38,7 @@ var flags = func() map[string]flag {
 		no-acpi no-fd-bootchk no-hpet no-reboot no-shutdown no-user-config nodefaults nographic only-migratable perfmap portrait
 		semihosting singlestep snapshot usb win2k-hack xen-attach xen-domid-restrict`: {repeat: bare},
 
-		`D append bios chroot compat cpu d dfilter display dtb echr incoming initrd k kernel loadvm mem-path pidfile rotate runas
+		`D append bios chroot compat cpu d dfilter display dtb echr incoming initrd k kernel loadvm mem-path overcommit pidfile rotate runas
 		seed shim uuid vga watchdog-action xen-domid global set`: {repeat: LastWins},
 
 		"machine M": {KeysMerge, "type", nil},
@@ -49,7 +50,7 @@ var flags = func() map[string]flag {
 		"action msg rtc semihosting-config spice": {repeat: KeysMerge},
 		"smbios": {KeysMerge, "", []string{"type"}},
 
-		`L accel acpitable add-fd audio debugcon gdb iscsi monitor mtdblock net numa option-rom overcommit parallel pflash plugin
+		`L accel acpitable add-fd audio debugcon gdb iscsi monitor mtdblock net numa option-rom parallel pflash plugin
 		prom-env qmp qmp-pretty readconfig run-with sandbox sd serial trace usbdevice virtfs`: {repeat: Accumulates},
 
 		"cdrom dump-vmstate fda fdb hda hdb hdc hdd":                           {repeat: Fatal},
@@ -94,6 +95,9 @@ func (o Option) Repeat() (identity string, _ Repeat) {
 		return name, row.repeat
 	}
 	which := o.Property(row.instance[0], row.implied)
+	if number, err := strconv.ParseUint(which, 0, 8); err == nil && name == "-smbios" { // QEMU reads it as C does
+		which = strconv.FormatUint(number, 10)
+	}
 	if which == "" || name == "-smbios" && (which == "11" || which == "41") { // those tables are lists
 		return "", Accumulates
 	}
@@ -169,6 +173,9 @@ func (o Option) Without(drop func(Item) bool) (value string, remains bool) {
 // With returns a list of options in which o is in effect, and all else that was and that o does
 // not set. It changes as little as it can, and nothing if o is in effect already.
 func With(options []Option, o Option) []Option {
+	if o.Name() == "-overcommit" { // QEMU 7.2 resets the keys that a repeat leaves out, so all go in one
+		o.Value = withKeysOf(InEffect(options)[o.Name()], o.Value)
+	}
 	identity, repeat := o.Repeat()
 	own, effect := InEffect([]Option{o}), InEffect(options)
 	holds := len(own) > 0
@@ -194,6 +201,21 @@ func With(options []Option, o Option) []Option {
 		return result
 	}
 	return append(result, o)
+}
+
+// withKeysOf returns the items of value, with those of other in the place of their namesakes or else at the end.
+func withKeysOf(value, other string) string {
+	var keys, items []string
+	for _, list := range [...]string{value, other} {
+		for item := range Items(list, "") {
+			if i := slices.Index(keys, item.Key); i >= 0 {
+				items[i] = item.Raw
+			} else if item.Raw != "" {
+				keys, items = append(keys, item.Key), append(items, item.Raw)
+			}
+		}
+	}
+	return strings.Join(items, ",")
 }
 
 // Less returns a list of options without those that o covers, and without the keys that o gives as they are.

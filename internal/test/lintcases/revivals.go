@@ -29,6 +29,11 @@ func Revivals() (all []Revival) {
 		{ignored: "-no-reboot stray"},
 		{ignored: "-readconfig"},
 		{ignored: "-m 128"},
+		{ignored: "-machine acpi=off"},
+		{ignored: "-no-such-option"},
+		{ignored: "-daemonize"},
+		{ignored: "-snapshot"},
+		{ignored: "-version"},
 		{ignored: "-object iothread,id=balloon0"},
 		{ignored: "-device virtio-net-pci,netdev=zz,addr=9"},
 	} {
