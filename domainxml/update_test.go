@@ -95,7 +95,9 @@ var updates = []struct {
 	{"by keys: keys that contradict each other", Devices(sealed, bare),
 		viaKeys(func(s *launcher.Spec) { s.Devices.Disks[0].Target.Dev, s.Devices.Disks[1].Target.Dev = "vdb", "vda" }), "<encryption>", domainxml.ErrAmbiguous},
 	{"by keys: one twin removed", Devices(twin1, twin2), viaKeys(func(s *launcher.Spec) { s.Devices.Videos = s.Devices.Videos[1:] }), "alike", domainxml.ErrAmbiguous},
+	{"by keys: all twins removed", Devices(twin1, qxl, twin2), viaKeys(func(s *launcher.Spec) { s.Devices.Videos = s.Devices.Videos[1:2] }), Devices(qxl), nil},
 
+	{"twins: all removed", Devices(twin1, twin2, bare), viaSpec(func(s *launcher.Spec) { s.Devices.Videos = nil }), Devices(bare), nil},
 	{"twins: one removed", Devices(twin1, twin2), viaSpec(func(s *launcher.Spec) { s.Devices.Videos = s.Devices.Videos[1:] }), Devices(twin2), nil},
 	{"twins: one moved", Devices(twin1, qxl, twin2), viaSpec(func(s *launcher.Spec) { v := s.Devices.Videos; v[1], v[2] = v[2], v[1] }), Devices(twin1, twin2, qxl), nil},
 	{"twins: one edited", Devices(twin1, twin2), viaSpec(func(s *launcher.Spec) { s.Devices.Videos[0].Model.Type = "qxl" }), Devices(strings.Replace(twin1, "vga", "qxl", 1), twin2), nil},

@@ -62,11 +62,13 @@ func (g *group) byKeys(olds []int) {
 	}
 }
 
-// doubtTwins marks as Tied those that were removed or moved, if base shows another just like them.
+// doubtTwins marks as Tied those that were removed or moved, if base shows another just like them that may have stayed.
 func (g *group) doubtTwins(olds []int) {
-	first, differ := map[uint64]int{}, map[uint64]bool{}
+	first, differ, kept := map[uint64]int{}, map[uint64]bool{}, map[uint64]bool{}
+	anyNew := slices.Contains(g.Old, match.None)
 	for _, i := range olds {
 		digest := g.Before[i].Digest()
+		kept[digest] = kept[digest] || g.New[i] != match.None || anyNew
 		if twin, seen := first[digest]; !seen {
 			first[digest] = i
 		} else if i < len(g.doc) && !differ[digest] {
@@ -78,7 +80,8 @@ func (g *group) doubtTwins(olds []int) {
 	for i, j := range g.New {
 		editedInPlace := j == match.None && len(g.Old) == len(g.New) &&
 			g.Old[i] == match.None && !match.Unrelated(g.Before[i], g.After[i])
-		if stayed := j != match.None && order[rank] == i; differ[g.Before[i].Digest()] && !stayed && !editedInPlace {
+		digest, stayed := g.Before[i].Digest(), j != match.None && order[rank] == i
+		if differ[digest] && kept[digest] && !stayed && !editedInPlace {
 			g.Confidence[i] = match.Tied
 		}
 		if j != match.None {
@@ -139,7 +142,7 @@ func (g *group) checkGuesses() error {
 		reading = "either this was removed, or it has become one of the others"
 	}
 	return ambiguous(n, "%s, and the struct does not hold %s, which would go with it; "+
-		"give its struct a string field that you do not set, remove, add and rename in separate updates, or use Element", reading, found.describe())
+		"remove, add and rename in separate updates, leave a string of each item as it is, or use Element", reading, found.describe())
 }
 
 func (g *group) hiddenWithComments(i int) hidden {
