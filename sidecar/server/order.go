@@ -44,9 +44,12 @@ func (g *gate) Accept() (net.Conn, error) {
 func (g *gate) holdBack() {
 	const wholeScan = 3500 * time.Millisecond // the rest of a scan that began too early, the pause, and the next dial to this socket
 	for !g.otherListens() {
-		if len(g.after) == 0 || time.Since(g.start) > g.wait || !g.sleep(50*time.Millisecond) {
+		if len(g.after) == 0 || time.Since(g.start) > g.wait {
 			slog.Info("no other sidecar to run after has shown", "sockets", g.after, "waited", time.Since(g.start).String())
 			return
+		}
+		if !g.sleep(50 * time.Millisecond) {
+			return // the server is ending
 		}
 	}
 	slog.Info("letting another sidecar be found first", "sockets", g.after)
