@@ -101,8 +101,34 @@ func TestWhatIsIgnoredKeepsWhatItNeeds(t *testing.T) {
 	}
 }
 
+const chain = "<backingStore type='file'><source file='/base'/></backingStore>"
+
+func TestABackingChainComesBackWithItsImage(t *testing.T) {
+	whole := Devices(disk("vda", chain))
+	for damaged, o := range map[string]reconcile.RestoreOptions{
+		disk("vda", ""): {Strict: true},
+		strings.Replace(disk("vda", ""), "<source file='/vda'/>", "", 1): {Strict: true},
+		strings.Replace(disk("vda", ""), "/vda", "/other", 1):            {Only: xpath.Selector("//disk")},
+	} {
+		d := parse(Devices(damaged))
+		remaining, err := o.Restore(d, parse(whole))
+		Must(t, err)
+		Same(t, len(remaining), 0)
+		Same(t, d.String(), parse(whole).String())
+	}
+}
+
+func TestADeclaredEndOfTheBackingChainHolds(t *testing.T) {
+	live, desired := parse(Devices(disk("vda", chain))), parse(Devices(disk("vda", "<backingStore/>")))
+	Contains(t, reconcile.Drift(live, desired, reconcile.Options{}).String(), "backingStore")
+	Must(t, settle(t, live, desired, reconcile.Options{}))
+	Same(t, live.String(), desired.String())
+}
+
 func TestRestoreWithholdsWhatLibvirtWouldRefuse(t *testing.T) {
 	const first = "<boot order='1'/>"
+	strict := reconcile.RestoreOptions{Strict: true}
+	onImageB := Devices(strings.Replace(disk("vda", ""), "/vda", "/vdb", 1))
 	for _, c := range []struct {
 		original, damaged string
 		o                 reconcile.RestoreOptions
@@ -110,6 +136,10 @@ func TestRestoreWithholdsWhatLibvirtWouldRefuse(t *testing.T) {
 		{Devices(disk("vda", first), disk("vdb", "")), Devices(disk("vda", ""), disk("vdb", first)), reconcile.RestoreOptions{Strict: true}},
 		{"<os><boot dev='hd'/></os>" + Devices(disk("vda", "")), "<os></os>" + Devices(disk("vda", first)), reconcile.RestoreOptions{Strict: true}},
 		{Devices(disk("vda", "")), Devices("<disk type='block'><source dev='/b'/><target dev='vda'/></disk>"), reconcile.RestoreOptions{Only: xpath.Selector("//source | //title")}},
+		{Devices(disk("vda", chain)), onImageB, strict},
+		{Devices(disk("vda", ""), disk("vdb", "")), onImageB, strict},
+		{Devices("<graphics type='vnc' listen='0.0.0.0'/>"), Devices("<graphics type='vnc'><listen type='address' address='127.0.0.1'/></graphics>"), strict},
+		{Devices(disk("vda", "<iotune><total_iops_sec>5</total_iops_sec></iotune>")), Devices(disk("vda", "<iotune><read_iops_sec>5</read_iops_sec></iotune>")), strict},
 	} {
 		damaged := parse(c.damaged)
 		remaining, err := c.o.Restore(damaged, parse("<title>t</title>"+c.original))

@@ -71,6 +71,16 @@ func WatchDerived(live, desired, previous *syntax.Node, v Version, undeclared fu
 	return d
 }
 
+// Outdated reports whether n follows from values of its parent that another version of that
+// parent does not have, as a disk's backing chain does from its image.
+func Outdated(n, otherParent *syntax.Node) bool {
+	h := Habits{Reader: new(Reader)} // the sources ask nothing of the domain
+	return slices.ContainsFunc(derivations, func(row derivation) bool {
+		return row.always && slices.ContainsFunc(strings.Fields(row.derived), n.Is) && endsWith(n.Parent(), strings.Split(row.at, "/")) &&
+			h.state(n.Parent(), row.sources) != h.state(otherParent, row.sources)
+	})
+}
+
 // partsOf returns an element and its values.
 func partsOf(n *syntax.Node) []Part {
 	parts := []Part{{Node: n}}

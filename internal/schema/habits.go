@@ -125,6 +125,9 @@ func speaksWhenEmpty(n *syntax.Node) bool {
 	return flags().find(nil, elementAt(n), nil) != nil
 }
 
+// SaysNone reports whether n declares, by being empty, that there is no such thing: a backing chain ends at <backingStore/>.
+func SaysNone(n *syntax.Node) bool { return n.Is("backingStore") && n.First() == nil && !n.HasAttrs() }
+
 // loses reports whether n says nothing to this libvirt but what is too new for it.
 func (h *Habits) loses(n *syntax.Node) bool {
 	return n.HasAttrs() && allValues(n, func(n *syntax.Node, attr, _ string) bool {

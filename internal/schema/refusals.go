@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"maps"
 	"strings"
 
@@ -45,6 +46,12 @@ var refusals = []group{
 		"only a virtio disk can have it", "for a SCSI disk, set it on the controller"},
 	{`disk/driver,controller/driver@iothread if $no-such-iothread`,
 		"the domain has no such I/O thread", "add <iothreads>, and count from 1"},
+	{`iotune/read_bytes_sec,iotune/write_bytes_sec if . .!=0 ../total_bytes_sec/. ../total_bytes_sec/.!=0
+	  iotune/read_iops_sec,iotune/write_iops_sec if . .!=0 ../total_iops_sec/. ../total_iops_sec/.!=0
+	  iotune/read_bytes_sec_max,iotune/write_bytes_sec_max if . .!=0 ../total_bytes_sec_max/. ../total_bytes_sec_max/.!=0
+	  iotune/read_iops_sec_max,iotune/write_iops_sec_max if . .!=0 ../total_iops_sec_max/. ../total_iops_sec_max/.!=0`,
+		"a limit on reads or writes cannot stand beside one on their total", "keep one of the two ways"},
+	{`graphics@listen if listen/@address listen/@address!={@listen}`, "it must be the address of the first <listen>", "keep one of the two"},
 	{`interface/driver@rx_queue_size,tx_queue_size if ../model/@type=virtio* $odd-queue-size`,
 		"the size of a queue must be a power of two", "use 256, 512 or 1024"},
 	{`interface/mtu@size if @size!=0 ../@type=user|direct|mcast|server|client|udp`,
@@ -93,6 +100,7 @@ type Faults map[*Discard]*syntax.Node
 var (
 	notUnique    = &Discard{Refused, "another device has the same", "give each its own"}
 	addressTaken = &Discard{Refused, "another device has its address", "give each its own"}
+	imageTaken   = &Discard{Refused, "two disks would write to one image", "give each its own"}
 	wrongType    = &Discard{Inapplicable, "it belongs to another type", "correct the type, or remove it"}
 )
 
@@ -130,6 +138,27 @@ func Refusals(domain *syntax.Node, v Version) Faults {
 		}
 	}
 	return found
+}
+
+// Obstacles returns the Refusals of any libvirt, and what it defines but QEMU does not start: an image that two disks lock.
+func Obstacles(domain *syntax.Node) Faults {
+	found, locked := Refusals(domain, 0), map[string]bool{}
+	for n := range domain.Child("devices").Children() {
+		image := writtenImage(n)
+		if locked[image] {
+			found[imageTaken] = n
+		}
+		locked[image] = image != ""
+	}
+	return found
+}
+
+// writtenImage returns the path that a disk needs to itself, and "" for any other element.
+func writtenImage(n *syntax.Node) string {
+	if !n.Is("disk") || n.Get("device") == "cdrom" || cmp.Or(n.Child("readonly"), n.Child("shareable"), n.Child("transient")) != nil {
+		return ""
+	}
+	return cmp.Or(n.Child("source").Get("file"), n.Child("source").Get("dev"))
 }
 
 // Beyond removes the faults that any of the others has too, and returns f.

@@ -89,7 +89,7 @@ func (p *planner) element(live, desired, previous *match.Item) {
 	switch {
 	case asItIs:
 		return
-	case live.Rule.Foreign() && desired != nil:
+	case desired != nil && (live.Rule.Foreign() || schema.SaysNone(desired.Node) && !p.holdsIgnored(live.Node)):
 		p.own(live, desired)
 	default:
 		// Another type voids the attributes too, unless it is a device's, whose children hold what depends on it.
@@ -209,7 +209,7 @@ func (p *planner) children(live, desired, previous *match.Item) {
 	}
 }
 
-// own makes an application's metadata equal to what it declares.
+// own makes an element that is declared as a whole, such as an application's metadata, equal to the desired one.
 func (p *planner) own(live, desired *match.Item) {
 	if match.Equal(live, desired) || p.ignores(syntax.Name{}, live, desired) {
 		return

@@ -117,9 +117,9 @@ func (r *run) try(result compare.Result, findings []compare.Finding) (changed bo
 	if len(p.Ops) == 0 || !r.Strict && r.Only == nil {
 		return len(p.Ops) > 0, p.Apply(r.damaged)
 	}
-	before := schema.Refusals(r.damaged, 0)
+	before := schema.Obstacles(r.damaged)
 	err = syntax.Atomically(r.damaged, func() error {
-		if err := p.Apply(r.damaged); err != nil || len(schema.Refusals(r.damaged, 0).Beyond(before, schema.Refusals(r.original, 0))) == 0 {
+		if err := p.Apply(r.damaged); err != nil || len(schema.Obstacles(r.damaged).Beyond(before, schema.Obstacles(r.original))) == 0 {
 			return err
 		}
 		return errUndefinable

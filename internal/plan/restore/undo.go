@@ -41,7 +41,7 @@ func (r *run) planner(result compare.Result) *planner {
 // wanted returns the findings to undo, in the original's order.
 func (p *planner) wanted(topics []compare.Topic) []compare.Finding {
 	wanted := slices.DeleteFunc(slices.Clone(p.Findings), func(f compare.Finding) bool {
-		return !slices.Contains(topics, f.Topic) || p.withheld[subject(f)] || !p.Wants(f) && !p.addedToSelected(f)
+		return !slices.Contains(topics, f.Topic) || p.withheld[subject(f)] || p.outdated(f) || !p.Wants(f) && !p.addedToSelected(f)
 	})
 	place := map[*syntax.Node]int{}
 	for n := range p.original.Walk() {
@@ -49,6 +49,16 @@ func (p *planner) wanted(topics []compare.Topic) []compare.Finding {
 	}
 	slices.SortStableFunc(wanted, func(a, b compare.Finding) int { return place[subject(a)] - place[subject(b)] })
 	return wanted
+}
+
+// outdated reports whether what f removed belongs to a value that the rewrite changed. If that
+// value comes back, the next plan brings this back too.
+func (p *planner) outdated(f compare.Finding) bool {
+	if f.Kind != compare.Removed || f.Topic != compare.Element {
+		return false
+	}
+	parent := p.Partner[f.Before[0].Parent()]
+	return parent != nil && schema.Outdated(f.Before[0], parent)
 }
 
 // subject is the same element for all findings on one element's values, which come back together or not at all.
