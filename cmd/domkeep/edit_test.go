@@ -34,9 +34,7 @@ func TestEveryCommandTakesDomainsInsideOtherFiles(t *testing.T) {
 	holders := []func(string) string{
 		func(d string) string { return "<domstatus pid='1'><!-- kept -->" + d + "</domstatus>" },
 		func(d string) string { return "<domaincheckpoint><name>c</name>" + d + "</domaincheckpoint>" },
-		func(d string) string {
-			return "<domainsnapshot>" + d + strings.NewReplacer("<domain ", "<inactiveDomain ", "</domain>", "</inactiveDomain>").Replace(d) + "</domainsnapshot>"
-		},
+		func(d string) string { return snapshotOf(d, d) },
 	}
 	for _, hold := range holders {
 		for _, args := range [][]string{
@@ -147,4 +145,45 @@ func TestAHugeReportCountsTheRest(t *testing.T) {
 	Same(t, r.status == 1 && strings.Contains(r.stdout, "are losses, do not fit in the report") && len(r.stdout) < 20<<20, true)
 	domkeep(Domain(strings.Repeat("<qemu:x/>", 1500)), "lint", "-").is(t, 1, "and 500 more findings")
 	domkeep(Domain(strings.Repeat("<a/>", 400_000)), "lint", "-").is(t, 2, "more than 400000 elements and attributes")
+}
+
+func snapshotOf(running, persistent string) string {
+	persistent = strings.NewReplacer("<domain ", "<inactiveDomain ", "</domain>", "</inactiveDomain>").Replace(persistent)
+	return "<domainsnapshot><disks><disk name='vda'/></disks>" + running + persistent + "</domainsnapshot>"
+}
+
+func TestAnXPathCannotStartInADomainAndInItsHolder(t *testing.T) {
+	inner := Domain("<title>t</title>", Devices("<disk><target dev='vda'/></disk>"))
+	snapshot := snapshotOf(inner, inner)
+	for _, expression := range []string{
+		"/domain/devices/disk[not(target/@dev=/domainsnapshot/disks/disk/@name)]",
+		"/domain/devices/disk[not(target/@dev = //disks/disk/@name)]",
+		"/domain/devices/disk[target and /*/disks]",
+		"/domainsnapshot/disks/disk[@name=/domain/devices/disk/target/@dev]",
+		"//disk | /domain/title",
+	} {
+		domkeep(snapshot, "edit", "-", "--remove", expression).is(t, 2, "also outside", "<domainsnapshot>")
+		domkeep(snapshot, "get", expression, "-").is(t, 2, "also outside")
+	}
+	for _, expression := range []string{"/domain/title[//target]/text()", "/domain/title[.!='=/domainsnapshot']/text()", "/domain / title/text()"} {
+		Same(t, domkeep(snapshot, "get", expression, "-"), result{stdout: "t\nt\n"})
+	}
+}
+
+func TestRestoreListsTheLossesOfADomainThatHasGone(t *testing.T) {
+	inner := Domain(Args("-no-reboot"))
+	whole := write(t, t.TempDir(), "whole.xml", snapshotOf(inner, inner))
+	got := domkeep(snapshotOf(Domain(), ""), "restore", whole, "-").is(t, 1)
+	Contains(t, got.stderr, "not restored: ", "/domainsnapshot/inactiveDomain")
+	Contains(t, got.stdout, "-no-reboot")
+	domkeep(Domain(), "restore", whole, "-").is(t, 0, "-no-reboot")
+}
+
+func TestAddingToOvercommitKeepsItsOtherKeys(t *testing.T) {
+	locked, both := Domain(Args("-overcommit", "mem-lock=on")), Domain(Args("-overcommit", "mem-lock=on,cpu-pm=on"))
+	Same(t, domkeep(locked, "qemu", "add", "-", "--", "-overcommit", "cpu-pm=on"), result{stdout: both})
+	Same(t, domkeep(both, "qemu", "add", "-", "--", "-overcommit", "mem-lock=on"), result{stdout: both})
+	Same(t, domkeep(both, "qemu", "add", "-", "--", "-overcommit", "mem-lock=off").stdout, Domain(Args("-overcommit", "mem-lock=off,cpu-pm=on")))
+	repeated := Domain(Args("-overcommit", "mem-lock=on", "-overcommit", "cpu-pm=on"))
+	domkeep(repeated, "check", write(t, t.TempDir(), "a.xml", locked), "-").is(t, 1, "mem-lock")
 }

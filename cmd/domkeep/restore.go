@@ -1,8 +1,11 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
+	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/domainxml/xpath"
 	"github.com/domkeep/domkeep/reconcile"
@@ -27,22 +30,44 @@ such as a device's address, goes to standard error, and the exit status is 1.`,
 			if only != nil {
 				o.Only = xpath.Selector(only...)
 			}
-			return a.edit(args[1], func(damaged *domainxml.Document) error {
-				remaining, err := o.Restore(damaged, counterpart(original, damaged))
-				if len(remaining) == 0 {
+			return a.editDocument(args[1], func(damaged *domainxml.Document) error {
+				a.notRestored(a.goneWithTheirDomain(original, damaged, diff.Policy{Strict: o.Strict || only != nil}))
+				return eachDomain(damaged, func(domain *domainxml.Document) error {
+					remaining, err := o.Restore(domain, counterpart(original, domain))
+					a.notRestored(remaining)
 					return err
-				}
-				a.found()
-				if a.json {
-					a.printReport(a.stderr, remaining)
-				} else {
-					printChanges(a.stderr, "not restored: ", remaining)
-				}
-				return err
+				})
 			})
 		})
 	cmd.Flags().BoolVar(&o.Strict, "strict", false, "also put back whatever else was removed; changed values stay changed")
 	cmd.Flags().StringArrayVar(&only, "only", nil,
 		"put back just what `XPATH` selects in ORIGINAL, whether it was removed or changed")
 	return a.edits(cmd)
+}
+
+func (a *app) notRestored(remaining diff.Report) {
+	if len(remaining) == 0 {
+		return
+	}
+	a.found()
+	if a.json {
+		a.printReport(a.stderr, remaining)
+	} else {
+		printChanges(a.stderr, "not restored: ", remaining)
+	}
+}
+
+// goneWithTheirDomain returns the violations in those domains of a snapshot or the like that damaged lacks altogether.
+func (a *app) goneWithTheirDomain(original, damaged *domainxml.Document, policy diff.Policy) (gone diff.Report) {
+	holder := rootOf(damaged)
+	if !holder.Other() || holder.Name() != rootOf(original).Name() {
+		return nil
+	}
+	for _, domain := range original.Domains() {
+		if tag := rootOf(domain).Tag(); holder.Child(tag) == nil {
+			policy.Allow = func(c diff.Change) bool { return !strings.HasPrefix(c.Path, "/"+holder.Tag()+"/"+tag) }
+			gone = append(gone, policy.Violations(original, damaged, diff.Options{ShowSecrets: a.showSecrets})...)
+		}
+	}
+	return gone
 }
