@@ -30,6 +30,7 @@ type Daemon struct {
 func StartDaemon(t testing.TB) *Daemon {
 	t.Helper()
 	d := &Daemon{Sandbox: newSandbox(t, ".config/libvirt", "/usr/sbin/libvirtd")}
+	d.seedCapabilities(t, daemonCache)
 	d.Socket = filepath.Join(d.Dir, "libvirt/libvirt-sock")
 	d.URI = "qemu+unix:///session?socket=" + d.Socket
 	t.Cleanup(func() {

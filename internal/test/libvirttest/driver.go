@@ -31,7 +31,14 @@ type Driver struct {
 // Start starts a driver that ends with the test, or skips the test if libvirt is not installed.
 func Start(t testing.TB) *Driver {
 	t.Helper()
-	d := &Driver{Sandbox: newSandbox(t, "e/etc"), running: map[string]bool{}}
+	s := newSandbox(t, "e/etc")
+	s.seedCapabilities(t, driverCache)
+	return s.startDriver(t)
+}
+
+func (s Sandbox) startDriver(t testing.TB) *Driver {
+	t.Helper()
+	d := &Driver{Sandbox: s, running: map[string]bool{}}
 	t.Cleanup(func() { testkit.Must(t, d.stop()) })
 	d.virsh = d.Command("virsh", "-q", "-c", "qemu:///embed?root="+d.Dir+"/e")
 	reader, writer, err := os.Pipe()

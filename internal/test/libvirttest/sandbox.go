@@ -39,11 +39,8 @@ func newSandbox(t testing.TB, conf string, programs ...string) Sandbox {
 	testkit.Must(t, err)
 	t.Cleanup(func() { testkit.Must(t, os.RemoveAll(dir)) })
 	s := Sandbox{Dir: dir}
-	testkit.Must(t, os.MkdirAll(filepath.Join(dir, conf), 0o750))
+	s.makeDir(t, conf)
 	s.Write(t, conf+"/qemu.conf", []byte("stdio_handler = \"file\"\n"))
-	for _, name := range []string{"", filepath.Dir(conf), conf} {
-		testkit.Must(t, handOver(filepath.Join(dir, name)))
-	}
 	version, err := s.Command("virsh", "--version").Output()
 	testkit.Must(t, err)
 	s.Version = strings.TrimSpace(string(version))
@@ -79,6 +76,15 @@ func handOver(path string) error {
 		return nil
 	}
 	return os.Chown(path, nobody, nobody)
+}
+
+// makeDir makes a folder in Dir, and hands over the whole path to it.
+func (s Sandbox) makeDir(t testing.TB, name string) {
+	t.Helper()
+	testkit.Must(t, os.MkdirAll(filepath.Join(s.Dir, name), 0o750))
+	for path := filepath.Join(s.Dir, name); path != filepath.Dir(s.Dir); path = filepath.Dir(path) {
+		testkit.Must(t, handOver(path))
+	}
 }
 
 // Write makes a file in Dir and returns its path.
