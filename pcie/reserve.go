@@ -44,6 +44,7 @@ func (o Options) Reserve(d *domainxml.Document, free int) (added int, err error)
 	if err := r.make(); err != nil {
 		return 0, fmt.Errorf("pcie: %w", err)
 	}
+	defer before.Release()
 	return max(0, free-before.Free()), nil
 }
 
@@ -59,7 +60,7 @@ func (r reservation) make() error {
 	if err != nil {
 		return err
 	}
-	if after := outcome(planned, r.named); r.others == nil && after != nil && !after.Versioned && after.Free() == r.free {
+	if r.others == nil && outcomeOf(planned, r.named) == (outcome{keepsPlaces: true, free: r.free}) {
 		return r.named.AddControllers(r.root, planned)
 	}
 	// Controllers alone are the smaller edit. The oldest version's come first, so that
@@ -85,7 +86,7 @@ func (r reservation) make() error {
 // addAlone writes the controllers that suit one version, if they suit all.
 func (r reservation) addAlone(layout *pci.Layout, all []*pci.Layout) bool {
 	planned, err := pci.PlanPorts(layout, r.root, r.free)
-	if err != nil || slices.ContainsFunc(all, func(l *pci.Layout) bool { return l.Plain && outcome(planned, l) == nil }) {
+	if err != nil || slices.ContainsFunc(all, func(l *pci.Layout) bool { return l.Plain && !outcomeOf(planned, l).keepsPlaces }) {
 		return false
 	}
 	return nil == syntax.Atomically(r.root, func() error {
@@ -115,15 +116,19 @@ func (r reservation) verify(all []*pci.Layout, wanted func(own *pci.Layout) *pci
 	return nil
 }
 
-// outcome returns the layout with the planned controllers, or nil if they would move a device.
-// Unlike verify, it need not write the domain or read it again.
-func outcome(planned []pci.Controller, before *pci.Layout) *pci.Layout {
-	controllers := make([]pci.Device, len(planned))
-	for i, c := range planned {
-		controllers[i] = pci.NewController(c.Index, c.Model, c.Address)
+// outcome is what planned controllers would do to a layout.
+type outcome struct {
+	keepsPlaces bool
+	versioned   bool
+	free        int
+}
+
+// outcomeOf is quicker than verify, since it need not write the domain or read it again.
+func outcomeOf(planned []pci.Controller, before *pci.Layout) outcome {
+	after, err := before.With(planned)
+	if err != nil {
+		return outcome{}
 	}
-	if after, err := before.With(controllers); err == nil && before.Moved(after) == nil {
-		return after
-	}
-	return nil
+	defer after.Release()
+	return outcome{before.Moved(after) == nil, after.Versioned, after.Free()}
 }

@@ -128,8 +128,9 @@ func Trim(a, b *Item, same func(x, y *syntax.Node)) (_, _ *Item) {
 		if x == a.from || y == b.from || x == nil || y == nil || !syntax.Identical(x, y) {
 			return false
 		}
-		rule := a.Rule.Child(x.Name())
-		return !rule.Merged && !rule.FirstWins && x.Name().Space == ""
+		name := x.Name()
+		rule := a.Rule.Child(name)
+		return name.Space == "" && (!rule.Merged && !rule.FirstWins || isAlone(x) && isAlone(y))
 	}
 	for x, y := a.Node.First(), b.Node.First(); identical(x, y); x, y = x.Next(), y.Next() {
 		same(x, y)
@@ -140,6 +141,16 @@ func Trim(a, b *Item, same func(x, y *syntax.Node)) (_, _ *Item) {
 		a.to, b.to = x, y
 	}
 	return a, b
+}
+
+// isAlone reports whether an element has no namesake.
+func isAlone(n *syntax.Node) bool {
+	for other := range n.Parent().Named(n.Name()) {
+		if other != n {
+			return false
+		}
+	}
+	return true
 }
 
 var noChildren = new(children)

@@ -27,7 +27,7 @@ func (l *Layout) allocate() error {
 			unplaced++
 		}
 	}
-	l.Buses = make([]Bus, 0, min(max(highest+1, unplaced+2), MaxBuses))
+	l.Buses = l.memory.buses.take(min(max(highest+1, unplaced+2)+2, MaxBuses))
 	if err := l.resetBuses(declared, highest+1); err != nil {
 		return err
 	}
@@ -37,8 +37,8 @@ func (l *Layout) allocate() error {
 		}
 	}
 
-	all := append(make([]*Device, 0, len(l.Buses)+len(l.Devices)), declared...)
-	added := make([]Device, 0, max(0, len(l.Buses)-len(declared)))
+	all := append(l.memory.lists.take(len(l.Buses)+len(l.Devices)), declared...)
+	added := l.memory.devices.take(max(0, len(l.Buses)-len(declared)))
 	for index := 1; index < len(l.Buses); index++ {
 		if bus := &l.Buses[index]; bus.Controller == nil {
 			added = append(added, Device{Type: "pci", Model: bus.Model, Index: index, stage: buses, plug: plugOf(bus.Model)})

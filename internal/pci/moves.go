@@ -13,17 +13,20 @@ import (
 type side struct {
 	*Layout
 	devices map[*syntax.Node]*Device
-	drives  map[*syntax.Node]Drive
+	drives  map[*syntax.Node]*Drive
 }
 
 func newSide(root *syntax.Node) side {
 	l := Known(root)
-	s := side{l, make(map[*syntax.Node]*Device, len(l.Devices)), make(map[*syntax.Node]Drive, len(l.Drives))}
+	if l.memory.deviceOf == nil {
+		l.memory.deviceOf, l.memory.driveOf = map[*syntax.Node]*Device{}, map[*syntax.Node]*Drive{}
+	}
+	s := side{l, l.memory.deviceOf, l.memory.driveOf}
 	for _, d := range s.Devices {
 		s.devices[d.Node] = d
 	}
-	for _, d := range s.Drives {
-		s.drives[d.Node] = d
+	for i, d := range s.Drives {
+		s.drives[d.Node] = &s.Drives[i]
 	}
 	return s
 }
@@ -32,24 +35,29 @@ func newSide(root *syntax.Node) side {
 type Moves struct{ before, after side }
 
 // MovesBetween returns the Moves from one domain to another.
-func MovesBetween(before, after *syntax.Node) *Moves { return &Moves{newSide(before), newSide(after)} }
+func MovesBetween(before, after *syntax.Node) Moves { return Moves{newSide(before), newSide(after)} }
+
+// Release says that the Moves will not be used again.
+func (a *Moves) Release() {
+	a.before.Release()
+	a.after.Release()
+}
 
 // Of returns the old and new place of a device. They are equal unless it is known to have moved.
 func (a *Moves) Of(before, after *syntax.Node) (from, to string) {
-	old, wasDrive := a.before.drives[before]
-	now, isDrive := a.after.drives[after]
-	switch {
-	case wasDrive && isDrive:
-		return a.driveMove(old, now)
-	case wasDrive:
-		return a.before.drivePlace(old), a.after.place(after)
-	case isDrive:
-		return a.before.place(before), a.after.drivePlace(now)
+	switch old, now := a.before.drives[before], a.after.drives[after]; {
+	case old != nil && now != nil:
+		return a.driveMove(*old, *now)
+	case old != nil:
+		return a.before.drivePlace(*old), a.after.place(after)
+	case now != nil:
+		return a.before.place(before), a.after.drivePlace(*now)
 	}
-	if d := a.before.devices[before]; d != nil && d.Type == "pci" {
+	old := a.before.devices[before]
+	if old != nil && old.Type == "pci" {
 		return "", "" // what matters is what is behind it
 	}
-	return a.deviceMove(a.before.devices[before], a.after.devices[after], before, after)
+	return a.deviceMove(old, a.after.devices[after], before, after)
 }
 
 const unfixed = "no fixed address"
@@ -62,6 +70,8 @@ func (a *Moves) deviceMove(old, now *Device, before, after *syntax.Node) (from, 
 		return "", ""
 	case knewBefore && knowsAfter:
 		return x.String(), y.String()
+	case old == nil && now == nil && syntax.Identical(before, after):
+		return "", ""
 	}
 	from, to = written(old, before), written(now, after)
 	// An address that libvirt chooses is known only by prediction. For the small

@@ -169,13 +169,19 @@ type Layout struct {
 	Dropped *syntax.Node
 	Machine schema.Machine
 
-	arch    string
+	arch    string // of an ARM board
 	version schema.Version
+	memory  memory
 }
 
 func newLayout(root *syntax.Node, v schema.Version) *Layout {
-	arch, _ := schema.Platform(root)
-	return &Layout{Machine: schema.MachineOf(root, v), arch: cmp.Or(arch, "aarch64"), version: v.OrDefault()}
+	l := emptyLayout()
+	l.Machine, l.version = schema.MachineOf(root, v), v.OrDefault()
+	if l.Machine == schema.ARMVirt {
+		arch, _ := schema.Platform(root)
+		l.arch = cmp.Or(arch, "aarch64")
+	}
+	return l
 }
 
 func isExpress(m schema.Machine) bool { return m == schema.Q35 || slices.Contains(virts, m) }
@@ -194,29 +200,35 @@ func NeedExpress(root *syntax.Node, v schema.Version) error {
 // machine must have PCI Express, or be an i440fx.
 func Predict(root *syntax.Node, v schema.Version) (*Layout, error) {
 	l := newLayout(root, v)
-	l.Plain = true
 	if !isExpress(l.Machine) && (l.Machine != schema.I440FX || root.Child("os").Child("type").Text() != "hvm") {
 		return nil, NeedExpress(root, v)
 	}
-	if err := l.read(root); err != nil {
+	if err := l.predict(root); err != nil {
 		return nil, err
+	}
+	return l, nil
+}
+
+func (l *Layout) predict(root *syntax.Node) error {
+	l.Plain = true
+	if err := l.read(root); err != nil {
+		return err
 	}
 	if err := l.allocate(); err != nil {
-		return nil, err
+		return err
 	}
 	l.number()
-	return l, nil
+	return nil
 }
 
 // Known returns all that can be told of any domain's layout: the prediction on
 // a machine with PCI Express, and else the addresses that the domain states.
 func Known(root *syntax.Node) *Layout {
-	if isExpress(schema.MachineOf(root, 0)) {
-		if l, err := Predict(root, 0); err == nil {
-			return l
-		}
+	l := newLayout(root, 0)
+	if isExpress(l.Machine) && l.predict(root) == nil {
+		return l
 	}
-	l := &Layout{Machine: schema.OtherMachine, version: schema.DefaultVersion}
+	*l = Layout{Machine: schema.OtherMachine, version: schema.DefaultVersion, memory: l.memory}
 	_ = l.read(root) // a device with a fault stays without an address
 	l.Buses = make([]Bus, 1)
 	for _, d := range l.Devices {

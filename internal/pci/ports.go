@@ -33,8 +33,8 @@ func PlanPorts(layout *Layout, root *syntax.Node, free int) ([]Controller, error
 	fit := max(0, min(len(places)-len(unplaced), numberingRoom(layout)))
 	if count > fit {
 		remedy := "ask for fewer"
-		if blocker != "" && fit < numberingRoom(layout) {
-			remedy = "another would move " + blocker +
+		if blocker.inUse() && fit < numberingRoom(layout) {
+			remedy = "another would move " + blocker.load() +
 				" to a different bus in the guest; ask for fewer, or accept the move and add the port by hand"
 		}
 		return nil, fmt.Errorf("%w: at most %d free ports fit; %s", ErrFull, layout.Free()+fit, remedy)

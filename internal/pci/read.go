@@ -32,9 +32,8 @@ func (l *Layout) read(root *syntax.Node) error {
 			count++
 		}
 	}
-	pointers := make([]*Device, 2*count)
-	l.Devices = pointers[:0:count]
-	r := reader{Layout: l, slab: make([]Device, 0, count-room), controllers: pointers[count:count]}
+	l.Devices = l.memory.lists.take(count)
+	r := reader{Layout: l, slab: l.memory.devices.take(count), controllers: l.memory.lists.take(count)}
 	for devices := range root.Named(syntax.Plain("devices")) {
 		for n := range devices.Children() {
 			if n.Name().Space == "" {
@@ -64,7 +63,7 @@ func (r *reader) fail(err error) {
 
 func (r *reader) keep(d Device) *Device {
 	if len(r.slab) == cap(r.slab) {
-		r.slab = make([]Device, 0, 4)
+		r.slab = r.memory.devices.take(4)
 	}
 	r.slab = append(r.slab, d)
 	return &r.slab[len(r.slab)-1]

@@ -22,6 +22,17 @@ type bridge struct {
 	fromArgs bool    // added by qemu:arg, so that anything may be behind it
 }
 
+// inUse reports whether a port ahead of the bridge may renumber a device.
+func (b bridge) inUse() bool { return b.behind != nil || b.fromArgs }
+
+// load names what is behind a bridge that is in use.
+func (b bridge) load() string {
+	if b.fromArgs {
+		return "what is behind the bridge that qemu:arg adds"
+	}
+	return b.behind.Label()
+}
+
 func surveyRootBus(layout *Layout, options []qemu.Option) *rootBus {
 	bus := &rootBus{bridges: make([]bridge, 0, len(layout.Buses))}
 	for slot := range Slots {
@@ -69,14 +80,14 @@ func (b *rootBus) vacate(at Address) {
 }
 
 // places appends where ports can go without renumbering a device, the best first.
-// If other places are free too, blocker names the device that rules them out.
-func (b *rootBus) places(places []Address) (_ []Address, blocker string) {
+// If other places are free too, blocker is the bridge that rules them out.
+func (b *rootBus) places(places []Address) (_ []Address, blocker bridge) {
 	last, lastInUse := bridge{}, bridge{}
 	for _, br := range b.bridges {
 		if br.devFn > last.devFn {
 			last = br
 		}
-		if (br.behind != nil || br.fromArgs) && br.devFn > lastInUse.devFn {
+		if br.inUse() && br.devFn > lastInUse.devFn {
 			lastInUse = br
 		}
 	}
@@ -98,12 +109,8 @@ func (b *rootBus) places(places []Address) (_ []Address, blocker string) {
 				places = append(places, at)
 			case at.devFn() > lastInUse.devFn:
 				ahead = append(ahead, at)
-			case blocker != "":
-				continue
-			case lastInUse.fromArgs:
-				blocker = "what is behind the bridge that qemu:arg adds"
 			default:
-				blocker = lastInUse.behind.Label()
+				blocker = lastInUse
 			}
 		}
 	}

@@ -2,25 +2,15 @@ package pci
 
 import "slices"
 
-// NewController returns a PCI controller with an address, to pass to With.
-func NewController(index int, model string, at Address) Device {
-	return Device{Type: "pci", Model: model, Index: index, Address: at, Placed: true,
-		Written: true, given: true, stage: buses, plug: plugOf(model)}
-}
-
 // With returns the layout that the domain would have with more PCI controllers,
 // without reading it again. It takes the indexes and the stated addresses of l as they came out.
-func (l *Layout) With(controllers []Device) (*Layout, error) {
-	next := new(Layout)
+func (l *Layout) With(controllers []Controller) (*Layout, error) {
+	next, count := emptyLayout(), len(l.Devices)+len(controllers)
+	own := next.memory
 	*next = *l
-	next.Devices, next.Buses = make([]*Device, 0, len(l.Devices)+len(controllers)), nil
-	count := 0
-	for _, d := range l.Devices {
-		if !d.given && (d.Node != nil || d.stage != buses) {
-			count++
-		}
-	}
-	loose := make([]Device, 0, count)
+	next.memory, next.Buses = own, nil
+	next.Devices = next.memory.lists.take(count)
+	loose := next.memory.devices.take(count)
 	// Allocation leaves a device with a given address alone, so those are shared.
 	add := func(d *Device) {
 		if !d.given {
@@ -35,8 +25,10 @@ func (l *Layout) With(controllers []Device) (*Layout, error) {
 			add(d)
 		}
 	}
-	for i := range controllers {
-		add(&controllers[i])
+	for _, c := range controllers {
+		loose = append(loose, Device{Type: "pci", Model: c.Model, Index: c.Index, Address: c.Address,
+			Placed: true, Written: true, given: true, stage: buses, plug: plugOf(c.Model)})
+		add(&loose[len(loose)-1])
 	}
 	if l.Plain {
 		slices.SortStableFunc(next.Devices, func(a, b *Device) int { return a.Index - b.Index })

@@ -160,12 +160,16 @@ func (c *comparer) addresses() {
 		return
 	}
 	moves, moved := pci.MovesBetween(c.before, c.after), map[*syntax.Node]Finding{}
+	defer moves.Release()
 	text := func(s string) *match.Value { return &match.Value{Attr: syntax.Attr{Value: s}} }
 	for _, pair := range c.devices {
 		if from, to := moves.Of(pair[0], pair[1]); from != to {
 			moved[pair[0]] = Finding{Kind: Modified, Loss: LossAddress, Topic: Address,
 				Before: one(pair[0]), After: one(pair[1]), Old: text(from), New: text(to)}
 		}
+	}
+	if len(moved) == 0 {
+		return
 	}
 	told := map[*syntax.Node]bool{}
 	for _, device := range syntax.InDocumentOrder(slices.Collect(maps.Keys(moved))) {
@@ -192,6 +196,16 @@ func (c *comparer) link(before, after *syntax.Node) {
 	}
 	if schema.IsDevice(before) && before.Name().Space == "" {
 		c.devices = append(c.devices, [2]*syntax.Node{before, after})
+	}
+}
+
+// identical links partners that need no comparing. Their devices may still move.
+func (c *comparer) identical(before, after *syntax.Node) {
+	c.link(before, after)
+	if before.Parent() == c.before && before.Name() == schema.Devices {
+		for x, y := before.First(), after.First(); x != nil; x, y = x.Next(), y.Next() {
+			c.devices = append(c.devices, [2]*syntax.Node{x, y})
+		}
 	}
 }
 
@@ -236,20 +250,19 @@ func one(n *syntax.Node) []*syntax.Node { return []*syntax.Node{n} }
 
 // element compares partners.
 func (c *comparer) element(before, after *match.Item, o owner) {
-	c.link(before.Node, after.Node)
-	switch top := before.Node.Parent() == c.before; {
+	switch {
 	case before.Node.Embedded() && after.Node.Embedded():
+		c.link(before.Node, after.Node)
 		inner := comparer{Result: c.Result, before: before.Node, after: after.Node, lossesOnly: c.lossesOnly}
 		inner.run()
 		c.Result = inner.Result
-	case !match.Identical(before, after):
-		c.placing = c.placing || top && schema.Placing(before.Name)
+	case match.Identical(before, after):
+		c.identical(before.Node, after.Node)
+	default:
+		c.link(before.Node, after.Node)
+		c.placing = c.placing || before.Node.Parent() == c.before && schema.Placing(before.Name)
 		c.values(before, after, o)
 		c.children(before, after, o)
-	case top && before.Name == schema.Devices:
-		for x, y := before.Node.First(), after.Node.First(); x != nil; x, y = x.Next(), y.Next() {
-			c.devices = append(c.devices, [2]*syntax.Node{x, y})
-		}
 	}
 }
 
@@ -289,7 +302,7 @@ func (c *comparer) children(before, after *match.Item, o owner) {
 	if either.Rule.Opaque && o == ordinary {
 		o = application
 	}
-	before, after = match.Trim(before, after, c.link)
+	before, after = match.Trim(before, after, c.identical)
 	if c.lossesOnly && len(before.Groups()) == 0 {
 		return // all that is left was added
 	}

@@ -1,0 +1,51 @@
+package pci
+
+import (
+	"sync"
+
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// memory holds a Layout's lists. To make them anew and to collect them takes as long as the
+// prediction itself, so Release passes them on to the next Layout.
+type memory struct {
+	devices slab[Device]
+	lists   slab[*Device]
+	buses   slab[Bus]
+
+	deviceOf map[*syntax.Node]*Device // see side
+	driveOf  map[*syntax.Node]*Drive
+}
+
+var released = sync.Pool{New: func() any { return new(Layout) }}
+
+func emptyLayout() *Layout { return released.Get().(*Layout) }
+
+// Release says that nothing will use the layout or its devices again, nor an error about them. It is optional.
+func (l *Layout) Release() {
+	const tooMany = 1024 // to keep for the sake of one odd domain
+	if m := l.memory; len(l.Devices)+len(l.Drives) < tooMany {
+		clear(m.deviceOf)
+		clear(m.driveOf)
+		*l = Layout{memory: memory{m.devices.cleared(), m.lists.cleared(), m.buses.cleared(), m.deviceOf, m.driveOf}}
+		released.Put(l)
+	}
+}
+
+// slab is an array from which lists are cut. Its length is what has been given out.
+type slab[T Device | *Device | Bus] []T
+
+// take returns an empty list with room for count items.
+func (s *slab[T]) take(count int) []T {
+	if cap(*s)-len(*s) < count {
+		*s = make([]T, 0, cap(*s)+count)
+	}
+	from := len(*s)
+	*s = (*s)[:from+count]
+	return (*s)[from : from : from+count]
+}
+
+func (s slab[T]) cleared() slab[T] {
+	clear(s)
+	return s[:0]
+}
