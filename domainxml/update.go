@@ -7,7 +7,6 @@ import (
 	"encoding/xml"
 	"fmt"
 	"reflect"
-	"runtime"
 
 	"github.com/domkeep/domkeep/internal/patch"
 	"github.com/domkeep/domkeep/internal/plan/update"
@@ -57,12 +56,12 @@ func Update[T any](d *Document, edit func(*T) error) error {
 		}
 		return data, err
 	}
-	keep := make([]reflect.Value, 0, 128)
-	defer runtime.KeepAlive(&keep)
+	tracer := update.NewTracer()
+	defer tracer.Release()
 	return update.Codec[*T]{
 		Decode: decode, Encode: encode, Separable: update.Separable(reflect.TypeFor[T]()),
 		Equal: func(a, b *T) bool { return reflect.DeepEqual(a, b) },
-		Shape: func(v *T, first bool) *update.Shape { return update.StructShape(reflect.ValueOf(v), first, &keep) },
+		Shape: func(v *T, first bool) *update.Shape { return tracer.Shape(reflect.ValueOf(v), first) },
 	}.Run(d.Root().node(), edit)
 }
 

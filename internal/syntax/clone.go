@@ -33,14 +33,11 @@ func (n *Node) count() int {
 // Atomically runs edit and, if it fails or panics, undoes what it did to n's
 // document. Handles to elements stay valid either way.
 func Atomically(n *Node, edit func() error) (err error) {
-	type saved struct {
-		at    *Node
-		value Node
-	}
-	root := n.Top()
-	snapshot := make([]saved, 0, root.count())
+	root, scratch := n.Top(), Borrow()
+	defer scratch.Release()
+	saved := scratch.take(root.count())[:0]
 	for x := range root.Walk() {
-		snapshot = append(snapshot, saved{x, *x})
+		saved = append(saved, *x)
 	}
 	done := false
 	defer func() {
@@ -55,8 +52,9 @@ func Atomically(n *Node, edit func() error) (err error) {
 		for _, x := range current {
 			x.parent, x.first, x.next, x.prev = nil, nil, nil, nil
 		}
-		for _, s := range snapshot {
-			*s.at = s.value
+		// Each element gets its old links back before the walk follows them.
+		for x := range root.Walk() {
+			*x, saved = saved[0], saved[1:]
 		}
 		root.Memo().forget()
 	}()

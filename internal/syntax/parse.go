@@ -46,14 +46,16 @@ type Document struct {
 
 // Parse reads a document from a copy of data. The bindings of outer are in
 // scope without being declared. Every error is an *Error.
-func Parse(data []byte, outer *Scope) (Document, error) { return parse(data, outer, nil) }
+func Parse(data []byte, outer *Scope) (Document, error) {
+	return parse(string(data[:min(len(data), MaxSize+1)]), outer, nil)
+}
 
-func parse(data []byte, outer *Scope, scratch *Scratch) (Document, error) {
+func parse(data string, outer *Scope, scratch *Scratch) (Document, error) {
 	if len(data) > MaxSize {
 		return Document{}, errorAt("", 0,
 			"the input is larger than 16 MiB, and libvirt takes 4 at most; keep large payloads in files")
 	}
-	text, enc, err := decode(string(data))
+	text, enc, err := decode(data)
 	if err != nil {
 		return Document{}, err
 	}
@@ -105,7 +107,7 @@ func (p *parser) fail(offset int, format string, args ...any) error {
 // whole reads the element at start, led by all that precedes it, and checks the rest.
 func (p *parser) whole(start int, outer *Scope, depth int) (n *Node, rest string, err error) {
 	// About a third of a domain's tags are end tags. If there are fewer, tree takes a second slab.
-	p.nodes = p.scratch.take(min((strings.Count(p.s, "<")*7+9)/10, len(p.s)/4+1, MaxNodes))
+	p.nodes = p.scratch.take(min((strings.Count(p.s, "<")*2+2)/3, len(p.s)/4+1, MaxNodes))
 	if n, err = p.tree(0, start, outer, depth); err != nil {
 		return nil, "", err
 	}

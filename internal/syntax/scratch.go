@@ -1,6 +1,9 @@
 package syntax
 
-import "sync"
+import (
+	"slices"
+	"sync"
+)
 
 // Scratch is memory for a tree that is dropped soon. Reusing it saves the garbage
 // collector most of the cost of parsing.
@@ -11,15 +14,15 @@ type Scratch struct {
 
 var scratches = sync.Pool{New: func() any { return new(Scratch) }}
 
-// Borrow returns a Scratch, which serves one Parse.
+// Borrow returns a Scratch, which serves one Parse or one snapshot.
 func Borrow() *Scratch {
 	s, _ := scratches.Get().(*Scratch) // the pool holds nothing else
 	return s
 }
 
 // Parse is like the function of that name. The tree's elements are valid until
-// Release; strings read from them stay valid.
-func (s *Scratch) Parse(data []byte) (Document, error) { return parse(data, nil, s) }
+// Release; strings read from them stay valid. A nil Scratch makes a tree that lasts.
+func (s *Scratch) Parse(data string, outer *Scope) (Document, error) { return parse(data, outer, s) }
 
 // Release gives the memory back.
 func (s *Scratch) Release() {
@@ -31,14 +34,12 @@ func (s *Scratch) Release() {
 	}
 }
 
-// take returns count zero nodes. A nil Scratch makes new ones.
+// take returns count zero nodes or more. A nil Scratch makes new ones.
 func (s *Scratch) take(count int) []Node {
 	if s == nil {
-		return make([]Node, count)
+		nodes := slices.Grow([]Node(nil), count)
+		return nodes[:cap(nodes)]
 	}
-	if cap(s.nodes) < count {
-		s.nodes = make([]Node, 2*count)
-	}
-	s.nodes = s.nodes[:count]
+	s.nodes = slices.Grow(s.nodes, count)[:count]
 	return s.nodes
 }

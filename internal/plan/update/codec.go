@@ -1,7 +1,6 @@
 package update
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 
@@ -59,7 +58,7 @@ func (c Codec[T]) Run(root *syntax.Node, edit func(T) error) error {
 	return err
 }
 
-func (c Codec[T]) carryOver(root *syntax.Node, base []byte, before *Shape, view T) error {
+func (c Codec[T]) carryOver(root *syntax.Node, base string, before *Shape, view T) (err error) {
 	edited, err := c.write(view)
 	if err != nil {
 		return err
@@ -69,15 +68,21 @@ func (c Codec[T]) carryOver(root *syntax.Node, base []byte, before *Shape, view 
 		after = c.Shape(view, false)
 		relate(before, after)
 	}
-	if bytes.Equal(base, edited) && !after.stirred() {
+	if base == edited && !after.stirred() {
 		return nil
 	}
-	scope := viewScope(root)
-	baseRoot, err := parseView(base, scope)
+	scope, forBase, forEdited := viewScope(root), syntax.Borrow(), syntax.Borrow()
+	defer func() {
+		if err == nil { // an error may name one of their elements
+			forBase.Release()
+			forEdited.Release()
+		}
+	}()
+	baseRoot, err := parseView(base, scope, forBase)
 	if err != nil {
 		return err
 	}
-	editedRoot, err := parseView(edited, scope)
+	editedRoot, err := parseView(edited, scope, forEdited)
 	if err != nil {
 		return err
 	}
@@ -146,7 +151,7 @@ func (c Codec[T]) tree(view T, scope *syntax.Scope) (*syntax.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parseView(data, scope)
+	return parseView(data, scope, nil)
 }
 
 func (c Codec[T]) read(root *syntax.Node) (view T, err error) {
@@ -157,15 +162,15 @@ func (c Codec[T]) read(root *syntax.Node) (view T, err error) {
 	return c.Decode([]byte(root.Normalized()))
 }
 
-func (c Codec[T]) write(view T) (data []byte, err error) {
+func (c Codec[T]) write(view T) (_ string, err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("domainxml: the struct cannot be encoded; correct the value, or edit through Element: %w", err)
 		}
 	}()
 	defer recoverAs(&err)
-	data, err = c.Encode(view)
-	return bytes.Clone(data), err // an encoder may reuse its buffer
+	data, err := c.Encode(view)
+	return string(data), err
 }
 
 // recoverAs keeps a codec that trips over an odd domain from taking the program down.
@@ -197,8 +202,9 @@ func viewScope(root *syntax.Node) *syntax.Scope {
 	return scope.Indexed(nil)
 }
 
-func parseView(data []byte, scope *syntax.Scope) (*syntax.Node, error) {
-	tree, err := syntax.Parse(data, scope)
+// parseView takes a scratch that may be nil.
+func parseView(data string, scope *syntax.Scope, scratch *syntax.Scratch) (*syntax.Node, error) {
+	tree, err := scratch.Parse(data, scope)
 	if err != nil {
 		return nil, fmt.Errorf("domainxml: %w: the struct encodes to malformed XML, perhaps from a raw XML field: %w",
 			ErrNotApplied, err)

@@ -3,31 +3,57 @@ package update
 import (
 	"cmp"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// StructShape returns the Shape of what v points to, which encoding/xml writes. With fresh set, it first gives
+// Tracer makes the two Shapes of a struct that is edited. They take more memory than the
+// struct itself, so Release passes it on to the next Tracer.
+type Tracer struct {
+	before, after memory
+	shapes        []*Shape // those past the length are spare
+	// keep holds what the struct held before the edit, so that no address is used again meanwhile.
+	keep []reflect.Value
+}
+
+var tracers = sync.Pool{New: func() any { return new(Tracer) }}
+
+// NewTracer returns a Tracer for one edit.
+func NewTracer() *Tracer { return tracers.Get().(*Tracer) }
+
+// Release says that the Shapes will not be used again.
+func (t *Tracer) Release() {
+	const tooMany = 8192 // to keep for the sake of one odd domain
+	if len(t.shapes) < tooMany {
+		clear(t.keep)
+		*t = Tracer{t.before.emptied(), t.after.emptied(), t.shapes[:0], t.keep[:0]}
+		tracers.Put(t)
+	}
+}
+
+func (m *memory) emptied() memory { return memory{addresses: m.addresses[:0], direct: m.direct[:0]} }
+
+// Shape returns the Shape of what v points to, which encoding/xml writes. Before the edit, it first gives
 // each string memory of its own, which a constant or an empty string does not have.
-// keep holds the memory, so that no address is used again while the Shape is.
-func StructShape(v reflect.Value, fresh bool, keep *[]reflect.Value) *Shape {
-	const usual = 256
-	w := walker{memory: &memory{addresses: make([]uintptr, 0, usual), direct: make([]mark, 0, usual)}, fresh: fresh, keep: keep}
-	root := &Shape{memory: w.memory}
+func (t *Tracer) Shape(v reflect.Value, beforeEdit bool) *Shape {
+	w := walker{Tracer: t, memory: &t.after, fresh: beforeEdit}
+	if beforeEdit {
+		w.memory = &t.before
+	}
+	root := w.newShape("")
 	w.value(v.Elem(), root, mark{}, 0)
 	root.to = len(w.addresses)
 	return root
 }
 
 type walker struct {
+	*Tracer
 	*memory
 	fresh bool
-	keep  *[]reflect.Value
-
-	text   strings.Builder // the fresh strings, many to an allocation
-	shapes []Shape         // likewise
+	text  strings.Builder // the fresh strings, many to an allocation
 }
 
 // freshCopy returns a string at an address of its own, even if it is empty.
@@ -36,7 +62,7 @@ func (w *walker) freshCopy(s string) string {
 		w.text = strings.Builder{}
 		w.text.Grow(max(1024, len(s)+2))
 		w.text.WriteByte(0)
-		*w.keep = append(*w.keep, reflect.ValueOf(w.text.String()))
+		w.keep = append(w.keep, reflect.ValueOf(w.text.String()))
 	}
 	start := w.text.Len()
 	w.text.WriteString(s)
@@ -44,12 +70,19 @@ func (w *walker) freshCopy(s string) string {
 	return w.text.String()[start:][:len(s)]
 }
 
-func (w *walker) addChild(s *Shape, name string) *Shape {
-	if len(w.shapes) == 0 {
-		w.shapes = make([]Shape, 32)
+func (w *walker) newShape(name string) *Shape {
+	last := len(w.shapes)
+	w.shapes = slices.Grow(w.shapes, 1)[:last+1]
+	if w.shapes[last] == nil {
+		w.shapes[last] = new(Shape)
 	}
-	child := &w.shapes[0]
-	*child, w.shapes = Shape{name: name, from: len(w.addresses), memory: w.memory}, w.shapes[1:]
+	s := w.shapes[last]
+	*s = Shape{name: name, children: s.children[:0], from: len(w.addresses), memory: w.memory}
+	return s
+}
+
+func (w *walker) addChild(s *Shape, name string) *Shape {
+	child := w.newShape(name)
 	s.children = append(s.children, child)
 	return child
 }
@@ -95,7 +128,7 @@ func (w *walker) note(v reflect.Value, direct mark) {
 	}
 	w.addresses, w.direct = append(w.addresses, v.Pointer()), append(w.direct, direct)
 	if w.fresh && v.Kind() == reflect.Pointer {
-		*w.keep = append(*w.keep, reflect.ValueOf(v.UnsafePointer()))
+		w.keep = append(w.keep, reflect.ValueOf(v.UnsafePointer()))
 	}
 }
 
