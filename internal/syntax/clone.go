@@ -1,5 +1,7 @@
 package syntax
 
+import "slices"
+
 // Clone returns an independent copy of the subtree. Source text and scopes are
 // immutable, so the copy shares them.
 func (n *Node) Clone() *Node {
@@ -41,24 +43,38 @@ func Atomically(n *Node, edit func() error) (err error) {
 	}
 	done := false
 	defer func() {
-		if done {
-			return
+		if !done {
+			root.revert(saved)
 		}
-		// Elements made by the edit must not go on pointing into the document.
-		var current []*Node
-		for x := range root.Walk() {
-			current = append(current, x)
-		}
-		for _, x := range current {
-			x.parent, x.first, x.next, x.prev = nil, nil, nil, nil
-		}
-		// Each element gets its old links back before the walk follows them.
-		for x := range root.Walk() {
-			*x, saved = saved[0], saved[1:]
-		}
-		root.Memo().forget()
 	}()
 	err = edit()
 	done = err == nil
 	return err
+}
+
+// revert gives a document's elements the values that they had, which saved lists in document order.
+func (n *Node) revert(saved []Node) {
+	old := make([]*Node, 0, len(saved))
+	var list func(x *Node)
+	list = func(x *Node) {
+		child := saved[len(old)].first
+		old = append(old, x)
+		for child != nil {
+			next := saved[len(old)].next
+			list(child)
+			child = next
+		}
+	}
+	list(n)
+
+	// Elements made by the edit must not go on pointing at old ones, not even at those that it removed.
+	for _, x := range old {
+		for _, linked := range slices.Collect(x.Top().Walk()) {
+			linked.parent, linked.first, linked.next, linked.prev = nil, nil, nil, nil
+		}
+	}
+	for i, x := range old {
+		*x = saved[i]
+	}
+	n.Memo().forget()
 }
