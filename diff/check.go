@@ -46,7 +46,7 @@ func (p Policy) Check(before, after []byte) error {
 		// No element outlives this call, so their memory can be borrowed.
 		scratch := syntax.Borrow()
 		defer scratch.Release()
-		tree, err := scratch.Parse(string(data), nil)
+		tree, err := scratch.Parse(data)
 		roots[i] = tree.Root
 		if err != nil || !tree.Root.Is("domain") {
 			_, err = domainxml.Parse(data)

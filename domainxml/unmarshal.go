@@ -34,7 +34,7 @@ func Unmarshal(data []byte, v any) error {
 	}
 	scratch := syntax.Borrow() // only strings outlive this call
 	defer scratch.Release()
-	tree, err := scratch.Parse(string(data), nil)
+	tree, err := scratch.Parse(data)
 	if err != nil {
 		return asSyntaxError(err)
 	}

@@ -61,7 +61,7 @@ func Update[T any](d *Document, edit func(*T) error) error {
 	return update.Codec[*T]{
 		Decode: decode, Encode: encode, Separable: update.Separable(reflect.TypeFor[T]()),
 		Equal: func(a, b *T) bool { return reflect.DeepEqual(a, b) },
-		Shape: func(v *T, first bool) *update.Shape { return tracer.Shape(reflect.ValueOf(v), first) },
+		Shape: func(v *T, beforeEdit bool) *update.Shape { return tracer.Shape(reflect.ValueOf(v), beforeEdit) },
 	}.Run(d.Root().node(), edit)
 }
 

@@ -38,14 +38,14 @@ func (o Options) Reserve(d *domainxml.Document, free int) (added int, err error)
 		return 0, err
 	}
 	r := reservation{rootOf(d), free, before, before.Elsewhere(rootOf(d))}
-	if before.Free() >= free && !slices.ContainsFunc(r.others, func(l *pci.Layout) bool { return l.Free() < free }) {
-		return 0, nil
+	if before.Free() < free || slices.ContainsFunc(r.others, func(l *pci.Layout) bool { return l.Free() < free }) {
+		if err := r.make(); err != nil {
+			return 0, fmt.Errorf("pcie: %w", err)
+		}
 	}
-	if err := r.make(); err != nil {
-		return 0, fmt.Errorf("pcie: %w", err)
-	}
-	defer before.Release()
-	return max(0, free-before.Free()), nil
+	added = max(0, free-before.Free())
+	before.Release() // not after an error, which may name one of its devices
+	return added, nil
 }
 
 type reservation struct {
@@ -60,7 +60,7 @@ func (r reservation) make() error {
 	if err != nil {
 		return err
 	}
-	if r.others == nil && outcomeOf(planned, r.named) == (outcome{keepsPlaces: true, free: r.free}) {
+	if after := outcomeOf(planned, r.named); r.others == nil && after.keepsPlaces && !after.versioned && after.free == r.free {
 		return r.named.AddControllers(r.root, planned)
 	}
 	// Controllers alone are the smaller edit. The oldest version's come first, so that
@@ -130,5 +130,5 @@ func outcomeOf(planned []pci.Controller, before *pci.Layout) outcome {
 		return outcome{}
 	}
 	defer after.Release()
-	return outcome{before.Moved(after) == nil, after.Versioned, after.Free()}
+	return outcome{keepsPlaces: before.Moved(after) == nil, versioned: after.Versioned, free: after.Free()}
 }

@@ -116,7 +116,8 @@ func (it *Item) nodes() iter.Seq[*syntax.Node] {
 }
 
 // Trim returns two items without the children that are identical at their starts and at their
-// ends, and calls same with each such pair. It stops at those whose namesakes change their meaning.
+// ends, and calls same with each such pair, but not with what is inside it. It stops at an element
+// that has a namesake with which libvirt merges it, or beside which libvirt drops one.
 func Trim(a, b *Item, same func(x, y *syntax.Node)) (_, _ *Item) {
 	if a == nil || b == nil || a.more != nil || b.more != nil || a.Rule.Opaque {
 		return a, b

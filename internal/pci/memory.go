@@ -21,10 +21,11 @@ var released = sync.Pool{New: func() any { return new(Layout) }}
 
 func emptyLayout() *Layout { return released.Get().(*Layout) }
 
-// Release says that nothing will use the layout or its devices again, nor an error about them. It is optional.
+// Release says that nothing will use the layout or its devices again, nor an error about them,
+// nor a layout that With made of it. It is optional.
 func (l *Layout) Release() {
 	const tooMany = 1024 // to keep for the sake of one odd domain
-	if m := l.memory; len(l.Devices)+len(l.Drives) < tooMany {
+	if m := l.memory; cap(m.devices) < tooMany {
 		clear(m.deviceOf)
 		clear(m.driveOf)
 		*l = Layout{memory: memory{m.devices.cleared(), m.lists.cleared(), m.buses.cleared(), m.deviceOf, m.driveOf}}

@@ -46,16 +46,14 @@ type Document struct {
 
 // Parse reads a document from a copy of data. The bindings of outer are in
 // scope without being declared. Every error is an *Error.
-func Parse(data []byte, outer *Scope) (Document, error) {
-	return parse(string(data[:min(len(data), MaxSize+1)]), outer, nil)
-}
+func Parse(data []byte, outer *Scope) (Document, error) { return parse(data, outer, nil) }
 
-func parse(data string, outer *Scope, scratch *Scratch) (Document, error) {
+func parse[T string | []byte](data T, outer *Scope, scratch *Scratch) (Document, error) {
 	if len(data) > MaxSize {
 		return Document{}, errorAt("", 0,
 			"the input is larger than 16 MiB, and libvirt takes 4 at most; keep large payloads in files")
 	}
-	text, enc, err := decode(data)
+	text, enc, err := decode(string(data))
 	if err != nil {
 		return Document{}, err
 	}

@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// Scratch is memory for a tree that is dropped soon. Reusing it saves the garbage
+// Scratch is memory for a tree, or a snapshot of one, that is dropped soon. Reusing it saves the garbage
 // collector most of the cost of parsing.
 type Scratch struct {
 	nodes []Node
@@ -22,7 +22,12 @@ func Borrow() *Scratch {
 
 // Parse is like the function of that name. The tree's elements are valid until
 // Release; strings read from them stay valid. A nil Scratch makes a tree that lasts.
-func (s *Scratch) Parse(data string, outer *Scope) (Document, error) { return parse(data, outer, s) }
+func (s *Scratch) Parse(data []byte) (Document, error) { return parse(data, nil, s) }
+
+// ParseText is Parse for a string, which it need not copy, with the bindings of outer in scope.
+func (s *Scratch) ParseText(text string, outer *Scope) (Document, error) {
+	return parse(text, outer, s)
+}
 
 // Release gives the memory back.
 func (s *Scratch) Release() {
@@ -34,7 +39,7 @@ func (s *Scratch) Release() {
 	}
 }
 
-// take returns count zero nodes or more. A nil Scratch makes new ones.
+// take returns count zero nodes. A nil Scratch makes new ones, and adds those that the allocation has room for.
 func (s *Scratch) take(count int) []Node {
 	if s == nil {
 		nodes := slices.Grow([]Node(nil), count)

@@ -16,8 +16,8 @@ type Codec[T any] struct {
 	Encode func(T) ([]byte, error)
 	// Equal is optional. If it says true, neither view need be encoded to compare them.
 	Equal func(a, b T) bool
-	// Shape is optional. It is called before the edit, with first set, and after it.
-	Shape func(view T, first bool) *Shape
+	// Shape is optional. It is called before the edit and after it.
+	Shape func(view T, beforeEdit bool) *Shape
 	// Separable says that the view's sections do not depend on one another; see excerpt.go.
 	Separable bool
 }
@@ -204,7 +204,7 @@ func viewScope(root *syntax.Node) *syntax.Scope {
 
 // parseView takes a scratch that may be nil.
 func parseView(data string, scope *syntax.Scope, scratch *syntax.Scratch) (*syntax.Node, error) {
-	tree, err := scratch.Parse(data, scope)
+	tree, err := scratch.ParseText(data, scope)
 	if err != nil {
 		return nil, fmt.Errorf("domainxml: %w: the struct encodes to malformed XML, perhaps from a raw XML field: %w",
 			ErrNotApplied, err)

@@ -39,7 +39,7 @@ func (m *memory) emptied() memory { return memory{addresses: m.addresses[:0], di
 // Shape returns the Shape of what v points to, which encoding/xml writes. Before the edit, it first gives
 // each string memory of its own, which a constant or an empty string does not have.
 func (t *Tracer) Shape(v reflect.Value, beforeEdit bool) *Shape {
-	w := walker{Tracer: t, memory: &t.after, fresh: beforeEdit}
+	w := walker{Tracer: t, memory: &t.after, beforeEdit: beforeEdit}
 	if beforeEdit {
 		w.memory = &t.before
 	}
@@ -52,8 +52,8 @@ func (t *Tracer) Shape(v reflect.Value, beforeEdit bool) *Shape {
 type walker struct {
 	*Tracer
 	*memory
-	fresh bool
-	text  strings.Builder // the fresh strings, many to an allocation
+	beforeEdit bool
+	text       strings.Builder // the fresh strings, many to an allocation
 }
 
 // freshCopy returns a string at an address of its own, even if it is empty.
@@ -96,7 +96,7 @@ func (w *walker) value(v reflect.Value, s *Shape, direct mark, depth int) {
 	case depth > deepest:
 		return
 	case kind == reflect.String:
-		if w.fresh && v.CanSet() {
+		if w.beforeEdit && v.CanSet() {
 			v.SetString(w.freshCopy(v.String()))
 		}
 		w.note(v, direct)
@@ -127,7 +127,7 @@ func (w *walker) note(v reflect.Value, direct mark) {
 		s.marks = direct.field
 	}
 	w.addresses, w.direct = append(w.addresses, v.Pointer()), append(w.direct, direct)
-	if w.fresh && v.Kind() == reflect.Pointer {
+	if w.beforeEdit && v.Kind() == reflect.Pointer {
 		w.keep = append(w.keep, reflect.ValueOf(v.UnsafePointer()))
 	}
 }
