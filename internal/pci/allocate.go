@@ -38,11 +38,9 @@ func (l *Layout) allocate() error {
 	}
 
 	all := append(l.memory.lists.take(len(l.Buses)+len(l.Devices)), declared...)
-	added := l.memory.devices.take(max(0, len(l.Buses)-len(declared)))
 	for index := 1; index < len(l.Buses); index++ {
 		if bus := &l.Buses[index]; bus.Controller == nil {
-			added = append(added, Device{Type: "pci", Model: bus.Model, Index: index, stage: buses, plug: plugOf(bus.Model)})
-			bus.Controller = &added[len(added)-1]
+			bus.Controller = l.keep(Device{Type: "pci", Model: bus.Model, Index: index, stage: buses, plug: plugOf(bus.Model)})
 			all = l.insertAdded(all, bus.Controller)
 		}
 	}

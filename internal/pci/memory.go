@@ -6,14 +6,14 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// memory holds a Layout's lists. To make them anew and to collect them takes as long as the
-// prediction itself, so Release passes them on to the next Layout.
+// memory holds a Layout's lists. Release passes them on to the next Layout, which
+// spares the garbage collector.
 type memory struct {
 	devices slab[Device]
 	lists   slab[*Device]
 	buses   slab[Bus]
 
-	deviceOf map[*syntax.Node]*Device // see side
+	deviceOf map[*syntax.Node]*Device // newSide fills these two
 	driveOf  map[*syntax.Node]*Drive
 }
 
@@ -25,7 +25,7 @@ func emptyLayout() *Layout { return released.Get().(*Layout) }
 // nor a layout that With made of it. It is optional.
 func (l *Layout) Release() {
 	const tooMany = 1024 // to keep for the sake of one odd domain
-	if m := l.memory; cap(m.devices) < tooMany {
+	if m := l.memory; cap(m.lists) < tooMany {
 		clear(m.deviceOf)
 		clear(m.driveOf)
 		*l = Layout{memory: memory{m.devices.cleared(), m.lists.cleared(), m.buses.cleared(), m.deviceOf, m.driveOf}}
@@ -33,13 +33,16 @@ func (l *Layout) Release() {
 	}
 }
 
+// keep returns a copy of d that lasts as long as the layout.
+func (l *Layout) keep(d Device) *Device { return &append(l.memory.devices.take(1), d)[0] }
+
 // slab is an array from which lists are cut. Its length is what has been given out.
 type slab[T Device | *Device | Bus] []T
 
 // take returns an empty list with room for count items.
 func (s *slab[T]) take(count int) []T {
 	if cap(*s)-len(*s) < count {
-		*s = make([]T, 0, cap(*s)+count)
+		*s = make([]T, 0, max(count, 2*cap(*s), 16))
 	}
 	from := len(*s)
 	*s = (*s)[:from+count]

@@ -11,7 +11,6 @@ import (
 // reader collects a domain's devices in the order in which libvirt lists them.
 type reader struct {
 	*Layout
-	slab          []Device
 	controllers   []*Device
 	modelledSCSI  []*Device      // the SCSI controllers that state a model
 	floating      []*Device      // virtio devices without any <address>
@@ -33,7 +32,7 @@ func (l *Layout) read(root *syntax.Node) error {
 		}
 	}
 	l.Devices = l.memory.lists.take(count)
-	r := reader{Layout: l, slab: l.memory.devices.take(count), controllers: l.memory.lists.take(count)}
+	r := reader{Layout: l, controllers: l.memory.lists.take(count)}
 	for devices := range root.Named(syntax.Plain("devices")) {
 		for n := range devices.Children() {
 			if n.Name().Space == "" {
@@ -59,14 +58,6 @@ func (r *reader) fail(err error) {
 	if r.fault == nil {
 		r.fault = err
 	}
-}
-
-func (r *reader) keep(d Device) *Device {
-	if len(r.slab) == cap(r.slab) {
-		r.slab = r.memory.devices.take(4)
-	}
-	r.slab = append(r.slab, d)
-	return &r.slab[len(r.slab)-1]
 }
 
 func (r *reader) device(n *syntax.Node) {

@@ -5,17 +5,15 @@ import "slices"
 // With returns the layout that the domain would have with more PCI controllers,
 // without reading it again. It takes the indexes and the stated addresses of l as they came out.
 func (l *Layout) With(controllers []Controller) (*Layout, error) {
-	next, count := emptyLayout(), len(l.Devices)+len(controllers)
+	next := emptyLayout()
 	own := next.memory
 	*next = *l
 	next.memory, next.Buses = own, nil
-	next.Devices = next.memory.lists.take(count)
-	loose := next.memory.devices.take(count)
+	next.Devices = next.memory.lists.take(len(l.Devices) + len(controllers))
 	// Allocation leaves a device with a given address alone, so those are shared.
 	add := func(d *Device) {
 		if !d.given {
-			loose = append(loose, *d)
-			d = &loose[len(loose)-1]
+			d = next.keep(*d)
 			d.Address, d.Placed = Address{}, false
 		}
 		next.Devices = append(next.Devices, d)
@@ -26,9 +24,8 @@ func (l *Layout) With(controllers []Controller) (*Layout, error) {
 		}
 	}
 	for _, c := range controllers {
-		loose = append(loose, Device{Type: "pci", Model: c.Model, Index: c.Index, Address: c.Address,
-			Placed: true, Written: true, given: true, stage: buses, plug: plugOf(c.Model)})
-		add(&loose[len(loose)-1])
+		add(next.keep(Device{Type: "pci", Model: c.Model, Index: c.Index, Address: c.Address,
+			Placed: true, Written: true, given: true, stage: buses, plug: plugOf(c.Model)}))
 	}
 	if l.Plain {
 		slices.SortStableFunc(next.Devices, func(a, b *Device) int { return a.Index - b.Index })
