@@ -14,14 +14,21 @@ var fromDomain = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?:^|[\s(\[|,=<>+])/domain(?:$|[^\w.:-])`)
 })
 
+// startsInHeldDomains reports whether root holds domains, and a path of the expression starts at /domain.
+func startsInHeldDomains(root *syntax.Node, expression string) bool {
+	return root.Other() && len(schema.DomainsIn(root)) > 0 && fromDomain().MatchString(withoutLiterals(expression))
+}
+
+func withoutLiterals(expression string) string { return literal().ReplaceAllString(expression, "''") }
+
 // Roots returns the documents that an expression is about. In one that holds domains, /domain means each
 // of them. From inside one of those, a path that begins with the holder's name is about the holder.
 func Roots(root *syntax.Node, expression string) []*syntax.Node {
 	if root.Embedded() && strings.Contains(expression, "/"+root.Top().Tag()) {
 		return []*syntax.Node{root.Top()}
 	}
-	if domains := schema.DomainsIn(root); root.Other() && len(domains) > 0 && fromDomain().MatchString(literal().ReplaceAllString(expression, "''")) {
-		return domains
+	if startsInHeldDomains(root, expression) {
+		return schema.DomainsIn(root)
 	}
 	return []*syntax.Node{root}
 }
@@ -33,11 +40,11 @@ var absolutePath = sync.OnceValue(func() *regexp.Regexp {
 // oneRoot returns an error if an expression starts both at /domain and in what holds the domains.
 // It has one root at a time, so one of the two paths would select nothing.
 func oneRoot(root *syntax.Node, expression string) error {
-	holder, paths := root.Top(), literal().ReplaceAllString(expression, "''")
-	if !holder.Other() || len(schema.DomainsIn(holder)) == 0 || !fromDomain().MatchString(paths) {
+	holder := root.Top()
+	if !startsInHeldDomains(holder, expression) {
 		return nil
 	}
-	for _, path := range absolutePath().FindAllStringSubmatch(paths, -1) {
+	for _, path := range absolutePath().FindAllStringSubmatch(withoutLiterals(expression), -1) {
 		anywhere, step := path[1] == "//", path[2]
 		if anywhere && !root.Embedded() && (step == "*" || outsideDomains(holder, step)) || step == holder.Tag() || !anywhere && step != "domain" {
 			return fmt.Errorf("XPath %q starts at /domain and also outside it, in <%s>; start every path at /%[2]s, or use two expressions",
