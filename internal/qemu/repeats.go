@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/domkeep/domkeep/internal/schema"
 )
 
 // Repeat says what QEMU does when it gets a second option for the same thing.
@@ -95,8 +97,10 @@ func (o Option) Repeat() (identity string, _ Repeat) {
 		return name, row.repeat
 	}
 	which := o.Property(row.instance[0], row.implied)
-	if number, err := strconv.ParseUint(which, 0, 8); err == nil && name == "-smbios" { // QEMU reads it as C does
-		which = strconv.FormatUint(number, 10)
+	if name == "-smbios" {
+		if number, ok := schema.CNumber.Number(which); ok {
+			which = strconv.FormatUint(number, 10)
+		}
 	}
 	if which == "" || name == "-smbios" && (which == "11" || which == "41") { // those tables are lists
 		return "", Accumulates
