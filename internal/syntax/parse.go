@@ -93,6 +93,7 @@ func ParseElement(text string, outer *Scope) (*Node, error) {
 type parser struct {
 	s       string
 	nodes   []Node
+	used    int // of nodes
 	count   int // of elements and attributes
 	scopes  []Scope
 	scratch *Scratch // may be nil
@@ -116,7 +117,7 @@ func (p *parser) whole(start int, outer *Scope, depth int) (n *Node, rest string
 // an element is open, its src runs to the end of the input, which records where it began.
 func (p *parser) tree(gap, i int, scope *Scope, depth int) (*Node, error) {
 	s := p.s
-	var open *Node
+	var open, last *Node // the innermost open element, and its last child so far
 	var err error
 	for {
 		var n *Node
@@ -140,20 +141,28 @@ func (p *parser) tree(gap, i int, scope *Scope, depth int) (*Node, error) {
 			}
 			n.tailStart, n.endStart = uint32(gap-start), uint32(i-start)
 			i = end + 1
-			n.src = s[start:i]
-			open, depth = n.parent, depth-1
+			n.src = n.src[:i-start]
+			if last != nil {
+				n.first.prev = last
+			}
+			open, last, depth = n.parent, n, depth-1
 		default:
 			if depth >= MaxDepth {
 				return nil, p.fail(i, "elements are nested more than %d deep, which libvirt refuses too; flatten them", MaxDepth)
 			}
-			if len(p.nodes) == 0 {
-				p.nodes = make([]Node, min(strings.Count(s[i:], "<"), (len(s)-i)/3+1, MaxNodes))
+			if p.used == len(p.nodes) {
+				p.nodes, p.used = make([]Node, min(strings.Count(s[i:], "<"), (len(s)-i)/3+1, MaxNodes)), 0
 			}
-			n, p.nodes = &p.nodes[0], p.nodes[1:]
-			n.src = s[gap:]
+			n = &p.nodes[p.used]
+			p.used++
+			n.src, n.parent = s[gap:], open
+			if last != nil {
+				last.next, n.prev = n, last
+			} else if open != nil {
+				open.first = n
+			}
 			if open != nil {
 				scope = open.scope
-				open.linkLast(n)
 			}
 			if scope != nil { // a store that is spared is a write barrier spared
 				n.scope = scope
@@ -162,10 +171,10 @@ func (p *parser) tree(gap, i int, scope *Scope, depth int) (*Node, error) {
 				return nil, err
 			}
 			if s[i-2] == '/' {
-				n.src = s[gap:i]
-				n.tailStart, n.endStart = n.tagEnd, n.tagEnd
+				n.src = n.src[:i-gap]
+				n.tailStart, n.endStart, last = n.tagEnd, n.tagEnd, n
 			} else {
-				open, depth = n, depth+1
+				open, last, depth = n, nil, depth+1
 			}
 		}
 		if open == nil {
@@ -200,10 +209,13 @@ func (p *parser) startTag(n *Node, gap, i int) (int, error) {
 	}
 	n.tagStart, n.nameEnd = uint32(tagStart-gap), uint32(i-gap)
 
-	// seen is a Bloom filter of attribute names; only a hit costs an exact check.
-	var seen, repeats uint64
-	for {
-		p.count++
+	names := nameFilter{}
+	for p.count++; ; p.count++ {
+		if i < len(s) && s[i] == ' ' {
+			var count int
+			i, count, names = plainAttrs(s, i, MaxNodes-p.count, names)
+			p.count += count
+		}
 		if p.count > MaxNodes {
 			return 0, p.fail(i, "there are more than %d elements and attributes, far more than any domain has; check what wrote this", MaxNodes)
 		}
@@ -219,30 +231,20 @@ func (p *parser) startTag(n *Node, gap, i int) (int, error) {
 			i = name + 2
 			break
 		}
-		spaced := name > i
-		i = skip(s, name, nameByte)
-		if !spaced || i+1 >= len(s) || s[i] != '=' || class[s[name]]&nameStart == 0 || s[name] == 'x' {
-			i = nameEnd(s, name)
-			if i == name || !spaced {
-				return 0, p.fail(name, "expected a space and an attribute, or > or />, in <%s>; check the quotes before this place",
-					brief(n.Tag()))
-			}
-			n.flags |= attrFlags(s[name:i])
+		end := nameEnd(s, name)
+		if end == name || name == i {
+			return 0, p.fail(name, "expected a space and an attribute, or > or />, in <%s>; check the quotes before this place",
+				brief(n.Tag()))
 		}
-		bit := nameBit(s[name:i])
-		repeats, seen = repeats|seen&bit, seen|bit
-		// Nearly every value follows its = at once, and has nothing to decode.
-		if end := skip(s, i+2, plainValue); end < len(s) && s[i] == '=' && s[end] == s[i+1] && (s[end] == '\'' || s[end] == '"') {
-			i = end + 1
-			continue
-		}
+		n.flags |= attrFlags(s[name:end])
+		names = names.with(s[name], s[end-1], end-name)
 		var err error
-		if i, err = p.looseValue(n, name, i); err != nil {
+		if i, err = p.looseValue(n, name, end); err != nil {
 			return 0, err
 		}
 	}
 	n.tagEnd = uint32(i - gap)
-	if repeats != 0 {
+	if names.repeats != 0 {
 		if name, offset := n.repeatedAttr(); name != "" {
 			return 0, p.fail(gap+offset, "attribute %s appears twice in <%s>; remove one", brief(name), brief(n.Tag()))
 		}
@@ -253,8 +255,27 @@ func (p *parser) startTag(n *Node, gap, i int) (int, error) {
 	return i, nil
 }
 
-func nameBit(name string) uint64 {
-	return 1 << ((uint(name[0])*5 + uint(name[len(name)-1])*3 + uint(len(name))) % 64)
+// plainAttrs reads up to limit attributes of the usual form: a space, an ASCII name that has nothing
+// to do with namespaces, = and a value with nothing to decode. It returns their end and their count.
+func plainAttrs(s string, i, limit int, names nameFilter) (_, count int, _ nameFilter) {
+	for count < limit && uint(i+1) < uint(len(s)) && s[i] == ' ' && class[s[i+1]]&nameStart != 0 && s[i+1] != 'x' {
+		equals := skip(s, i+2, nameByte)
+		end := skip(s, equals+2, plainValue)
+		if end >= len(s) || s[equals] != '=' || s[end] != s[equals+1] || s[end] != '\'' && s[end] != '"' {
+			break
+		}
+		names = names.with(s[i+1], s[equals-1], equals-i-1)
+		i, count = end+1, count+1
+	}
+	return i, count, names
+}
+
+// nameFilter is a Bloom filter of a tag's attribute names. Only a hit costs an exact check.
+type nameFilter struct{ seen, repeats uint64 }
+
+func (f nameFilter) with(first, last byte, length int) nameFilter {
+	bit := uint64(1) << ((uint(first)*5 + uint(last)*3 + uint(length)) % 64)
+	return nameFilter{f.seen | bit, f.repeats | f.seen&bit}
 }
 
 func attrFlags(name string) flag {
