@@ -12,7 +12,7 @@ import (
 // buses are lacking, adds their controllers, and then starts again for real.
 func (l *Layout) allocate() error {
 	declared := l.staged(buses)
-	highest, complete, unplaced := 0, l.Machine != schema.I440FX, 0
+	highest, complete := 0, l.Machine != schema.I440FX
 	for _, d := range declared {
 		if err := l.checkController(d); err != nil {
 			return err
@@ -23,11 +23,8 @@ func (l *Layout) allocate() error {
 		complete = complete && (d.Placed && int(d.Address.Bus) <= highest || !d.Placed && d.plug == noPlug)
 		if d.plug == express && l.Machine == schema.I440FX {
 			d.plug = legacy
-		} else if d.plug == express && !d.Placed {
-			unplaced++
 		}
 	}
-	l.Buses = l.memory.buses.take(min(max(highest+1, unplaced+2)+2, MaxBuses))
 	if err := l.resetBuses(declared, highest+1); err != nil {
 		return err
 	}
@@ -37,7 +34,7 @@ func (l *Layout) allocate() error {
 		}
 	}
 
-	all := append(l.memory.lists.take(len(l.Buses)+len(l.Devices)), declared...)
+	all := append(l.list(len(l.Buses)+len(l.Devices)), declared...)
 	for index := 1; index < len(l.Buses); index++ {
 		if bus := &l.Buses[index]; bus.Controller == nil {
 			bus.Controller = l.keep(Device{Type: "pci", Model: bus.Model, Index: index, stage: buses, plug: plugOf(bus.Model)})
@@ -104,8 +101,7 @@ func (l *Layout) resetBuses(declared []*Device, count int) error {
 		if bus.Controller != nil {
 			return d.errorf("another PCI controller has index %d too; give each its own", d.Index)
 		}
-		bus.hotplugOff = d.Node.Child("target").Get("hotplug") == "off"
-		bus.Controller = d
+		bus.Controller, bus.hotplugOff = d, d.hotplugOff
 		if d.Model != bus.Model {
 			bus.Model, bus.socket = d.Model, socketOf(d.Model)
 		}

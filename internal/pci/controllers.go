@@ -35,7 +35,7 @@ func (r *reader) controller(n *syntax.Node) {
 		return
 	}
 	if d.Type == "pci" {
-		d.stage = buses
+		d.stage, d.hotplugOff = buses, n.Child("target").Get("hotplug") == "off"
 	}
 	r.controllers = slices.Insert(r.controllers, sortedPlace(r.controllers, d), d)
 }
@@ -46,7 +46,7 @@ func sortedPlace(list []*Device, d *Device) int {
 	at := -1
 	for i, other := range slices.Backward(list) {
 		switch {
-		case other.Type != d.Type:
+		case at >= 0 && other.Index < d.Index, other.Type != d.Type:
 			continue
 		case d.Index == noIndex:
 			return i + 1

@@ -10,13 +10,14 @@ import (
 // depth first in slot order, so the index in the XML has no part in it.
 func (l *Layout) number() {
 	bridges := make([]*Device, 0, 32)
-	uncertain := false // some bridge is in a place that is not known
-	for index := range l.Buses {
+	uncertain := false  // some bridge is in a place that is not known
+	var expanders []int // they are roots, and behind no bridge
+	for index := 1; index < len(l.Buses); index++ {
 		bus := &l.Buses[index]
 		bus.Guest = -1
 		switch {
-		case index == 0 || bus.isExpander():
-			continue // it is a root, and behind no bridge
+		case bus.isExpander():
+			expanders = append(expanders, index)
 		case bus.Controller == nil || !bus.Controller.Placed:
 			uncertain = true
 		default:
@@ -43,18 +44,16 @@ func (l *Layout) number() {
 	// An expander without a number gets the lowest in use, less two.
 	lowest := MaxBuses
 	for _, given := range [...]bool{true, false} {
-		for index := range l.Buses {
-			if bus := &l.Buses[index]; bus.isExpander() {
-				number, ok := schema.CNumber.Number(bus.Controller.Node.Child("target").Get("busNr"))
-				if ok != given {
-					continue
-				}
-				if !ok {
-					number = uint64(max(lowest-2, 0))
-				}
-				lowest = min(lowest, int(min(number, MaxBuses)))
-				walk(index, int(min(number, MaxBuses)))
+		for _, index := range expanders {
+			number, ok := schema.CNumber.Number(l.Buses[index].Controller.Node.Child("target").Get("busNr"))
+			if ok != given {
+				continue
 			}
+			if !ok {
+				number = uint64(max(lowest-2, 0))
+			}
+			lowest = min(lowest, int(min(number, MaxBuses)))
+			walk(index, int(min(number, MaxBuses)))
 		}
 	}
 }

@@ -1,20 +1,12 @@
 package pci
 
-import (
-	"sync"
+import "sync"
 
-	"github.com/domkeep/domkeep/internal/syntax"
-)
-
-// memory holds a Layout's lists. Release passes them on to the next Layout, which
+// memory holds what a Layout is made of. Release passes it on to the next Layout, which
 // spares the garbage collector.
 type memory struct {
-	devices slab[Device]
-	lists   slab[*Device]
-	buses   slab[Bus]
-
-	deviceOf map[*syntax.Node]*Device // newSide fills these two
-	driveOf  map[*syntax.Node]*Drive
+	devices []Device
+	lists   []*Device // an array from which lists are cut; its length is what has been given out
 }
 
 var released = sync.Pool{New: func() any { return new(Layout) }}
@@ -26,30 +18,33 @@ func emptyLayout() *Layout { return released.Get().(*Layout) }
 func (l *Layout) Release() {
 	const tooMany = 1024 // to keep for the sake of one odd domain
 	if m := l.memory; cap(m.lists) < tooMany {
-		clear(m.deviceOf)
-		clear(m.driveOf)
-		*l = Layout{memory: memory{m.devices.cleared(), m.lists.cleared(), m.buses.cleared(), m.deviceOf, m.driveOf}}
+		*l = Layout{Buses: cleared(l.Buses), Drives: cleared(l.Drives), memory: memory{cleared(m.devices), cleared(m.lists)}}
 		released.Put(l)
 	}
 }
 
-// keep returns a copy of d that lasts as long as the layout.
-func (l *Layout) keep(d Device) *Device { return &append(l.memory.devices.take(1), d)[0] }
-
-// slab is an array from which lists are cut. Its length is what has been given out.
-type slab[T Device | *Device | Bus] []T
-
-// take returns an empty list with room for count items.
-func (s *slab[T]) take(count int) []T {
-	if cap(*s)-len(*s) < count {
-		*s = make([]T, 0, max(count, 2*cap(*s), 16))
-	}
-	from := len(*s)
-	*s = (*s)[:from+count]
-	return (*s)[from : from : from+count]
+func cleared[T Device | *Device | Bus | Drive](list []T) []T {
+	clear(list)
+	return list[:0]
 }
 
-func (s slab[T]) cleared() slab[T] {
-	clear(s)
-	return s[:0]
+// keep returns a copy of d that lasts as long as the layout.
+func (l *Layout) keep(d Device) *Device {
+	m := &l.memory
+	if len(m.devices) == cap(m.devices) {
+		m.devices = make([]Device, 0, max(2*cap(m.devices), 16)) // those given out must not move
+	}
+	m.devices = append(m.devices, d)
+	return &m.devices[len(m.devices)-1]
+}
+
+// list returns an empty list with room for count devices.
+func (l *Layout) list(count int) []*Device {
+	m := &l.memory
+	if cap(m.lists)-len(m.lists) < count {
+		m.lists = make([]*Device, 0, max(count, 2*cap(m.lists), 128))
+	}
+	from := len(m.lists)
+	m.lists = m.lists[:from+count]
+	return m.lists[from : from : from+count]
 }

@@ -12,30 +12,46 @@ import (
 // side is one domain's layout, with ways into it.
 type side struct {
 	*Layout
-	devices map[*syntax.Node]*Device
+	devices map[*syntax.Node]*Device // both are nil if there are few
 	drives  map[*syntax.Node]*Drive
 }
 
-func newSide(root *syntax.Node) side {
-	l := Known(root)
-	if l.memory.deviceOf == nil {
-		l.memory.deviceOf, l.memory.driveOf = map[*syntax.Node]*Device{}, map[*syntax.Node]*Drive{}
-	}
-	s := side{l, l.memory.deviceOf, l.memory.driveOf}
-	for _, d := range s.Devices {
-		s.devices[d.Node] = d
-	}
-	for i, d := range s.Drives {
-		s.drives[d.Node] = &s.Drives[i]
+func newSide(l *Layout) side {
+	const few = 64
+	s := side{Layout: l}
+	if len(s.Devices)+len(s.Drives) > few {
+		s.devices, s.drives = make(map[*syntax.Node]*Device, len(s.Devices)), make(map[*syntax.Node]*Drive, len(s.Drives))
+		for _, d := range s.Devices {
+			s.devices[d.Node] = d
+		}
+		for i, d := range s.Drives {
+			s.drives[d.Node] = &s.Drives[i]
+		}
 	}
 	return s
+}
+
+// find returns what an element is in the layout: a device, a drive, or neither.
+func (s *side) find(n *syntax.Node) (device *Device, drive *Drive) {
+	if s.devices != nil {
+		return s.devices[n], s.drives[n]
+	}
+	if i := slices.IndexFunc(s.Devices, func(d *Device) bool { return d.Node == n }); i >= 0 {
+		device = s.Devices[i]
+	}
+	if i := slices.IndexFunc(s.Drives, func(d Drive) bool { return d.Node == n }); i >= 0 {
+		drive = &s.Drives[i]
+	}
+	return device, drive
 }
 
 // Moves tells where the guest sees the devices of two versions of a domain.
 type Moves struct{ before, after side }
 
 // MovesBetween returns the Moves from one domain to another.
-func MovesBetween(before, after *syntax.Node) Moves { return Moves{newSide(before), newSide(after)} }
+func MovesBetween(before, after *syntax.Node) Moves {
+	return Moves{newSide(Known(before)), newSide(Known(after))}
+}
 
 // Release says that the Moves will not be used again.
 func (a *Moves) Release() {
@@ -45,19 +61,20 @@ func (a *Moves) Release() {
 
 // Of returns the old and new place of a device. They are equal unless it is known to have moved.
 func (a *Moves) Of(before, after *syntax.Node) (from, to string) {
-	switch old, now := a.before.drives[before], a.after.drives[after]; {
-	case old != nil && now != nil:
-		return a.driveMove(*old, *now)
-	case old != nil:
-		return a.before.drivePlace(*old), a.after.place(after)
-	case now != nil:
-		return a.before.place(before), a.after.drivePlace(*now)
-	}
-	old := a.before.devices[before]
+	old, oldDrive := a.before.find(before)
 	if old != nil && old.Type == "pci" {
 		return "", "" // what matters is what is behind it
 	}
-	return a.deviceMove(old, a.after.devices[after], before, after)
+	now, newDrive := a.after.find(after)
+	switch {
+	case oldDrive != nil && newDrive != nil:
+		return a.driveMove(*oldDrive, *newDrive)
+	case oldDrive != nil:
+		return a.before.drivePlace(*oldDrive), a.after.place(now, after)
+	case newDrive != nil:
+		return a.before.place(old, before), a.after.drivePlace(*newDrive)
+	}
+	return a.deviceMove(old, now, before, after)
 }
 
 const unfixed = "no fixed address"
@@ -85,11 +102,11 @@ func (a *Moves) deviceMove(old, now *Device, before, after *syntax.Node) (from, 
 	return from, to
 }
 
-func (s *side) place(n *syntax.Node) string {
-	if guest, known := s.Guest(s.devices[n]); known {
+func (s *side) place(d *Device, n *syntax.Node) string {
+	if guest, known := s.Guest(d); known {
 		return guest.String()
 	}
-	return written(s.devices[n], n)
+	return written(d, n)
 }
 
 // written returns the address that a device states, in one spelling.

@@ -47,9 +47,10 @@ type Device struct {
 	Written     bool // and the domain states it
 	Single      bool // multifunction='off'
 
-	given bool // Written, or moved up a bus from what is written
-	stage stage
-	plug  plug
+	given      bool // Written, or moved up a bus from what is written
+	hotplugOff bool // of a PCI controller
+	stage      stage
+	plug       plug
 }
 
 // Label names the device for a person.
@@ -172,6 +173,8 @@ type Layout struct {
 	arch    string // of an ARM board
 	version schema.Version
 	memory  memory
+	// from counts, for each stage after the first, the devices of that stage and of later ones.
+	from [stages + 1]int32
 }
 
 func newLayout(root *syntax.Node, v schema.Version) *Layout {
@@ -228,9 +231,9 @@ func Known(root *syntax.Node) *Layout {
 	if isExpress(l.Machine) && l.predict(root) == nil {
 		return l
 	}
-	*l = Layout{Machine: schema.OtherMachine, version: schema.DefaultVersion, memory: l.memory}
+	*l = Layout{Machine: schema.OtherMachine, version: schema.DefaultVersion, Buses: cleared(l.Buses), Drives: cleared(l.Drives), memory: l.memory}
 	_ = l.read(root) // a device with a fault stays without an address
-	l.Buses = make([]Bus, 1)
+	l.Buses = append(l.Buses, Bus{})
 	for _, d := range l.Devices {
 		if d.Type == "pci" && d.Index > 0 && d.Index < MaxBuses {
 			l.Buses = append(l.Buses, make([]Bus, max(0, d.Index+1-len(l.Buses)))...)

@@ -29,7 +29,7 @@ func PlanPorts(layout *Layout, root *syntax.Node, free int) ([]Controller, error
 		controllers = append(controllers, Controller{Index: index, Model: d.Model, Address: d.Address})
 	}
 
-	places, blocker := bus.places(make([]Address, 0, Slots*Functions))
+	places, blocker := bus.places(len(unplaced) + min(count, MaxBuses))
 	fit := max(0, min(len(places)-len(unplaced), numberingRoom(layout)))
 	if count > fit {
 		remedy := "ask for fewer"
@@ -135,7 +135,7 @@ func (l *Layout) KeepPlaces(root *syntax.Node) error {
 			}
 		}
 	}
-	places, _ := bus.places(nil)
+	places, _ := bus.places(len(floating))
 	// A bridge that libvirt adds takes the first free port, and a bus number of its own. It gets a new port.
 	if i := slices.IndexFunc(floating, func(d *Device) bool { return d.Node == nil && d.Model == "pcie-to-pci-bridge" }); i >= 0 && len(places) > 0 {
 		first := floating[slices.IndexFunc(floating, func(d *Device) bool { return d.Node == nil })].Index

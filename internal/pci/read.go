@@ -31,8 +31,8 @@ func (l *Layout) read(root *syntax.Node) error {
 			count++
 		}
 	}
-	l.Devices = l.memory.lists.take(count)
-	r := reader{Layout: l, controllers: l.memory.lists.take(count)}
+	l.Devices = l.list(count)
+	r := reader{Layout: l, controllers: l.list(count)}
 	for devices := range root.Named(syntax.Plain("devices")) {
 		for n := range devices.Children() {
 			if n.Name().Space == "" {
@@ -149,7 +149,18 @@ func (r *reader) address(d *Device, n *syntax.Node, virtio bool) {
 
 // sort puts the devices in the order in which libvirt places them.
 func (r *reader) sort() {
-	slices.SortStableFunc(r.Devices, func(a, b *Device) int { return int(a.stage) - int(b.stage) })
+	for _, d := range r.Devices {
+		r.from[d.stage]++
+	}
+	for s := stages - 1; s > buses; s-- {
+		r.from[s-1] += r.from[s]
+	}
+	left, byStage := r.from, r.list(len(r.Devices))[:len(r.Devices)]
+	for _, d := range r.Devices {
+		byStage[len(byStage)-int(left[d.stage])] = d
+		left[d.stage]--
+	}
+	r.Devices = byStage
 
 	// libvirt keeps the disks of each stated bus together, by name.
 	if all := r.staged(disks); slices.ContainsFunc(all, func(d *Device) bool { return !d.Placed }) && len(all) > 1 {
@@ -181,13 +192,9 @@ func (r *reader) sort() {
 
 // staged returns the devices of one stage, once they are sorted.
 func (l *Layout) staged(s stage) []*Device {
-	from := 0
-	for from < len(l.Devices) && l.Devices[from].stage < s {
-		from++
+	end := len(l.Devices) - int(l.from[s+1])
+	if s == buses {
+		return l.Devices[:end] // allocation adds to these
 	}
-	to := from
-	for to < len(l.Devices) && l.Devices[to].stage == s {
-		to++
-	}
-	return l.Devices[from:to]
+	return l.Devices[len(l.Devices)-int(l.from[s]) : end]
 }

@@ -79,9 +79,10 @@ func (b *rootBus) vacate(at Address) {
 	b.bridges = slices.DeleteFunc(b.bridges, func(br bridge) bool { return br.devFn == at.devFn() })
 }
 
-// places appends where ports can go without renumbering a device, the best first.
-// If other places are free too, blocker is the bridge that rules them out.
-func (b *rootBus) places(places []Address) (_ []Address, blocker bridge) {
+// places returns where ports can go without renumbering a device, the best first: at least the number
+// wanted, or else all. If other places are free too, blocker is the bridge that rules them out.
+func (b *rootBus) places(wanted int) (places []Address, blocker bridge) {
+	places = make([]Address, 0, min(wanted, Slots*Functions)+Functions)
 	last, lastInUse := bridge{}, bridge{}
 	for _, br := range b.bridges {
 		if br.devFn > last.devFn {
@@ -93,7 +94,7 @@ func (b *rootBus) places(places []Address) (_ []Address, blocker bridge) {
 	}
 	var ahead []Address  // of bridges that are empty
 	var beside []Address // a dmi-to-pci-bridge, which takes the last slot that is free
-	for slot := uint8(1); slot < Slots; slot++ {
+	for slot := uint8(1); slot < Slots && len(places) < wanted; slot++ {
 		used := b.used[slot]
 		// A guest looks at a slot's other functions only if it finds function 0.
 		if b.unsafe[slot] || used != b.ports[slot] && !b.dmi[slot] || used != 0 && used&1 == 0 {

@@ -3,13 +3,13 @@ package pci
 import "slices"
 
 // With returns the layout that the domain would have with more PCI controllers,
-// without reading it again. It takes the indexes and the stated addresses of l as they came out.
+// without reading it again, and without its Drives. It takes the indexes and the stated addresses of l as they came out.
 func (l *Layout) With(controllers []Controller) (*Layout, error) {
 	next := emptyLayout()
-	own := next.memory
+	own := *next
 	*next = *l
-	next.memory, next.Buses = own, nil
-	next.Devices = next.memory.lists.take(len(l.Devices) + len(controllers))
+	next.memory, next.Buses, next.Drives = own.memory, own.Buses, own.Drives
+	next.Devices = next.list(len(l.Devices) + len(controllers))
 	// Allocation leaves a device with a given address alone, so those are shared.
 	add := func(d *Device) {
 		if !d.given {

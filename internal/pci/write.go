@@ -1,7 +1,6 @@
 package pci
 
 import (
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"strconv"
@@ -34,39 +33,53 @@ func (l *Layout) AddControllers(root *syntax.Node, controllers []Controller) err
 			break
 		}
 	}
-	lines := make([]byte, 0, 160*len(controllers))
+	b := devices.Build(after)
 	for _, c := range controllers {
-		lines = c.appendLines(lines)
+		c.write(&b)
 	}
-	err = devices.InsertLines(lines, after)
+	_, err = b.Finish()
 	for _, d := range l.Devices {
 		// With the bridge written out, libvirt would no longer correct the address.
 		if d.bumped() {
-			err = errors.Join(err, d.Node.Child("address").Set("bus", string(appendHex(nil, d.Address.Bus))))
+			err = errors.Join(err, d.Node.Child("address").Set("bus", hexByte(d.Address.Bus)))
 		}
 	}
 	return err
 }
 
-func (c Controller) appendLines(xml []byte) []byte {
-	xml = append(xml, "\n<controller type='pci' index='"...)
-	xml = append(strconv.AppendInt(xml, int64(c.Index), 10), "' model='"...)
-	xml = append(append(xml, c.Model...), "'>"...)
+func (c Controller) write(b *syntax.Builder) {
+	b.Open("controller", "type", "pci", "index", strconv.Itoa(c.Index), "model", c.Model)
 	if c.Chassis != c.Index {
-		xml = append(strconv.AppendInt(append(xml, "\n\t<target chassis='"...), int64(c.Chassis), 10), "'/>"...)
+		b.Open("target", "chassis", strconv.Itoa(c.Chassis))
+		b.Close("target")
 	}
-	xml = appendHex(append(xml, "\n\t<address type='pci' domain='0x0000' bus='"...), c.Address.Bus)
-	xml = appendHex(append(xml, "' slot='"...), c.Address.Slot)
-	xml = append(append(xml, "' function='0x"...), '0'+c.Address.Function)
-	if c.Multifunction {
-		xml = append(xml, "' multifunction='on"...)
-	}
-	return append(xml, "'/>\n</controller>"...)
+	b.Open("address", c.Address.attrs(c.Multifunction)...)
+	b.Close("address")
+	b.Close("controller")
 }
 
-func appendHex(out []byte, number uint8) []byte {
-	return hex.AppendEncode(append(out, "0x"...), []byte{number})
+// attrs returns the attributes of an <address> as libvirt writes them: name, value, name, value.
+func (a Address) attrs(multifunction bool) []string {
+	attrs := []string{"type", "pci", "domain", "0x0000", "bus", hexByte(a.Bus), "slot", hexByte(a.Slot),
+		"function", hexDigits[a.Function], "multifunction", "on"}
+	if !multifunction {
+		return attrs[:len(attrs)-2]
+	}
+	return attrs
 }
+
+var hexDigits = [Functions]string{"0x0", "0x1", "0x2", "0x3", "0x4", "0x5", "0x6", "0x7"}
+
+func hexByte(number uint8) string { return hexBytes[4*int(number):][:4] }
+
+// hexBytes is "0x000x01" and so on, to 0xff.
+var hexBytes = func() string {
+	var all []byte
+	for number := range MaxBuses {
+		all = fmt.Appendf(all, "%#02x", number)
+	}
+	return string(all)
+}()
 
 // Multifunction reports whether a device at this address shares its slot, and must say so.
 func (l *Layout) Multifunction(at Address) bool {
@@ -85,12 +98,7 @@ func (l *Layout) Pin(root *syntax.Node, d *Device) error {
 	if err != nil {
 		return err
 	}
-	attrs := []string{"type", "pci", "domain", "0x0000", "bus", fmt.Sprintf("%#02x", d.Address.Bus),
-		"slot", fmt.Sprintf("%#02x", d.Address.Slot), "function", fmt.Sprintf("%#x", d.Address.Function)}
-	if l.Multifunction(d.Address) && !d.Single {
-		attrs = append(attrs, "multifunction", "on")
-	}
-	return address.EditAttrs(schema.Attrs(attrs...), nil)
+	return address.EditAttrs(schema.Attrs(d.Address.attrs(l.Multifunction(d.Address) && !d.Single)...), nil)
 }
 
 // declare returns the element of d, with its index and model.

@@ -68,9 +68,12 @@ func (f Found) Remove() {
 
 // NoFwCfg reports whether the domain's machine has no fw_cfg device.
 func NoFwCfg(root *syntax.Node) bool {
-	arch, _ := schema.Platform(root)
 	machine := schema.MachineOf(root, 0)
-	return machine == schema.S390 || machine == schema.PSeries || strings.HasPrefix(arch, "ppc64")
+	if machine != schema.OtherMachine {
+		return machine == schema.S390 || machine == schema.PSeries
+	}
+	arch, _ := schema.Platform(root)
+	return strings.HasPrefix(arch, "ppc64")
 }
 
 // LacksACPI reports whether an x86 Linux guest cannot find the fw_cfg device.

@@ -44,9 +44,9 @@ func OptionAt(nodes []*syntax.Node) Option {
 // Options groups the arguments of a domain.
 func Options(root *syntax.Node) []Option {
 	nodes := Args(root)
-	values := make([]string, len(nodes))
-	for i, n := range nodes {
-		values[i] = n.Get("value")
+	values := make([]string, 0, 16)
+	for _, n := range nodes {
+		values = append(values, n.Get("value"))
 	}
 	var options []Option
 	for i := 0; i < len(nodes); {

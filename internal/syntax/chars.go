@@ -13,6 +13,7 @@ const (
 	nameStart              // may begin a name; the colon is left to the slow path
 	nameByte               // may continue a name; likewise
 	space
+	literal // is written as it is
 )
 
 var class = func() (table [256]uint8) {
@@ -27,6 +28,9 @@ var class = func() (table [256]uint8) {
 		}
 		if !strings.ContainsRune(`<&'"`, c) {
 			table[c] |= plainValue
+		}
+		if !strings.ContainsRune(`<>&'"`, c) {
+			table[c] |= literal
 		}
 	}
 	mark(whitespace, space|plainText)

@@ -4,11 +4,8 @@ import "strings"
 
 // copier writes elements anew for a place in another tree.
 type copier struct {
-	style
-	target *Node
+	insertion
 	shared *Scope
-	step   string
-	out    []byte
 	onRoot []Attr // declarations that the root needs
 }
 
@@ -34,7 +31,7 @@ func (w *copier) element(src *Node, outer *Scope, margin string) {
 	name := src.Name()
 	written, _ := SplitTag(src.Tag())
 	prefix, undeclared := t.prefix(name, written, true)
-	w.out = append(w.out, '<')
+	w.out, w.count = append(w.out, '<'), w.count+1
 	start := len(w.out)
 	w.out = appendName(w.out, prefix, name.Local)
 	end := len(w.out)

@@ -121,7 +121,7 @@ func (n *Node) EditAttrs(set []Attr, remove []Name) error {
 	if len(pending) == 1 && len(set) == 1 && set[0].Name.Space == "" && !strings.Contains(n.startTag(), set[0].Name.Local) {
 		a.skipToLast(int(n.tagEnd)) // so that adding many, one by one, does not read them all each time
 	}
-	tag := append(make([]byte, 0, 128+n.tagEnd-n.tagStart), n.src[n.tagStart:a.end]...)
+	tag := append(make([]byte, 0, 256), n.src[n.tagStart:a.end]...)
 	unread := len(tag)
 	for a.next() {
 		name := n.attrName(a.name)

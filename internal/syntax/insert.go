@@ -1,7 +1,6 @@
 package syntax
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -64,32 +63,61 @@ func Template(name Name, prefix string, attrs ...Attr) (*Node, error) {
 // The namespaces of shared are declared on the root, by those prefixes, unless
 // one is in scope already. On an error nothing changes.
 func (n *Node) Insert(src, after *Node, shared *Scope) (*Node, error) {
-	w := copier{style: styleNear(cmp.Or(after, n)), target: n, shared: shared, step: n.indentStep()}
-	margin := n.childMargin(after, w.style)
-	inner := ""
-	if startsLine(margin) {
-		inner = margin
+	w := copier{insertion: n.insertionAfter(after), shared: shared}
+	w.out = append(w.out, w.margin...)
+	w.element(src, n.scope, w.line())
+	c, err := w.Finish()
+	if err != nil || len(w.onRoot) == 0 {
+		return c, err
 	}
-	scratch := Borrow()
-	defer scratch.Release()
-	w.out = scratch.text[:0]
-	w.out = append(w.out, margin...)
-	w.element(src, n.scope, inner)
-	text := string(w.out)
-	scratch.text = w.out
-	if err := w.checkLiteral(text); err != nil {
+	return c, n.Root().EditAttrs(w.onRoot, nil) // the names and URIs come from shared and are valid
+}
+
+// insertion is the text of new siblings, as it is being written for its place.
+type insertion struct {
+	style
+	target, after *Node  // the parent, and the child that they follow
+	margin, step  string // what precedes each of them, and what a level of nesting adds
+	out           []byte
+	count         int // of the elements in out
+	scratch       *Scratch
+}
+
+func (n *Node) insertionAfter(after *Node) insertion {
+	st, scratch := styleNear(cmp.Or(after, n)), Borrow()
+	return insertion{style: st, target: n, after: after, margin: n.childMargin(after, st), step: n.indentStep(),
+		out: scratch.text[:0], scratch: scratch}
+}
+
+// line returns the margin if it begins a line, and else "": then all stays on one line.
+func (w *insertion) line() string {
+	if startsLine(w.margin) {
+		return w.margin
+	}
+	return ""
+}
+
+// Finish puts the elements in their place, and returns the last of the siblings. On an error nothing changes.
+func (w *insertion) Finish() (*Node, error) {
+	p := parser{s: string(w.out), nodes: make([]Node, w.count)}
+	w.scratch.text = w.out
+	w.scratch.Release()
+	if err := w.checkLiteral(p.s); err != nil {
 		return nil, err
 	}
-	p := parser{s: text}
-	c, _, err := p.whole(len(margin), n.scope, n.depth())
-	if err != nil {
-		return nil, err
+	siblings := make([]*Node, 0, 16)
+	for gap := 0; gap < len(p.s); {
+		c, err := p.tree(gap, gap+len(w.margin), w.target.scope, w.target.depth())
+		if err != nil {
+			return nil, err
+		}
+		siblings, gap = append(siblings, c), gap+len(c.src)
 	}
-	n.place(c, after, margin)
-	if len(w.onRoot) > 0 {
-		return c, n.Root().EditAttrs(w.onRoot, nil) // the names and URIs come from shared and are valid
+	for _, c := range siblings {
+		w.target.place(c, w.after, w.margin)
+		w.after = c
 	}
-	return c, nil
+	return w.after, nil
 }
 
 func (n *Node) depth() int {
@@ -98,52 +126,4 @@ func (n *Node) depth() int {
 		depth++
 	}
 	return depth
-}
-
-// InsertLines is a quick Insert for a run of elements of the program's own making.
-// Each tag stands on a line that begins with a line feed and a tab for each level.
-// They are ASCII, have no namespaces and no text, and use ' only as quotes.
-func (n *Node) InsertLines(lines []byte, after *Node) error {
-	st := styleNear(cmp.Or(after, n))
-	margin, inner, step := n.childMargin(after, st), "", ""
-	if startsLine(margin) {
-		inner, step = margin, n.indentStep()
-	}
-	scratch := Borrow()
-	defer scratch.Release()
-	out, count := scratch.text[:0], 0
-	for len(lines) > 0 {
-		line, _, _ := bytes.Cut(lines[1:], []byte("\n"))
-		tag := bytes.TrimLeft(line, "\t")
-		lines = lines[1+len(line):]
-		if line[0] == '<' && tag[1] != '/' {
-			out = append(out, margin...)
-		} else {
-			out = append(out, inner...)
-		}
-		for range len(line) - len(tag) {
-			out = append(out, step...)
-		}
-		if tag[1] != '/' {
-			count++
-		}
-		out = append(out, tag...)
-		for i := len(out) - len(tag); st.quote != '\'' && i < len(out); i++ {
-			if out[i] == '\'' {
-				out[i] = st.quote
-			}
-		}
-	}
-	scratch.text = out
-	p := parser{s: string(out), nodes: make([]Node, count)}
-	for gap := 0; gap < len(p.s); {
-		c, err := p.tree(gap, gap+len(margin), n.scope, n.depth())
-		if err != nil {
-			return err
-		}
-		gap += len(c.src)
-		n.place(c, after, margin)
-		after = c
-	}
-	return nil
 }

@@ -35,6 +35,7 @@ const (
 	escaped                    // an attribute value needs decoding
 	declares                   // the start tag declares a namespace
 	qualified                  // an attribute name holds a colon
+	mixed                      // there is more than white space between the element's tags and those of its children
 	isRoot
 	asciiOnly // on the root: new text must be written as character references
 	embedded

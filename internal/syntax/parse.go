@@ -125,8 +125,11 @@ func (p *parser) tree(gap, i int, scope *Scope, depth int) (*Node, error) {
 		case i+1 >= len(s):
 			return nil, p.truncated(open)
 		case s[i] != '<' || s[i+1] == '!' || s[i+1] == '?':
-			if i, err = p.special(i); err != nil {
-				return nil, err
+			open.flags |= mixed
+			if class[s[i]]&plainText == 0 {
+				if i, err = p.special(i); err != nil {
+					return nil, err
+				}
 			}
 			i = skip(s, i, plainText)
 			continue
@@ -180,7 +183,7 @@ func (p *parser) tree(gap, i int, scope *Scope, depth int) (*Node, error) {
 		if open == nil {
 			return n, nil
 		}
-		gap, i = i, skip(s, i, plainText)
+		gap, i = i, skip(s, i, space)
 	}
 }
 

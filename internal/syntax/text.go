@@ -141,7 +141,7 @@ func (n *Node) Text() string {
 
 // HasText reports whether the element's own character data is more than white space.
 func (n *Node) HasText() bool {
-	if n == nil {
+	if n == nil || n.flags&(mixed|edited) == 0 {
 		return false
 	}
 	for c := n.first; c != nil; c = c.next {
@@ -205,7 +205,7 @@ func WithLineEnds(s, lineEnd string) string {
 
 // appendEscaped writes text as character data or, given a quote, as an attribute value.
 func (st *style) appendEscaped(out []byte, text string, quote byte) []byte {
-	if skip(text, 0, plainValue) == len(text) && !strings.Contains(text, ">") {
+	if skip(text, 0, literal) == len(text) {
 		return append(out, text...)
 	}
 	for _, r := range text {

@@ -267,6 +267,9 @@ func (c *comparer) element(before, after *match.Item, o owner) {
 }
 
 func (c *comparer) values(before, after *match.Item, o owner) {
+	if !before.Node.HasText() && !after.Node.HasText() && syntax.SameAttrs(before.Node, after.Node) {
+		return
+	}
 	for old, now := range match.Join(before.Values(), after.Values()) {
 		if old == nil || now == nil || old.Canonical != now.Canonical {
 			c.value(before.Node, after.Node, old, now, o)
