@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/plan/abi"
@@ -43,10 +44,11 @@ type Policy struct {
 func (p Policy) Check(before, after []byte) error {
 	var roots [2]*syntax.Node
 	for i, data := range [...][]byte{before, after} {
-		// No element outlives this call, so their memory can be borrowed.
+		// No element outlives this call, and describe copies what it quotes. So the
+		// elements' memory can be borrowed, and the input is read where it is.
 		scratch := syntax.Borrow()
 		defer scratch.Release()
-		tree, err := scratch.Parse(data)
+		tree, err := scratch.ParseEdited(unsafe.String(unsafe.SliceData(data), len(data)), roots[0])
 		roots[i] = tree.Root
 		if err != nil || !tree.Root.Is("domain") {
 			_, err = domainxml.Parse(data)

@@ -3,6 +3,7 @@ package fwcfg
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/qemu"
@@ -30,13 +31,15 @@ func Ignition(d *domainxml.Document) (Entry, bool, error) {
 // On s390x and ppc64le the config becomes a read-only virtio disk whatever
 // e.Source says, and so must be a file. Elsewhere it goes to e.Source.
 func SetIgnition(d *domainxml.Document, e Entry) error {
+	root := (*syntax.Node)(d.Root())
 	if e.Name == "" {
 		e.Name = CoreOSName
-		if found := scan(d, qemu.Found.IsIgnition); len(found) > 0 && found[0].Name != "" {
-			e.Name = found[0].Name
+		entries := inventoryOf(root).entries
+		if i := slices.IndexFunc(entries, qemu.Found.IsIgnition); i >= 0 && entries[i].Name != "" {
+			e.Name = entries[i].Name
 		}
 	}
-	switch absent := qemu.NoFwCfg((*syntax.Node)(d.Root())); {
+	switch absent := qemu.NoFwCfg(root); {
 	case !qemu.IsIgnition(e.Name):
 		return fmt.Errorf("fwcfg: Ignition does not read the name %.60q; leave it empty, or use %s or %s",
 			e.Name, CoreOSName, FlatcarName)

@@ -29,8 +29,10 @@ func (v *inventory) write(e qemu.Entry, source qemu.Source, keys []string) error
 		return err
 	}
 	rivals := v.with(keys)
-	if len(rivals) == 0 && v.capacity > 0 && len(v.entries) >= v.capacity {
-		return fmt.Errorf("QEMU aborts at start with more than %d entries on this machine; remove one, or pack several into one file", v.capacity)
+	if len(rivals) == 0 {
+		if err := v.checkRoom(); err != nil {
+			return err
+		}
 	}
 	if source == qemu.Disk {
 		e.Name = ""
@@ -82,7 +84,7 @@ func (v *inventory) put(e qemu.Entry, source qemu.Source, reused *qemu.Found) (e
 		v.options = append(v.options, qemu.OptionAt(nodes))
 		fallthrough
 	default:
-		v.add(written)
+		v.entries = append(v.entries, written)
 	}
 	v.keep()
 	return nil

@@ -44,7 +44,11 @@ func (o Options) Reserve(d *domainxml.Document, free int) (added int, err error)
 		}
 	}
 	added = max(0, free-before.Free())
-	before.Release() // not after an error, which may name one of its devices
+	// Not after an error, which may name one of their devices.
+	before.Release()
+	for _, other := range r.others {
+		other.Release()
+	}
 	return added, nil
 }
 
@@ -112,6 +116,7 @@ func (r reservation) verify(all []*pci.Layout, wanted func(own *pci.Layout) *pci
 		if after.Free() < r.free || before == r.named && after.Free() != max(r.free, before.Free()) {
 			return fmt.Errorf("%w: libvirt %s would leave %d ports free; %s", ErrFull, before.Version(), after.Free(), giveAddresses)
 		}
+		after.Release()
 	}
 	return nil
 }

@@ -115,16 +115,14 @@ func (it *Item) nodes() iter.Seq[*syntax.Node] {
 	}
 }
 
-// Trim returns two items without the children that are identical at their starts and at their
+// Trim takes from two items the children that are identical at their starts and at their
 // ends, and calls same with each such pair, but not with what is inside it. It stops at an element
 // that has a namesake with which libvirt merges it, or beside which libvirt drops one.
-func Trim(a, b *Item, same func(x, y *syntax.Node)) (_, _ *Item) {
-	if a == nil || b == nil || a.more != nil || b.more != nil || a.Rule.Opaque {
-		return a, b
+func Trim(a, b *Item, same func(x, y *syntax.Node)) {
+	if a.more != nil || b.more != nil || a.Rule.Opaque {
+		return
 	}
-	trimmed := &[2]Item{{Node: a.Node, Name: a.Name, Rule: a.Rule, reading: a.reading},
-		{Node: b.Node, Name: b.Name, Rule: b.Rule, reading: b.reading}}
-	a, b = &trimmed[0], &trimmed[1]
+	a.children, a.digest, b.children, b.digest = nil, 0, nil, 0
 	identical := func(x, y *syntax.Node) bool {
 		if x == a.from || y == b.from || x == nil || y == nil || !syntax.Identical(x, y) {
 			return false
@@ -141,7 +139,6 @@ func Trim(a, b *Item, same func(x, y *syntax.Node)) (_, _ *Item) {
 		same(x, y)
 		a.to, b.to = x, y
 	}
-	return a, b
 }
 
 // isAlone reports whether an element has no namesake.

@@ -34,12 +34,17 @@ func End(options []Option) (*syntax.Node, error) {
 	return last.Last(), nil
 }
 
+var emptyBlock, _ = schema.Template(schema.QEMU("commandline")) // the name is valid
+
 // InsertArgs adds arguments that have passed CheckArg behind the argument after or, if that
 // is nil, at the start of the first block. It returns the last.
 func InsertArgs(root, after *syntax.Node, args ...string) (_ *syntax.Node, err error) {
 	block := after.Parent()
 	if after == nil {
-		if block, err = schema.Ensure(root, schema.QEMU("commandline")); err != nil {
+		block = root.Find(emptyBlock.Name())
+	}
+	if block == nil {
+		if block, err = schema.Append(root, emptyBlock); err != nil {
 			return nil, err
 		}
 	}

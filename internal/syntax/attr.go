@@ -22,17 +22,24 @@ func (a Attr) Written() string {
 
 // rawAttr steps through a start tag that is known to be well formed. Its offsets are into src.
 type rawAttr struct {
-	src                   string
-	start, nameStart, end int // start includes the space before the name
-	name, value           string
+	src                                        string
+	start, nameStart, nameEnd, valueStart, end int // start includes the space before the name
 }
 
 func (n *Node) rawAttrs() rawAttr { return rawAttr{src: n.src, end: int(n.nameEnd)} }
 
+func (a *rawAttr) name() string  { return a.src[a.nameStart:a.nameEnd] }
+func (a *rawAttr) value() string { return a.src[a.valueStart : a.end-1] }
+
 func (a *rawAttr) next() bool {
-	s := a.src
-	name := skip(s, a.end, space)
-	if name == a.end || s[name] == '/' || s[name] == '>' {
+	s, name := a.src, a.end
+	if name == 0 {
+		return false // it is the zero Node
+	}
+	for s[name] <= ' ' {
+		name++
+	}
+	if s[name] == '/' || s[name] == '>' {
 		return false
 	}
 	nameEnd := name + 1
@@ -43,9 +50,14 @@ func (a *rawAttr) next() bool {
 	for s[open] != '\'' && s[open] != '"' {
 		open++
 	}
-	closing := open + 1 + strings.IndexByte(s[open+1:], s[open])
-	a.start, a.nameStart, a.end = a.end, name, closing+1
-	a.name, a.value = s[name:nameEnd], s[open+1:closing]
+	// Most values are too short to repay a call.
+	closing, quote := open+1, s[open]
+	for ; s[closing] != quote; closing++ {
+		if closing-open > 16 {
+			closing += strings.IndexByte(s[closing:], quote) - 1
+		}
+	}
+	a.start, a.nameStart, a.nameEnd, a.valueStart, a.end = a.end, name, nameEnd, open+1, closing+1
 	return true
 }
 
@@ -90,15 +102,15 @@ func (n *Node) Attrs() iter.Seq[Attr] {
 			return
 		}
 		for a := n.rawAttrs(); a.next(); {
-			name := n.attrName(a.name)
+			name := n.attrName(a.name())
 			if name.Space == XMLNSSpace {
 				continue
 			}
 			prefix := ""
 			if name.Space != "" {
-				prefix, _ = SplitTag(a.name)
+				prefix, _ = SplitTag(a.name())
 			}
-			if !yield(Attr{name, prefix, n.decodeValue(a.value)}) {
+			if !yield(Attr{name, prefix, n.decodeValue(a.value())}) {
 				return
 			}
 		}
@@ -111,8 +123,8 @@ func (n *Node) Lookup(name Name) (value string, ok bool) {
 		return "", false
 	}
 	for a := n.rawAttrs(); a.next(); {
-		if n.attrName(a.name) == name {
-			return n.decodeValue(a.value), true
+		if n.attrName(a.name()) == name {
+			return n.decodeValue(a.value()), true
 		}
 	}
 	return "", false
@@ -125,8 +137,8 @@ func (n *Node) Prop(local string) (value string, ok bool) {
 		return "", false
 	}
 	for a := n.rawAttrs(); a.next(); {
-		if a.name == local || n.flags&qualified != 0 && n.scope.expand(a.name).Local == local {
-			return n.decodeValue(a.value), true
+		if a.name() == local || n.flags&qualified != 0 && n.scope.expand(a.name()).Local == local {
+			return n.decodeValue(a.value()), true
 		}
 	}
 	return "", false
@@ -139,7 +151,7 @@ func (n *Node) Props() iter.Seq2[string, string] {
 			return
 		}
 		for a := n.rawAttrs(); a.next(); {
-			if name := n.attrName(a.name); name.Space != XMLNSSpace && !yield(name.Local, n.decodeValue(a.value)) {
+			if name := n.attrName(a.name()); name.Space != XMLNSSpace && !yield(name.Local, n.decodeValue(a.value())) {
 				return
 			}
 		}
@@ -165,7 +177,7 @@ func (n *Node) HasAttrs() bool {
 func (n *Node) HasRawBreaks() bool {
 	if n.flags&escaped != 0 {
 		for a := n.rawAttrs(); a.next(); {
-			if strings.ContainsAny(a.value, "\t\r\n") {
+			if strings.ContainsAny(a.value(), "\t\r\n") {
 				return true
 			}
 		}
@@ -176,7 +188,7 @@ func (n *Node) HasRawBreaks() bool {
 // LinesBefore returns how many lines of the start tag come before the attribute written as name; 0 if there is none.
 func (n *Node) LinesBefore(name string) int {
 	for a := n.rawAttrs(); a.next(); {
-		if a.name == name {
+		if a.name() == name {
 			return strings.Count(WithLineEnds(n.src[n.tagStart:a.nameStart], "\n"), "\n")
 		}
 	}
@@ -211,14 +223,14 @@ func SameAttrs(a, b *Node) bool {
 	x, y := a.rawAttrs(), b.rawAttrs()
 	next := func(attr *rawAttr) bool {
 		for attr.next() {
-			if _, declaration := declaredPrefix(attr.name); !declaration {
+			if _, declaration := declaredPrefix(attr.name()); !declaration {
 				return true
 			}
 		}
 		return false
 	}
 	for next(&x) {
-		if !next(&y) || x.name != y.name || x.value != y.value {
+		if !next(&y) || x.name() != y.name() || x.value() != y.value() {
 			return false
 		}
 	}

@@ -124,13 +124,13 @@ func (n *Node) EditAttrs(set []Attr, remove []Name) error {
 	tag := append(make([]byte, 0, 256), n.src[n.tagStart:a.end]...)
 	unread := len(tag)
 	for a.next() {
-		name := n.attrName(a.name)
+		name := n.attrName(a.name())
 		i, wanted := pending[name]
 		switch {
 		case wanted && i == removal:
 			continue
-		case wanted && set[i].Value != n.decodeValue(a.value):
-			tag = append(tag, n.src[a.start:a.end-1-len(a.value)]...)
+		case wanted && set[i].Value != n.decodeValue(a.value()):
+			tag = append(tag, n.src[a.start:a.end-1-len(a.value())]...)
 			tag = append(st.appendEscaped(tag, set[i].Value, a.quote()), a.quote())
 		default:
 			tag = append(tag, n.src[a.start:a.end]...)
@@ -228,7 +228,7 @@ func (n *Node) replaceStartTag(tag string, kept int, redeclared bool) {
 	}
 	n.flags |= escaped
 	for a.end = int(n.tagStart) + kept; a.next(); {
-		n.flags |= attrFlags(a.name)
+		n.flags |= attrFlags(a.name())
 	}
 	if redeclared {
 		n.rescope(n.parent.Scope())

@@ -59,7 +59,7 @@ func events(root *Node) []string {
 	for n := range root.Walk() {
 		event := n.Tag()
 		for a := n.rawAttrs(); a.next(); {
-			event += fmt.Sprintf(" %s=%q", a.name, n.decodeValue(a.value))
+			event += fmt.Sprintf(" %s=%q", a.name(), n.decodeValue(a.value()))
 		}
 		list = append(list, fmt.Sprintf("%s %q", event, n.Text()))
 	}

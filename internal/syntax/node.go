@@ -220,7 +220,7 @@ func sameNames(a, b *Node) bool {
 	}
 	if a.flags&qualified != 0 {
 		for attr := a.rawAttrs(); attr.next(); {
-			if a.attrName(attr.name) != b.attrName(attr.name) {
+			if a.attrName(attr.name()) != b.attrName(attr.name()) {
 				return false
 			}
 		}

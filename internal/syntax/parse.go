@@ -46,9 +46,9 @@ type Document struct {
 
 // Parse reads a document from a copy of data. The bindings of outer are in
 // scope without being declared. Every error is an *Error.
-func Parse(data []byte, outer *Scope) (Document, error) { return parse(data, outer, nil) }
+func Parse(data []byte, outer *Scope) (Document, error) { return parse(data, outer, nil, nil) }
 
-func parse[T string | []byte](data T, outer *Scope, scratch *Scratch) (Document, error) {
+func parse[T string | []byte](data T, outer *Scope, scratch *Scratch, earlier *Node) (Document, error) {
 	if len(data) > MaxSize {
 		return Document{}, errorAt("", 0,
 			"the input is larger than 16 MiB, and libvirt takes 4 at most; keep large payloads in files")
@@ -58,6 +58,10 @@ func parse[T string | []byte](data T, outer *Scope, scratch *Scratch) (Document,
 		return Document{}, err
 	}
 	p := parser{s: text, scratch: scratch}
+	// Twins do not count towards MaxNodes, which a shorter text cannot reach: a node takes at least 4 bytes.
+	if len(text) < 4*MaxNodes {
+		p.expected[0] = earlier
+	}
 	start, err := p.prolog()
 	if err != nil {
 		return Document{}, err
@@ -91,12 +95,13 @@ func ParseElement(text string, outer *Scope) (*Node, error) {
 }
 
 type parser struct {
-	s       string
-	nodes   []Node
-	used    int // of nodes
-	count   int // of elements and attributes
-	scopes  []Scope
-	scratch *Scratch // may be nil
+	s        string
+	nodes    []Node
+	used     int // of nodes
+	count    int // of elements and attributes
+	scopes   []Scope
+	expected expectation
+	scratch  *Scratch // may be nil
 }
 
 func (p *parser) fail(offset int, format string, args ...any) error {
@@ -153,23 +158,16 @@ func (p *parser) tree(gap, i int, scope *Scope, depth int) (*Node, error) {
 			if depth >= MaxDepth {
 				return nil, p.fail(i, "elements are nested more than %d deep, which libvirt refuses too; flatten them", MaxDepth)
 			}
-			if p.used == len(p.nodes) {
-				p.nodes, p.used = make([]Node, min(strings.Count(s[i:], "<"), (len(s)-i)/3+1, MaxNodes)), 0
-			}
-			n = &p.nodes[p.used]
-			p.used++
-			n.src, n.parent = s[gap:], open
-			if last != nil {
-				last.next, n.prev = n, last
-			} else if open != nil {
-				open.first = n
-			}
 			if open != nil {
 				scope = open.scope
 			}
-			if scope != nil { // a store that is spared is a write barrier spared
-				n.scope = scope
+			n = p.newNode(i)
+			n.attach(open, last, scope)
+			if p.expected.at(depth) && p.takeTwin(n, gap, depth) {
+				i, last = gap+len(n.src), n
+				break
 			}
+			n.src = s[gap:]
 			if i, err = p.startTag(n, gap, i); err != nil {
 				return nil, err
 			}
@@ -177,6 +175,9 @@ func (p *parser) tree(gap, i int, scope *Scope, depth int) (*Node, error) {
 				n.src = n.src[:i-gap]
 				n.tailStart, n.endStart, last = n.tagEnd, n.tagEnd, n
 			} else {
+				if p.expected.at(depth) {
+					p.expected.enter(n, depth)
+				}
 				open, last, depth = n, nil, depth+1
 			}
 		}
@@ -185,6 +186,33 @@ func (p *parser) tree(gap, i int, scope *Scope, depth int) (*Node, error) {
 		}
 		gap, i = i, skip(s, i, space)
 	}
+}
+
+// newNode returns the node for an element at or after offset i.
+func (p *parser) newNode(i int) *Node {
+	if p.used == len(p.nodes) {
+		p.grow(i)
+	}
+	p.used++
+	return &p.nodes[p.used-1]
+}
+
+// attach makes a new element follow prev in parent; either may be nil. The parent's end closes the ring of prev.
+func (n *Node) attach(parent, prev *Node, scope *Scope) {
+	n.parent = parent
+	if prev != nil {
+		prev.next, n.prev = n, prev
+	} else if parent != nil {
+		parent.first = n
+	}
+	if scope != nil { // a store that is spared is a write barrier spared
+		n.scope = scope
+	}
+}
+
+// grow takes a slab with room for all elements from offset i on.
+func (p *parser) grow(i int) {
+	p.nodes, p.used = make([]Node, min(strings.Count(p.s[i:], "<"), (len(p.s)-i)/3+1, MaxNodes)), 0
 }
 
 func (n *Node) linkLast(c *Node) {
@@ -253,7 +281,7 @@ func (p *parser) startTag(n *Node, gap, i int) (int, error) {
 		}
 	}
 	if n.flags&declares != 0 {
-		p.bind(n, tagStart)
+		p.bind(n)
 	}
 	return i, nil
 }
@@ -291,14 +319,15 @@ func attrFlags(name string) flag {
 	return 0
 }
 
-// bind extends n's scope by its declarations. One slab serves the whole document.
-func (p *parser) bind(n *Node, tagStart int) {
-	if p.scopes == nil {
-		p.scopes = make([]Scope, strings.Count(p.s[tagStart:], "xmlns"))
-	}
+// bind extends n's scope by its declarations.
+func (p *parser) bind(n *Node) {
 	outer := n.scope
 	for prefix, uri := range n.Declarations() {
-		n.scope, p.scopes = n.scope.bindAt(&p.scopes[0], prefix, uri), p.scopes[1:]
+		if len(p.scopes) == cap(p.scopes) { // most domains declare one namespace, and few more than nine
+			p.scopes = make([]Scope, 0, min(1+8*cap(p.scopes), 1024))
+		}
+		p.scopes = p.scopes[:len(p.scopes)+1]
+		n.scope = n.scope.bindAt(&p.scopes[len(p.scopes)-1], prefix, uri)
 	}
 	n.scope = n.scope.Indexed(outer)
 }
@@ -310,19 +339,19 @@ func (n *Node) repeatedAttr() (name string, offset int) {
 	count := 0
 	for a := n.rawAttrs(); a.next(); count++ {
 		for _, earlier := range few[:min(count, len(few))] {
-			if earlier == a.name {
-				return a.name, a.nameStart
+			if earlier == a.name() {
+				return a.name(), a.nameStart
 			}
 		}
 		switch {
 		case count < len(few):
-			few[count] = a.name
-		case many[a.name]:
-			return a.name, a.nameStart
+			few[count] = a.name()
+		case many[a.name()]:
+			return a.name(), a.nameStart
 		case many == nil:
-			many = map[string]bool{a.name: true}
+			many = map[string]bool{a.name(): true}
 		default:
-			many[a.name] = true
+			many[a.name()] = true
 		}
 	}
 	return "", 0

@@ -83,8 +83,8 @@ func (n *Node) Normalized() string {
 		var tag strings.Builder
 		done := int(x.tagStart)
 		for a := x.rawAttrs(); a.next(); done = a.end - 1 {
-			tag.WriteString(x.src[done : a.end-1-len(a.value)])
-			tag.WriteString(BreaksToSpaces(a.value))
+			tag.WriteString(x.src[done : a.end-1-len(a.value())])
+			tag.WriteString(BreaksToSpaces(a.value()))
 		}
 		x.respell(x.lead(), tag.String()+x.src[done:x.tagEnd], x.tail(), x.endTag())
 	}

@@ -128,7 +128,7 @@ func (n *Node) Declarations() iter.Seq2[string, string] {
 			return
 		}
 		for a := n.rawAttrs(); a.next(); {
-			if prefix, ok := declaredPrefix(a.name); ok && !yield(prefix, n.decodeValue(a.value)) {
+			if prefix, ok := declaredPrefix(a.name()); ok && !yield(prefix, n.decodeValue(a.value())) {
 				return
 			}
 		}
@@ -159,7 +159,7 @@ func (n *Node) UsesPrefix(prefix string) bool {
 	}
 	if n.flags&qualified != 0 && prefix != "" {
 		for a := n.rawAttrs(); a.next(); {
-			if own, _ := SplitTag(a.name); own == prefix {
+			if own, _ := SplitTag(a.name()); own == prefix {
 				return true
 			}
 		}

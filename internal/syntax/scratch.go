@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"slices"
+	"sort"
 	"sync"
 )
 
@@ -22,29 +23,34 @@ func Borrow() *Scratch {
 
 // Parse is like the function of that name. The tree's elements are valid until
 // Release; strings read from them stay valid. A nil Scratch makes a tree that lasts.
-func (s *Scratch) Parse(data []byte) (Document, error) { return parse(data, nil, s) }
+func (s *Scratch) Parse(data []byte) (Document, error) { return parse(data, nil, s, nil) }
 
 // ParseText is Parse for a string, which it need not copy, with the bindings of outer in scope.
 func (s *Scratch) ParseText(text string, outer *Scope) (Document, error) {
-	return parse(text, outer, s)
+	return parse(text, outer, s, nil)
+}
+
+// ParseEdited is ParseText, without outer bindings, for text that may well repeat most of an earlier document.
+// That one, which may be nil, must be as a Scratch has parsed it. The result does not depend on it.
+func (s *Scratch) ParseEdited(text string, earlier *Node) (Document, error) {
+	return parse(text, nil, s, earlier)
 }
 
 // Release gives the memory back.
 func (s *Scratch) Release() {
 	const tooLarge = 1 << 20 // to keep for the sake of one odd document
 	if cap(s.nodes)*64+cap(s.text) < tooLarge {
-		clear(s.nodes)
-		s.nodes = s.nodes[:0]
+		clear(s.nodes[:sort.Search(len(s.nodes), func(i int) bool { return s.nodes[i].src == "" })]) // they are used in order
 		scratches.Put(s)
 	}
 }
 
-// take returns count zero nodes. A nil Scratch makes new ones, and adds those that the allocation has room for.
+// take returns at least count zero nodes: as many as there is room for. A nil Scratch makes new ones.
 func (s *Scratch) take(count int) []Node {
 	if s == nil {
-		nodes := slices.Grow([]Node(nil), count)
-		return nodes[:cap(nodes)]
+		s = &Scratch{}
 	}
-	s.nodes = slices.Grow(s.nodes, count)[:count]
+	s.nodes = slices.Grow(s.nodes[:0], count)
+	s.nodes = s.nodes[:cap(s.nodes)]
 	return s.nodes
 }

@@ -195,7 +195,7 @@ func (c *comparer) link(before, after *syntax.Node) {
 		c.Partner[before] = after
 	}
 	if schema.IsDevice(before) && before.Name().Space == "" {
-		c.devices = append(c.devices, [2]*syntax.Node{before, after})
+		c.devices = append(slices.Grow(c.devices, max(0, 16-len(c.devices))), [2]*syntax.Node{before, after})
 	}
 }
 
@@ -305,7 +305,11 @@ func (c *comparer) children(before, after *match.Item, o owner) {
 	if either.Rule.Opaque && o == ordinary {
 		o = application
 	}
-	before, after = match.Trim(before, after, c.identical)
+	if before != nil && after != nil {
+		old, now := *before, *after // others may still need them whole
+		before, after = &old, &now
+		match.Trim(before, after, c.identical)
+	}
 	if c.lossesOnly && len(before.Groups()) == 0 {
 		return // all that is left was added
 	}
