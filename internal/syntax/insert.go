@@ -28,7 +28,7 @@ func Template(name Name, prefix string, attrs ...Attr) (*Node, error) {
 			tag = prefix + ":" + tag
 		}
 	}
-	n := &Node{scope: scope, nameEnd: uint32(1 + len(tag)), flags: escaped}
+	n := &Node{scope: scope, nameEnd: uint32(1 + len(tag)), flags: escaped | namespaces}
 	if strings.Contains(tag, ":") {
 		n.flags |= prefixed
 	}

@@ -280,10 +280,19 @@ func (p *parser) startTag(n *Node, gap, i int) (int, error) {
 			return 0, p.fail(gap+offset, "attribute %s appears twice in <%s>; remove one", brief(name), brief(n.Tag()))
 		}
 	}
+	if n.flags&(prefixed|declares|qualified) != 0 {
+		n.markNamespaces()
+	}
 	if n.flags&declares != 0 {
 		p.bind(n)
 	}
 	return i, nil
+}
+
+func (n *Node) markNamespaces() {
+	for ; n != nil && n.flags&namespaces == 0; n = n.parent {
+		n.flags |= namespaces
+	}
 }
 
 // plainAttrs reads up to limit attributes of the usual form: a space, an ASCII name that has nothing

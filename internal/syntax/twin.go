@@ -25,6 +25,9 @@ func (p *parser) takeTwin(n *Node, gap, depth int) bool {
 		if strings.HasPrefix(p.s[gap:], c.src) {
 			p.expected[depth] = c.next
 			p.copyTwin(n, c, gap)
+			if n.flags&namespaces != 0 {
+				n.parent.markNamespaces()
+			}
 			return true
 		}
 	}
