@@ -42,13 +42,14 @@ type Policy struct {
 
 // Check is the function [Check] under the policy. The error's Lost holds all that fails, losses or not.
 func (p Policy) Check(before, after []byte) error {
+	// No element outlives this call, and describe copies what it quotes. So the
+	// elements' memory can be borrowed, and the input is read where it is.
+	scratches := [...]*syntax.Scratch{syntax.Borrow(), syntax.Borrow()}
+	defer scratches[0].Release()
+	defer scratches[1].Release()
 	var roots [2]*syntax.Node
 	for i, data := range [...][]byte{before, after} {
-		// No element outlives this call, and describe copies what it quotes. So the
-		// elements' memory can be borrowed, and the input is read where it is.
-		scratch := syntax.Borrow()
-		defer scratch.Release()
-		tree, err := scratch.ParseEdited(unsafe.String(unsafe.SliceData(data), len(data)), roots[0])
+		tree, err := scratches[i].ParseEdited(unsafe.String(unsafe.SliceData(data), len(data)), roots[0])
 		roots[i] = tree.Root
 		if err != nil || !tree.Root.Is("domain") {
 			_, err = domainxml.Parse(data)

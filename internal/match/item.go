@@ -141,6 +141,27 @@ func Trim(a, b *Item, same func(x, y *syntax.Node)) {
 	}
 }
 
+// LastPair returns the one child that Trim has left of a, if it is of a kind that does not repeat
+// and has no namespace, with its namesake, if that is the first child left of b.
+func LastPair(a, b *Item) (x, y Item, ok bool) {
+	old, now := a.first(), b.first()
+	if old == a.to || old.Next() != a.to || now == b.to || a.more != nil || b.more != nil || a.Rule.Opaque {
+		return x, y, false
+	}
+	name := old.Name()
+	rule := a.Rule.Child(name)
+	ok = name.Space == "" && now.Name() == name && !rule.List && isAlone(now)
+	return Item{Node: old, Name: name, Rule: rule, reading: a.reading}, Item{Node: now, Name: name, Rule: rule, reading: b.reading}, ok
+}
+
+// first returns the first child that Trim has not taken from the start.
+func (it *Item) first() *syntax.Node {
+	if it.from != nil {
+		return it.from.Next()
+	}
+	return it.Node.First()
+}
+
 // isAlone reports whether an element has no namesake.
 func isAlone(n *syntax.Node) bool {
 	for other := range n.Parent().Named(n.Name()) {

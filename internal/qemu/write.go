@@ -38,23 +38,29 @@ var emptyBlock, _ = schema.Template(schema.QEMU("commandline")) // the name is v
 
 // InsertArgs adds arguments that have passed CheckArg behind the argument after or, if that
 // is nil, at the start of the first block. It returns the last.
-func InsertArgs(root, after *syntax.Node, args ...string) (_ *syntax.Node, err error) {
+func InsertArgs(root, after *syntax.Node, args ...string) (*syntax.Node, error) {
 	block := after.Parent()
 	if after == nil {
 		block = root.Find(emptyBlock.Name())
 	}
-	if block == nil {
-		if block, err = schema.Append(root, emptyBlock); err != nil {
-			return nil, err
+	write := func(b *syntax.Builder, blockTag string) {
+		tag := strings.TrimSuffix(blockTag, "commandline") + "arg" // with the block's prefix
+		for _, arg := range args {
+			b.Open(tag, "value", arg)
+			b.Close(tag)
 		}
 	}
-	tag := strings.TrimSuffix(block.Tag(), "commandline") + "arg" // with the block's prefix
-	b := block.Build(after)
-	for _, arg := range args {
-		b.Open(tag, "value", arg)
-		b.Close(tag)
+	if block != nil {
+		b := block.Build(after)
+		write(&b, block.Tag())
+		return b.Finish()
 	}
-	return b.Finish()
+	b := root.Build(schema.Place(root, emptyBlock.Name()))
+	blockTag := b.OpenCopy(emptyBlock, schema.WellKnown)
+	write(&b, blockTag)
+	b.Close(blockTag)
+	block, err := b.Finish()
+	return block.Last(), err
 }
 
 // SetProp sets the attribute that libvirt reads as local, which may have a prefix.

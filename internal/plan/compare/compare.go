@@ -309,6 +309,10 @@ func (c *comparer) children(before, after *match.Item, o owner) {
 		old, now := *before, *after // others may still need them whole
 		before, after = &old, &now
 		match.Trim(before, after, c.identical)
+		if x, y, ok := match.LastPair(before, after); ok && c.lossesOnly {
+			c.element(&x, &y, o.of(x.Name))
+			return // the rest was added
+		}
 	}
 	if c.lossesOnly && len(before.Groups()) == 0 {
 		return // all that is left was added
