@@ -26,7 +26,7 @@ type rawAttr struct {
 	start, nameStart, nameEnd, valueStart, end int // start includes the space before the name
 }
 
-func (n *Node) rawAttrs() rawAttr { return rawAttr{src: n.src, end: int(n.nameEnd)} }
+func (n *Node) rawAttrs() rawAttr { return rawAttr{src: n.text(), end: int(n.nameEnd)} }
 
 func (a *rawAttr) name() string  { return a.src[a.nameStart:a.nameEnd] }
 func (a *rawAttr) value() string { return a.src[a.valueStart : a.end-1] }
@@ -92,7 +92,7 @@ func (n *Node) qualifiedAttrName(written string) Name {
 	if prefix, ok := declaredPrefix(written); ok {
 		return Name{XMLNSSpace, prefix}
 	}
-	return n.scope.expand(written)
+	return n.Scope().expand(written)
 }
 
 // Attrs yields the attributes in document order, with their values normalised.
@@ -137,7 +137,7 @@ func (n *Node) Prop(local string) (value string, ok bool) {
 		return "", false
 	}
 	for a := n.rawAttrs(); a.next(); {
-		if a.name() == local || n.flags&qualified != 0 && n.scope.expand(a.name()).Local == local {
+		if a.name() == local || n.flags&qualified != 0 && n.Scope().expand(a.name()).Local == local {
 			return n.decodeValue(a.value()), true
 		}
 	}
@@ -189,7 +189,7 @@ func (n *Node) HasRawBreaks() bool {
 func (n *Node) LinesBefore(name string) int {
 	for a := n.rawAttrs(); a.next(); {
 		if a.name() == name {
-			return strings.Count(WithLineEnds(n.src[n.tagStart:a.nameStart], "\n"), "\n")
+			return strings.Count(WithLineEnds(n.text()[n.tagStart:a.nameStart], "\n"), "\n")
 		}
 	}
 	return 0

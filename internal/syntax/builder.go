@@ -39,7 +39,7 @@ func (b *Builder) Open(tag string, attrs ...string) {
 // tag. What follows is laid out as if it were added once the element is in its place.
 func (b *Builder) OpenCopy(src *Node, shared *Scope) (tag string) {
 	b.out, b.shared = append(b.out, b.margin...), shared
-	written, _ := b.startTag(src, b.target.scope)
+	written, _ := b.startTag(src, b.target.Scope())
 	if b.out[len(b.out)-1] != b.quote {
 		b.quote = styleNear(b.target).quote
 	}

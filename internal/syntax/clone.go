@@ -19,7 +19,7 @@ func (n *Node) Clone() *Node {
 	}
 	root := clone(n)
 	if root.memo() != nil {
-		root.extra = &extra{root.extra.run, new(Memo)}
+		root.ownSource().memo = new(Memo)
 	}
 	return root
 }

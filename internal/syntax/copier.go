@@ -101,7 +101,7 @@ func (w *copier) prefix(t *tagScope, name Name, written string, isElement bool) 
 		undeclared = !bound
 		if undeclared && (prefix != "" || !isElement || t.own[""]) {
 			prefix = freePrefix(prefix, func(p string) bool {
-				return !t.own[p] && t.scope.URI(p) == "" && (t.src.scope.URI(p) == name.Space || !t.src.UsesPrefix(p))
+				return !t.own[p] && t.scope.URI(p) == "" && (t.src.Scope().URI(p) == name.Space || !t.src.UsesPrefix(p))
 			})
 		}
 	}

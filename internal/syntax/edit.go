@@ -10,12 +10,11 @@ import (
 
 // respell replaces the element's own source text. Its children keep theirs.
 func (n *Node) respell(lead, startTag, tail, endTag string) {
-	nameLength := n.nameEnd - n.tagStart
-	n.src, n.flags = lead+startTag+tail+endTag, n.flags&^(leadRun|tailRun)
-	n.tagStart = uint32(len(lead))
-	n.nameEnd = n.tagStart + nameLength
-	n.tagEnd = n.tagStart + uint32(len(startTag))
-	n.tailStart, n.endStart = n.tagEnd, n.tagEnd+uint32(len(tail))
+	own, nameLength := n.ownSource(), n.nameEnd-n.tagStart
+	own.text, own.run, n.flags = lead+startTag+tail+endTag, nil, n.flags&^(leadRun|tailRun)
+	tagStart, tagEnd := uint32(len(lead)), len(lead)+len(startTag)
+	n.span = span{0, tagStart, tagStart + nameLength, uint32(tagEnd), uint32(len(own.text))}
+	n.setTagEnd(tagEnd)
 	n.touch()
 }
 
@@ -119,9 +118,9 @@ func (n *Node) EditAttrs(set []Attr, remove []Name) error {
 	st := styleNear(n)
 	a, separator := n.rawAttrs(), " "
 	if len(pending) == 1 && len(set) == 1 && set[0].Name.Space == "" && !strings.Contains(n.startTag(), set[0].Name.Local) {
-		a.skipToLast(int(n.tagEnd)) // so that adding many, one by one, does not read them all each time
+		a.skipToLast(n.tagEnd()) // so that adding many, one by one, does not read them all each time
 	}
-	tag := append(make([]byte, 0, 256), n.src[n.tagStart:a.end]...)
+	tag := append(make([]byte, 0, 256), a.src[n.tagStart:a.end]...)
 	unread := len(tag)
 	for a.next() {
 		name := n.attrName(a.name())
@@ -130,13 +129,13 @@ func (n *Node) EditAttrs(set []Attr, remove []Name) error {
 		case wanted && i == removal:
 			continue
 		case wanted && set[i].Value != n.decodeValue(a.value()):
-			tag = append(tag, n.src[a.start:a.end-1-len(a.value())]...)
+			tag = append(tag, a.src[a.start:a.end-1-len(a.value())]...)
 			tag = append(st.appendEscaped(tag, set[i].Value, a.quote()), a.quote())
 		default:
-			tag = append(tag, n.src[a.start:a.end]...)
+			tag = append(tag, a.src[a.start:a.end]...)
 		}
 		delete(pending, name)
-		separator, st.quote = n.src[a.start:a.nameStart], a.quote()
+		separator, st.quote = a.src[a.start:a.nameStart], a.quote()
 	}
 	fresh := map[string]string{} // prefixes declared here, by URI
 	taken := map[string]bool{}
@@ -155,7 +154,7 @@ func (n *Node) EditAttrs(set []Attr, remove []Name) error {
 	}
 	redeclared := len(fresh) > 0 || slices.ContainsFunc(set, func(a Attr) bool { return a.Name.Space == XMLNSSpace }) ||
 		slices.ContainsFunc(remove, func(name Name) bool { return name.Space == XMLNSSpace })
-	n.replaceStartTag(string(append(tag, n.src[a.end:n.tagEnd]...)), unread, redeclared)
+	n.replaceStartTag(string(append(tag, a.src[a.end:n.tagEnd()]...)), unread, redeclared)
 	return nil
 }
 
@@ -169,8 +168,8 @@ func (n *Node) spellAttr(a Attr, fresh map[string]string, taken map[string]bool)
 		return declarationName(a.Name.Local), ""
 	}
 	prefix := a.Prefix
-	if prefix == "" || n.scope.URI(prefix) != a.Name.Space {
-		prefix = n.scope.Prefix(a.Name.Space)
+	if prefix == "" || n.Scope().URI(prefix) != a.Name.Space {
+		prefix = n.Scope().Prefix(a.Name.Space)
 	}
 	if prefix == "" {
 		prefix = fresh[a.Name.Space]
@@ -185,7 +184,7 @@ func (n *Node) spellAttr(a Attr, fresh map[string]string, taken map[string]bool)
 // canDeclare reports whether binding prefix on n would leave every name's meaning alone.
 func (n *Node) canDeclare(prefix string) bool {
 	_, declared := n.Declared(prefix)
-	return !declared && n.scope.URI(prefix) == "" && !n.UsesPrefix(prefix)
+	return !declared && n.Scope().URI(prefix) == "" && !n.UsesPrefix(prefix)
 }
 
 func freePrefix(preferred string, free func(string) bool) string {
@@ -289,10 +288,11 @@ func (n *Node) SetPrefix(prefix string) {
 }
 
 func (n *Node) rename(tag string) {
-	rest, endTag := n.src[n.nameEnd:n.tagEnd], n.endTag()
+	rest, endTag := n.text()[n.nameEnd:n.tagEnd()], n.endTag()
 	if endTag != "" {
 		endTag = "</" + tag + ">"
 	}
 	n.respell(n.lead(), "<"+tag+rest, n.tail(), endTag)
 	n.nameEnd = n.tagStart + 1 + uint32(len(tag))
+	n.setTagEnd(int(n.tailStart))
 }

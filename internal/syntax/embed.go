@@ -41,16 +41,10 @@ func (n *Node) Extract(tag string) Document {
 	root.KeepMemoIn(new(MemoRoom))
 	for b := n.parent.Scope(); b != nil; b = b.outer {
 		if _, own := root.Declared(b.prefix); !own && b.prefix != "" && root.UsesPrefix(b.prefix) {
-			_ = root.Declare(b.prefix, n.scope.URI(b.prefix)) // both have been parsed
+			_ = root.Declare(b.prefix, n.Scope().URI(b.prefix)) // both have been parsed
 		}
 	}
 	return Document{Root: root}
-}
-
-// extra is what few elements need. It is immutable.
-type extra struct {
-	run  *run
-	memo *Memo // of a top element
 }
 
 // Memo holds what has been worked out about the elements of a document, until its next edit.
@@ -65,18 +59,21 @@ func (m *Memo) forget() { m.Notes, m.Kept = nil, nil }
 
 // MemoRoom is the memory for a document's Memo, so that its owner can allocate the two at once.
 type MemoRoom struct {
-	extra extra
-	memo  Memo
+	source source
+	memo   Memo
 }
 
 // KeepMemoIn gives a root that has just been parsed a Memo that lasts. Without one, nothing is remembered.
-func (n *Node) KeepMemoIn(room *MemoRoom) { room.extra.memo, n.extra = &room.memo, &room.extra }
+func (n *Node) KeepMemoIn(room *MemoRoom) {
+	room.source = *n.source
+	room.source.memo, n.source = &room.memo, &room.source
+}
 
 func (n *Node) memo() *Memo {
-	if n == nil || n.extra == nil {
+	if n == nil || n.source == nil {
 		return nil
 	}
-	return n.extra.memo
+	return n.source.memo
 }
 
 // Memo returns that of the element's document, or else a new one.

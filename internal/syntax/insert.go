@@ -28,7 +28,7 @@ func Template(name Name, prefix string, attrs ...Attr) (*Node, error) {
 			tag = prefix + ":" + tag
 		}
 	}
-	n := &Node{scope: scope, nameEnd: uint32(1 + len(tag)), flags: escaped | namespaces}
+	n := &Node{flags: escaped | namespaces}
 	if strings.Contains(tag, ":") {
 		n.flags |= prefixed
 	}
@@ -44,14 +44,15 @@ func Template(name Name, prefix string, attrs ...Attr) (*Node, error) {
 		}
 		text = st.appendAttr(append(text, ' '), a.Name.Local, a.Value)
 	}
-	n.src = string(append(text, "/>"...))
-	end := uint32(len(n.src))
-	n.tagEnd, n.tailStart, n.endStart = end, end, end
+	text = append(text, "/>"...)
+	n.source = &source{text: string(text), scope: scope}
+	n.span = span{nameEnd: uint32(1 + len(tag)), tailStart: uint32(len(text)), end: uint32(len(text))}
+	n.setTagEnd(len(text))
 	if rest == nil {
 		return n, nil
 	}
 	// A parent holds the scope while the attributes declare their namespaces.
-	n.parent = &Node{scope: scope, flags: edited, src: "<a/>", nameEnd: 2}
+	n.parent = &Node{source: &source{scope: scope}, flags: edited}
 	err := n.EditAttrs(rest, nil)
 	n.parent = nil
 	return n, err
@@ -65,7 +66,7 @@ func Template(name Name, prefix string, attrs ...Attr) (*Node, error) {
 func (n *Node) Insert(src, after *Node, shared *Scope) (*Node, error) {
 	w := copier{insertion: n.insertionAfter(after), shared: shared}
 	w.out = append(w.out, w.margin...)
-	w.element(src, n.scope, w.line())
+	w.element(src, n.Scope(), w.line())
 	return w.Finish()
 }
 
@@ -101,13 +102,13 @@ func (w *insertion) insert() (*Node, error) {
 	if err := w.checkLiteral(p.s); err != nil {
 		return nil, err
 	}
-	siblings := make([]*Node, 0, 16)
+	siblings, from := make([]*Node, 0, 16), &source{text: p.s, scope: w.target.Scope()}
 	for gap := 0; gap < len(p.s); {
-		c, err := p.tree(gap, gap+len(w.margin), w.target.scope, w.target.depth())
+		c, err := p.tree(gap, gap+len(w.margin), from, w.target.depth())
 		if err != nil {
 			return nil, err
 		}
-		siblings, gap = append(siblings, c), gap+len(c.src)
+		siblings, gap = append(siblings, c), int(c.end)
 	}
 	for _, c := range siblings {
 		w.target.place(c, w.after, w.margin)

@@ -156,7 +156,7 @@ func (p *parser) looseEndTag(i int, n *Node) (int, error) {
 }
 
 func (p *parser) openedOn(n *Node) int {
-	return 1 + countLines(p.s[:len(p.s)-len(n.src)+int(n.tagStart)])
+	return 1 + countLines(p.s[:n.tagStart])
 }
 
 func (p *parser) truncated(open *Node) error {

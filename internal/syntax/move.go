@@ -158,7 +158,7 @@ func Permute(order []*Node) error {
 			continue
 		}
 		n, parent := order[i], p.holder.parent
-		if n.parent.scope != parent.scope {
+		if n.parent.Scope() != parent.Scope() {
 			rescoped = append(rescoped, n)
 		}
 		n.unlink()

@@ -17,20 +17,16 @@ import (
 type Node struct {
 	parent, first, next *Node
 	prev                *Node // circular: the first child's prev is the last child
-	scope               *Scope
-	extra               *extra
-
-	// src is lead, start tag, children, tail and end tag. Once the node is
-	// marked edited, the children's part is stale or gone.
-	src                                            string
-	tagStart, nameEnd, tagEnd, tailStart, endStart uint32
-	flags                                          flag
+	source              *source
+	span
+	afterName uint16 // the length of the rest of the start tag, or longTag
+	flags     flag
 }
 
 type flag uint16
 
 const (
-	edited     flag = 1 << iota // src no longer holds the whole subtree
+	edited     flag = 1 << iota // the span no longer holds the whole subtree
 	prefixed                    // the name holds a colon
 	escaped                     // an attribute value needs decoding
 	declares                    // the start tag declares a namespace
@@ -41,7 +37,7 @@ const (
 	asciiOnly // on the root: new text must be written as character references
 	embedded
 	otherRoot
-	leadRun // the lead begins with extra.run
+	leadRun // the lead begins with source.run
 	tailRun
 )
 
@@ -51,30 +47,24 @@ type Name struct{ Space, Local string }
 // Plain returns the name local in no namespace.
 func Plain(local string) Name { return Name{Local: local} }
 
-func (n *Node) lead() string     { return n.leadGap().String() }
-func (n *Node) startTag() string { return n.src[n.tagStart:n.tagEnd] }
-func (n *Node) tail() string     { return n.tailGap().String() }
-func (n *Node) endTag() string   { return n.src[n.endStart:] }
-
 // Tag returns the element's name as the document spells it.
 func (n *Node) Tag() string {
 	if n == nil || n.nameEnd == 0 {
 		return ""
 	}
-	return n.src[n.tagStart+1 : n.nameEnd]
+	return n.source.text[n.tagStart+1 : n.nameEnd]
 }
 
 // Name returns the element's expanded name.
 func (n *Node) Name() Name {
-	switch {
-	case n == nil:
+	if n == nil || n.source == nil {
 		return Name{}
-	case n.scope == nil && n.flags&prefixed == 0:
-		return Name{Local: n.Tag()}
-	case n.flags&prefixed == 0:
-		return Name{n.scope.defaultURI, n.Tag()}
 	}
-	return n.scope.expand(n.Tag())
+	tag := n.source.text[n.tagStart+1 : n.nameEnd]
+	if n.flags&prefixed == 0 {
+		return Name{n.source.scope.Default(), tag}
+	}
+	return n.source.scope.expand(tag)
 }
 
 // Is reports whether the element is called local and has no namespace.
@@ -205,13 +195,13 @@ func (n *Node) Walk() iter.Seq[*Node] {
 // Identical reports whether two elements are spelled alike and their prefixes
 // mean the same. It is a shortcut: elements may be equal though it says no.
 func Identical(a, b *Node) bool {
-	if (a.flags|b.flags)&edited != 0 || a.src[a.tagStart:] != b.src[b.tagStart:] {
+	if (a.flags|b.flags)&edited != 0 || a.text()[a.tagStart:a.end] != b.text()[b.tagStart:b.end] {
 		return false
 	}
-	if a.scope == b.scope {
+	if a.Scope() == b.Scope() {
 		return true
 	}
-	return a.scope.Default() == b.scope.Default() && (a.flags&namespaces == 0 || sameNames(a, b))
+	return a.Scope().Default() == b.Scope().Default() && (a.flags&namespaces == 0 || sameNames(a, b))
 }
 
 // sameNames reports whether the prefixes in two subtrees that are spelled alike are bound alike.

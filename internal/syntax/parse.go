@@ -99,7 +99,7 @@ type parser struct {
 	nodes    []Node
 	used     int // of nodes
 	count    int // of elements and attributes
-	scopes   []Scope
+	bindings []binding
 	expected expectation
 	scratch  *Scratch // may be nil
 }
@@ -112,15 +112,14 @@ func (p *parser) fail(offset int, format string, args ...any) error {
 func (p *parser) whole(start int, outer *Scope, depth int) (n *Node, rest string, err error) {
 	// About a third of a domain's tags are end tags. If there are fewer, tree takes a second slab.
 	p.nodes = p.scratch.take(min((strings.Count(p.s, "<")*2+2)/3, len(p.s)/4+1, MaxNodes))
-	if n, err = p.tree(0, start, outer, depth); err != nil {
+	if n, err = p.tree(0, start, &source{text: p.s, scope: outer}, depth); err != nil {
 		return nil, "", err
 	}
-	return n, p.s[len(n.src):], p.epilog(len(n.src))
+	return n, p.s[n.end:], p.epilog(int(n.end))
 }
 
-// tree reads the element at i, whose lead begins at gap, and its descendants. While
-// an element is open, its src runs to the end of the input, which records where it began.
-func (p *parser) tree(gap, i int, scope *Scope, depth int) (*Node, error) {
+// tree reads the element at i, whose lead begins at gap, and its descendants. from holds the parser's text.
+func (p *parser) tree(gap, i int, from *source, depth int) (*Node, error) {
 	s := p.s
 	var open, last *Node // the innermost open element, and its last child so far
 	var err error
@@ -140,16 +139,15 @@ func (p *parser) tree(gap, i int, scope *Scope, depth int) (*Node, error) {
 			continue
 		case s[i+1] == '/':
 			n = open
-			start, name := len(s)-len(n.src), n.Tag()
+			name := s[n.tagStart+1 : n.nameEnd]
 			end := i + 2 + len(name)
 			if end >= len(s) || s[end] != '>' || s[i+2:end] != name {
 				if end, err = p.looseEndTag(i, n); err != nil {
 					return nil, err
 				}
 			}
-			n.tailStart, n.endStart = uint32(gap-start), uint32(i-start)
 			i = end + 1
-			n.src = n.src[:i-start]
+			n.tailStart, n.end = uint32(gap), uint32(i)
 			if last != nil {
 				n.first.prev = last
 			}
@@ -159,21 +157,20 @@ func (p *parser) tree(gap, i int, scope *Scope, depth int) (*Node, error) {
 				return nil, p.fail(i, "elements are nested more than %d deep, which libvirt refuses too; flatten them", MaxDepth)
 			}
 			if open != nil {
-				scope = open.scope
+				from = open.source
 			}
 			n = p.newNode(i)
-			n.attach(open, last, scope)
+			n.attach(open, last, from)
 			if p.expected.at(depth) && p.takeTwin(n, gap, depth) {
-				i, last = gap+len(n.src), n
+				i, last = int(n.end), n
 				break
 			}
-			n.src = s[gap:]
-			if i, err = p.startTag(n, gap, i); err != nil {
+			n.start = uint32(gap)
+			if i, err = p.startTag(n, i); err != nil {
 				return nil, err
 			}
 			if s[i-2] == '/' {
-				n.src = n.src[:i-gap]
-				n.tailStart, n.endStart, last = n.tagEnd, n.tagEnd, n
+				n.tailStart, n.end, last = uint32(i), uint32(i), n
 			} else {
 				if p.expected.at(depth) {
 					p.expected.enter(n, depth)
@@ -198,15 +195,12 @@ func (p *parser) newNode(i int) *Node {
 }
 
 // attach makes a new element follow prev in parent; either may be nil. The parent's end closes the ring of prev.
-func (n *Node) attach(parent, prev *Node, scope *Scope) {
-	n.parent = parent
+func (n *Node) attach(parent, prev *Node, from *source) {
+	n.parent, n.source = parent, from
 	if prev != nil {
 		prev.next, n.prev = n, prev
 	} else if parent != nil {
 		parent.first = n
-	}
-	if scope != nil { // a store that is spared is a write barrier spared
-		n.scope = scope
 	}
 }
 
@@ -225,8 +219,8 @@ func (n *Node) linkLast(c *Node) {
 	c.prev.next, n.first.prev = c, c
 }
 
-// startTag reads the tag at i into n, whose lead begins at gap, and returns its end.
-func (p *parser) startTag(n *Node, gap, i int) (int, error) {
+// startTag reads the tag at i into n, and returns its end.
+func (p *parser) startTag(n *Node, i int) (int, error) {
 	s, tagStart := p.s, i
 	i = skip(s, i+1, nameByte)
 	if i >= len(s) || class[s[tagStart+1]]&nameStart == 0 || s[i] == ':' || s[i] >= utf8.RuneSelf {
@@ -238,7 +232,7 @@ func (p *parser) startTag(n *Node, gap, i int) (int, error) {
 			n.flags |= prefixed
 		}
 	}
-	n.tagStart, n.nameEnd = uint32(tagStart-gap), uint32(i-gap)
+	n.tagStart, n.nameEnd = uint32(tagStart), uint32(i)
 
 	names := nameFilter{}
 	for p.count++; ; p.count++ {
@@ -274,10 +268,10 @@ func (p *parser) startTag(n *Node, gap, i int) (int, error) {
 			return 0, err
 		}
 	}
-	n.tagEnd = uint32(i - gap)
+	n.setTagEnd(i)
 	if names.repeats != 0 {
 		if name, offset := n.repeatedAttr(); name != "" {
-			return 0, p.fail(gap+offset, "attribute %s appears twice in <%s>; remove one", brief(name), brief(n.Tag()))
+			return 0, p.fail(offset, "attribute %s appears twice in <%s>; remove one", brief(name), brief(n.Tag()))
 		}
 	}
 	if n.flags&(prefixed|declares|qualified) != 0 {
@@ -328,20 +322,28 @@ func attrFlags(name string) flag {
 	return 0
 }
 
-// bind extends n's scope by its declarations.
-func (p *parser) bind(n *Node) {
-	outer := n.scope
-	for prefix, uri := range n.Declarations() {
-		if len(p.scopes) == cap(p.scopes) { // most domains declare one namespace, and few more than nine
-			p.scopes = make([]Scope, 0, min(1+8*cap(p.scopes), 1024))
-		}
-		p.scopes = p.scopes[:len(p.scopes)+1]
-		n.scope = n.scope.bindAt(&p.scopes[len(p.scopes)-1], prefix, uri)
-	}
-	n.scope = n.scope.Indexed(outer)
+// binding is the memory for one namespace declaration, and for the source of the element that ends with it.
+type binding struct {
+	scope  Scope
+	source source
 }
 
-// repeatedAttr returns the first attribute name that occurs again, and where in src.
+// bind extends n's scope by its declarations.
+func (p *parser) bind(n *Node) {
+	scope, last := n.source.scope, (*binding)(nil)
+	for prefix, uri := range n.Declarations() {
+		if len(p.bindings) == cap(p.bindings) { // most domains declare one namespace, and few more than nine
+			p.bindings = make([]binding, 0, min(1+8*cap(p.bindings), 1024))
+		}
+		p.bindings = p.bindings[:len(p.bindings)+1]
+		last = &p.bindings[len(p.bindings)-1]
+		scope = scope.bindAt(&last.scope, prefix, uri)
+	}
+	last.source = source{text: p.s, scope: scope.Indexed(n.source.scope)}
+	n.source = &last.source
+}
+
+// repeatedAttr returns the first attribute name that occurs again, and where.
 func (n *Node) repeatedAttr() (name string, offset int) {
 	var few [32]string
 	var many map[string]bool

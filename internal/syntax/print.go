@@ -4,23 +4,23 @@ import "strings"
 
 func (n *Node) appendTo(out []byte) []byte {
 	if n.flags&edited == 0 {
-		return append(out, n.src...)
+		return append(out, n.spelled()...)
 	}
-	out = append(n.leadGap().run.appendTo(out), n.src[:n.tagEnd]...)
+	out = append(n.leadGap().run.appendTo(out), n.text()[n.start:n.tagEnd()]...)
 	for c := n.first; c != nil; c = c.next {
 		out = c.appendTo(out)
 	}
-	return append(n.tailGap().run.appendTo(out), n.src[n.tailStart:]...)
+	return append(n.tailGap().run.appendTo(out), n.text()[n.tailStart:n.end]...)
 }
 
 // size returns the length of what appendTo writes.
 func (n *Node) size() int {
 	if n.flags&edited == 0 {
-		return len(n.src)
+		return int(n.end - n.start)
 	}
-	size := int(n.tagEnd) + len(n.src[n.tailStart:])
+	size := n.tagEnd() - int(n.start) + int(n.end-n.tailStart)
 	if n.flags&(leadRun|tailRun) != 0 {
-		size += n.extra.run.size
+		size += n.source.run.size
 	}
 	for c := n.first; c != nil; c = c.next {
 		size += c.size()
@@ -34,7 +34,7 @@ func (n *Node) String() string {
 	case n == nil:
 		return ""
 	case n.flags&edited == 0:
-		return n.src[n.tagStart:]
+		return n.text()[n.tagStart:n.end]
 	}
 	return string(n.appendTo(make([]byte, 0, n.size()))[len(n.lead()):])
 }
@@ -83,10 +83,10 @@ func (n *Node) Normalized() string {
 		var tag strings.Builder
 		done := int(x.tagStart)
 		for a := x.rawAttrs(); a.next(); done = a.end - 1 {
-			tag.WriteString(x.src[done : a.end-1-len(a.value())])
+			tag.WriteString(a.src[done : a.end-1-len(a.value())])
 			tag.WriteString(BreaksToSpaces(a.value()))
 		}
-		x.respell(x.lead(), tag.String()+x.src[done:x.tagEnd], x.tail(), x.endTag())
+		x.respell(x.lead(), tag.String()+x.text()[done:x.tagEnd()], x.tail(), x.endTag())
 	}
 	return copied.String()
 }
@@ -139,7 +139,7 @@ func (n *Node) Standalone() string {
 	out := []byte("<w")
 	declared := map[string]bool{"xml": true}
 	declare := func(prefix string) {
-		if uri := n.scope.URI(prefix); uri != "" && !declared[prefix] {
+		if uri := n.Scope().URI(prefix); uri != "" && !declared[prefix] {
 			declared[prefix] = true
 			out = st.appendAttr(append(out, ' '), declarationName(prefix), uri)
 		}

@@ -57,16 +57,16 @@ func (g gap) holdsText() bool { return g.run != nil && g.run.holdsText || holdsT
 
 func (n *Node) leadGap() gap {
 	if n.flags&leadRun == 0 {
-		return gap{rest: n.src[:n.tagStart]}
+		return gap{rest: n.text()[n.start:n.tagStart]}
 	}
-	return gap{n.extra.run, n.src[:n.tagStart]}
+	return gap{n.source.run, n.text()[n.start:n.tagStart]}
 }
 
 func (n *Node) tailGap() gap {
 	if n.flags&tailRun == 0 {
-		return gap{rest: n.src[n.tailStart:n.endStart]}
+		return gap{rest: n.text()[n.tailStart:n.endStart()]}
 	}
-	return gap{n.extra.run, n.src[n.tailStart:n.endStart]}
+	return gap{n.source.run, n.text()[n.tailStart:n.endStart()]}
 }
 
 // setLongGap is setGapBefore for a gap that may be long.
@@ -86,6 +86,6 @@ func (n *Node) setLongGap(c *Node, g gap) {
 			n.open()
 		}
 		holder.respell(holder.lead(), holder.startTag(), holder.tail(), holder.endTag()) // it can have only one run
-		holder.flags, holder.extra = holder.flags|part, &extra{g.run, holder.memo()}
+		holder.flags, holder.source.run = holder.flags|part, g.run
 	}
 }

@@ -115,10 +115,10 @@ func (s *Scope) expand(tag string) Name {
 
 // Scope returns the bindings in force on the element.
 func (n *Node) Scope() *Scope {
-	if n == nil {
+	if n == nil || n.source == nil {
 		return nil
 	}
-	return n.scope
+	return n.source.scope
 }
 
 // Declarations yields the prefix and URI of each xmlns attribute of the element.
@@ -189,15 +189,25 @@ func (n *Node) Declared(prefix string) (uri string, ok bool) {
 
 // rescope recomputes the bindings of a subtree that stands in outer.
 func (n *Node) rescope(outer *Scope) {
-	n.scope = outer
-	if n.flags&declares != 0 {
-		for prefix, uri := range n.Declarations() {
-			n.scope = n.scope.Bind(prefix, uri)
+	var old, renewed *source // elements that shared a source go on sharing one
+	for x := range n.Walk() {
+		scope := outer
+		if x != n {
+			scope = x.parent.source.scope
 		}
-		n.scope = n.scope.Indexed(outer)
-	}
-	for c := n.first; c != nil; c = c.next {
-		c.rescope(n.scope)
+		if x.flags&declares != 0 {
+			around := scope
+			for prefix, uri := range x.Declarations() {
+				scope = scope.Bind(prefix, uri)
+			}
+			scope = scope.Indexed(around)
+		}
+		if x.source != old || renewed.scope != scope {
+			old = x.source
+			renewed = x.ownSource()
+			renewed.scope = scope
+		}
+		x.source = renewed
 	}
 }
 
@@ -206,7 +216,7 @@ func (n *Node) UnboundPrefix() string {
 	if n.flags&(prefixed|qualified) == 0 {
 		return ""
 	}
-	if prefix, _ := SplitTag(n.Tag()); prefix != "" && n.scope.URI(prefix) == "" {
+	if prefix, _ := SplitTag(n.Tag()); prefix != "" && n.Scope().URI(prefix) == "" {
 		return prefix
 	}
 	for a := range n.Attrs() {

@@ -40,7 +40,7 @@ func (s *Scratch) ParseEdited(text string, earlier *Node) (Document, error) {
 func (s *Scratch) Release() {
 	const tooLarge = 1 << 20 // to keep for the sake of one odd document
 	if cap(s.nodes)*64+cap(s.text) < tooLarge {
-		clear(s.nodes[:sort.Search(len(s.nodes), func(i int) bool { return s.nodes[i].src == "" })]) // they are used in order
+		clear(s.nodes[:sort.Search(len(s.nodes), func(i int) bool { return s.nodes[i].source == nil })]) // they are used in order
 		scratches.Put(s)
 	}
 }

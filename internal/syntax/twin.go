@@ -22,9 +22,9 @@ func (e *expectation) at(depth int) bool { return depth < len(e) && e[depth] != 
 // takeTwin fills in n, whose lead begins at gap, if it is an expected element. It reports whether it was.
 func (p *parser) takeTwin(n *Node, gap, depth int) bool {
 	for c, tries := p.expected[depth], 0; c != nil && tries < lookahead; c, tries = c.next, tries+1 {
-		if strings.HasPrefix(p.s[gap:], c.src) {
+		if strings.HasPrefix(p.s[gap:], c.spelled()) {
 			p.expected[depth] = c.next
-			p.copyTwin(n, c, gap)
+			p.copyTwin(n, c, uint32(gap)-c.start)
 			if n.flags&namespaces != 0 {
 				n.parent.markNamespaces()
 			}
@@ -48,18 +48,18 @@ func (e *expectation) enter(n *Node, depth int) {
 	}
 }
 
-// copyTwin makes the new element n, which lies at or after offset i, a copy of twin. Only its scope is its own.
-func (p *parser) copyTwin(n, twin *Node, i int) {
-	n.src, n.flags = twin.src, twin.flags
-	n.tagStart, n.nameEnd, n.tagEnd, n.tailStart, n.endStart = twin.tagStart, twin.nameEnd, twin.tagEnd, twin.tailStart, twin.endStart
+// copyTwin makes the new element n a copy of twin, whose bytes are here by shift further on. Its scope is its own.
+func (p *parser) copyTwin(n, twin *Node, shift uint32) {
+	n.span = span{twin.start + shift, twin.tagStart + shift, twin.nameEnd + shift, twin.tailStart + shift, twin.end + shift}
+	n.afterName, n.flags = twin.afterName, twin.flags
 	if n.flags&declares != 0 {
 		p.bind(n)
 	}
 	var last *Node
 	for c := twin.first; c != nil; c = c.next {
-		child := p.newNode(i)
-		child.attach(n, last, n.scope)
-		p.copyTwin(child, c, i)
+		child := p.newNode(int(c.start + shift))
+		child.attach(n, last, n.source)
+		p.copyTwin(child, c, shift)
 		last = child
 	}
 	if last != nil {
