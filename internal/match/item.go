@@ -128,8 +128,7 @@ func Trim(a, b *Item, same func(x, y *syntax.Node)) {
 			return false
 		}
 		name := x.Name()
-		rule := a.Rule.Child(name)
-		return name.Space == "" && (!rule.Merged && !rule.FirstWins || isAlone(x) && isAlone(y))
+		return name.Space == "" && (!a.Rule.Unites(name.Local) || isAlone(x) && isAlone(y))
 	}
 	for x, y := a.Node.First(), b.Node.First(); identical(x, y); x, y = x.Next(), y.Next() {
 		same(x, y)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -13,7 +12,7 @@ import (
 // PlanPorts returns the controllers that libvirt would have added, then enough new ports for free of them to be empty.
 func PlanPorts(layout *Layout, root *syntax.Node, free int) ([]Controller, error) {
 	count := max(0, free-layout.Free())
-	bus := surveyRootBus(layout, qemu.Options(root))
+	bus := surveyRootBus(layout, root)
 	controllers := make([]Controller, 0, min(count, MaxBuses)+layout.added())
 	unplaced := make([]int, 0, 16) // those of controllers that need a place
 	for index := 1; index < len(layout.Buses); index++ {
@@ -136,7 +135,7 @@ func (l *Layout) KeepPlaces(root *syntax.Node) error {
 		return nil
 	}
 	var floating []*Device
-	bus := surveyRootBus(now, qemu.Options(root))
+	bus := surveyRootBus(now, root)
 	for _, d := range now.staged(buses) {
 		if d.Index > 0 && !d.Written && (d.Node == nil || was[d.Node] == nil) {
 			floating = append(floating, d)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 // rootBus is what is on bus 0.
@@ -33,12 +34,9 @@ func (b bridge) load() string {
 	return b.behind.Label()
 }
 
-func surveyRootBus(layout *Layout, options []qemu.Option) *rootBus {
-	bus := &rootBus{bridges: make([]bridge, 0, len(layout.Buses))}
-	for slot := range Slots {
-		bus.used[slot] = layout.Buses[0].Used(slot)
-	}
-	behind := make([]*Device, len(layout.Buses))
+func surveyRootBus(layout *Layout, root *syntax.Node) rootBus {
+	bus := rootBus{used: layout.Buses[0].functions, bridges: make([]bridge, 0, len(layout.Buses))}
+	behind := layout.list(len(layout.Buses))[:len(layout.Buses)]
 	for _, d := range layout.Endpoints() {
 		for index := d.Address.Bus; index != 0 && (behind[index] == nil || behind[index].Node == nil); index = layout.Buses[index].Controller.Address.Bus {
 			behind[index] = d
@@ -59,7 +57,7 @@ func surveyRootBus(layout *Layout, options []qemu.Option) *rootBus {
 			bus.bridges = append(bus.bridges, bridge{devFn: d.Address.devFn(), behind: behind[d.Index]})
 		}
 	}
-	bus.avoid(layout.RawDevices(options))
+	bus.avoid(layout.RawDevices(qemu.Options(root)))
 	return bus
 }
 

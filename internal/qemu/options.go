@@ -63,10 +63,10 @@ func Options(root *syntax.Node) []Option {
 // Width returns how many of args, one or two, make up the first option.
 func Width(args []string) int {
 	flag := Option{Flag: args[0]}.Name()
-	switch {
-	case len(args) == 1 || !strings.HasPrefix(flag, "-") || strings.ContainsAny(flag, " =") || flags[flag].repeat == bare:
+	if len(args) == 1 || !strings.HasPrefix(flag, "-") || strings.ContainsAny(flag, " =") {
 		return 1
-	case flags[flag].repeat == unknown && strings.HasPrefix(args[1], "-"):
+	}
+	if repeat := flags[flag].repeat; repeat == bare || repeat == unknown && strings.HasPrefix(args[1], "-") {
 		return 1
 	}
 	return 2
