@@ -49,7 +49,7 @@ func (p Policy) Check(before, after []byte) error {
 	defer scratches[1].Release()
 	var roots [2]*syntax.Node
 	for i, data := range [...][]byte{before, after} {
-		tree, err := scratches[i].ParseEdited(unsafe.String(unsafe.SliceData(data), len(data)), roots[0])
+		tree, err := scratches[i].ParseText(unsafe.String(unsafe.SliceData(data), len(data)), nil)
 		roots[i] = tree.Root
 		if err != nil || !tree.Root.Is("domain") {
 			_, err = domainxml.Parse(data)

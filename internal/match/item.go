@@ -128,7 +128,8 @@ func Trim(a, b *Item, same func(x, y *syntax.Node)) {
 			return false
 		}
 		name := x.Name()
-		return name.Space == "" && (!a.Rule.Unites(name.Local) || isAlone(x) && isAlone(y))
+		rule := a.Rule.Child(name)
+		return name.Space == "" && (!rule.Merged && !rule.FirstWins || isAlone(x) && isAlone(y))
 	}
 	for x, y := a.Node.First(), b.Node.First(); identical(x, y); x, y = x.Next(), y.Next() {
 		same(x, y)

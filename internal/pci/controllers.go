@@ -13,15 +13,31 @@ const (
 	maxControllers = 2048
 )
 
-func (r *reader) controller(d *Device, badIndex bool) {
-	switch {
-	case badIndex:
-		r.fail(d.errorf("index=%.20q is not a decimal number; correct it", d.Node.Get("index")))
-	case len(r.controllers) >= maxControllers:
-		r.fail(d.errorf("%w: the domain has more than %d controllers; remove some", ErrFull, maxControllers))
-	default:
-		r.controllers = slices.Insert(r.controllers, sortedPlace(r.controllers, d), d)
+func (r *reader) controller(n *syntax.Node) {
+	d := r.keep(Device{Node: n, Index: noIndex, stage: controllers, plug: legacy}) // see settle
+	for name, value := range n.Props() {
+		switch name {
+		case "type":
+			d.Type = value
+		case "model":
+			d.Model = value
+		case "index":
+			index, ok := schema.Decimal.Number(value)
+			if !ok || index >= 1<<31 {
+				r.fail(d.errorf("index=%.20q is not a decimal number; correct it", value))
+				return
+			}
+			d.Index = int(index)
+		}
 	}
+	if len(r.controllers) >= maxControllers {
+		r.fail(d.errorf("%w: the domain has more than %d controllers; remove some", ErrFull, maxControllers))
+		return
+	}
+	if d.Type == "pci" {
+		d.stage, d.hotplugOff = buses, n.Child("target").Get("hotplug") == "off"
+	}
+	r.controllers = slices.Insert(r.controllers, sortedPlace(r.controllers, d), d)
 }
 
 // sortedPlace returns where libvirt lists a controller: with those of its type, by index
@@ -46,7 +62,7 @@ func sortedPlace(list []*Device, d *Device) int {
 	return at
 }
 
-// chooseModels gives each declared controller its model, and its address.
+// chooseModels gives each declared controller its model, and reads its address.
 func (r *reader) chooseModels() {
 	for _, d := range r.controllers {
 		if d.Type == "scsi" && d.Node.Get("model") != "" {
@@ -76,7 +92,7 @@ func (r *reader) settle(d *Device) {
 	} else {
 		d.plug, virtio = controllerPlug(d.Type, d.Model)
 	}
-	r.address(d, virtio)
+	r.address(d, d.Node.Child("address"), virtio)
 }
 
 func findController(list []*Device, kind string, index int) *Device {
@@ -137,7 +153,7 @@ func (r *reader) addImplied() {
 	}
 	if !r.hasBalloon && r.decide(impliedBalloon) != "" {
 		d := r.keep(Device{stage: balloons, plug: express})
-		r.address(d, true)
+		r.address(d, nil, true)
 		r.Devices = append(r.Devices, d)
 	}
 	for _, kind := range [...]string{"scsi", "ide", "sata", "nvme"} {
@@ -155,14 +171,11 @@ func (r *reader) addImplied() {
 	for index := range r.hostSCSIControllers() {
 		r.imply("scsi", index, r.hostSCSIModel)
 	}
-	if !r.hasGraphics || r.hasVideo {
-		return
-	}
-	if model := r.decide(videoModel); model != "" {
+	if model := r.decide(videoModel); r.hasGraphics && !r.hasVideo && model != "" {
 		d := r.keep(Device{stage: videos})
 		plug, virtio := videoPlug(model)
 		d.plug = plug
-		r.address(d, virtio)
+		r.address(d, nil, virtio)
 		r.Devices = append(r.Devices, d)
 	}
 }
@@ -187,9 +200,6 @@ func (r *reader) implyForHostSCSI() {
 
 // hostSCSIControllers returns how many controllers it takes to give each SCSI host device a unit.
 func (r *reader) hostSCSIControllers() (count int) {
-	if len(r.hostSCSI) == 0 {
-		return 0
-	}
 	const units = 7
 	used, floating := map[Drive]bool{}, 0
 	for _, n := range r.hostSCSI {

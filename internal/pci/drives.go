@@ -15,20 +15,16 @@ type Drive struct {
 	Controller, Channel, Target, Unit int
 }
 
-// isDrive reports whether the disk's bus is one of those that make it a Drive.
-func (d *Drive) isDrive() bool {
-	return d.Bus == "scsi" || d.Bus == "sata" || d.Bus == "ide" || d.Bus == "nvme"
-}
-
-// read takes the bus of a <disk> and, if it is a drive, its place there.
-func (d *Drive) read(n *syntax.Node) {
-	if d.Bus = schema.DiskBus(n); !d.isDrive() {
+func (r *reader) drive(n *syntax.Node) {
+	d := Drive{Node: n, Bus: schema.DiskBus(n)}
+	if d.Bus != "scsi" && d.Bus != "sata" && d.Bus != "ide" && d.Bus != "nvme" {
 		return
 	}
-	if address := n.Child("address"); address.Get("type") == "drive" {
+	address := n.Child("address")
+	if address.Get("type") == "drive" {
 		at := driveAt(address)
-		at.Bus = d.Bus
-		*d = at
+		at.Node, at.Bus = d.Node, d.Bus
+		r.Drives = append(r.Drives, at)
 		return
 	}
 	// Without an address, the name decides (virDomainDiskDefAssignAddress).
@@ -44,6 +40,7 @@ func (d *Drive) read(n *syntax.Node) {
 	default:
 		d.Controller, d.Channel, d.Unit = index/4, index%4/2, index%2
 	}
+	r.Drives = append(r.Drives, d)
 }
 
 // driveAt reads a drive's <address>, which may be nil.

@@ -50,11 +50,7 @@ type Moves struct{ before, after side }
 
 // MovesBetween returns the Moves from one domain to another.
 func MovesBetween(before, after *syntax.Node) Moves {
-	old, now := newLayout(before, 0).expressOrOther(), newLayout(after, 0).expressOrOther()
-	oldFault, newFault := readBoth(old, now, before, after)
-	old.tell(before, oldFault)
-	now.tell(after, newFault)
-	return Moves{newSide(old), newSide(now)}
+	return Moves{newSide(Known(before)), newSide(Known(after))}
 }
 
 // Release says that the Moves will not be used again.
@@ -92,8 +88,6 @@ func (a *Moves) deviceMove(old, now *Device, before, after *syntax.Node) (from, 
 	case knewBefore && knowsAfter:
 		return x.String(), y.String()
 	case old == nil && now == nil && syntax.Identical(before, after):
-		return "", ""
-	case old != nil && now != nil && old.Written && now.Written && old.Address == now.Address:
 		return "", ""
 	}
 	from, to = written(old, before), written(now, after)

@@ -49,7 +49,6 @@ type Device struct {
 
 	given      bool // Written, or moved up a bus from what is written
 	hotplugOff bool // of a PCI controller
-	stated     statedAddress
 	stage      stage
 	plug       plug
 }
@@ -207,17 +206,17 @@ func Predict(root *syntax.Node, v schema.Version) (*Layout, error) {
 	if !isExpress(l.Machine) && (l.Machine != schema.I440FX || root.Child("os").Child("type").Text() != "hvm") {
 		return nil, NeedExpress(root, v)
 	}
-	if err := l.read(root); err != nil {
-		return nil, err
-	}
-	if err := l.predict(); err != nil {
+	if err := l.predict(root); err != nil {
 		return nil, err
 	}
 	return l, nil
 }
 
-// predict places the devices that have been read.
-func (l *Layout) predict() error {
+func (l *Layout) predict(root *syntax.Node) error {
+	l.Plain = true
+	if err := l.read(root); err != nil {
+		return err
+	}
 	if err := l.allocate(); err != nil {
 		return err
 	}
@@ -228,27 +227,12 @@ func (l *Layout) predict() error {
 // Known returns all that can be told of any domain's layout: the prediction on
 // a machine with PCI Express, and else the addresses that the domain states.
 func Known(root *syntax.Node) *Layout {
-	l := newLayout(root, 0).expressOrOther()
-	l.tell(root, l.read(root))
-	return l
-}
-
-func (l *Layout) expressOrOther() *Layout {
-	if !isExpress(l.Machine) {
-		l.Machine = schema.OtherMachine
+	l := newLayout(root, 0)
+	if isExpress(l.Machine) && l.predict(root) == nil {
+		return l
 	}
-	return l
-}
-
-// tell completes a layout for Known, given the outcome of reading it.
-func (l *Layout) tell(root *syntax.Node, fault error) {
-	if l.Machine != schema.OtherMachine {
-		if fault == nil && l.predict() == nil {
-			return
-		}
-		*l = Layout{Machine: schema.OtherMachine, version: l.version, Buses: cleared(l.Buses), Drives: cleared(l.Drives), memory: l.memory}
-		_ = l.read(root) // a device with a fault stays without an address
-	}
+	*l = Layout{Machine: schema.OtherMachine, version: schema.DefaultVersion, Buses: cleared(l.Buses), Drives: cleared(l.Drives), memory: l.memory}
+	_ = l.read(root) // a device with a fault stays without an address
 	l.Buses = append(l.Buses, Bus{})
 	for _, d := range l.Devices {
 		if d.Type == "pci" && d.Index > 0 && d.Index < MaxBuses {
@@ -257,6 +241,7 @@ func (l *Layout) tell(root *syntax.Node, fault error) {
 		}
 	}
 	l.number()
+	return l
 }
 
 // Free counts the empty hot-pluggable ports.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -120,10 +121,13 @@ func plugIf(condition bool, p plug) plug {
 	return noPlug
 }
 
-// classify says when libvirt places a device other than a controller or a disk, what it
+// classify says when libvirt places a device other than a controller, what it
 // needs, and whether it could use virtio-mmio instead.
 func (l *Layout) classify(n *syntax.Node) (s stage, p plug, virtio bool) {
 	switch n.Tag() {
+	case "disk":
+		virtio = schema.DiskBus(n) == "virtio"
+		return disks, plugIf(virtio, virtioPlug(n.Get("model"))), virtio
 	case "interface":
 		return l.classifyNIC(n)
 	case "filesystem":

@@ -24,66 +24,22 @@ type reader struct {
 
 // read fills in Devices and Drives. It goes on past a fault, and returns the first.
 func (l *Layout) read(root *syntax.Node) error {
-	r, s := l.newReader(), statement{}
-	for n := firstDevice(root.First()); n != nil; n = nextDevice(n) {
-		l.interpret(&s, n)
-		r.device(n, &s)
-	}
-	return r.finish()
-}
-
-// readBoth is read for two versions of a domain. What is spelled alike in both, in one order, is interpreted once.
-func readBoth(a, b *Layout, aRoot, bRoot *syntax.Node) (aFault, bFault error) {
-	if a.Machine != b.Machine || a.arch != b.arch {
-		return a.read(aRoot), b.read(bRoot)
-	}
-	ra, rb, s := a.newReader(), b.newReader(), statement{}
-	x := firstDevice(aRoot.First())
-	takeX := func() {
-		a.interpret(&s, x)
-		ra.device(x, &s)
-		x = nextDevice(x)
-	}
-	for y := firstDevice(bRoot.First()); y != nil; y = nextDevice(y) {
-		switch {
-		case x != nil && syntax.Identical(x, y):
-			takeX()
-		case x.Next() != nil && syntax.Identical(x.Next(), y): // x has gone or changed
-			takeX()
-			takeX()
-		default:
-			b.interpret(&s, y)
+	const room = 3 // for what libvirt adds
+	count := room
+	for devices := range root.Named(syntax.Plain("devices")) {
+		for range devices.Children() {
+			count++
 		}
-		rb.device(y, &s)
 	}
-	for x != nil {
-		takeX()
+	l.Devices = l.list(count)
+	r := reader{Layout: l, controllers: l.list(count)}
+	for devices := range root.Named(syntax.Plain("devices")) {
+		for n := range devices.Children() {
+			if n.Name().Space == "" {
+				r.device(n)
+			}
+		}
 	}
-	return ra.finish(), rb.finish()
-}
-
-// firstDevice returns the first device in block, a child of <domain>, or in a later one. libvirt reads all <devices> as one.
-func firstDevice(block *syntax.Node) *syntax.Node {
-	for block != nil && (block.First() == nil || !block.Is("devices")) {
-		block = block.Next()
-	}
-	return block.First()
-}
-
-func nextDevice(n *syntax.Node) *syntax.Node {
-	if n.Next() != nil {
-		return n.Next()
-	}
-	return firstDevice(n.Parent().Next())
-}
-
-func (l *Layout) newReader() reader {
-	const usual = 24
-	l.Devices, l.Plain = l.list(usual), true
-	return reader{Layout: l, controllers: l.list(usual)}
-}
-
-func (r *reader) finish() error {
 	r.implyForHostSCSI()
 	r.assignIndexes()
 	r.chooseModels()
@@ -93,6 +49,7 @@ func (r *reader) finish() error {
 			d.plug = noPlug
 		}
 	}
+	l.Devices = append(l.Devices, r.controllers...)
 	r.sort()
 	return r.fault
 }
@@ -103,22 +60,13 @@ func (r *reader) fail(err error) {
 	}
 }
 
-// device takes in an element with its statement.
-func (r *reader) device(n *syntax.Node, s *statement) {
-	if n.Name().Space != "" {
-		return
-	}
+func (r *reader) device(n *syntax.Node) {
 	switch n.Tag() {
 	case "controller":
-		d := r.keep(s.device)
-		d.Node = n
-		r.controller(d, s.badIndex)
+		r.controller(n)
 		return
 	case "disk":
-		if s.drive.isDrive() {
-			r.Drives = append(r.Drives, s.drive)
-			r.Drives[len(r.Drives)-1].Node = n
-		}
+		r.drive(n)
 	case "hostdev":
 		if n.Get("type") == "scsi" {
 			r.hostSCSI = append(r.hostSCSI, n)
@@ -139,43 +87,68 @@ func (r *reader) device(n *syntax.Node, s *statement) {
 	case "graphics":
 		r.hasGraphics = true
 	}
-	if s.device.plug != noPlug || s.device.stated.kind != noAddress {
-		d := r.keep(s.device)
-		d.Node = n
-		r.address(d, s.virtio)
+	stage, plug, virtio := r.classify(n)
+	if address := n.Child("address"); plug != noPlug || address != nil {
+		d := r.keep(Device{Node: n, stage: stage, plug: plug})
+		r.address(d, address, virtio)
 		if d.plug != noPlug || d.Placed {
 			r.Devices = append(r.Devices, d)
 		}
 	}
 }
 
-// address acts on the address that a device states.
-func (r *reader) address(d *Device, virtio bool) {
-	a := d.stated
-	d.Single = a.single
-	switch {
-	case a.kind == noAddress:
+// address reads a device's <address>, which may be nil.
+func (r *reader) address(d *Device, n *syntax.Node, virtio bool) {
+	if n == nil {
 		if virtio && (r.Machine == schema.ARMVirt || r.Machine == schema.RISCVVirt) {
 			r.floating = append(r.floating, d)
 		}
+		return
+	}
+	var kind, malformed string
+	var a Address
+	var domain uint8
+	for name, value := range n.Props() {
+		var field *uint8
+		var limit uint64
+		switch name {
+		case "type":
+			kind = value
+		case "multifunction":
+			d.Single = value == "off"
+		case "domain":
+			field, limit = &domain, 1
+		case "bus":
+			field, limit = &a.Bus, MaxBuses
+		case "slot":
+			field, limit = &a.Slot, Slots
+		case "function":
+			field, limit = &a.Function, Functions
+		}
+		if field != nil {
+			number, ok := schema.CNumber.Number(value)
+			*field = uint8(number)
+			if !ok || number >= limit {
+				malformed = name
+			}
+		}
+	}
+	switch {
 	case d.plug == noPlug && (d.Node.Get("model") == "none" || d.Node.Child("model").Get("type") == "none"):
 		// No device is made, and libvirt drops the address.
-	case a.kind != pciAddress:
+	case kind != "pci":
 		d.plug = noPlug
-		r.hasMMIO = r.hasMMIO || a.kind == mmioAddress
-	case a.malformed:
-		n := d.Node.Child("address")
-		_, name := readAddress(n)
+		r.hasMMIO = r.hasMMIO || kind == "virtio-mmio"
+	case malformed != "":
 		r.fail(d.errorf("the PCI address has %s=%.20q; write a number as in C (0x1f or 31), with domain 0, bus to 0xff, slot to 0x1f and function to 7",
-			name, n.Get(name)))
+			malformed, n.Get(malformed)))
 	case a.Bus != 0 || a.Slot != 0:
-		d.Address, d.Placed, d.Written, d.given = a.Address, true, true, true
+		d.Address, d.Placed, d.Written, d.given = a, true, true, true
 	}
 }
 
 // sort puts the devices in the order in which libvirt places them.
 func (r *reader) sort() {
-	r.Devices = append(r.Devices, r.controllers...)
 	for _, d := range r.Devices {
 		r.from[d.stage]++
 	}

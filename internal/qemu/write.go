@@ -34,33 +34,22 @@ func End(options []Option) (*syntax.Node, error) {
 	return last.Last(), nil
 }
 
-var emptyBlock, _ = schema.Template(schema.QEMU("commandline")) // the name is valid
-
 // InsertArgs adds arguments that have passed CheckArg behind the argument after or, if that
 // is nil, at the start of the first block. It returns the last.
-func InsertArgs(root, after *syntax.Node, args ...string) (*syntax.Node, error) {
+func InsertArgs(root, after *syntax.Node, args ...string) (_ *syntax.Node, err error) {
 	block := after.Parent()
 	if after == nil {
-		block = root.Find(emptyBlock.Name())
-	}
-	write := func(b *syntax.Builder, blockTag string) {
-		tag := strings.TrimSuffix(blockTag, "commandline") + "arg" // with the block's prefix
-		for _, arg := range args {
-			b.Open(tag, "value", arg)
-			b.Close(tag)
+		if block, err = schema.Ensure(root, schema.QEMU("commandline")); err != nil {
+			return nil, err
 		}
 	}
-	if block != nil {
-		b := block.Build(after)
-		write(&b, block.Tag())
-		return b.Finish()
+	tag := strings.TrimSuffix(block.Tag(), "commandline") + "arg" // with the block's prefix
+	b := block.Build(after)
+	for _, arg := range args {
+		b.Open(tag, "value", arg)
+		b.Close(tag)
 	}
-	b := root.Build(schema.Place(root, emptyBlock.Name()))
-	blockTag := b.OpenCopy(emptyBlock, schema.WellKnown)
-	write(&b, blockTag)
-	b.Close(blockTag)
-	block, err := b.Finish()
-	return block.Last(), err
+	return b.Finish()
 }
 
 // SetProp sets the attribute that libvirt reads as local, which may have a prefix.

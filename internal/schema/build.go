@@ -96,9 +96,6 @@ func (r *Rule) addChild(name string, child *Rule) {
 			r.children = map[string]*Rule{}
 		}
 		r.children[local] = child
-		if child.Merged || child.FirstWins {
-			r.united = append(r.united, local)
-		}
 		return
 	}
 	if r.prefixed == nil {

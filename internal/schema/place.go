@@ -86,9 +86,6 @@ var ranks = func() map[string]map[syntax.Name]int {
 
 func ranksIn(parent *syntax.Node) map[syntax.Name]int {
 	tag := tagOf(parent)
-	if parent.Parent() == nil && tag == "domain" {
-		return ranks[tag]
-	}
 	if rank := ranks[parent.Parent().Tag()+"/"+tag]; rank != nil {
 		return rank
 	}

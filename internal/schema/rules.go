@@ -2,7 +2,6 @@ package schema
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/domkeep/domkeep/internal/schema/vocabulary"
@@ -47,8 +46,7 @@ type Rule struct {
 
 	children map[string]*Rule // in no namespace
 	prefixed map[syntax.Name]*Rule
-	other    *Rule    // for any other child
-	united   []string // the children in no namespace that are Merged or FirstWins
+	other    *Rule // for any other child
 }
 
 // Order says when the order of namesakes matters.
@@ -144,9 +142,6 @@ func (r *Rule) Child(name syntax.Name) *Rule {
 	}
 	return child
 }
-
-// Unites reports whether libvirt makes one element of all children that are called local, in no namespace.
-func (r *Rule) Unites(local string) bool { return slices.Contains(r.united, local) }
 
 // Content returns what the schema lets the element hold, or nil if it does not know the element.
 func (r *Rule) Content() *vocabulary.Content {

@@ -8,15 +8,13 @@ package syntax
 //	b.Close("qemu:arg")
 //	added, err := b.Finish()
 type Builder struct {
-	copier
+	insertion
 	depth int
 	empty bool // the last start tag lacks its end, since it is not known yet if it has children
 }
 
 // Build begins children of n that follow after, or that come first if after is nil. It takes a call of Finish.
-func (n *Node) Build(after *Node) Builder {
-	return Builder{copier: copier{insertion: n.insertionAfter(after)}}
-}
+func (n *Node) Build(after *Node) Builder { return Builder{insertion: n.insertionAfter(after)} }
 
 // Open begins an element, with attributes given as name, value, name, value. XML must be able to hold the values.
 func (b *Builder) Open(tag string, attrs ...string) {
@@ -33,19 +31,6 @@ func (b *Builder) Open(tag string, attrs ...string) {
 		out = b.appendAttr(append(out, ' '), attrs[i], attrs[i+1])
 	}
 	b.out, b.count, b.depth, b.empty = out, b.count+1, b.depth+1, true
-}
-
-// OpenCopy is Open for a first element, whose start tag it copies as Insert would. It returns the element's
-// tag. What follows is laid out as if it were added once the element is in its place.
-func (b *Builder) OpenCopy(src *Node, shared *Scope) (tag string) {
-	b.out, b.shared = append(b.out, b.margin...), shared
-	written, _ := b.startTag(src, b.target.Scope())
-	if b.out[len(b.out)-1] != b.quote {
-		b.quote = styleNear(b.target).quote
-	}
-	b.step = b.target.stepTo(b.margin)
-	b.depth, b.empty = 1, true
-	return string(written)
 }
 
 // Close ends the innermost open element.

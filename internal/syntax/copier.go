@@ -9,37 +9,17 @@ type copier struct {
 	onRoot []Attr // declarations that the root needs
 }
 
-// tagScope holds the bindings of a start tag that is being written.
-type tagScope struct {
+// tagWriter writes one start tag.
+type tagWriter struct {
+	*copier
 	src   *Node
 	scope *Scope
 	own   map[string]bool // prefixes that the tag declares
 }
 
-// Finish puts the elements in their place, and returns the last of the siblings. On an error nothing changes.
-func (w *copier) Finish() (*Node, error) {
-	last, err := w.insert()
-	if err == nil && len(w.onRoot) > 0 {
-		err = w.target.Root().EditAttrs(w.onRoot, nil) // the names and URIs come from shared and are valid
-	}
-	return last, err
-}
-
 // element writes src, standing in outer. An empty margin keeps it on one line.
 func (w *copier) element(src *Node, outer *Scope, margin string) {
-	tag, scope := w.startTag(src, outer)
-	if src.first == nil && src.tail() == "" {
-		w.out = append(w.out, "/>"...)
-		return
-	}
-	w.out = append(w.out, '>')
-	w.content(src, scope, margin)
-	w.out = append(append(append(w.out, "</"...), tag...), '>')
-}
-
-// startTag writes all of src's start tag but its end. It returns the name as written, and the scope inside.
-func (w *copier) startTag(src *Node, outer *Scope) (tag []byte, inner *Scope) {
-	t := tagScope{src: src, scope: outer}
+	t := tagWriter{copier: w, src: src, scope: outer}
 	kept := func(uri string) bool { return w.shared.Prefix(uri) == "" }
 	for prefix, uri := range src.Declarations() {
 		if kept(uri) {
@@ -50,27 +30,33 @@ func (w *copier) startTag(src *Node, outer *Scope) (tag []byte, inner *Scope) {
 
 	name := src.Name()
 	written, _ := SplitTag(src.Tag())
-	prefix, undeclared := w.prefix(&t, name, written, true)
+	prefix, undeclared := t.prefix(name, written, true)
 	w.out, w.count = append(w.out, '<'), w.count+1
 	start := len(w.out)
 	w.out = appendName(w.out, prefix, name.Local)
 	end := len(w.out)
 	for prefix, uri := range src.Declarations() {
 		if kept(uri) {
-			w.declare(prefix, uri)
+			t.declare(prefix, uri)
 		}
 	}
 	if undeclared {
-		w.declare(prefix, name.Space)
+		t.declare(prefix, name.Space)
 	}
 	for a := range src.Attrs() {
-		prefix, undeclared := w.prefix(&t, a.Name, a.Prefix, false)
+		prefix, undeclared := t.prefix(a.Name, a.Prefix, false)
 		if undeclared {
-			w.declare(prefix, a.Name.Space)
+			t.declare(prefix, a.Name.Space)
 		}
 		w.out = w.appendAttr(appendName(append(w.out, ' '), prefix, ""), a.Name.Local, a.Value)
 	}
-	return w.out[start:end], t.scope
+	if src.first == nil && src.tail() == "" {
+		w.out = append(w.out, "/>"...)
+		return
+	}
+	w.out = append(w.out, '>')
+	w.content(src, t.scope, margin)
+	w.out = append(append(append(w.out, "</"...), w.out[start:end]...), '>')
 }
 
 func appendName(out []byte, prefix, local string) []byte {
@@ -80,24 +66,24 @@ func appendName(out []byte, prefix, local string) []byte {
 	return append(out, local...)
 }
 
-func (t *tagScope) bind(prefix, uri string) {
+func (t *tagWriter) bind(prefix, uri string) {
 	if t.own == nil {
 		t.own = map[string]bool{}
 	}
 	t.scope, t.own[prefix] = t.scope.Bind(prefix, uri), true
 }
 
-func (w *copier) declare(prefix, uri string) {
-	w.out = w.appendAttr(append(w.out, ' '), declarationName(prefix), uri)
+func (t *tagWriter) declare(prefix, uri string) {
+	t.out = t.appendAttr(append(t.out, ' '), declarationName(prefix), uri)
 }
 
 // prefix returns the prefix that a name needs here, and whether the tag must declare it.
-func (w *copier) prefix(t *tagScope, name Name, written string, isElement bool) (prefix string, undeclared bool) {
+func (t *tagWriter) prefix(name Name, written string, isElement bool) (prefix string, undeclared bool) {
 	if name.Space == "" {
 		undeclared = isElement && t.scope.Default() != "" && !strings.Contains(name.Local, ":")
 	} else {
 		var bound bool
-		prefix, bound = w.prefixFor(name.Space, written, t.scope, isElement)
+		prefix, bound = t.prefixFor(name.Space, written, t.scope, isElement)
 		undeclared = !bound
 		if undeclared && (prefix != "" || !isElement || t.own[""]) {
 			prefix = freePrefix(prefix, func(p string) bool {

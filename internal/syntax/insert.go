@@ -28,7 +28,7 @@ func Template(name Name, prefix string, attrs ...Attr) (*Node, error) {
 			tag = prefix + ":" + tag
 		}
 	}
-	n := &Node{flags: escaped | namespaces}
+	n := &Node{flags: escaped}
 	if strings.Contains(tag, ":") {
 		n.flags |= prefixed
 	}
@@ -67,7 +67,11 @@ func (n *Node) Insert(src, after *Node, shared *Scope) (*Node, error) {
 	w := copier{insertion: n.insertionAfter(after), shared: shared}
 	w.out = append(w.out, w.margin...)
 	w.element(src, n.Scope(), w.line())
-	return w.Finish()
+	c, err := w.Finish()
+	if err != nil || len(w.onRoot) == 0 {
+		return c, err
+	}
+	return c, n.Root().EditAttrs(w.onRoot, nil) // the names and URIs come from shared and are valid
 }
 
 // insertion is the text of new siblings, as it is being written for its place.
@@ -94,8 +98,8 @@ func (w *insertion) line() string {
 	return ""
 }
 
-// insert parses the text, links the siblings in, and returns the last.
-func (w *insertion) insert() (*Node, error) {
+// Finish puts the elements in their place, and returns the last of the siblings. On an error nothing changes.
+func (w *insertion) Finish() (*Node, error) {
 	p := parser{s: string(w.out), nodes: make([]Node, w.count)}
 	w.scratch.text = w.out
 	w.scratch.Release()

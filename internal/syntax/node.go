@@ -26,13 +26,12 @@ type Node struct {
 type flag uint16
 
 const (
-	edited     flag = 1 << iota // the span no longer holds the whole subtree
-	prefixed                    // the name holds a colon
-	escaped                     // an attribute value needs decoding
-	declares                    // the start tag declares a namespace
-	qualified                   // an attribute name holds a colon
-	mixed                       // there is more than white space between the element's tags and those of its children
-	namespaces                  // the element or one inside it has one of prefixed, declares and qualified
+	edited    flag = 1 << iota // the span no longer holds the whole subtree
+	prefixed                   // the name holds a colon
+	escaped                    // an attribute value needs decoding
+	declares                   // the start tag declares a namespace
+	qualified                  // an attribute name holds a colon
+	mixed                      // there is more than white space between the element's tags and those of its children
 	isRoot
 	asciiOnly // on the root: new text must be written as character references
 	embedded
@@ -201,7 +200,7 @@ func Identical(a, b *Node) bool {
 	if a.Scope() == b.Scope() {
 		return true
 	}
-	return a.Scope().Default() == b.Scope().Default() && (a.flags&namespaces == 0 || sameNames(a, b))
+	return a.Scope().Default() == b.Scope().Default() && sameNames(a, b)
 }
 
 // sameNames reports whether the prefixes in two subtrees that are spelled alike are bound alike.

@@ -46,9 +46,9 @@ type Document struct {
 
 // Parse reads a document from a copy of data. The bindings of outer are in
 // scope without being declared. Every error is an *Error.
-func Parse(data []byte, outer *Scope) (Document, error) { return parse(data, outer, nil, nil) }
+func Parse(data []byte, outer *Scope) (Document, error) { return parse(data, outer, nil) }
 
-func parse[T string | []byte](data T, outer *Scope, scratch *Scratch, earlier *Node) (Document, error) {
+func parse[T string | []byte](data T, outer *Scope, scratch *Scratch) (Document, error) {
 	if len(data) > MaxSize {
 		return Document{}, errorAt("", 0,
 			"the input is larger than 16 MiB, and libvirt takes 4 at most; keep large payloads in files")
@@ -58,10 +58,6 @@ func parse[T string | []byte](data T, outer *Scope, scratch *Scratch, earlier *N
 		return Document{}, err
 	}
 	p := parser{s: text, scratch: scratch}
-	// Twins do not count towards MaxNodes, which a shorter text cannot reach: a node takes at least 4 bytes.
-	if len(text) < 4*MaxNodes {
-		p.expected[0] = earlier
-	}
 	start, err := p.prolog()
 	if err != nil {
 		return Document{}, err
@@ -100,7 +96,6 @@ type parser struct {
 	used     int // of nodes
 	count    int // of elements and attributes
 	bindings []binding
-	expected expectation
 	scratch  *Scratch // may be nil
 }
 
@@ -159,22 +154,23 @@ func (p *parser) tree(gap, i int, from *source, depth int) (*Node, error) {
 			if open != nil {
 				from = open.source
 			}
-			n = p.newNode(i)
-			n.attach(open, last, from)
-			if p.expected.at(depth) && p.takeTwin(n, gap, depth) {
-				i, last = int(n.end), n
-				break
+			if p.used == len(p.nodes) {
+				p.nodes, p.used = make([]Node, min(strings.Count(s[i:], "<"), (len(s)-i)/3+1, MaxNodes)), 0
 			}
-			n.start = uint32(gap)
+			n = &p.nodes[p.used]
+			p.used++
+			n.parent, n.source, n.start = open, from, uint32(gap)
+			if last != nil {
+				last.next, n.prev = n, last
+			} else if open != nil {
+				open.first = n
+			}
 			if i, err = p.startTag(n, i); err != nil {
 				return nil, err
 			}
 			if s[i-2] == '/' {
 				n.tailStart, n.end, last = uint32(i), uint32(i), n
 			} else {
-				if p.expected.at(depth) {
-					p.expected.enter(n, depth)
-				}
 				open, last, depth = n, nil, depth+1
 			}
 		}
@@ -183,30 +179,6 @@ func (p *parser) tree(gap, i int, from *source, depth int) (*Node, error) {
 		}
 		gap, i = i, skip(s, i, space)
 	}
-}
-
-// newNode returns the node for an element at or after offset i.
-func (p *parser) newNode(i int) *Node {
-	if p.used == len(p.nodes) {
-		p.grow(i)
-	}
-	p.used++
-	return &p.nodes[p.used-1]
-}
-
-// attach makes a new element follow prev in parent; either may be nil. The parent's end closes the ring of prev.
-func (n *Node) attach(parent, prev *Node, from *source) {
-	n.parent, n.source = parent, from
-	if prev != nil {
-		prev.next, n.prev = n, prev
-	} else if parent != nil {
-		parent.first = n
-	}
-}
-
-// grow takes a slab with room for all elements from offset i on.
-func (p *parser) grow(i int) {
-	p.nodes, p.used = make([]Node, min(strings.Count(p.s[i:], "<"), (len(p.s)-i)/3+1, MaxNodes)), 0
 }
 
 func (n *Node) linkLast(c *Node) {
@@ -274,19 +246,10 @@ func (p *parser) startTag(n *Node, i int) (int, error) {
 			return 0, p.fail(offset, "attribute %s appears twice in <%s>; remove one", brief(name), brief(n.Tag()))
 		}
 	}
-	if n.flags&(prefixed|declares|qualified) != 0 {
-		n.markNamespaces()
-	}
 	if n.flags&declares != 0 {
 		p.bind(n)
 	}
 	return i, nil
-}
-
-func (n *Node) markNamespaces() {
-	for ; n != nil && n.flags&namespaces == 0; n = n.parent {
-		n.flags |= namespaces
-	}
 }
 
 // plainAttrs reads up to limit attributes of the usual form: a space, an ASCII name that has nothing

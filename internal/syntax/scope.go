@@ -152,9 +152,6 @@ func declarationName(prefix string) string {
 // UsesPrefix reports whether a name in the subtree is written with prefix and
 // takes its meaning from n's scope.
 func (n *Node) UsesPrefix(prefix string) bool {
-	if n.flags&(namespaces|edited) == 0 && prefix != "" {
-		return false
-	}
 	if n.flags&prefixed != 0 || prefix == "" {
 		if own, _ := SplitTag(n.Tag()); own == prefix {
 			return true

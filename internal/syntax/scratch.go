@@ -23,17 +23,11 @@ func Borrow() *Scratch {
 
 // Parse is like the function of that name. The tree's elements are valid until
 // Release; strings read from them stay valid. A nil Scratch makes a tree that lasts.
-func (s *Scratch) Parse(data []byte) (Document, error) { return parse(data, nil, s, nil) }
+func (s *Scratch) Parse(data []byte) (Document, error) { return parse(data, nil, s) }
 
 // ParseText is Parse for a string, which it need not copy, with the bindings of outer in scope.
 func (s *Scratch) ParseText(text string, outer *Scope) (Document, error) {
-	return parse(text, outer, s, nil)
-}
-
-// ParseEdited is ParseText, without outer bindings, for text that may well repeat most of an earlier document.
-// That one, which may be nil, must be as a Scratch has parsed it. The result does not depend on it.
-func (s *Scratch) ParseEdited(text string, earlier *Node) (Document, error) {
-	return parse(text, nil, s, earlier)
+	return parse(text, outer, s)
 }
 
 // Release gives the memory back.

@@ -101,16 +101,11 @@ func (n *Node) margin(st style) string {
 // indentStep returns what one more level of nesting adds around n.
 func (n *Node) indentStep() string {
 	if n.first != nil {
-		return n.stepTo(n.first.lead())
+		n = n.first
 	}
-	return n.parent.stepTo(n.lead())
-}
-
-// stepTo is indentStep for a child of n that has this lead. n may be nil.
-func (n *Node) stepTo(lead string) string {
-	for ; n != nil; n, lead = n.parent, n.lead() {
-		inner := indentation(lead)
-		outer := withoutLineEnd(indentation(n.lead()))
+	for ; n.parent != nil; n = n.parent {
+		inner := indentation(n.lead())
+		outer := withoutLineEnd(indentation(n.parent.lead()))
 		if step, ok := strings.CutPrefix(withoutLineEnd(inner), outer); ok && startsLine(inner) {
 			return step
 		}
