@@ -159,15 +159,18 @@ func (p *parser) tree(gap, i int, from *source, depth int) (*Node, error) {
 			}
 			n = &p.nodes[p.used]
 			p.used++
-			n.parent, n.source, n.start = open, from, uint32(gap)
+			n.parent, n.source, n.start, n.tagStart = open, from, uint32(gap), uint32(i)
 			if last != nil {
 				last.next, n.prev = n, last
 			} else if open != nil {
 				open.first = n
 			}
-			if i, err = p.startTag(n, i); err != nil {
+			if nameEnd, end, count := plainTag(s, i); count > 0 && p.count+count <= MaxNodes {
+				n.nameEnd, i, p.count = uint32(nameEnd), end, p.count+count
+			} else if i, err = p.looseTag(n); err != nil {
 				return nil, err
 			}
+			n.setTagEnd(i)
 			if s[i-2] == '/' {
 				n.tailStart, n.end, last = uint32(i), uint32(i), n
 			} else {
@@ -191,144 +194,36 @@ func (n *Node) linkLast(c *Node) {
 	c.prev.next, n.first.prev = c, c
 }
 
-// startTag reads the tag at i into n, and returns its end.
-func (p *parser) startTag(n *Node, i int) (int, error) {
-	s, tagStart := p.s, i
-	i = skip(s, i+1, nameByte)
-	if i >= len(s) || class[s[tagStart+1]]&nameStart == 0 || s[i] == ':' || s[i] >= utf8.RuneSelf {
-		i = nameEnd(s, tagStart+1)
-		if i == tagStart+1 {
-			return 0, p.fail(tagStart, "< is not followed by an element name; write a literal < as &lt;")
-		}
-		if strings.Contains(s[tagStart:i], ":") {
-			n.flags |= prefixed
-		}
+// plainTag reads a start tag of the usual form, and counts its element and attributes. The count is 0 for any
+// other form. Usual are ASCII names that have nothing to do with namespaces, one space before each attribute,
+// and values with nothing to decode.
+func plainTag(s string, start int) (nameEnd, end, count int) {
+	if class[s[start+1]]&nameStart == 0 {
+		return 0, 0, 0
 	}
-	n.tagStart, n.nameEnd = uint32(tagStart), uint32(i)
-
-	names := nameFilter{}
-	for p.count++; ; p.count++ {
-		if i < len(s) && s[i] == ' ' {
-			var count int
-			i, count, names = plainAttrs(s, i, MaxNodes-p.count, names)
-			p.count += count
+	nameEnd = skip(s, start+2, nameByte)
+	var seen uint64 // a Bloom filter of the attributes' names
+	for i, count := nameEnd, 1; i+1 < len(s); count++ {
+		switch first := s[i+1]; {
+		case s[i] == '>':
+			return nameEnd, i + 1, count
+		case s[i] == '/' && first == '>':
+			return nameEnd, i + 2, count
+		case s[i] != ' ' || class[first]&nameStart == 0 || first == 'x':
+			return 0, 0, 0
 		}
-		if p.count > MaxNodes {
-			return 0, p.fail(i, "there are more than %d elements and attributes, far more than any domain has; check what wrote this", MaxNodes)
-		}
-		name := skip(s, i, space)
-		if name < len(s) && s[name] == '>' {
-			i = name + 1
-			break
-		}
-		if name+1 >= len(s) {
-			return 0, p.fail(len(s), "the input ends inside the start tag of <%s>; it may be cut short", brief(n.Tag()))
-		}
-		if s[name] == '/' && s[name+1] == '>' {
-			i = name + 2
-			break
-		}
-		end := nameEnd(s, name)
-		if end == name || name == i {
-			return 0, p.fail(name, "expected a space and an attribute, or > or />, in <%s>; check the quotes before this place",
-				brief(n.Tag()))
-		}
-		n.flags |= attrFlags(s[name:end])
-		names = names.with(s[name], s[end-1], end-name)
-		var err error
-		if i, err = p.looseValue(n, name, end); err != nil {
-			return 0, err
-		}
-	}
-	n.setTagEnd(i)
-	if names.repeats != 0 {
-		if name, offset := n.repeatedAttr(); name != "" {
-			return 0, p.fail(offset, "attribute %s appears twice in <%s>; remove one", brief(name), brief(n.Tag()))
-		}
-	}
-	if n.flags&declares != 0 {
-		p.bind(n)
-	}
-	return i, nil
-}
-
-// plainAttrs reads up to limit attributes of the usual form: a space, an ASCII name that has nothing
-// to do with namespaces, = and a value with nothing to decode. It returns their end and their count.
-func plainAttrs(s string, i, limit int, names nameFilter) (_, count int, _ nameFilter) {
-	for count < limit && uint(i+1) < uint(len(s)) && s[i] == ' ' && class[s[i+1]]&nameStart != 0 && s[i+1] != 'x' {
 		equals := skip(s, i+2, nameByte)
-		end := skip(s, equals+2, plainValue)
-		if end >= len(s) || s[equals] != '=' || s[end] != s[equals+1] || s[end] != '\'' && s[end] != '"' {
+		quote := skip(s, equals+2, plainValue)
+		if quote >= len(s) || s[equals] != '=' || s[quote] != s[equals+1] || s[quote] != '\'' && s[quote] != '"' {
 			break
 		}
-		names = names.with(s[i+1], s[equals-1], equals-i-1)
-		i, count = end+1, count+1
-	}
-	return i, count, names
-}
-
-// nameFilter is a Bloom filter of a tag's attribute names. Only a hit costs an exact check.
-type nameFilter struct{ seen, repeats uint64 }
-
-func (f nameFilter) with(first, last byte, length int) nameFilter {
-	bit := uint64(1) << ((uint(first)*5 + uint(last)*3 + uint(length)) % 64)
-	return nameFilter{f.seen | bit, f.repeats | f.seen&bit}
-}
-
-func attrFlags(name string) flag {
-	if _, ok := declaredPrefix(name); ok {
-		return declares
-	}
-	if strings.Contains(name, ":") {
-		return qualified
-	}
-	return 0
-}
-
-// binding is the memory for one namespace declaration, and for the source of the element that ends with it.
-type binding struct {
-	scope  Scope
-	source source
-}
-
-// bind extends n's scope by its declarations.
-func (p *parser) bind(n *Node) {
-	scope, last := n.source.scope, (*binding)(nil)
-	for prefix, uri := range n.Declarations() {
-		if len(p.bindings) == cap(p.bindings) { // most domains declare one namespace, and few more than nine
-			p.bindings = make([]binding, 0, min(1+8*cap(p.bindings), 1024))
+		bit := uint64(1) << ((uint(s[i+1])*5 + uint(s[equals-1])*3 + uint(equals-i)) % 64)
+		if seen&bit != 0 {
+			break
 		}
-		p.bindings = p.bindings[:len(p.bindings)+1]
-		last = &p.bindings[len(p.bindings)-1]
-		scope = scope.bindAt(&last.scope, prefix, uri)
+		seen, i = seen|bit, quote+1
 	}
-	last.source = source{text: p.s, scope: scope.Indexed(n.source.scope)}
-	n.source = &last.source
-}
-
-// repeatedAttr returns the first attribute name that occurs again, and where.
-func (n *Node) repeatedAttr() (name string, offset int) {
-	var few [32]string
-	var many map[string]bool
-	count := 0
-	for a := n.rawAttrs(); a.next(); count++ {
-		for _, earlier := range few[:min(count, len(few))] {
-			if earlier == a.name() {
-				return a.name(), a.nameStart
-			}
-		}
-		switch {
-		case count < len(few):
-			few[count] = a.name()
-		case many[a.name()]:
-			return a.name(), a.nameStart
-		case many == nil:
-			many = map[string]bool{a.name(): true}
-		default:
-			many[a.name()] = true
-		}
-	}
-	return "", 0
+	return 0, 0, 0
 }
 
 // brief shortens a name for a message.
