@@ -52,13 +52,17 @@ func asSyntaxError(err error) error {
 // Document is a parsed domain, from [Parse], or any other XML of libvirt's, from [ParseAny].
 type Document struct{ tree syntax.Document }
 
-func newDocument(tree syntax.Document) *Document {
-	both := &struct {
+func parse(data []byte) (*Document, error) {
+	both := new(struct {
 		Document
-		room syntax.MemoRoom
-	}{Document: Document{tree}}
-	tree.Root.KeepMemoIn(&both.room)
-	return &both.Document
+		room syntax.Room
+	})
+	tree, err := both.room.Parse(data)
+	if err != nil {
+		return nil, asSyntaxError(err)
+	}
+	both.tree = tree
+	return &both.Document, nil
 }
 
 // Parse reads a domain from a copy of data, which may be UTF-8, UTF-16 with a
@@ -66,26 +70,26 @@ func newDocument(tree syntax.Document) *Document {
 // is well formed, not that libvirt would accept it, and never loads anything.
 // The error is a [*SyntaxError] or wraps [ErrNotDomain].
 func Parse(data []byte) (*Document, error) {
-	tree, err := syntax.Parse(data, nil)
+	d, err := parse(data)
 	if err != nil {
-		return nil, asSyntaxError(err)
+		return nil, err
 	}
-	if err := schema.NeedDomain(tree.Root); err != nil {
+	if err := schema.NeedDomain(d.tree.Root); err != nil {
 		return nil, fmt.Errorf("domainxml: %w", err)
 	}
-	return newDocument(tree), nil
+	return d, nil
 }
 
 // ParseAny is [Parse] for any root element: a snapshot, a checkpoint, libvirt's status file, a
 // network, a single device. Such a document can be read, edited, printed and compared. Functions
 // that need a domain refuse it, or find nothing in it; give them each of [Document.Domains].
 func ParseAny(data []byte) (*Document, error) {
-	tree, err := syntax.Parse(data, nil)
+	d, err := parse(data)
 	if err != nil {
-		return nil, asSyntaxError(err)
+		return nil, err
 	}
-	schema.Classify(tree.Root)
-	return newDocument(tree), nil
+	schema.Classify(d.tree.Root)
+	return d, nil
 }
 
 // Domains returns the domains in the document: itself if it is one, or else the <domain> and

@@ -38,7 +38,7 @@ func (n *Node) Extract(tag string) Document {
 	root.flags = root.flags&^embedded | isRoot
 	root.respell("", root.startTag(), root.tail(), root.endTag())
 	root.rename(tag)
-	root.KeepMemoIn(new(MemoRoom))
+	root.ownSource().memo = new(Memo)
 	for b := n.parent.Scope(); b != nil; b = b.outer {
 		if _, own := root.Declared(b.prefix); !own && b.prefix != "" && root.UsesPrefix(b.prefix) {
 			_ = root.Declare(b.prefix, n.Scope().URI(b.prefix)) // both have been parsed
@@ -57,16 +57,21 @@ type Memo struct {
 
 func (m *Memo) forget() { m.Notes, m.Kept = nil, nil }
 
-// MemoRoom is the memory for a document's Memo, so that its owner can allocate the two at once.
-type MemoRoom struct {
-	source source
-	memo   Memo
+// Room is memory that a document with a Memo needs, so that its owner can allocate the two at once.
+type Room struct {
+	shared, root source
+	memo         Memo
 }
 
-// KeepMemoIn gives a root that has just been parsed a Memo that lasts. Without one, nothing is remembered.
-func (n *Node) KeepMemoIn(room *MemoRoom) {
-	room.source = *n.source
-	room.source.memo, n.source = &room.memo, &room.source
+// Parse is like the function of that name, but the document has a Memo that lasts. Without
+// one, nothing is remembered. A Room serves one document.
+func (r *Room) Parse(data []byte) (Document, error) {
+	d, err := parse(data, &r.shared, nil)
+	if err == nil {
+		r.root = *d.Root.source
+		r.root.memo, d.Root.source = &r.memo, &r.root
+	}
+	return d, err
 }
 
 func (n *Node) memo() *Memo {

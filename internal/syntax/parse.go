@@ -46,9 +46,12 @@ type Document struct {
 
 // Parse reads a document from a copy of data. The bindings of outer are in
 // scope without being declared. Every error is an *Error.
-func Parse(data []byte, outer *Scope) (Document, error) { return parse(data, outer, nil) }
+func Parse(data []byte, outer *Scope) (Document, error) {
+	return parse(data, &source{scope: outer}, nil)
+}
 
-func parse[T string | []byte](data T, outer *Scope, scratch *Scratch) (Document, error) {
+// parse puts the text into from, which has the outer bindings. scratch may be nil.
+func parse[T string | []byte](data T, from *source, scratch *Scratch) (Document, error) {
 	if len(data) > MaxSize {
 		return Document{}, errorAt("", 0,
 			"the input is larger than 16 MiB, and libvirt takes 4 at most; keep large payloads in files")
@@ -62,7 +65,8 @@ func parse[T string | []byte](data T, outer *Scope, scratch *Scratch) (Document,
 	if err != nil {
 		return Document{}, err
 	}
-	root, epilog, err := p.whole(start, outer, 0)
+	from.text = text
+	root, epilog, err := p.whole(start, from)
 	if err != nil {
 		return Document{}, err
 	}
@@ -83,7 +87,7 @@ func ParseElement(text string, outer *Scope) (*Node, error) {
 	if !strings.HasPrefix(text[start:], "<") || nameEnd(text, start+1) == start+1 {
 		return nil, p.fail(start, "expected one element, such as <name/>")
 	}
-	n, rest, err := p.whole(start, outer, 0)
+	n, rest, err := p.whole(start, &source{text: text, scope: outer})
 	if err == nil && !Blank(rest) {
 		return nil, p.fail(len(text)-len(rest), "only one element may be given; move comments into it")
 	}
@@ -104,10 +108,10 @@ func (p *parser) fail(offset int, format string, args ...any) error {
 }
 
 // whole reads the element at start, led by all that precedes it, and checks the rest.
-func (p *parser) whole(start int, outer *Scope, depth int) (n *Node, rest string, err error) {
+func (p *parser) whole(start int, from *source) (n *Node, rest string, err error) {
 	// About a third of a domain's tags are end tags. If there are fewer, tree takes a second slab.
 	p.nodes = p.scratch.take(min((strings.Count(p.s, "<")*2+2)/3, len(p.s)/4+1, MaxNodes))
-	if n, err = p.tree(0, start, &source{text: p.s, scope: outer}, depth); err != nil {
+	if n, err = p.tree(0, start, from, 0); err != nil {
 		return nil, "", err
 	}
 	return n, p.s[n.end:], p.epilog(int(n.end))

@@ -23,11 +23,11 @@ func Borrow() *Scratch {
 
 // Parse is like the function of that name. The tree's elements are valid until
 // Release; strings read from them stay valid. A nil Scratch makes a tree that lasts.
-func (s *Scratch) Parse(data []byte) (Document, error) { return parse(data, nil, s) }
+func (s *Scratch) Parse(data []byte) (Document, error) { return parse(data, new(source), s) }
 
 // ParseText is Parse for a string, which it need not copy, with the bindings of outer in scope.
 func (s *Scratch) ParseText(text string, outer *Scope) (Document, error) {
-	return parse(text, outer, s)
+	return parse(text, &source{scope: outer}, s)
 }
 
 // Release gives the memory back.
