@@ -245,6 +245,37 @@ func TestAPolicy(t *testing.T) {
 	Fails(t, diff.Policy{Strict: true, Allow: allowQEMU}.Check(before, after), "title removed")
 }
 
+func TestCheckKeepsNothingOfItsInput(t *testing.T) {
+	text := Domain("<title>old</title><metadata><a xmlns='urn:a'>1</a></metadata>", Args("-name", "one", "-S"))
+	for _, other := range []string{Domain(Args("-name", "two")), "<domain><abc></def></domain>", "<network/>"} {
+		before, after := []byte(text), []byte(other)
+		var seen diff.Report
+		err := diff.Policy{Strict: true, Allow: func(c diff.Change) bool { seen = append(seen, c); return false }}.Check(before, after)
+		loss := new(diff.LossError)
+		errors.As(err, &loss)
+		shown := func() string { return fmt.Sprintf("%v %#v %#v", err, loss.Lost, seen) }
+		want := shown()
+		clear(before)
+		clear(after)
+		Same(t, shown(), want)
+	}
+}
+
+func TestAMoveIsSeenAmongFewDevicesAndAmongMany(t *testing.T) {
+	for _, count := range []int{1, 100} {
+		var drives string
+		for i := range count {
+			drives += fmt.Sprintf("<disk><target dev='sd%c%c' bus='scsi'/><address type='drive' unit='%d'/></disk>", 'a'+i/26, 'a'+i%26, i)
+		}
+		domain := func(slot, unit int) string {
+			return Domain(Devices(scsi("virtio-scsi", pci(0, 3)), drives, disk("vda", pci(0, slot)),
+				fmt.Sprintf("<disk><target dev='sdz' bus='scsi'/><address type='drive' unit='%d'/></disk>", unit)))
+		}
+		Same(t, outline(compare(t, domain(4, 200), domain(5, 201)).Lost()),
+			"modified address devices/disk[target/@dev='vda']/address; modified address devices/disk[target/@dev='sdz']/address")
+	}
+}
+
 func TestSecretsAreRedacted(t *testing.T) {
 	for _, content := range []string{
 		Args("-fw_cfg", "name=opt/a,string=hunter2"), Args("-fw_cfg", "string=hunter2,name=opt/a"), Args("-fw_cfg", `name=opt/a,string={"a":1,"hunter2":2}`),

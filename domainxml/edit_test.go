@@ -46,6 +46,8 @@ var remove = (*element).Remove
 
 const latin1 = "<?xml version='1.0' encoding='ISO-8859-1'?>"
 
+var long = strings.Repeat("/> ", 22_000)
+
 var edits = []struct {
 	name, input string
 	edit        func(*element) error
@@ -83,6 +85,12 @@ var edits = []struct {
 	{"remove keeps a trailing comment's line", "<domain>\n  <b/>\n  <a/> <!-- c -->\n</domain>", in("a", remove), "<domain>\n  <b/>\n  <!-- c -->\n</domain>"},
 	{"remove from mixed content", "<domain>x <a/> y</domain>", in("a", remove), "<domain>x  y</domain>"},
 	{"remove must not make ]]>", "<domain>]<a/>]></domain>", in("a", remove), "<domain>]]&gt;</domain>"},
+	{"an end tag with white space", "<domain><a>x</a \n></domain\t>", in("a", setText("y")), "<domain><a>y</a \n></domain\t>"},
+	{"a start tag of over 64 KiB", "<domain><a b='" + long + "' ><c/></a></domain>", in("a", add("d")), "<domain><a b='" + long + "' ><c/><d/></a></domain>"},
+	{"a start tag grows past 64 KiB", "<domain><a>x</a></domain>", in("a", setAttr("b", long)), "<domain><a b='" + strings.ReplaceAll(long, ">", "&gt;") + "'>x</a></domain>"},
+	{"a declaration reaches what was there", "<domain><a><p:b/></a><p:c/></domain>", func(e *element) error {
+		return errors.Join(e.SetAttr("xmlns:p", "urn:x"), e.Child("a").Child("{urn:x}b").Remove(), e.Child("{urn:x}c").SetText("t"))
+	}, "<domain xmlns:p='urn:x'><a></a><p:c>t</p:c></domain>"},
 	{"move", "<domain>\n  <a/>\n  <b/>\n  <c>1</c>\n</domain>", func(e *element) error { return e.Child("c").MoveBefore(e.Child("a")) }, "<domain>\n  <c>1</c>\n  <a/>\n  <b/>\n</domain>"},
 }
 

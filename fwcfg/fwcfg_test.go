@@ -102,6 +102,23 @@ func TestSetIgnitionLeavesExactlyOne(t *testing.T) {
 	}
 }
 
+func TestArgumentsAreWrittenInTheirBlocksStyle(t *testing.T) {
+	const uri = "http://libvirt.org/schemas/domain/qemu/1.0"
+	for _, c := range []struct{ input, want string }{
+		{"<domain type=\"kvm\">\r\n\t<name/>\r\n</domain>", "<domain type=\"kvm\" xmlns:qemu=\"" + uri + "\">\r\n\t<name/>\r\n\t<qemu:commandline>\r\n" +
+			"\t\t<qemu:arg value=\"-fw_cfg\"/>\r\n\t\t<qemu:arg value=\"name=opt/a,string=&lt;'&quot;&gt;&#10;é\"/>\r\n\t</qemu:commandline>\r\n</domain>"},
+		{"<domain><commandline xmlns='" + uri + "'/></domain>",
+			"<domain><commandline xmlns='" + uri + "'><arg value='-fw_cfg'/><arg value='name=opt/a,string=&lt;&apos;\"&gt;&#10;é'/></commandline></domain>"},
+		{"<?xml version='1.0' encoding='ISO-8859-1'?><domain xmlns:q='" + uri + "'><q:commandline>\n <q:arg value='-S'/> <!-- c -->\n</q:commandline></domain>",
+			"<?xml version='1.0' encoding='ISO-8859-1'?><domain xmlns:q='" + uri + "'><q:commandline>\n <q:arg value='-S'/> <!-- c -->\n" +
+				" <q:arg value='-fw_cfg'/>\n <q:arg value='name=opt/a,string=&lt;&apos;\"&gt;&#10;&#233;'/>\n</q:commandline></domain>"},
+	} {
+		d := Parse(t, c.input)
+		Must(t, fwcfg.Set(d, fwcfg.Entry{Name: "opt/a", Data: "<'\">\né"}))
+		Same(t, string(d.Bytes()), c.want)
+	}
+}
+
 func TestSetRefusesWhatWouldFailLater(t *testing.T) {
 	var seventeen []string
 	for i := range 17 {

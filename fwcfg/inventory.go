@@ -1,7 +1,6 @@
 package fwcfg
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/domkeep/domkeep/internal/qemu"
@@ -14,9 +13,9 @@ type inventory struct {
 	root     *syntax.Node
 	options  []qemu.Option
 	entries  []qemu.Found
-	byKey    map[string][]int // indexes of the first entries; with adds the others
-	indexed  int
-	capacity *int // nil until it is needed
+	byKey    map[string][]int // indexes of entries
+	indexed  int              // how many entries byKey has; with adds the others
+	capacity int
 }
 
 // onDisk is the key of Ignition's disk. That of any other entry is its name, which XML cannot make this.
@@ -29,7 +28,7 @@ func inventoryOf(root *syntax.Node) *inventory {
 		return kept
 	}
 	v := &inventory{root: root, options: qemu.Options(root)}
-	v.entries = qemu.Entries(root, v.options)
+	v.entries, v.capacity = qemu.Entries(root, v.options), qemu.EntryCapacity(root, v.options)
 	v.keep()
 	return v
 }
@@ -53,19 +52,4 @@ func (v *inventory) with(keys []string) (indexes []int) {
 	}
 	slices.Sort(indexes)
 	return indexes
-}
-
-// checkRoom returns an error if QEMU has no room for one more entry.
-func (v *inventory) checkRoom() error {
-	if len(v.entries) == 0 {
-		return nil
-	}
-	if v.capacity == nil {
-		capacity := qemu.EntryCapacity(v.root, v.options)
-		v.capacity = &capacity
-	}
-	if most := *v.capacity; most > 0 && len(v.entries) >= most {
-		return fmt.Errorf("QEMU aborts at start with more than %d entries on this machine; remove one, or pack several into one file", most)
-	}
-	return nil
 }

@@ -29,10 +29,8 @@ func (v *inventory) write(e qemu.Entry, source qemu.Source, keys []string) error
 		return err
 	}
 	rivals := v.with(keys)
-	if len(rivals) == 0 {
-		if err := v.checkRoom(); err != nil {
-			return err
-		}
+	if len(rivals) == 0 && v.capacity > 0 && len(v.entries) >= v.capacity {
+		return fmt.Errorf("QEMU aborts at start with more than %d entries on this machine; remove one, or pack several into one file", v.capacity)
 	}
 	if source == qemu.Disk {
 		e.Name = ""

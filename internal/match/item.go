@@ -119,7 +119,7 @@ func (it *Item) nodes() iter.Seq[*syntax.Node] {
 // ends, and calls same with each such pair, but not with what is inside it. It stops at an element
 // that has a namesake with which libvirt merges it, or beside which libvirt drops one.
 func Trim(a, b *Item, same func(x, y *syntax.Node)) {
-	if a.more != nil || b.more != nil || a.Rule.Opaque {
+	if !trimmable(a, b) {
 		return
 	}
 	a.children, a.digest, b.children, b.digest = nil, 0, nil, 0
@@ -141,18 +141,21 @@ func Trim(a, b *Item, same func(x, y *syntax.Node)) {
 	}
 }
 
-// LastPair returns the one child that Trim has left of a, if it is of a kind that does not repeat
-// and has no namespace, with its namesake, if that is the first child left of b.
+// LastPair returns the partners that need no pairing, if Trim has left just one child of a: it has no
+// namespace, is of a kind that does not repeat, and its one namesake is the first child left of b.
 func LastPair(a, b *Item) (x, y Item, ok bool) {
 	old, now := a.first(), b.first()
-	if old == a.to || old.Next() != a.to || now == b.to || a.more != nil || b.more != nil || a.Rule.Opaque {
+	oneLeft := old != a.to && old.Next() == a.to
+	if !oneLeft || now == b.to || !trimmable(a, b) {
 		return x, y, false
 	}
 	name := old.Name()
-	rule := a.Rule.Child(name)
-	ok = name.Space == "" && now.Name() == name && !rule.List && isAlone(now)
-	return Item{Node: old, Name: name, Rule: rule, reading: a.reading}, Item{Node: now, Name: name, Rule: rule, reading: b.reading}, ok
+	x = Item{Node: old, Name: name, Rule: a.Rule.Child(name), reading: a.reading}
+	y = Item{Node: now, Name: name, Rule: x.Rule, reading: b.reading}
+	return x, y, name.Space == "" && now.Name() == name && !x.Rule.List && isAlone(now)
 }
+
+func trimmable(a, b *Item) bool { return a.more == nil && b.more == nil && !a.Rule.Opaque }
 
 // first returns the first child that Trim has not taken from the start.
 func (it *Item) first() *syntax.Node {

@@ -173,8 +173,9 @@ type Layout struct {
 	arch    string // of an ARM board
 	version schema.Version
 	memory  memory
-	// from counts, for each stage after the first, the devices of that stage and of later ones.
-	from [stages + 1]int32
+	// remaining counts, for each stage, the devices of that stage and of later ones. Allocation adds
+	// devices to the first stage alone, so the others keep their distance from the end of Devices.
+	remaining [stages + 1]int32
 }
 
 func newLayout(root *syntax.Node, v schema.Version) *Layout {

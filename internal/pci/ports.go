@@ -13,7 +13,7 @@ import (
 func PlanPorts(layout *Layout, root *syntax.Node, free int) ([]Controller, error) {
 	count := max(0, free-layout.Free())
 	bus := surveyRootBus(layout, root)
-	controllers := make([]Controller, 0, min(count, MaxBuses)+layout.added())
+	controllers := make([]Controller, 0, 8)
 	unplaced := make([]int, 0, 16) // those of controllers that need a place
 	for index := 1; index < len(layout.Buses); index++ {
 		d := layout.Buses[index].Controller
@@ -52,16 +52,6 @@ func PlanPorts(layout *Layout, root *syntax.Node, free int) ([]Controller, error
 	}
 	assignChassis(layout, controllers)
 	return controllers, nil
-}
-
-// added counts the PCI controllers that libvirt adds.
-func (l *Layout) added() (count int) {
-	for _, d := range l.staged(buses) {
-		if d.Node == nil {
-			count++
-		}
-	}
-	return count
 }
 
 // numberingRoom returns how many more buses have an index, and a guest number below every expander's.

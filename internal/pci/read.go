@@ -150,12 +150,12 @@ func (r *reader) address(d *Device, n *syntax.Node, virtio bool) {
 // sort puts the devices in the order in which libvirt places them.
 func (r *reader) sort() {
 	for _, d := range r.Devices {
-		r.from[d.stage]++
+		r.remaining[d.stage]++
 	}
 	for s := stages - 1; s > buses; s-- {
-		r.from[s-1] += r.from[s]
+		r.remaining[s-1] += r.remaining[s]
 	}
-	left, byStage := r.from, r.list(len(r.Devices))[:len(r.Devices)]
+	left, byStage := r.remaining, r.list(len(r.Devices))[:len(r.Devices)]
 	for _, d := range r.Devices {
 		byStage[len(byStage)-int(left[d.stage])] = d
 		left[d.stage]--
@@ -192,9 +192,9 @@ func (r *reader) sort() {
 
 // staged returns the devices of one stage, once they are sorted.
 func (l *Layout) staged(s stage) []*Device {
-	end := len(l.Devices) - int(l.from[s+1])
+	end := len(l.Devices) - int(l.remaining[s+1])
 	if s == buses {
-		return l.Devices[:end] // allocation adds to these
+		return l.Devices[:end]
 	}
-	return l.Devices[len(l.Devices)-int(l.from[s]) : end]
+	return l.Devices[len(l.Devices)-int(l.remaining[s]) : end]
 }

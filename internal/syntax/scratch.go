@@ -34,7 +34,8 @@ func (s *Scratch) ParseText(text string, outer *Scope) (Document, error) {
 func (s *Scratch) Release() {
 	const tooLarge = 1 << 20 // to keep for the sake of one odd document
 	if cap(s.nodes)*64+cap(s.text) < tooLarge {
-		clear(s.nodes[:sort.Search(len(s.nodes), func(i int) bool { return s.nodes[i].source == nil })]) // they are used in order
+		used := sort.Search(len(s.nodes), func(i int) bool { return s.nodes[i].source == nil }) // they are taken in order
+		clear(s.nodes[:used])
 		scratches.Put(s)
 	}
 }

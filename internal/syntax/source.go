@@ -17,13 +17,12 @@ type source struct {
 // span says where an element lies in its source. Once the element is marked edited,
 // the children's part is stale or gone.
 //
-//	\n  <disk type='file'>...children...\n  </disk>
-//	^   ^    ^            ^             ^    ^      ^
-//	|   |    nameEnd      tagEnd()      |    |      end
-//	|   tagStart                        |    endStart()
-//	start                               tailStart
+//	start  tagStart  nameEnd      tagEnd()  tailStart  endStart()  end
+//	|      |         |            |         |          |           |
+//	 lead   <disk     type='file'> children  tail       </disk>
 type span struct{ start, tagStart, nameEnd, tailStart, end uint32 }
 
+// longTag stands for any length that Node.afterName cannot hold. tagEnd then has to look.
 const longTag = math.MaxUint16
 
 func (n *Node) setTagEnd(end int) { n.afterName = uint16(min(end-int(n.nameEnd), longTag)) }
@@ -42,11 +41,8 @@ func (n *Node) endStart() int {
 	if n.tailStart == n.end {
 		return int(n.end) // it has no end tag
 	}
-	i := int(n.end-(n.nameEnd-n.tagStart)) - len("/>")
-	for n.source.text[i] != '<' { // there is white space ahead of the >
-		i--
-	}
-	return i
+	latest := int(n.end) - len(n.Tag()) - len("</>") // unless white space precedes the >
+	return strings.LastIndexByte(n.source.text[:latest+1], '<')
 }
 
 // text returns the text of the element's source. The zero Node has none.

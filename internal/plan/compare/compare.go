@@ -128,7 +128,7 @@ func All(before, after *syntax.Node) Result {
 
 // Losses returns those findings of All that are losses, in less time.
 func Losses(before, after *syntax.Node) []Finding {
-	c := comparer{before: before, after: after, lossesOnly: true}
+	c := comparer{before: before, after: after, lossesOnly: true, devices: make([][2]*syntax.Node, 0, 16)}
 	c.run()
 	return slices.DeleteFunc(c.Findings, func(f Finding) bool { return f.Loss == LossNone })
 }
@@ -195,7 +195,7 @@ func (c *comparer) link(before, after *syntax.Node) {
 		c.Partner[before] = after
 	}
 	if schema.IsDevice(before) && before.Name().Space == "" {
-		c.devices = append(slices.Grow(c.devices, max(0, 16-len(c.devices))), [2]*syntax.Node{before, after})
+		c.devices = append(c.devices, [2]*syntax.Node{before, after})
 	}
 }
 
