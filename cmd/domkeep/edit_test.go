@@ -161,11 +161,12 @@ func TestAnXPathCannotStartInADomainAndInItsHolder(t *testing.T) {
 		"/domain/devices/disk[target and /*/disks]",
 		"/domainsnapshot/disks/disk[@name=/domain/devices/disk/target/@dev]",
 		"//disk | /domain/title",
+		"//child::disk | /child::domain/title",
 	} {
 		domkeep(snapshot, "edit", "-", "--remove", expression).is(t, 2, "also outside", "<domainsnapshot>")
 		domkeep(snapshot, "get", expression, "-").is(t, 2, "also outside")
 	}
-	for _, expression := range []string{"/domain/title[//target]/text()", "/domain/title[.!='=/domainsnapshot']/text()", "/domain / title/text()"} {
+	for _, expression := range []string{"/domain/title[//target]/text()", "/domain/title[.!='=/domainsnapshot']/text()", "/domain / title/text()", "/child::domain/title[/child::domain]/text()"} {
 		Same(t, domkeep(snapshot, "get", expression, "-"), result{stdout: "t\nt\n"})
 	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 var fromDomain = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:^|[\s(\[|,=<>+])/domain(?:$|[^\w.:-])`)
+	return regexp.MustCompile(`(?:^|[\s(\[|,=<>+])/(?:child::)?domain(?:$|[^\w.:-])`)
 })
 
 // startsInHeldDomains reports whether root holds domains, and a path of the expression starts at /domain.
@@ -34,7 +34,7 @@ func Roots(root *syntax.Node, expression string) []*syntax.Node {
 }
 
 var absolutePath = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:^|[(\[|,=<>+]|[\s)\]](?:and|or|div|mod|-))\s*(//?)\s*([\w.:*@-]*)`)
+	return regexp.MustCompile(`(?:^|[(\[|,=<>+]|[\s)\]](?:and|or|div|mod|-))\s*(//?)\s*(?:child::)?([\w.:*@-]*)`)
 })
 
 // oneRoot returns an error if an expression starts both at /domain and in what holds the domains.
