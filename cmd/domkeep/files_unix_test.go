@@ -139,6 +139,7 @@ func TestFuzzJudgesAnyProgram(t *testing.T) {
 	fuzz("--time", "1m", "--strict", "--", "sed", "/<catchup /d").is(t, 1, "lost /domain/clock/timer/catchup", "<domain")
 	fuzz("--strict", "--allow", "//catchup", "--", "sed", "s/<catchup [^>]*\\/>//").is(t, 0)
 	fuzz("--", "false").is(t, 2, "refused all")
+	fuzz("--", "sh", "-c", `d=$(cat); case $d in *'<hub'*) kill -KILL $$; esac; echo "$d"`).is(t, 1, "the rewrite crashed", "signal: killed", "<hub")
 	fuzz("--", "/nonexistent").is(t, 2, "cannot run")
 	fuzz("--timeout", "100ms", "--", "sleep", "600").is(t, 2, "hung")
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/trial"
 )
 
 // filter is a program that rewrites the domain on its standard input.
@@ -44,7 +45,11 @@ func (f *filter) run(ctx context.Context, domain []byte) ([]byte, error) {
 		f.trouble = fmt.Errorf("%s hung on a domain of %d bytes, and was ended after %s; if it is only slow, raise --timeout",
 			f.args[0], len(domain), f.timeout)
 	case errors.As(err, &exit):
-		return nil, errors.New(strings.TrimSuffix(err.Error()+": "+strings.TrimSpace(string(stderr.data)), ": "))
+		cause := strings.TrimSuffix(err.Error()+": "+strings.TrimSpace(string(stderr.data)), ": ")
+		if !exit.Exited() { // a signal ended it
+			return nil, fmt.Errorf("%w: %s", trial.ErrCrashed, cause)
+		}
+		return nil, errors.New(cause)
 	default:
 		f.trouble = fmt.Errorf("%s cannot run: %w; give a program and its arguments as separate words", f.args[0], err)
 	}

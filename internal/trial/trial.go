@@ -14,6 +14,9 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
+// ErrCrashed, from a Rewrite, says that it did not refuse the domain but died of it, as with a panic.
+var ErrCrashed = errors.New("the rewrite crashed")
+
 // Trial is a rewrite with what is demanded of it.
 type Trial struct {
 	Rewrite func([]byte) ([]byte, error)
@@ -58,6 +61,9 @@ func (t Trial) run(input []byte) (output []byte, d *domainxml.Document, found *F
 		}
 	}()
 	output, rejection = t.Rewrite(bytes.Clone(input))
+	if errors.Is(rejection, ErrCrashed) {
+		return nil, nil, &Failure{Law: ErrCrashed.Error(), Detail: strings.TrimPrefix(rejection.Error(), ErrCrashed.Error()+": ")}, nil
+	}
 	if rejection != nil {
 		return nil, nil, nil, rejection
 	}
