@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,6 +48,9 @@ func (p Policy) Check(before, after []byte) error {
 	scratches := [...]*syntax.Scratch{syntax.Borrow(), syntax.Borrow()}
 	defer scratches[0].Release()
 	defer scratches[1].Release()
+	if p.Allow != nil { // which might write to it
+		before, after = bytes.Clone(before), bytes.Clone(after)
+	}
 	var roots [2]*syntax.Node
 	for i, data := range [...][]byte{before, after} {
 		tree, err := scratches[i].ParseText(unsafe.String(unsafe.SliceData(data), len(data)), nil)

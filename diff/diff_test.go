@@ -249,14 +249,18 @@ func TestCheckKeepsNothingOfItsInput(t *testing.T) {
 	text := Domain("<title>old</title><metadata><a xmlns='urn:a'>1</a></metadata>", Args("-name", "one", "-S"))
 	for _, other := range []string{Domain(Args("-name", "two")), "<domain><abc></def></domain>", "<network/>"} {
 		before, after := []byte(text), []byte(other)
-		var seen diff.Report
-		err := diff.Policy{Strict: true, Allow: func(c diff.Change) bool { seen = append(seen, c); return false }}.Check(before, after)
+		err := diff.Policy{Strict: true}.Check(before, after)
 		loss := new(diff.LossError)
 		errors.As(err, &loss)
-		shown := func() string { return fmt.Sprintf("%v %#v %#v", err, loss.Lost, seen) }
+		shown := func() string { return fmt.Sprintf("%v %#v", err, loss.Lost) }
 		want := shown()
 		clear(before)
 		clear(after)
+		Same(t, shown(), want)
+
+		before, after, loss = []byte(text), []byte(other), new(diff.LossError)
+		err = diff.Policy{Strict: true, Allow: func(diff.Change) bool { clear(before); clear(after); return false }}.Check(before, after)
+		errors.As(err, &loss)
 		Same(t, shown(), want)
 	}
 }

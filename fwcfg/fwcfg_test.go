@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/domkeep/domkeep/diff"
+	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/fwcfg"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 )
@@ -99,6 +100,16 @@ func TestSetIgnitionLeavesExactlyOne(t *testing.T) {
 		_, found, err := fwcfg.Ignition(d)
 		Must(t, err)
 		Same(t, removed && !found, true)
+	}
+}
+
+func TestTheNameThatIgnitionKeepsDependsOnTheBytesAlone(t *testing.T) {
+	d := Parse(t, Domain())
+	Must(t, fwcfg.Set(d, fwcfg.Entry{Name: fwcfg.CoreOSName, File: "/a"}))
+	Must(t, fwcfg.Set(d, fwcfg.Entry{Name: fwcfg.FlatcarName, File: "/b", Source: fwcfg.Sysinfo}))
+	for _, d := range []*domainxml.Document{Parse(t, d.Bytes()), d} {
+		Must(t, fwcfg.SetIgnition(d, fwcfg.Entry{File: "/c"}))
+		Contains(t, d.String(), "name=opt/org.flatcar-linux/config,file=/c")
 	}
 }
 

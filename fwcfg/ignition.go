@@ -3,7 +3,6 @@ package fwcfg
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/qemu"
@@ -31,15 +30,13 @@ func Ignition(d *domainxml.Document) (Entry, bool, error) {
 // On s390x and ppc64le the config becomes a read-only virtio disk whatever
 // e.Source says, and so must be a file. Elsewhere it goes to e.Source.
 func SetIgnition(d *domainxml.Document, e Entry) error {
-	root := (*syntax.Node)(d.Root())
 	if e.Name == "" {
 		e.Name = CoreOSName
-		entries := inventoryOf(root).entries
-		if i := slices.IndexFunc(entries, qemu.Found.IsIgnition); i >= 0 && entries[i].Name != "" {
-			e.Name = entries[i].Name
+		if found := scan(d, qemu.Found.IsIgnition); len(found) > 0 && found[0].Name != "" {
+			e.Name = found[0].Name
 		}
 	}
-	switch absent := qemu.NoFwCfg(root); {
+	switch absent := qemu.NoFwCfg((*syntax.Node)(d.Root())); {
 	case !qemu.IsIgnition(e.Name):
 		return fmt.Errorf("fwcfg: Ignition does not read the name %.60q; leave it empty, or use %s or %s",
 			e.Name, CoreOSName, FlatcarName)

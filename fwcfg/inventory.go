@@ -12,9 +12,9 @@ import (
 type inventory struct {
 	root     *syntax.Node
 	options  []qemu.Option
-	entries  []qemu.Found
+	entries  []qemu.Found     // those that a setter has added come last, whatever their source
 	byKey    map[string][]int // indexes of entries
-	indexed  int              // how many entries byKey has; with adds the others
+	indexed  int              // how many entries are in byKey, which catches up when it is read
 	capacity int
 }
 

@@ -41,6 +41,7 @@ func (o Options) predict(d *domainxml.Document, needExpress bool) (layout *pci.L
 	err = cmp.Or(schema.NeedDomain(rootOf(d)), err)
 	if err == nil {
 		layout, err = pci.Predict(rootOf(d), version)
+		// Predict takes an i440fx too. The wrong machine is the first fault to tell of.
 		if needExpress && (err != nil || layout.Machine == schema.I440FX) {
 			err = cmp.Or(pci.NeedExpress(rootOf(d), version), err)
 		}

@@ -115,7 +115,7 @@ func (it *Item) nodes() iter.Seq[*syntax.Node] {
 	}
 }
 
-// Trim takes from two items the children that are identical at their starts and at their
+// Trim changes two items, to leave out the children that are identical at their starts and at their
 // ends, and calls same with each such pair, but not with what is inside it. It stops at an element
 // that has a namesake with which libvirt merges it, or beside which libvirt drops one.
 func Trim(a, b *Item, same func(x, y *syntax.Node)) {
@@ -141,12 +141,14 @@ func Trim(a, b *Item, same func(x, y *syntax.Node)) {
 	}
 }
 
-// LastPair returns the partners that need no pairing, if Trim has left just one child of a: it has no
+// SolePair returns partners that need no pairing, if Trim has left just one child of a: it has no
 // namespace, is of a kind that does not repeat, and its one namesake is the first child left of b.
-func LastPair(a, b *Item) (x, y Item, ok bool) {
+func SolePair(a, b *Item) (x, y Item, ok bool) {
+	if !trimmable(a, b) {
+		return x, y, false
+	}
 	old, now := a.first(), b.first()
-	oneLeft := old != a.to && old.Next() == a.to
-	if !oneLeft || now == b.to || !trimmable(a, b) {
+	if oneLeft := old != a.to && old.Next() == a.to; !oneLeft || now == b.to {
 		return x, y, false
 	}
 	name := old.Name()
@@ -155,7 +157,9 @@ func LastPair(a, b *Item) (x, y Item, ok bool) {
 	return x, y, name.Space == "" && now.Name() == name && !x.Rule.List && isAlone(now)
 }
 
-func trimmable(a, b *Item) bool { return a.more == nil && b.more == nil && !a.Rule.Opaque }
+func trimmable(a, b *Item) bool {
+	return a != nil && b != nil && a.more == nil && b.more == nil && !a.Rule.Opaque
+}
 
 // first returns the first child that Trim has not taken from the start.
 func (it *Item) first() *syntax.Node {

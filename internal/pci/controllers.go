@@ -47,7 +47,7 @@ func sortedPlace(list []*Device, d *Device) int {
 	for i, other := range slices.Backward(list) {
 		switch {
 		case at >= 0 && other.Index < d.Index, other.Type != d.Type:
-			continue
+			continue // the first test is only the quicker one: a lower index cannot move a place that has been found
 		case d.Index == noIndex:
 			return i + 1
 		case other.Index > d.Index, other.Index == d.Index && other.Node.Child("master") != nil && d.Node.Child("master") == nil:

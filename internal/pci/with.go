@@ -6,9 +6,9 @@ import "slices"
 // without reading it again, and without its Drives. It takes the indexes and the stated addresses of l as they came out.
 func (l *Layout) With(controllers []Controller) (*Layout, error) {
 	next := emptyLayout()
-	own := *next
+	ownMemory, ownBuses, ownDrives := next.memory, next.Buses, next.Drives // all empty
 	*next = *l
-	next.memory, next.Buses, next.Drives = own.memory, own.Buses, own.Drives
+	next.memory, next.Buses, next.Drives = ownMemory, ownBuses, ownDrives
 	next.Devices = next.list(len(l.Devices) + len(controllers))
 	// Allocation leaves a device with a given address alone, so those are shared.
 	add := func(d *Device) {

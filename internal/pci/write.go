@@ -3,6 +3,7 @@ package pci
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 
 	"github.com/domkeep/domkeep/internal/schema"
@@ -61,21 +62,21 @@ func (c Controller) write(b *syntax.Builder) {
 // attrs returns the attributes of an <address> as libvirt writes them: name, value, name, value.
 func (a Address) attrs(multifunction bool) []string {
 	attrs := []string{"type", "pci", "domain", "0x0000", "bus", hexByte(a.Bus), "slot", hexByte(a.Slot),
-		"function", hexDigits[a.Function], "multifunction", "on"}
+		"function", functionNumbers[a.Function], "multifunction", "on"}
 	if !multifunction {
 		return attrs[:len(attrs)-2]
 	}
 	return attrs
 }
 
-var hexDigits = [Functions]string{"0x0", "0x1", "0x2", "0x3", "0x4", "0x5", "0x6", "0x7"}
+var functionNumbers = [Functions]string{"0x0", "0x1", "0x2", "0x3", "0x4", "0x5", "0x6", "0x7"}
 
 func hexByte(number uint8) string { return hexBytes[4*int(number):][:4] }
 
 // hexBytes is "0x000x01" and so on, to 0xff.
 var hexBytes = func() string {
 	var all []byte
-	for number := range MaxBuses {
+	for number := range math.MaxUint8 + 1 {
 		all = fmt.Appendf(all, "%#02x", number)
 	}
 	return string(all)

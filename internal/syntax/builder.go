@@ -13,7 +13,8 @@ type Builder struct {
 	empty bool // the last start tag lacks its end, since it is not known yet if it has children
 }
 
-// Build begins children of n that follow after, or that come first if after is nil. It takes a call of Finish.
+// Build begins children of n that follow after, or that come first if after is nil.
+// The caller must call Finish exactly once, which gives the Builder's memory back.
 func (n *Node) Build(after *Node) Builder { return Builder{insertion: n.insertionAfter(after)} }
 
 // Open begins an element, with attributes given as name, value, name, value. XML must be able to hold the values.

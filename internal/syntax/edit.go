@@ -12,9 +12,9 @@ import (
 func (n *Node) respell(lead, startTag, tail, endTag string) {
 	own, nameLength := n.ownSource(), n.nameEnd-n.tagStart
 	own.text, own.run, n.flags = lead+startTag+tail+endTag, nil, n.flags&^(leadRun|tailRun)
-	tagStart, tagEnd := uint32(len(lead)), len(lead)+len(startTag)
-	n.span = span{0, tagStart, tagStart + nameLength, uint32(tagEnd), uint32(len(own.text))}
-	n.setTagEnd(tagEnd)
+	tagStart, tagEnd := uint32(len(lead)), uint32(len(lead)+len(startTag))
+	n.span = span{0, tagStart, tagStart + nameLength, tagEnd, uint32(len(own.text))}
+	n.afterName = upToTail
 	n.touch()
 }
 
@@ -294,5 +294,4 @@ func (n *Node) rename(tag string) {
 	}
 	n.respell(n.lead(), "<"+tag+rest, n.tail(), endTag)
 	n.nameEnd = n.tagStart + 1 + uint32(len(tag))
-	n.setTagEnd(int(n.tailStart))
 }

@@ -63,7 +63,7 @@ type Room struct {
 	memo         Memo
 }
 
-// Parse is like the function of that name, but the document has a Memo that lasts. Without
+// Parse is like the function [Parse], but the document has a Memo that lasts. Without
 // one, nothing is remembered. A Room serves one document.
 func (r *Room) Parse(data []byte) (Document, error) {
 	d, err := parse(data, &r.shared, nil)

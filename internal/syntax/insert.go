@@ -47,7 +47,6 @@ func Template(name Name, prefix string, attrs ...Attr) (*Node, error) {
 	text = append(text, "/>"...)
 	n.source = &source{text: string(text), scope: scope}
 	n.span = span{nameEnd: uint32(1 + len(tag)), tailStart: uint32(len(text)), end: uint32(len(text))}
-	n.setTagEnd(len(text))
 	if rest == nil {
 		return n, nil
 	}

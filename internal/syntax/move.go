@@ -20,6 +20,16 @@ func (n *Node) link(c, after *Node) {
 	}
 }
 
+func (n *Node) linkLast(c *Node) {
+	c.parent = n
+	if n.first == nil {
+		n.first, c.prev = c, c
+		return
+	}
+	c.prev = n.first.prev
+	c.prev.next, n.first.prev = c, c
+}
+
 func (n *Node) following(after *Node) *Node {
 	if after == nil {
 		return n.first

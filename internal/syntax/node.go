@@ -19,7 +19,7 @@ type Node struct {
 	prev                *Node // circular: the first child's prev is the last child
 	source              *source
 	span
-	afterName uint16 // the length of the rest of the start tag, or longTag
+	afterName uint16 // the length of the rest of the start tag; see tagEnd
 	flags     flag
 }
 

@@ -174,10 +174,10 @@ func (p *parser) tree(gap, i int, from *source, depth int) (*Node, error) {
 			} else if i, err = p.looseTag(n); err != nil {
 				return nil, err
 			}
-			n.setTagEnd(i)
 			if s[i-2] == '/' {
 				n.tailStart, n.end, last = uint32(i), uint32(i), n
 			} else {
+				n.afterName = uint16(min(i-int(n.nameEnd), longTag))
 				open, last, depth = n, nil, depth+1
 			}
 		}
@@ -186,16 +186,6 @@ func (p *parser) tree(gap, i int, from *source, depth int) (*Node, error) {
 		}
 		gap, i = i, skip(s, i, space)
 	}
-}
-
-func (n *Node) linkLast(c *Node) {
-	c.parent = n
-	if n.first == nil {
-		n.first, c.prev = c, c
-		return
-	}
-	c.prev = n.first.prev
-	c.prev.next, n.first.prev = c, c
 }
 
 // plainTag reads a start tag of the usual form, and counts its element and attributes. The count is 0 for any
@@ -207,13 +197,13 @@ func plainTag(s string, start int) (nameEnd, end, count int) {
 	}
 	nameEnd = skip(s, start+2, nameByte)
 	var seen uint64 // a Bloom filter of the attributes' names
-	for i, count := nameEnd, 1; i+1 < len(s); count++ {
+	for i, read := nameEnd, 1; i+1 < len(s); read++ {
 		switch first := s[i+1]; {
 		case s[i] == '>':
-			return nameEnd, i + 1, count
+			return nameEnd, i + 1, read
 		case s[i] == '/' && first == '>':
-			return nameEnd, i + 2, count
-		case s[i] != ' ' || class[first]&nameStart == 0 || first == 'x':
+			return nameEnd, i + 2, read
+		case s[i] != ' ' || class[first]&nameStart == 0 || first == 'x': // as in xmlns
 			return 0, 0, 0
 		}
 		equals := skip(s, i+2, nameByte)
@@ -223,7 +213,7 @@ func plainTag(s string, start int) (nameEnd, end, count int) {
 		}
 		bit := uint64(1) << ((uint(s[i+1])*5 + uint(s[equals-1])*3 + uint(equals-i)) % 64)
 		if seen&bit != 0 {
-			break
+			break // it may be a repeat
 		}
 		seen, i = seen|bit, quote+1
 	}

@@ -86,6 +86,6 @@ func (n *Node) setLongGap(c *Node, g gap) {
 			n.open()
 		}
 		holder.respell(holder.lead(), holder.startTag(), holder.tail(), holder.endTag()) // it can have only one run
-		holder.flags, holder.source.run = holder.flags|part, g.run
+		holder.flags, holder.source.run = holder.flags|part, g.run                       // respell has given it its own source
 	}
 }

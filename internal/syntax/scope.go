@@ -186,7 +186,7 @@ func (n *Node) Declared(prefix string) (uri string, ok bool) {
 
 // rescope recomputes the bindings of a subtree that stands in outer.
 func (n *Node) rescope(outer *Scope) {
-	var old, renewed *source // elements that shared a source go on sharing one
+	var replaced, replacement *source // the last of each, so that neighbours that shared a source still do
 	for x := range n.Walk() {
 		scope := outer
 		if x != n {
@@ -199,12 +199,12 @@ func (n *Node) rescope(outer *Scope) {
 			}
 			scope = scope.Indexed(around)
 		}
-		if x.source != old || renewed.scope != scope {
-			old = x.source
-			renewed = x.ownSource()
-			renewed.scope = scope
+		if replacement == nil || x.source != replaced || replacement.scope != scope {
+			replaced = x.source
+			replacement = x.ownSource()
+			replacement.scope = scope
 		}
-		x.source = renewed
+		x.source = replacement
 	}
 }
 

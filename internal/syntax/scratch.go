@@ -21,7 +21,7 @@ func Borrow() *Scratch {
 	return s
 }
 
-// Parse is like the function of that name. The tree's elements are valid until
+// Parse is like the function [Parse]. The tree's elements are valid until
 // Release; strings read from them stay valid. A nil Scratch makes a tree that lasts.
 func (s *Scratch) Parse(data []byte) (Document, error) { return parse(data, new(source), s) }
 
@@ -32,9 +32,10 @@ func (s *Scratch) ParseText(text string, outer *Scope) (Document, error) {
 
 // Release gives the memory back.
 func (s *Scratch) Release() {
-	const tooLarge = 1 << 20 // to keep for the sake of one odd document
-	if cap(s.nodes)*64+cap(s.text) < tooLarge {
-		used := sort.Search(len(s.nodes), func(i int) bool { return s.nodes[i].source == nil }) // they are taken in order
+	const tooLarge, nodeSize = 1 << 20, 64 // to keep for the sake of one odd document
+	if cap(s.nodes)*nodeSize+cap(s.text) < tooLarge {
+		// The parser and a snapshot both use the nodes in order, and give each a source.
+		used := sort.Search(len(s.nodes), func(i int) bool { return s.nodes[i].source == nil })
 		clear(s.nodes[:used])
 		scratches.Put(s)
 	}

@@ -6,7 +6,7 @@ import (
 )
 
 // source is text that elements are cut from, with what they have in common. Most of a document's elements share
-// one, which keeps a Node to 64 bytes. It is immutable: an edit gives an element a source of its own.
+// one, which keeps a Node to 64 bytes. So a source may be written only straight after ownSource has made it.
 type source struct {
 	text  string
 	scope *Scope
@@ -22,12 +22,16 @@ type source struct {
 //	 lead   <disk     type='file'> children  tail       </disk>
 type span struct{ start, tagStart, nameEnd, tailStart, end uint32 }
 
-// longTag stands for any length that Node.afterName cannot hold. tagEnd then has to look.
-const longTag = math.MaxUint16
-
-func (n *Node) setTagEnd(end int) { n.afterName = uint16(min(end-int(n.nameEnd), longTag)) }
+// Two values of Node.afterName are no lengths.
+const (
+	upToTail = 0              // the span has no children's part
+	longTag  = math.MaxUint16 // the length is too great to hold
+)
 
 func (n *Node) tagEnd() int {
+	if n.afterName == upToTail {
+		return int(n.tailStart)
+	}
 	if n.afterName < longTag {
 		return int(n.nameEnd) + int(n.afterName)
 	}

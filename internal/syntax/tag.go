@@ -2,7 +2,8 @@ package syntax
 
 import "strings"
 
-// This file reads the start tags that plainTag leaves: those with namespaces, references or faults.
+// This file reads the start tags that plainTag leaves, such as those with namespaces, references, more
+// white space or faults. It reads the usual ones to the same result, in more time.
 
 // looseTag reads any start tag into n, whose tagStart is set, and returns its end.
 func (p *parser) looseTag(n *Node) (int, error) {

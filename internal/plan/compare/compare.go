@@ -309,7 +309,9 @@ func (c *comparer) children(before, after *match.Item, o owner) {
 		old, now := *before, *after // others may still need them whole
 		before, after = &old, &now
 		match.Trim(before, after, c.identical)
-		if x, y, ok := match.LastPair(before, after); ok && c.lossesOnly {
+	}
+	if c.lossesOnly {
+		if x, y, ok := match.SolePair(before, after); ok {
 			c.element(&x, &y, o.of(x.Name))
 			return // the rest was added
 		}
