@@ -232,7 +232,8 @@ func Known(root *syntax.Node) *Layout {
 	if isExpress(l.Machine) && l.predict(root) == nil {
 		return l
 	}
-	*l = Layout{Machine: schema.OtherMachine, version: schema.DefaultVersion, Buses: cleared(l.Buses), Drives: cleared(l.Drives), memory: l.memory}
+	*l = Layout{Machine: schema.OtherMachine, version: schema.DefaultVersion,
+		Buses: cleared(l.Buses), Drives: cleared(l.Drives), memory: l.memory}
 	_ = l.read(root) // a device with a fault stays without an address
 	l.Buses = append(l.Buses, Bus{})
 	for _, d := range l.Devices {

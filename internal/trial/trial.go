@@ -14,7 +14,7 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// ErrCrashed, from a Rewrite, says that it did not refuse the domain but died of it, as with a panic.
+// ErrCrashed is wrapped by a Rewrite that did not refuse the domain but died of it, as with a panic.
 var ErrCrashed = errors.New("the rewrite crashed")
 
 // Trial is a rewrite with what is demanded of it.
