@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,17 +42,13 @@ type Policy struct {
 
 // Check is the function [Check] under the policy. The error's Lost holds all that fails, losses or not.
 func (p Policy) Check(before, after []byte) error {
-	// No element outlives this call, and describe copies what it quotes. So the
-	// elements' memory can be borrowed, and the input is read where it is.
+	// No element outlives this call, so their memory can be borrowed.
 	scratches := [...]*syntax.Scratch{syntax.Borrow(), syntax.Borrow()}
 	defer scratches[0].Release()
 	defer scratches[1].Release()
-	if p.Allow != nil { // which might write to it
-		before, after = bytes.Clone(before), bytes.Clone(after)
-	}
 	var roots [2]*syntax.Node
 	for i, data := range [...][]byte{before, after} {
-		tree, err := scratches[i].ParseText(unsafe.String(unsafe.SliceData(data), len(data)), nil)
+		tree, err := p.parse(scratches[i], data)
 		roots[i] = tree.Root
 		if err != nil || !tree.Root.Is("domain") {
 			_, err = domainxml.Parse(data)
@@ -64,6 +59,15 @@ func (p Policy) Check(before, after []byte) error {
 		return &LossError{failed}
 	}
 	return nil
+}
+
+// parse reads data where it is, which is safe since describe copies what it quotes.
+// It takes a copy if there is an Allow, which might write to data.
+func (p Policy) parse(scratch *syntax.Scratch, data []byte) (syntax.Document, error) {
+	if p.Allow != nil {
+		return scratch.Parse(data)
+	}
+	return scratch.ParseText(unsafe.String(unsafe.SliceData(data), len(data)), nil)
 }
 
 // Violations returns the changes from before to after that fail the policy, reported as o says.

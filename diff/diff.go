@@ -128,7 +128,7 @@ func (o Options) Compare(before, after *domainxml.Document) Report {
 
 func (o Options) describe(findings []compare.Finding, allow func(Change) bool) (changes Report) {
 	exported := func(c report.Change) Change {
-		own := strings.Clone // the text may be the caller's, who may reuse it; see Policy.Check
+		own := strings.Clone // the text may be the caller's, who may reuse it; see Policy.parse
 		return Change{Kind(c.Kind), Loss(c.Loss), own(c.Path), c.Line, own(c.Old), own(c.New), own(c.Summary)}
 	}
 	for _, c := range (report.Options{Secrets: o.ShowSecrets}).Describe(findings, func(c report.Change) bool { return allow != nil && allow(exported(c)) }) {

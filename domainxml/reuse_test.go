@@ -88,6 +88,7 @@ func TestInputThatIsTooLargeIsNotCopied(t *testing.T) {
 	allocated := shapes.Allocated(func() {
 		_, err := domainxml.Parse(huge)
 		Contains(t, fmt.Sprint(err, diff.Check(huge, huge)), "larger than 16 MiB")
+		Fails(t, diff.Policy{Allow: func(diff.Change) bool { return true }}.Check(huge, huge), "larger than 16 MiB")
 	})
 	if allocated > 1<<20 {
 		t.Errorf("refusing took %d bytes", allocated)

@@ -14,7 +14,6 @@ type inventory struct {
 	options  []qemu.Option
 	entries  []qemu.Found     // those that a setter has added come last, whatever their source
 	byKey    map[string][]int // indexes of entries
-	indexed  int              // how many entries are in byKey, which catches up when it is read
 	capacity int
 }
 
@@ -28,25 +27,29 @@ func inventoryOf(root *syntax.Node) *inventory {
 		return kept
 	}
 	v := &inventory{root: root, options: qemu.Options(root)}
-	v.entries, v.capacity = qemu.Entries(root, v.options), qemu.EntryCapacity(root, v.options)
+	v.capacity = qemu.EntryCapacity(root, v.options)
+	for _, f := range qemu.Entries(root, v.options) {
+		v.add(f)
+	}
 	v.keep()
 	return v
 }
 
 func (v *inventory) keep() { v.root.Memo().Kept = v }
 
+func (v *inventory) add(f qemu.Found) {
+	key := f.Name
+	if f.Source == qemu.Disk {
+		key = onDisk
+	}
+	if v.byKey == nil {
+		v.byKey = map[string][]int{}
+	}
+	v.byKey[key], v.entries = append(v.byKey[key], len(v.entries)), append(v.entries, f)
+}
+
 // with returns the indexes of the entries that have one of the keys, in order.
 func (v *inventory) with(keys []string) (indexes []int) {
-	for ; v.indexed < len(v.entries); v.indexed++ {
-		key := v.entries[v.indexed].Name
-		if v.entries[v.indexed].Source == qemu.Disk {
-			key = onDisk
-		}
-		if v.byKey == nil {
-			v.byKey = map[string][]int{}
-		}
-		v.byKey[key] = append(v.byKey[key], v.indexed)
-	}
 	for _, key := range keys {
 		indexes = append(indexes, v.byKey[key]...)
 	}

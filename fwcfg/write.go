@@ -82,7 +82,7 @@ func (v *inventory) put(e qemu.Entry, source qemu.Source, reused *qemu.Found) (e
 		v.options = append(v.options, qemu.OptionAt(nodes))
 		fallthrough
 	default:
-		v.entries = append(v.entries, written)
+		v.add(written)
 	}
 	v.keep()
 	return nil

@@ -39,12 +39,11 @@ func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()
 func (o Options) predict(d *domainxml.Document, needExpress bool) (layout *pci.Layout, err error) {
 	version, err := schema.ParseVersion(o.Libvirt)
 	err = cmp.Or(schema.NeedDomain(rootOf(d)), err)
+	if err == nil && needExpress {
+		err = pci.NeedExpress(rootOf(d), version)
+	}
 	if err == nil {
 		layout, err = pci.Predict(rootOf(d), version)
-		// Predict takes an i440fx too. The wrong machine is the first fault to tell of.
-		if needExpress && (err != nil || layout.Machine == schema.I440FX) {
-			err = cmp.Or(pci.NeedExpress(rootOf(d), version), err)
-		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("pcie: %w", err)

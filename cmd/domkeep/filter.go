@@ -45,11 +45,11 @@ func (f *filter) run(ctx context.Context, domain []byte) ([]byte, error) {
 		f.trouble = fmt.Errorf("%s hung on a domain of %d bytes, and was ended after %s; if it is only slow, raise --timeout",
 			f.args[0], len(domain), f.timeout)
 	case errors.As(err, &exit):
-		cause := strings.TrimSuffix(err.Error()+": "+strings.TrimSpace(string(stderr.data)), ": ")
+		cause := errors.New(strings.TrimSuffix(err.Error()+": "+strings.TrimSpace(string(stderr.data)), ": "))
 		if !exit.Exited() { // a signal ended it
-			return nil, fmt.Errorf("%w: %s", trial.ErrCrashed, cause)
+			return nil, trial.Crash{Cause: cause}
 		}
-		return nil, errors.New(cause)
+		return nil, cause
 	default:
 		f.trouble = fmt.Errorf("%s cannot run: %w; give a program and its arguments as separate words", f.args[0], err)
 	}

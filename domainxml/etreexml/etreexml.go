@@ -89,7 +89,7 @@ func Find(d *domainxml.Document, path string) (found []*domainxml.Element, err e
 }
 
 func decode(data []byte) (*etree.Document, error) {
-	tree, err := syntax.Parse(data, nil)
+	tree, err := syntax.Parse(data)
 	if err != nil {
 		return nil, err
 	}

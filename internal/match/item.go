@@ -99,11 +99,7 @@ func (it *Item) nodes() iter.Seq[*syntax.Node] {
 	hidesRecord := it.reading == Meaning && it.Rule.Opaque && it.Rule.Container // it is bookkeeping, and no setting
 	return func(yield func(*syntax.Node) bool) {
 		for block, i := it.Node, 0; ; block, i = it.more[i], i+1 {
-			c := block.First()
-			if it.from != nil {
-				c = it.from.Next()
-			}
-			for ; c != nil && c != it.to; c = c.Next() {
+			for c := it.first(block); c != nil && c != it.to; c = c.Next() {
 				if hidden := hidesRecord && c.Name().Space == schema.RecordSpace; !hidden && !yield(c) {
 					return
 				}
@@ -147,7 +143,7 @@ func SolePair(a, b *Item) (x, y Item, ok bool) {
 	if !trimmable(a, b) {
 		return x, y, false
 	}
-	old, now := a.first(), b.first()
+	old, now := a.first(a.Node), b.first(b.Node)
 	if oneLeft := old != a.to && old.Next() == a.to; !oneLeft || now == b.to {
 		return x, y, false
 	}
@@ -161,12 +157,12 @@ func trimmable(a, b *Item) bool {
 	return a != nil && b != nil && a.more == nil && b.more == nil && !a.Rule.Opaque
 }
 
-// first returns the first child that Trim has not taken from the start.
-func (it *Item) first() *syntax.Node {
+// first returns the first child, of one of the item's blocks, that Trim has not taken from the start.
+func (it *Item) first(block *syntax.Node) *syntax.Node {
 	if it.from != nil {
 		return it.from.Next()
 	}
-	return it.Node.First()
+	return block.First()
 }
 
 // isAlone reports whether an element has no namesake.

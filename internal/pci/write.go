@@ -1,8 +1,8 @@
 package pci
 
 import (
+	"encoding/hex"
 	"errors"
-	"fmt"
 	"math"
 	"strconv"
 
@@ -75,9 +75,9 @@ func hexByte(number uint8) string { return hexBytes[4*int(number):][:4] }
 
 // hexBytes is "0x000x01" and so on, to 0xff.
 var hexBytes = func() string {
-	var all []byte
+	all := make([]byte, 0, 4*(math.MaxUint8+1))
 	for number := range math.MaxUint8 + 1 {
-		all = fmt.Appendf(all, "%#02x", number)
+		all = hex.AppendEncode(append(all, "0x"...), []byte{byte(number)})
 	}
 	return string(all)
 }()

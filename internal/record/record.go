@@ -118,7 +118,7 @@ func unpack(element *syntax.Node) (text []byte, recorded *syntax.Node, err error
 	if err != nil {
 		return nil, nil, err
 	}
-	tree, err := syntax.Parse(text, nil)
+	tree, err := syntax.Parse(text)
 	if err != nil {
 		return nil, nil, err
 	}

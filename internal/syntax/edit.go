@@ -129,7 +129,7 @@ func (n *Node) EditAttrs(set []Attr, remove []Name) error {
 		case wanted && i == removal:
 			continue
 		case wanted && set[i].Value != n.decodeValue(a.value()):
-			tag = append(tag, a.src[a.start:a.end-1-len(a.value())]...)
+			tag = append(tag, a.src[a.start:a.valueStart]...)
 			tag = append(st.appendEscaped(tag, set[i].Value, a.quote()), a.quote())
 		default:
 			tag = append(tag, a.src[a.start:a.end]...)

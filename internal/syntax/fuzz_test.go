@@ -35,7 +35,7 @@ func seedInputs() []string {
 func FuzzPrintReturnsInput(f *testing.F) {
 	addSeeds(f)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		d, err := Parse(data, nil)
+		d, err := Parse(data)
 		if err != nil {
 			var positioned *Error
 			if !errors.As(err, &positioned) || positioned.Line < 1 || positioned.Column < 1 || Printable(err.Error()) != err.Error() {
@@ -127,7 +127,7 @@ var stdlibOverlooks = regexp.MustCompile(`is empty|holds no element|expected the
 func FuzzAgreesWithOtherParsers(f *testing.F) {
 	addSeeds(f)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		d, err := Parse(data, nil)
+		d, err := Parse(data)
 		if err != nil {
 			decoder, theirs := xml.NewDecoder(bytes.NewReader(data)), error(nil)
 			for theirs == nil {
@@ -202,7 +202,7 @@ func TestAgreesWithXmllint(t *testing.T) {
 		return string(out), err
 	}
 	for _, input := range append(seedInputs(), savedInputs(t)...) {
-		d, ours := Parse([]byte(input), nil)
+		d, ours := Parse([]byte(input))
 		_, theirs := xmllint(input, "--noout")
 		switch {
 		case ours != nil && theirs == nil:

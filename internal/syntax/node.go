@@ -56,14 +56,13 @@ func (n *Node) Tag() string {
 
 // Name returns the element's expanded name.
 func (n *Node) Name() Name {
-	if n == nil || n.source == nil {
+	switch {
+	case n == nil:
 		return Name{}
+	case n.flags&prefixed == 0:
+		return Name{n.Scope().Default(), n.Tag()}
 	}
-	tag := n.source.text[n.tagStart+1 : n.nameEnd]
-	if n.flags&prefixed == 0 {
-		return Name{n.source.scope.Default(), tag}
-	}
-	return n.source.scope.expand(tag)
+	return n.Scope().expand(n.Tag())
 }
 
 // Is reports whether the element is called local and has no namespace.

@@ -44,11 +44,8 @@ type Document struct {
 	encoding encoding
 }
 
-// Parse reads a document from a copy of data. The bindings of outer are in
-// scope without being declared. Every error is an *Error.
-func Parse(data []byte, outer *Scope) (Document, error) {
-	return parse(data, &source{scope: outer}, nil)
-}
+// Parse reads a document from a copy of data. Every error is an *Error.
+func Parse(data []byte) (Document, error) { return parse(data, new(source), nil) }
 
 // parse puts the text into from, which has the outer bindings. scratch may be nil.
 func parse[T string | []byte](data T, from *source, scratch *Scratch) (Document, error) {

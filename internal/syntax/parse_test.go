@@ -9,7 +9,7 @@ import (
 
 func mustParse(t testing.TB, text string) Document {
 	t.Helper()
-	d, err := Parse([]byte(text), nil)
+	d, err := Parse([]byte(text))
 	if err != nil {
 		t.Fatalf("%q: %v", text, err)
 	}
@@ -136,7 +136,7 @@ var malformed = []struct{ input, want string }{
 
 func TestMalformedInputIsExplained(t *testing.T) {
 	for _, c := range malformed {
-		_, err := Parse([]byte(c.input), nil)
+		_, err := Parse([]byte(c.input))
 		var positioned *Error
 		if !errors.As(err, &positioned) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.80q: got %v, want %q", c.input, err, c.want)
@@ -147,7 +147,7 @@ func TestMalformedInputIsExplained(t *testing.T) {
 func TestSizeLimit(t *testing.T) {
 	text := "<a>" + strings.Repeat("x", MaxSize-len("<a></a>")) + "</a>"
 	mustParse(t, text)
-	if _, err := Parse([]byte(text+"\n"), nil); err == nil || !strings.Contains(err.Error(), "larger than 16 MiB") {
+	if _, err := Parse([]byte(text + "\n")); err == nil || !strings.Contains(err.Error(), "larger than 16 MiB") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -155,7 +155,7 @@ func TestSizeLimit(t *testing.T) {
 func TestEveryPrefixOfADocumentIsRefused(t *testing.T) {
 	const text = `<?xml version="1.0" encoding="UTF-8"?><!DOCTYPE a PUBLIC "x" "y"><a b = 'c&amp;' xmlns:d="e"><!--f--><?g h?><![CDATA[i]]>&#x6a;é<k/></a >`
 	for end := range len(text) {
-		if _, err := Parse([]byte(text[:end]), nil); err == nil {
+		if _, err := Parse([]byte(text[:end])); err == nil {
 			t.Errorf("%q was accepted", text[:end])
 		}
 	}

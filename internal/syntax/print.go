@@ -83,7 +83,7 @@ func (n *Node) Normalized() string {
 		var tag strings.Builder
 		done := int(x.tagStart)
 		for a := x.rawAttrs(); a.next(); done = a.end - 1 {
-			tag.WriteString(a.src[done : a.end-1-len(a.value())])
+			tag.WriteString(a.src[done:a.valueStart])
 			tag.WriteString(BreaksToSpaces(a.value()))
 		}
 		x.respell(x.lead(), tag.String()+x.text()[done:x.tagEnd()], x.tail(), x.endTag())
@@ -120,7 +120,7 @@ func AsUTF8(data []byte) ([]byte, error) {
 	if !strings.HasPrefix(head, "\xFF\xFE") && !strings.HasPrefix(head, "\xFE\xFF") && !hasForeignLabel(head) {
 		return data, nil
 	}
-	d, err := Parse(data, nil)
+	d, err := Parse(data)
 	if err != nil {
 		return nil, err
 	}

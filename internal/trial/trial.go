@@ -14,8 +14,10 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// ErrCrashed is wrapped by a Rewrite that did not refuse the domain but died of it, as with a panic.
-var ErrCrashed = errors.New("the rewrite crashed")
+// Crash is the error of a Rewrite that did not refuse the domain but died of it, as with a panic.
+type Crash struct{ Cause error }
+
+func (c Crash) Error() string { return c.Cause.Error() }
 
 // Trial is a rewrite with what is demanded of it.
 type Trial struct {
@@ -61,8 +63,8 @@ func (t Trial) run(input []byte) (output []byte, d *domainxml.Document, found *F
 		}
 	}()
 	output, rejection = t.Rewrite(bytes.Clone(input))
-	if errors.Is(rejection, ErrCrashed) {
-		return nil, nil, &Failure{Law: ErrCrashed.Error(), Detail: strings.TrimPrefix(rejection.Error(), ErrCrashed.Error()+": ")}, nil
+	if errors.As(rejection, new(Crash)) {
+		return nil, nil, &Failure{Law: "the rewrite crashed", Detail: rejection.Error()}, nil
 	}
 	if rejection != nil {
 		return nil, nil, nil, rejection

@@ -315,9 +315,9 @@ func (c *comparer) children(before, after *match.Item, o owner) {
 			c.element(&x, &y, o.of(x.Name))
 			return // the rest was added
 		}
-	}
-	if c.lossesOnly && len(before.Groups()) == 0 {
-		return // all that is left was added
+		if len(before.Groups()) == 0 {
+			return // all that is left was added
+		}
 	}
 	undeclared := c.lostDeclarations(before, after, o)
 	for name := range match.Names(before, after) {
