@@ -21,11 +21,12 @@ import (
 type Driver struct {
 	Sandbox
 
-	virsh   *exec.Cmd
-	input   io.WriteCloser
-	pipe    *os.File
-	output  *bufio.Reader
-	running map[string]bool
+	virsh       *exec.Cmd
+	input       io.WriteCloser
+	pipe        *os.File
+	output      *bufio.Reader
+	running     map[string]bool
+	directories map[string][]fwCfgItem // by running domain; see FwCfg
 }
 
 // Start starts a driver that ends with the test, or skips the test if libvirt is not installed.
@@ -38,7 +39,7 @@ func Start(t testing.TB) *Driver {
 
 func (s Sandbox) startDriver(t testing.TB) *Driver {
 	t.Helper()
-	d := &Driver{Sandbox: s, running: map[string]bool{}}
+	d := &Driver{Sandbox: s, running: map[string]bool{}, directories: map[string][]fwCfgItem{}}
 	t.Cleanup(func() { testkit.Must(t, d.stop()) })
 	d.virsh = d.Command("virsh", "-q", "-c", "qemu:///embed?root="+d.Dir+"/e")
 	reader, writer, err := os.Pipe()
@@ -121,7 +122,7 @@ func (d *Driver) Create(t testing.TB, xml []byte, flags ...string) (name string,
 	if _, err := d.Run(strings.TrimSpace("create d.xml " + strings.Join(flags, " "))); err != nil {
 		return "", err
 	}
-	d.running[name] = true
+	d.running[name], d.directories[name] = true, nil
 	return name, nil
 }
 

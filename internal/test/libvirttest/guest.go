@@ -21,12 +21,20 @@ func (d *Driver) Monitor(t testing.TB, domain, command string) string {
 	return out
 }
 
+// fwCfgItem is an entry of the fw_cfg device's directory.
+type fwCfgItem struct {
+	Size uint32
+	Key  uint16
+	_    uint16
+	Name [56]byte
+}
+
 // FwCfg reads an item from the fw_cfg device of a paused x86 domain, through its I/O ports.
 func (d *Driver) FwCfg(t testing.TB, domain, name string) (data []byte, found bool) {
 	t.Helper()
-	const directory, entrySize = 0x19, 64
+	const directoryKey = 0x19
 	choose := func(key uint16) { d.Monitor(t, domain, fmt.Sprintf("o /h 0x510 %#x", key)) }
-	read := func(size uint32) []byte {
+	read := func(size int) []byte {
 		out := make([]byte, size)
 		for i := range out {
 			_, hex, _ := strings.Cut(d.Monitor(t, domain, "i /b 0x511"), "= 0x")
@@ -36,12 +44,18 @@ func (d *Driver) FwCfg(t testing.TB, domain, name string) (data []byte, found bo
 		}
 		return out
 	}
-	choose(directory)
-	for range binary.BigEndian.Uint32(read(4)) {
-		// An entry is a size, a key, two spare bytes and a name.
-		if entry := read(entrySize); string(bytes.TrimRight(entry[8:], "\x00")) == name {
-			choose(binary.BigEndian.Uint16(entry[4:]))
-			return read(binary.BigEndian.Uint32(entry)), true
+	// Each byte takes a monitor command, so the directory is read once for each start.
+	if d.directories[domain] == nil {
+		choose(directoryKey)
+		items := make([]fwCfgItem, binary.BigEndian.Uint32(read(4)))
+		_, err := binary.Decode(read(binary.Size(items)), binary.BigEndian, items)
+		testkit.Must(t, err)
+		d.directories[domain] = items
+	}
+	for _, item := range d.directories[domain] {
+		if string(bytes.TrimRight(item.Name[:], "\x00")) == name {
+			choose(item.Key)
+			return read(int(item.Size)), true
 		}
 	}
 	return nil, false
