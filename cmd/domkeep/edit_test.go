@@ -162,13 +162,38 @@ func TestAnXPathCannotStartInADomainAndInItsHolder(t *testing.T) {
 		"/domainsnapshot/disks/disk[@name=/domain/devices/disk/target/@dev]",
 		"//disk | /domain/title",
 		"//child::disk | /child::domain/title",
+		"/domain/title | //descendant::disks",
+		"/domain/title | //@name",
+		"/domain/title | //node()[@name]",
+		"/domain/title | //inactiveDomain/name",
+		"/domain/title | .//disks",
+		"/domain/title | domainsnapshot/disks",
+		"/ domain/title|/ *",
+		"/domain/title[1-/domainsnapshot/disks]",
 	} {
 		domkeep(snapshot, "edit", "-", "--remove", expression).is(t, 2, "also outside", "<domainsnapshot>")
 		domkeep(snapshot, "get", expression, "-").is(t, 2, "also outside")
 	}
-	for _, expression := range []string{"/domain/title[//target]/text()", "/domain/title[.!='=/domainsnapshot']/text()", "/domain / title/text()", "/child::domain/title[/child::domain]/text()"} {
-		Same(t, domkeep(snapshot, "get", expression, "-"), result{stdout: "t\nt\n"})
+}
+
+func TestEverySpellingOfDomainMeansEachDomainOfASnapshot(t *testing.T) {
+	snapshot := snapshotOf(Domain("<title>2</title><vcpu>1</vcpu>"), Domain("<title>3</title><vcpu>1</vcpu>"))
+	for _, expression := range []string{
+		"/domain/title[//vcpu]/text()", "/domain/title[//@type and vcpu | ../vcpu]/text()", "/domain/title[.!='=/domainsnapshot']/text()",
+		"/domain / title/text()", "/ domain/title/text()", "/./domain/title/text()", "domain/title/text()", "./domain/title/text()",
+		"/child::domain/title[/child::domain]/text()", "/child:: domain/title/text()", "/ child ::domain/title/text()",
+		"/self::node()/domain/title/text()", "(/domain/title | /domain/absent)/text()", "/domain/(title)/text()",
+		"0--/domain/title", "1*/domain/title", "/domain/title div /domain/vcpu", "string(/domain/title)", "sum(/domain/title) * count(//vcpu)",
+	} {
+		if got := domkeep(snapshot, "get", expression, "-"); got != (result{stdout: "2\n3\n"}) {
+			t.Errorf("%s gives %+v", expression, got)
+		}
 	}
+	for _, expression := range []string{"/domainsnapshot /domain/title/text()", "/* /child::domain/title/text()", "//domain/title/text()"} {
+		Same(t, domkeep(snapshot, "get", expression, "-"), result{stdout: "2\n"})
+	}
+	Same(t, domkeep(snapshot, "edit", "-", "--remove", "/ domain/title", "--missing-ok").stdout,
+		snapshotOf(Domain("<vcpu>1</vcpu>"), Domain("<vcpu>1</vcpu>")))
 }
 
 func TestRestoreListsTheLossesOfADomainThatHasGone(t *testing.T) {
