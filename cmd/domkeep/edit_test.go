@@ -147,6 +147,13 @@ func TestAHugeReportCountsTheRest(t *testing.T) {
 	domkeep(Domain(strings.Repeat("<a/>", 400_000)), "lint", "-").is(t, 2, "more than 400000 elements and attributes")
 }
 
+func TestAStrayParenthesisDoesNotCutAnXPathShort(t *testing.T) {
+	domain := Domain("<title>)</title>", Devices("<disk><target dev='vda'/></disk>"))
+	domkeep(domain, "edit", "-", "--remove", "/domain/devices/disk)[target/@dev='vdb']").is(t, 2, "a ) that closes nothing")
+	domkeep(domain, "get", "/domain/title)|(/domain/name", "-").is(t, 2, "a ) that closes nothing")
+	Same(t, domkeep(domain, "get", "/domain/title[.=')']/text()", "-"), result{stdout: ")\n"})
+}
+
 func snapshotOf(running, persistent string) string {
 	persistent = strings.NewReplacer("<domain ", "<inactiveDomain ", "</domain>", "</inactiveDomain>").Replace(persistent)
 	return "<domainsnapshot><disks><disk name='vda'/></disks>" + running + persistent + "</domainsnapshot>"

@@ -141,16 +141,28 @@ func TestAPositionIsInDocumentOrderOrRefused(t *testing.T) {
 	Fails(t, err, "too many steps")
 }
 
-func TestXmllintAgrees(t *testing.T) {
+// fileForXmllint writes the document, or skips the test without xmllint.
+func fileForXmllint(t *testing.T) string {
+	t.Helper()
 	if _, err := exec.LookPath("xmllint"); err != nil {
 		Missing(t, "xmllint")
 	}
 	file := filepath.Join(t.TempDir(), "domain.xml")
 	Must(t, os.WriteFile(file, []byte(`<?xml version="1.0" encoding="UTF-8"?>`+document), 0o600))
-	root, g := (*syntax.Node)(Parse(t, document).Root()), generator{rand.New(rand.NewPCG(1, 1))}
+	return file
+}
+
+func expressionCount(t *testing.T) int {
+	t.Helper()
 	count, err := strconv.Atoi(cmp.Or(os.Getenv("DOMKEEP_XPATHS"), "1500"))
 	Must(t, err)
-	refused := 0
+	return count
+}
+
+func TestXmllintAgrees(t *testing.T) {
+	file := fileForXmllint(t)
+	root, g := (*syntax.Node)(Parse(t, document).Root()), generator{rand.New(rand.NewPCG(1, 1))}
+	count, refused := expressionCount(t), 0
 	for i := range count {
 		const starts = "// // /domain/ /domain/devices/ //disk/"
 		expression := []string{g.nodes(1, starts), g.nodes(2, starts), g.value(2, starts)}[i%3]
@@ -163,4 +175,19 @@ func TestXmllintAgrees(t *testing.T) {
 	}
 	t.Logf("FIGURE of %d expressions %d are refused, and xmllint agrees on the rest", count, refused)
 	Same(t, refused < count/4, true)
+}
+
+func TestATypoThatXmllintRefusesSelectsNothing(t *testing.T) {
+	file := fileForXmllint(t)
+	root, g := (*syntax.Node)(Parse(t, document).Root()), generator{rand.New(rand.NewPCG(2, 2))}
+	for range expressionCount(t) {
+		expression := g.nodes(1, "// /domain/ /domain/devices/")
+		at := g.IntN(len(expression))
+		expression = expression[:at] + g.pick(`( ) ) [ ] / | @ : ' " , = . * ! $`)[:g.IntN(2)] + expression[at+g.IntN(2):]
+		if matches, err := xpath.Select(root, expression, nil); err == nil && len(matches) > 0 {
+			if out, _ := exec.Command("xmllint", "--xpath", expression, file).CombinedOutput(); strings.Contains(string(out), "XPath error") {
+				t.Errorf("%s is taken, with %d matches; xmllint says %.50q", expression, len(matches), out)
+			}
+		}
+	}
 }

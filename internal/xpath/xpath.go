@@ -3,6 +3,7 @@ package xpath
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -75,12 +76,7 @@ func evaluate(root *syntax.Node, expression string, variables Variables) (matche
 	if err = cmp.Or(err, unsupported(expression)); err != nil {
 		return nil, err
 	}
-	// The engine stops in silence at the first token that it cannot use. In parentheses it has to complain.
-	_, err = xpath.CompileWithNS("("+expanded+")", bound)
-	var compiled *xpath.Expr
-	if err == nil {
-		compiled, err = xpath.CompileWithNS(expanded, bound)
-	}
+	compiled, err := compile(expanded, bound)
 	if err != nil {
 		return nil, fmt.Errorf("XPath %q is malformed (%w); see domkeep get --help for examples", expression, err)
 	}
@@ -101,6 +97,21 @@ func evaluate(root *syntax.Node, expression string, variables Variables) (matche
 		scalar = fmt.Sprint(result)
 	}
 	return []Match{{Kind: Scalar, Value: scalar}}, nil
+}
+
+// compile takes all of an expression, or fails. The engine stops in silence at the first token that
+// it cannot use. In parentheses it has to complain, unless that token is itself a ).
+func compile(expression string, bound map[string]string) (*xpath.Expr, error) {
+	depth := 0
+	for _, t := range token().FindAllString(expression, -1) {
+		if depth += map[string]int{"(": 1, ")": -1}[t]; depth < 0 {
+			return nil, errors.New("it has a ) that closes nothing")
+		}
+	}
+	if _, err := xpath.CompileWithNS("("+expression+")", bound); err != nil {
+		return nil, err
+	}
+	return xpath.CompileWithNS(expression, bound)
 }
 
 func prefixes(root *syntax.Node) map[string]string {
