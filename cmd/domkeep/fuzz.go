@@ -44,9 +44,10 @@ on domains that have all that libvirt's schema has, and then on random ones. It 
 lose nothing that check would report. Any exit status but 0 refuses a domain, which
 loses nothing.
 
-The exit status is 1 if something was lost, or if a signal such as SIGSEGV ended
-COMMAND. Then the lost paths are listed, and a domain is cut down to show the first.
-It is 2 if COMMAND cannot run, hangs, or refuses every domain.`,
+The exit status is 1 if something was lost. Then the lost paths are listed, and a
+domain is cut down to show the first. It is 1 too if a signal such as SIGSEGV ended
+COMMAND; set GOTRACEBACK=crash to count a Go program's panic as that. It is 2 if
+COMMAND cannot run, hangs, or refuses every domain.`,
 		`  domkeep fuzz --time 1s -- cat
   domkeep fuzz --time 1s --strict --allow //iotune --seed 7 --timeout 5s -- sed /_sec/d`,
 		func(args []string) error { return a.fuzz(args, flags) })
