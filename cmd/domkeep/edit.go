@@ -104,6 +104,16 @@ func (op operation) apply(d *domainxml.Document) error {
 }
 
 func addAttribute(d *domainxml.Document, path, name, value string) error {
+	members := engine.Split(path, "|")
+	for i, member := range members[:len(members)-1] {
+		if step := attributeStep.FindStringSubmatch(strings.TrimSpace(member)); step != nil {
+			if step[2] != name {
+				return fmt.Errorf("it names two attributes, %s and %s; give each an --add of its own", step[2], name)
+			}
+			members[i] = step[1]
+		}
+	}
+	path = strings.Join(members, "|")
 	nodes, err := xpath.Select(d, path, nil)
 	if err == nil && len(nodes) == 0 {
 		return fmt.Errorf("XPath %q %w; try it with domkeep get", path, xpath.ErrNoMatch)

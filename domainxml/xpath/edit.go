@@ -117,7 +117,7 @@ func notEditable(expression string) error {
 
 func each(d *domainxml.Document, expression string, vars Vars, edit func(engine.Match) error) error {
 	return atomically(d, func() error {
-		matches, err := selectNodes(d, expression, vars)
+		matches, err := selectNodes(rootOf(d), expression, vars)
 		if err == nil && len(matches) == 0 {
 			err = fmt.Errorf("XPath %q %w; try it with domkeep get", expression, ErrNoMatch)
 		}

@@ -21,7 +21,7 @@ import (
 // domain can have several is never made, so a mistyped key is an error.
 func Ensure(d *domainxml.Document, expression, value string, vars Vars) error {
 	return atomically(d, func() error {
-		if _, err := selectNodes(d, expression, vars); err != nil {
+		if _, err := selectNodes(rootOf(d), expression, vars); err != nil {
 			return err
 		}
 		steps, err := engine.Steps(expression)

@@ -12,6 +12,7 @@ package xpath
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/schema"
@@ -25,26 +26,39 @@ type Vars map[string]string
 // ErrNoMatch says that an edit's expression selects nothing.
 var ErrNoMatch = errors.New("matches nothing")
 
-// Selector returns a selector of all that any of the expressions selects.
+// Selector returns a selector of all that any of the expressions selects. Given one of the
+// [domainxml.Document.Domains] of a snapshot or the like, it reads them as of the whole file, and keeps
+// what is in that domain. All other functions here take such a domain as a document by itself.
 func Selector(expressions ...string) domainxml.Selector { return &union{expressions} }
 
 type union struct{ expressions []string }
 
 func (u *union) Select(d *domainxml.Document) (all []domainxml.Node, err error) {
 	for _, expression := range u.expressions {
-		nodes, err := Select(d, expression, nil)
+		nodes, err := selectFrom(rootOf(d).Top(), expression, nil)
 		if err != nil {
 			return nil, err
 		}
 		all = append(all, nodes...)
 	}
-	return all, nil
+	root := rootOf(d)
+	if !root.Embedded() {
+		return all, nil
+	}
+	if slices.Contains(all, domainxml.Node{Element: (*domainxml.Element)(root.Top())}) {
+		all = append(all, domainxml.Node{Element: d.Root()}) // the whole file includes it
+	}
+	return slices.DeleteFunc(all, func(n domainxml.Node) bool { return (*syntax.Node)(n.Element).Root() != root }), nil
 }
 
 // Select returns the elements and attributes that an expression selects, in document order.
 // Text stands for the element that holds it. Comments are passed over.
 func Select(d *domainxml.Document, expression string, vars Vars) (nodes []domainxml.Node, err error) {
-	matches, err := selectNodes(d, expression, vars)
+	return selectFrom(rootOf(d), expression, vars)
+}
+
+func selectFrom(root *syntax.Node, expression string, vars Vars) (nodes []domainxml.Node, err error) {
+	matches, err := selectNodes(root, expression, vars)
 	if err != nil {
 		return nil, fmt.Errorf("xpath: %w", err)
 	}
@@ -64,9 +78,9 @@ func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()
 
 var errNoDocument = errors.New("no document; get one from domainxml.Parse")
 
-func selectNodes(d *domainxml.Document, expression string, vars Vars) ([]engine.Match, error) {
-	if d.Root() == nil {
+func selectNodes(root *syntax.Node, expression string, vars Vars) ([]engine.Match, error) {
+	if root == nil {
 		return nil, errNoDocument
 	}
-	return engine.Nodes(rootOf(d), expression, engine.Variables(vars))
+	return engine.Nodes(root, expression, engine.Variables(vars))
 }

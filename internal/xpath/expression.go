@@ -12,16 +12,23 @@ import (
 // Variables gives the text that each $name in an expression stands for.
 type Variables map[string]string
 
+// otherSpaces are the spaces beyond \s, such as the no-break space in text from a web page.
+const otherSpaces = `\pZ\v\x85`
+
 var (
 	literal      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`'[^']*'|"[^"]*"`) })
 	substitution = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`'[^']*'|"[^"]*"|[\w.-]+:\*|\$[\pL_][\pL\pN_.-]*`)
+		return regexp.MustCompile(`'[^']*'|"[^"]*"|[\w.-]+:\*|\$[\pL_][\pL\pN_.-]*|[` + otherSpaces + `]`)
 	})
 )
 
-// expand rewrites what the engine lacks: variables, which become literals, and qemu:*, which it never matches.
+// expand rewrites what the engine lacks: variables, which become literals, qemu:*, which it never matches,
+// and otherSpaces, which it takes for a part of the name before them.
 func expand(expression string, bound map[string]string, variables Variables) (expanded string, err error) {
 	expanded = substitution().ReplaceAllStringFunc(expression, func(token string) string {
+		if strings.TrimSpace(token) == "" {
+			return " "
+		}
 		if name, isVariable := strings.CutPrefix(token, "$"); isVariable {
 			value, known := variables[name]
 			if !known {

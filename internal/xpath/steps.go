@@ -61,7 +61,7 @@ func Split(text, separator string) (parts []string) {
 	return append(parts, text[start:])
 }
 
-const namePattern = `[\pL_][\pL\pN_.-]*(?::[\pL_][\pL\pN_.-]*)?`
+const namePattern = `[\pL_][\pL\pM\pN·_.-]*(?::[\pL_][\pL\pM\pN·_.-]*)?`
 
 var (
 	namedStep = sync.OnceValue(func() *regexp.Regexp {

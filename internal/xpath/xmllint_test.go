@@ -177,14 +177,14 @@ func TestXmllintAgrees(t *testing.T) {
 	Same(t, refused < count/4, true)
 }
 
-func TestATypoThatXmllintRefusesSelectsNothing(t *testing.T) {
+func TestATypoThatXmllintRefusesIsRefused(t *testing.T) {
 	file := fileForXmllint(t)
 	root, g := (*syntax.Node)(Parse(t, document).Root()), generator{rand.New(rand.NewPCG(2, 2))}
 	for range expressionCount(t) {
 		expression := g.nodes(1, "// /domain/ /domain/devices/")
 		at := g.IntN(len(expression))
 		expression = expression[:at] + g.pick(`( ) ) [ ] / | @ : ' " , = . * ! $`)[:g.IntN(2)] + expression[at+g.IntN(2):]
-		if matches, err := xpath.Select(root, expression, nil); err == nil && len(matches) > 0 {
+		if matches, err := xpath.Select(root, expression, nil); err == nil {
 			if out, _ := exec.Command("xmllint", "--xpath", expression, file).CombinedOutput(); strings.Contains(string(out), "XPath error") {
 				t.Errorf("%s is taken, with %d matches; xmllint says %.50q", expression, len(matches), out)
 			}

@@ -3,7 +3,6 @@ package xpath
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -50,11 +49,20 @@ func Nodes(root *syntax.Node, expression string, variables Variables) ([]Match, 
 
 // Select evaluates expression on each of its Roots. The prefixes that the
 // document declares are bound too, unless libvirt's take their place.
-func Select(root *syntax.Node, expression string, variables Variables) (all []Match, err error) {
-	if err := oneRoot(root, expression); err != nil {
+func Select(root *syntax.Node, expression string, variables Variables) ([]Match, error) {
+	roots := Roots(root, expression)
+	matches, err := evaluateEach(roots, expression, variables)
+	if err == nil && roots[0] != root {
+		err = oneRoot(root, expression, variables)
+	}
+	if err != nil {
 		return nil, err
 	}
-	for _, root := range Roots(root, expression) {
+	return matches, nil
+}
+
+func evaluateEach(roots []*syntax.Node, expression string, variables Variables) (all []Match, err error) {
+	for _, root := range roots {
 		matches, err := evaluate(root, expression, variables)
 		if err != nil {
 			return nil, err
@@ -76,7 +84,10 @@ func evaluate(root *syntax.Node, expression string, variables Variables) (matche
 	if err = cmp.Or(err, unsupported(expression)); err != nil {
 		return nil, err
 	}
-	compiled, err := compile(expanded, bound)
+	var compiled *xpath.Expr
+	if _, err = read(expression); err == nil {
+		compiled, err = compile(expanded, bound)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("XPath %q is malformed (%w); see domkeep get --help for examples", expression, err)
 	}
@@ -99,15 +110,8 @@ func evaluate(root *syntax.Node, expression string, variables Variables) (matche
 	return []Match{{Kind: Scalar, Value: scalar}}, nil
 }
 
-// compile takes all of an expression, or fails. The engine stops in silence at the first token that
-// it cannot use. In parentheses it has to complain, unless that token is itself a ).
+// compile fails if the engine would use only a part of a well-formed expression. In parentheses it has to complain.
 func compile(expression string, bound map[string]string) (*xpath.Expr, error) {
-	depth := 0
-	for _, t := range token().FindAllString(expression, -1) {
-		if depth += map[string]int{"(": 1, ")": -1}[t]; depth < 0 {
-			return nil, errors.New("it has a ) that closes nothing")
-		}
-	}
 	if _, err := xpath.CompileWithNS("("+expression+")", bound); err != nil {
 		return nil, err
 	}
