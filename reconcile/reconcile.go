@@ -56,11 +56,17 @@ func (o Options) job(live, desired *domainxml.Document) (job plan.Job, err error
 		err = fmt.Errorf("reconcile: %w", err)
 	}
 	normal := func(d *domainxml.Document) *syntax.Node {
+		held := rootOf(d).Embedded()
+		if held {
+			err = cmp.Or(err, selectIn(job.Ignored, o.Ignore, d))
+		}
 		if schema.NeedsNormalizing(rootOf(d)) {
-			d = d.Clone()
+			d = cloneSelected(job.Ignored, d)
 			err = cmp.Or(err, schema.Normalize(rootOf(d)))
 		}
-		err = cmp.Or(err, selectIn(job.Ignored, o.Ignore, d))
+		if !held {
+			err = cmp.Or(err, selectIn(job.Ignored, o.Ignore, d))
+		}
 		return rootOf(d)
 	}
 	job.Desired, job.Previous = normal(desired), normal(o.Previous)
@@ -77,11 +83,11 @@ func (o Options) job(live, desired *domainxml.Document) (job plan.Job, err error
 func Drift(live, desired *domainxml.Document, o Options) diff.Report {
 	wanted := desired
 	if needDomains(live, desired) == nil {
-		if job, _ := o.job(live, desired); job.Settled(rootOf(live)) {
+		job, _ := o.job(live, desired)
+		if job.Settled(rootOf(live)) {
 			return nil
 		}
-		wanted = live.Clone()
-		job, _ := o.job(wanted, desired)
+		wanted = cloneSelected(job.Ignored, live)
 		if job.Settle(rootOf(wanted)) != nil && wanted.String() == live.String() {
 			wanted = desired // what cannot be applied is drift all the same
 		}

@@ -3,6 +3,8 @@ package reconcile
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
@@ -42,6 +44,25 @@ func selectIn(selection match.Selection, selector domainxml.Selector, d *domainx
 		return fmt.Errorf("reconcile: %w", err)
 	}
 	return nil
+}
+
+// cloneSelected returns a copy of d, and selects in it what is selected in d. The selector itself
+// might pick other parts there: the copy of a snapshot's domain has no snapshot around it.
+func cloneSelected(selection match.Selection, d *domainxml.Document) *domainxml.Document {
+	clone := d.Clone()
+	if len(selection) == 0 {
+		return clone
+	}
+	copies, inOrder := map[*syntax.Node]*syntax.Node{}, slices.Collect(rootOf(clone).Walk())
+	for n := range rootOf(d).Walk() {
+		copies[n], inOrder = inOrder[0], inOrder[1:]
+	}
+	for _, part := range slices.Collect(maps.Keys(selection)) {
+		if twin := copies[part.Node]; twin != nil {
+			selection[match.Part{Node: twin, Attr: part.Attr}] = true
+		}
+	}
+	return clone
 }
 
 func reportOf(changes []report.Change) (r diff.Report) {

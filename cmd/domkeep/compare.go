@@ -77,7 +77,7 @@ func allowing(policy diff.Policy, d *domainxml.Document, expressions []string) (
 		}
 	}
 	for _, expression := range expressions {
-		matches, err := xpath.Nodes(rootOf(d), expression, nil)
+		matches, err := xpath.Nodes(rootOf(d).Top(), expression, nil)
 		if err != nil {
 			return policy, fmt.Errorf("--allow: %w", err)
 		}

@@ -84,7 +84,10 @@ standard error says why.
 	return a.edits(cmd)
 }
 
-var attributeStep = regexp.MustCompile(`(?s)^(.*[^/])/@([\w.:-]+)$`)
+var (
+	attributeStep   = regexp.MustCompile(`(?s)^(.*[^/])/@(` + engine.NamePattern + `)$`)
+	endsInAttribute = regexp.MustCompile(`(?:@|attribute\s*::)[^/\]]*$`) // in any spelling
+)
 
 func (op operation) apply(d *domainxml.Document) error {
 	switch op.flag {
@@ -106,11 +109,9 @@ func (op operation) apply(d *domainxml.Document) error {
 func addAttribute(d *domainxml.Document, path, name, value string) error {
 	members := engine.Split(path, "|")
 	for i, member := range members[:len(members)-1] {
-		if step := attributeStep.FindStringSubmatch(strings.TrimSpace(member)); step != nil {
-			if step[2] != name {
-				return fmt.Errorf("it names two attributes, %s and %s; give each an --add of its own", step[2], name)
-			}
-			members[i] = step[1]
+		members[i] = strings.TrimSuffix(strings.TrimSpace(member), "/@"+name)
+		if strings.HasSuffix(members[i], "/") || endsInAttribute.MatchString(members[i]) {
+			return fmt.Errorf("the paths of its union do not all end in the same /@%s; give each an --add of its own", name)
 		}
 	}
 	path = strings.Join(members, "|")

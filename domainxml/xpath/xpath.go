@@ -27,8 +27,8 @@ type Vars map[string]string
 var ErrNoMatch = errors.New("matches nothing")
 
 // Selector returns a selector of all that any of the expressions selects. Given one of the
-// [domainxml.Document.Domains] of a snapshot or the like, it reads them as of the whole file, and keeps
-// what is in that domain. All other functions here take such a domain as a document by itself.
+// [domainxml.Document.Domains] of a snapshot or the like, it selects in the whole file.
+// All other functions here take such a domain as a document by itself.
 func Selector(expressions ...string) domainxml.Selector { return &union{expressions} }
 
 type union struct{ expressions []string }
@@ -41,14 +41,10 @@ func (u *union) Select(d *domainxml.Document) (all []domainxml.Node, err error) 
 		}
 		all = append(all, nodes...)
 	}
-	root := rootOf(d)
-	if !root.Embedded() {
-		return all, nil
+	if root := rootOf(d); root.Embedded() && slices.Contains(all, domainxml.Node{Element: (*domainxml.Element)(root.Top())}) {
+		all = append(all, domainxml.Node{Element: d.Root()}) // the whole file includes it, though it has no Parent
 	}
-	if slices.Contains(all, domainxml.Node{Element: (*domainxml.Element)(root.Top())}) {
-		all = append(all, domainxml.Node{Element: d.Root()}) // the whole file includes it
-	}
-	return slices.DeleteFunc(all, func(n domainxml.Node) bool { return (*syntax.Node)(n.Element).Root() != root }), nil
+	return all, nil
 }
 
 // Select returns the elements and attributes that an expression selects, in document order.

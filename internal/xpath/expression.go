@@ -12,13 +12,22 @@ import (
 // Variables gives the text that each $name in an expression stands for.
 type Variables map[string]string
 
-// otherSpaces are the spaces beyond \s, such as the no-break space in text from a web page.
-const otherSpaces = `\pZ\v\x85`
+// Parts of regular expressions.
+const (
+	// nameStart and localName are XML's productions 4 and 5, without the colon.
+	nameStart = `A-Za-z_\xC0-\xD6\xD8-\xF6\xF8-\x{2FF}\x{370}-\x{37D}\x{37F}-\x{1FFF}\x{200C}\x{200D}\x{2070}-\x{218F}` +
+		`\x{2C00}-\x{2FEF}\x{3001}-\x{D7FF}\x{F900}-\x{FDCF}\x{FDF0}-\x{FFFD}\x{10000}-\x{EFFFF}`
+	localName = `[` + nameStart + `][` + nameStart + `\d.\xB7\x{300}-\x{36F}\x{203F}\x{2040}-]*`
+	// NamePattern matches a name, with its prefix if it has one.
+	NamePattern = localName + `(?::` + localName + `)?`
+	// otherSpaces are the spaces beyond \s, such as the no-break space in text from a web page.
+	otherSpaces = `\pZ\v\x85`
+)
 
 var (
 	literal      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`'[^']*'|"[^"]*"`) })
 	substitution = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`'[^']*'|"[^"]*"|[\w.-]+:\*|\$[\pL_][\pL\pN_.-]*|[` + otherSpaces + `]`)
+		return regexp.MustCompile(`'[^']*'|"[^"]*"|` + localName + `:\*|\$` + localName + `|[` + otherSpaces + `]`)
 	})
 )
 

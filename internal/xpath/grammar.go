@@ -12,44 +12,56 @@ import (
 // The engine takes much that is no XPath. It stops in silence at a token that it cannot use, and reads a
 // value as no nodes, so that a slip such as disk[@a='x' | @a='y'] selects every disk. Each expression is
 // therefore read here first, by the grammar and the types of XPath 1.0. The engine's own additions pass:
-// more functions, a predicate on . or .., and a step such as (a, b).
+// more functions, a predicate on . or .., and a step such as (a, b). The engine checks the names of
+// functions, axes and prefixes, and the number of arguments.
 
-// rootedPath is a location path that begins at the document: an absolute one, or one outside all predicates.
+// rootedPath is a path that begins at the document: an absolute one, or one outside all predicates.
+// This expression has three:
+//
+//	//disk[@type='file']/target[@dev=/domain/title]/@bus | .//hub
+//
+// They are /domain/title, //disk[@type='file']/target and .//hub. The second ends ahead of the predicate
+// that holds the first, so that each can be evaluated without another.
 type rootedPath struct {
-	text     string // up to the first predicate that has another rootedPath
-	atDomain bool   // its first step is to the child called domain
+	text     string
+	atDomain bool // its first step is to the child called domain
 }
+
+func (p rootedPath) isAtDomain() bool { return p.atDomain }
 
 var (
 	tokenPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`'[^']*'|"[^"]*"|\d+\.?\d*|\.\d+|\$?` + namePattern + `(?::\*)?|//|::|\.\.|[!<>]=|[^\s` + otherSpaces + `]`)
+		return regexp.MustCompile(`'[^']*'|"[^"]*"|\d+\.?\d*|\.\d+|\$?` + NamePattern + `(?::\*)?|//|::|\.\.|[!<>]=|[^\s` + otherSpaces + `]`)
 	})
-	nameToken  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL_]`) })
+	nameToken  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[` + nameStart + `]`) })
 	valueToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)^(?:['"$].|\.?\d)`) })
 
 	operators   = []string{"or", "and", "=", "!=", "<", "<=", ">", ">=", "+", "-", "*", "div", "mod"}
 	nodeTypes   = []string{"node", "text", "comment", "processing-instruction"}
-	givingNodes = []string{"id", "reverse"}
-	takingNodes = []string{"count", "sum", "name", "local-name", "namespace-uri", "reverse"}
+	takingNodes = []string{"count", "name", "local-name", "namespace-uri", "reverse"}
 )
 
 const maxNesting = 200 // as in the engine
 
-// reader is a recursive descent. Its methods that return a bool tell whether what they read gives nodes.
+// reader is a recursive descent. Of its methods, expression, operand, path and primary report whether what
+// they read gives nodes.
 type reader struct {
-	text           string
-	tokens         [][]int // those that are left, by start and end
-	end            int     // of the last token that was taken
-	nesting, steps int     // how many expressions are open, and how many steps
-	paths          []rootedPath
-	fault          error // the first; no tokens are left after it
+	text    string
+	tokens  [][]int // those that are left, by start and end
+	end     int     // of the last token that was taken
+	nesting int     // how many expressions are open
+	inStep  int     // how many predicates and steps like (a, b) are open; a relative path in one is not rooted
+	paths   []rootedPath
+	fault   error // the first; no tokens are left after it
 }
 
 // read returns the rooted paths of an expression, or why it is malformed.
 func read(expression string) ([]rootedPath, error) {
 	r := reader{text: expression, tokens: tokenPattern().FindAllStringIndex(expression, -1)}
 	r.expression()
-	r.expect("")
+	if len(r.tokens) > 0 {
+		r.unexpected()
+	}
 	return r.paths, r.fault
 }
 
@@ -87,6 +99,8 @@ func (r *reader) unexpected() {
 	switch first, _ := utf8.DecodeRuneInString(r.peek(0)); {
 	case r.peek(0) == "":
 		r.fail("it ends too soon")
+	case r.peek(0) == "'" || r.peek(0) == `"`:
+		r.fail("a quote is not closed")
 	case first >= utf8.RuneSelf && !r.atName():
 		r.fail("it has the character %U outside quotes; type it again, with straight quotes", first)
 	default:
@@ -138,15 +152,24 @@ func (r *reader) path() bool {
 		r.locationPath()
 		return true
 	}
-	from := r.end
+	from, isCall, earlier := r.end, r.atName(), len(r.paths)
 	nodes := r.primary()
-	if next := r.peek(0); !nodes && (next == "[" || next == "/" || next == "//") {
-		r.fail("%.40s gives a value, so %s cannot follow it", strings.TrimSpace(r.text[from:r.end]), next)
+	switch next, primary := r.peek(0), strings.TrimSpace(r.text[from:r.end]); {
+	case !nodes && (next == "[" || next == "/" || next == "//"):
+		r.fail("%.40s gives a value, so %s cannot follow it", primary, next)
+	case isCall && next == "[":
+		r.fail("a predicate on reverse() cannot be evaluated reliably; use last() on the path itself")
 	}
 	r.predicates()
+	goesOn := false
 	for r.take("/", "//") {
 		r.step()
 		r.predicates()
+		goesOn = true
+	}
+	// The steps may lead elsewhere than the paths in the parentheses do, as in (//os)/../..
+	if goesOn && r.inStep == 0 && !slices.ContainsFunc(r.paths[earlier:], rootedPath.isAtDomain) {
+		r.paths = append(r.paths, rootedPath{text: r.text[from:r.end]})
 	}
 	return nodes
 }
@@ -161,7 +184,7 @@ func (r *reader) primary() bool {
 		if allNodes := r.list(); !allNodes && slices.Contains(takingNodes, token) {
 			r.fail("%s() takes nodes, and here it has a value", token)
 		}
-		return slices.Contains(givingNodes, token)
+		return token == "reverse"
 	}
 	r.expect("(")
 	nodes := r.expression()
@@ -181,24 +204,23 @@ func (r *reader) list() bool {
 }
 
 func (r *reader) locationPath() {
-	from, deep, known := r.end, r.peek(0) == "//", len(r.paths)
-	absolute := r.take("/", "//")
-	path, moved := rootedPath{text: "/"}, false
-	for more := deep || r.atStep() || r.peek(0) == "("; more; more = r.take("/", "//") {
-		step := r.step()
-		if !moved {
-			path.atDomain = !deep && step == "domain"
-			moved = step != "." && step != "self::node()" || r.peek(0) == "//"
-		}
-		beforePredicates, alone := r.end, len(r.paths) == known
-		r.predicates()
-		if len(r.paths) == known {
+	from, deep, earlier := r.end, r.peek(0) == "//", len(r.paths)
+	rooted := r.take("/", "//") || r.inStep == 0
+	path, atDocument := rootedPath{text: "/"}, !deep
+	growUnlessHoldingAnother := func() {
+		if len(r.paths) == earlier {
 			path.text = r.text[from:r.end]
-		} else if alone {
-			path.text = r.text[from:beforePredicates]
 		}
 	}
-	if absolute || r.steps == 0 {
+	for more := deep || r.atStep() || r.peek(0) == "("; more; more = r.take("/", "//") {
+		step := r.step()
+		path.atDomain = path.atDomain || atDocument && step == "domain"
+		growUnlessHoldingAnother()
+		r.predicates()
+		growUnlessHoldingAnother()
+		atDocument = atDocument && (step == "." || step == "self::node()") && r.peek(0) == "/"
+	}
+	if rooted {
 		r.paths = append(r.paths, path)
 	}
 }
@@ -208,11 +230,11 @@ func (r *reader) step() string {
 	from := r.end
 	switch {
 	case r.peek(0) == "(":
-		r.steps++
+		r.inStep++
 		if !r.list() {
 			r.fail("a step gives a value, and not nodes")
 		}
-		r.steps--
+		r.inStep--
 	case !r.take(".", ".."):
 		if !r.take("@") && r.atName() && r.peek(1) == "::" {
 			r.take(r.peek(0))
@@ -235,10 +257,10 @@ func (r *reader) nodeTest() {
 }
 
 func (r *reader) predicates() {
-	r.steps++
+	r.inStep++
 	for r.take("[") {
 		r.expression()
 		r.expect("]")
 	}
-	r.steps--
+	r.inStep--
 }

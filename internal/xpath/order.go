@@ -20,7 +20,7 @@ import (
 // operand is a part of an expression whose order counts.
 type operand struct {
 	text     string
-	whole    bool // a predicate counts its nodes; otherwise only the first is used
+	whole    bool // the order of all its nodes counts; otherwise only the first is used
 	relative bool // it is inside a predicate, and so has many contexts
 }
 
@@ -48,7 +48,9 @@ func orderedOperands(expression string) (operands []operand) {
 			}
 			for _, text := range Split(expression[start+1:i], ",") {
 				relative := brackets > 0 && !strings.HasPrefix(strings.TrimLeft(text, "( "), "/")
-				operands = append(operands, operand{text, filtered, relative})
+				if reversed := strings.HasPrefix(strings.TrimSpace(text), "reverse("); filtered || !reversed {
+					operands = append(operands, operand{text, filtered || function == "reverse" || function == "string-join", relative})
+				}
 			}
 		}
 	}

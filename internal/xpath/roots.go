@@ -3,6 +3,7 @@ package xpath
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -12,7 +13,7 @@ import (
 func Roots(root *syntax.Node, expression string) []*syntax.Node {
 	if domains := schema.DomainsIn(root); root.Other() && len(domains) > 0 {
 		paths, _ := read(expression) // evaluate tells of a fault
-		if slices.ContainsFunc(paths, func(p rootedPath) bool { return p.atDomain }) {
+		if slices.ContainsFunc(paths, rootedPath.isAtDomain) {
 			return domains
 		}
 	}
@@ -36,8 +37,8 @@ func oneRoot(holder *syntax.Node, expression string, variables Variables) error 
 			return err
 		}
 		if !slices.Equal(inHolder, inDomains) {
-			return fmt.Errorf("XPath %q starts at /domain and also outside it, in <%s>; start every path at /%[2]s, or use two expressions",
-				expression, holder.Tag())
+			return fmt.Errorf("XPath %q starts at /domain and also outside it, since %s looks in <%s>; start every path at /%[3]s, or use two expressions",
+				expression, strings.TrimSpace(path.text), holder.Tag())
 		}
 	}
 	return nil

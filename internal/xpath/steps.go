@@ -61,14 +61,12 @@ func Split(text, separator string) (parts []string) {
 	return append(parts, text[start:])
 }
 
-const namePattern = `[\pL_][\pL\pM\pN·_.-]*(?::[\pL_][\pL\pM\pN·_.-]*)?`
-
 var (
 	namedStep = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?s)^(@?` + namePattern + `)\s*(?:\[(.*)\])?$`)
+		return regexp.MustCompile(`(?s)^(@?` + NamePattern + `)\s*(?:\[(.*)\])?$`)
 	})
 	equation = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?s)^\s*((?:` + namePattern + `/)*@?` + namePattern + `|\.)\s*=\s*('[^']*'|"[^"]*"|\$[\pL\pN_.-]+|\d+)\s*$`)
+		return regexp.MustCompile(`(?s)^\s*((?:` + NamePattern + `/)*@?` + NamePattern + `|\.)\s*=\s*('[^']*'|"[^"]*"|\$` + localName + `|\d+)\s*$`)
 	})
 )
 
