@@ -9,9 +9,13 @@ import (
 
 func TestAStrayParenthesisDoesNotCutAnXPathShort(t *testing.T) {
 	domain := Domain("<title>)</title>", Devices("<disk><target dev='vda'/></disk>"))
-	domkeep(domain, "edit", "-", "--remove", "/domain/devices/disk)[target/@dev='vdb']").is(t, 2, "is malformed")
-	domkeep(domain, "get", "/domain/title)|(/domain/name", "-").is(t, 2, "is malformed")
+	domkeep(domain, "edit", "-", "--remove", "/domain/devices/disk)[target/@dev='vdb']").is(t, 2, "is malformed", `")" is out of place after 20 characters`)
+	domkeep(domain, "get", "/domain/title)|(/domain/name", "-").is(t, 2, "is malformed", `")" is out of place after 13 characters`)
 	Same(t, domkeep(domain, "get", "/domain/title[.=')']/text()", "-"), result{stdout: ")\n"})
+}
+
+func TestAnXPathThatTheEngineWouldCutShortIsRefused(t *testing.T) {
+	domkeep(Domain(), "get", "/(domain)/name", "-").is(t, 2, "is malformed", "invalid token")
 }
 
 func TestAnXPathThatMisusesAValueAsNodesIsRefused(t *testing.T) {
@@ -76,6 +80,7 @@ func TestAnXPathCannotStartInADomainAndInItsHolder(t *testing.T) {
 		domkeep(snapshot, "edit", "-", "--remove", expression).is(t, 2, "also outside", "<domainsnapshot>")
 		domkeep(snapshot, "get", expression, "-").is(t, 2, "also outside")
 	}
+	Same(t, domkeep(snapshot, "get", "/domain/title[//target]/text()", "-"), result{stdout: "t\nt\n"})
 }
 
 func TestEverySpellingOfDomainMeansEachDomainOfASnapshot(t *testing.T) {

@@ -110,7 +110,8 @@ func evaluate(root *syntax.Node, expression string, variables Variables) (matche
 	return []Match{{Kind: Scalar, Value: scalar}}, nil
 }
 
-// compile fails if the engine would use only a part of a well-formed expression. In parentheses it has to complain.
+// compile fails if the engine would use only a part of an expression that read has passed, as it takes
+// /(a) for /. In parentheses it has to complain.
 func compile(expression string, bound map[string]string) (*xpath.Expr, error) {
 	if _, err := xpath.CompileWithNS("("+expression+")", bound); err != nil {
 		return nil, err
