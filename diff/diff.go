@@ -47,6 +47,40 @@ const (
 	LossNamespace Loss = "namespace"
 	// LossAddress marks a device that the guest will see at another address.
 	LossAddress Loss = "address"
+	// LossHarm marks a change of a plan that does [Harm], and was made though no history shows that its author meant it.
+	LossHarm Loss = "harm"
+)
+
+// Why is the reason for which a plan makes a change.
+type Why string
+
+const (
+	// Declared means that the desired domain says so, and that the previous one, if there is one, did not.
+	Declared Why = "declared"
+	// Reverted means that the live domain has departed from what was declared already.
+	Reverted Why = "reverted"
+	// Retracted means that it was declared before, and no longer is.
+	Retracted Why = "retracted"
+	// Derived means that it follows from another change, as a backing chain does from its image.
+	Derived Why = "derived"
+	// Pruned means that nobody declares it.
+	Pruned Why = "pruned"
+)
+
+// Harm is what a change of a plan can cost a guest. docs/apply.md says when each is held.
+type Harm string
+
+const (
+	// HarmData gives a writable disk or the NVRAM another image or format, or removes a disk or a TPM.
+	HarmData Harm = "data"
+	// HarmIdentity replaces a MAC with one that libvirt invents.
+	HarmIdentity Harm = "identity"
+	// HarmExposure leaves a display without the password that it had.
+	HarmExposure Harm = "exposure"
+	// HarmWholesale leaves a VM that had disks with none.
+	HarmWholesale Harm = "wholesale"
+	// HarmClash takes another writer's device, another owner's value, or another VM's image, NVRAM file or MAC.
+	HarmClash Harm = "clash"
 )
 
 // Change is one difference. A QEMU option with its value is one thing.
@@ -60,11 +94,18 @@ type Change struct {
 	// Line is where that element starts, in the same domain; 0 if it is not known.
 	Line int `json:"line"`
 	// Old and New are values, options, XML or guest addresses. A password or inline
-	// payload appears as its length and a short hash.
+	// payload appears as [masked], so the two may be equal though the value has changed.
 	Old string `json:"old"`
 	New string `json:"new"`
 	// Summary says it in the user's terms, with control characters escaped.
 	Summary string `json:"summary"`
+
+	// Why is set if the change is a plan's, as those of drift, apply and sync are. Harm is set if it can do any.
+	Why  Why  `json:"why,omitempty"`
+	Harm Harm `json:"harm,omitempty"`
+	// Held says that the change is not made, because of its Harm. To force the XPath in Force lets it through.
+	Held  bool   `json:"held,omitempty"`
+	Force string `json:"force,omitempty"`
 }
 
 // Lost reports whether the change is a loss.
@@ -73,7 +114,12 @@ func (c Change) Lost() bool { return c.Loss != LossNone && c.Loss != "" }
 // String returns the change as one line that is safe to show in a terminal.
 func (c Change) String() string {
 	var line strings.Builder
-	if c.Lost() {
+	switch {
+	case c.Held:
+		line.WriteString("HELD (" + string(c.Harm) + ") ")
+	case c.Loss == LossHarm:
+		line.WriteString("LOST (" + string(c.Harm) + ") ")
+	case c.Lost():
 		line.WriteString("LOST (" + string(c.Loss) + ") ")
 	}
 	line.WriteString(c.Summary + " (")
@@ -88,14 +134,21 @@ func (c Change) String() string {
 type Report []Change
 
 // Lost returns the changes that are losses.
-func (r Report) Lost() Report {
-	var lost Report
+func (r Report) Lost() Report { return r.where(Change.Lost) }
+
+// Held returns the changes that a plan did not make, because of their [Harm].
+func (r Report) Held() Report { return r.where(func(c Change) bool { return c.Held }) }
+
+// Made returns the changes that are not held.
+func (r Report) Made() Report { return r.where(func(c Change) bool { return !c.Held }) }
+
+func (r Report) where(test func(Change) bool) (found Report) {
 	for _, c := range r {
-		if c.Lost() {
-			lost = append(lost, c)
+		if test(c) {
+			found = append(found, c)
 		}
 	}
-	return lost
+	return found
 }
 
 // String returns a line for each change, the losses first.
@@ -129,7 +182,8 @@ func (o Options) Compare(before, after *domainxml.Document) Report {
 func (o Options) describe(findings []compare.Finding, allow func(Change) bool) (changes Report) {
 	exported := func(c report.Change) Change {
 		own := strings.Clone // the text may be the caller's, who may reuse it; see Policy.parse
-		return Change{Kind(c.Kind), Loss(c.Loss), own(c.Path), c.Line, own(c.Old), own(c.New), own(c.Summary)}
+		return Change{Kind: Kind(c.Kind), Loss: Loss(c.Loss), Path: own(c.Path), Line: c.Line,
+			Old: own(c.Old), New: own(c.New), Summary: own(c.Summary)}
 	}
 	for _, c := range (report.Options{Secrets: o.ShowSecrets}).Describe(findings, func(c report.Change) bool { return allow != nil && allow(exported(c)) }) {
 		changes = append(changes, exported(c))

@@ -295,7 +295,7 @@ func TestSecretsAreRedacted(t *testing.T) {
 		with := Parse(t, Domain(content))
 		for _, other := range []string{Domain(), Domain(strings.Replace(content, "hunter2", "hunter3", 1))} {
 			for _, pair := range [][2]*domainxml.Document{{with, Parse(t, other)}, {Parse(t, other), with}} {
-				if text := fmt.Sprintf("%#v", diff.Compare(pair[0], pair[1])); strings.Contains(text, "hunter") || !strings.Contains(text, "sha256:") {
+				if text := fmt.Sprintf("%#v", diff.Compare(pair[0], pair[1])); strings.Contains(text, "hunter") || !strings.Contains(text, "[masked]") {
 					t.Errorf("%s: %s", content, text)
 				}
 				Contains(t, fmt.Sprintf("%#v", diff.Options{ShowSecrets: true}.Compare(pair[0], pair[1])), "hunter2")

@@ -27,8 +27,8 @@ const (
 
 // note takes in a result. It returns whether that is worth telling, and for how long the VM is now left alone.
 func (v *watched) note(r Result, now time.Time, dryRun bool) (news bool, hold time.Duration) {
-	outcome := fmt.Sprint(r.Action, r.Changes, r.Err)
-	wrote := r.Err == nil && r.Action != Unchanged && !dryRun
+	outcome := fmt.Sprint(r.Action, r.Changes, r.Held, r.Err)
+	wrote := r.Err == nil && r.Action != Unchanged && r.Action != Held && !dryRun
 	news = wrote || outcome != v.outcome && r.Action != Unchanged
 	v.outcome, v.heldUntil = outcome, time.Time{}
 	// A write that was undone has sent events, and would be tried again without end.

@@ -2,7 +2,7 @@
 //
 // [Conn.Update] edits one definition, [Conn.Sync] makes many match their desired domains, and
 // [Conn.Watch] reverts a manual change at once. Each write is read back, and undone if libvirt did not
-// keep it. Nothing here starts, stops or undefines a VM, or touches storage.
+// keep it. Nothing here starts or stops a VM, undefines one that it has not just defined, or touches storage.
 //
 // It speaks libvirt's RPC itself, and needs neither cgo nor virsh.
 package host
@@ -54,6 +54,7 @@ type session struct {
 	rpc            *libvirt.Libvirt
 	version        schema.Version // the nearest that is known
 	newerThanKnown bool
+	events         *events
 }
 
 // Connect opens a connection. o may be nil. The URI is libvirt's, for a local socket, SSH or TLS:
@@ -88,7 +89,7 @@ func (c *Conn) dial(ctx context.Context) error {
 			return nil, errors.Join(err, rpc.Disconnect())
 		}
 		actual := schema.Version(number/1e6*100 + number/1e3%1e3) // 11003000 is 11.3.0
-		return &session{rpc, actual.Nearest(), actual > actual.Nearest()}, nil
+		return &session{rpc, actual.Nearest(), actual > actual.Nearest(), newEvents()}, nil
 	}, func(late *session) { _ = late.rpc.Disconnect() })
 	if err != nil {
 		return c.unusable(ctx, err)
@@ -100,10 +101,7 @@ func (c *Conn) dial(ctx context.Context) error {
 // Close ends the connection, and any Watch on it.
 func (c *Conn) Close() error {
 	c.markClosed()
-	_, err := call(context.Background(), c, func(rpc *libvirt.Libvirt) (struct{}, error) {
-		return struct{}{}, rpc.Disconnect()
-	})
-	return err
+	return do(context.Background(), c, (*libvirt.Libvirt).Disconnect)
 }
 
 // LibvirtVersion returns the host's version as the Options of pcie, lint and reconcile take it, such
@@ -139,7 +137,24 @@ type vm struct {
 	definition *domainxml.Document
 }
 
+// noHandle is that of a VM which only a dry run has defined.
+var noHandle = libvirt.Domain{ID: -1}
+
 func (v *vm) running() bool { return v.handle.ID >= 0 }
+
+// onHost reports whether libvirt can be asked about the VM, which may be nil.
+func (v *vm) onHost() bool { return v != nil && v.handle != noHandle }
+
+// document returns the definition, or nil if there is no VM.
+func (v *vm) document() *domainxml.Document { return cmp.Or(v, new(vm)).definition }
+
+func (c *Conn) readIfAny(ctx context.Context, name string) (*vm, error) {
+	v, err := c.read(ctx, name)
+	if errors.Is(err, ErrNotFound) {
+		return nil, nil
+	}
+	return v, err
+}
 
 func (c *Conn) read(ctx context.Context, name string) (*vm, error) {
 	handle, err := call(ctx, c, func(rpc *libvirt.Libvirt) (libvirt.Domain, error) { return rpc.DomainLookupByName(name) })
@@ -154,13 +169,30 @@ func (c *Conn) read(ctx context.Context, name string) (*vm, error) {
 }
 
 func (c *Conn) dump(ctx context.Context, handle libvirt.Domain, flags libvirt.DomainXMLFlags) (*domainxml.Document, error) {
-	xml, err := call(ctx, c, func(rpc *libvirt.Libvirt) (string, error) {
+	return c.document(ctx, func(rpc *libvirt.Libvirt) (string, error) {
 		return rpc.DomainGetXMLDesc(handle, flags|libvirt.DomainXMLSecure)
 	})
+}
+
+// document makes a call that returns XML.
+func (c *Conn) document(ctx context.Context, get func(*libvirt.Libvirt) (string, error)) (*domainxml.Document, error) {
+	xml, err := call(ctx, c, get)
 	if err != nil {
 		return nil, err
 	}
-	return domainxml.Parse([]byte(xml))
+	return domainxml.ParseAny([]byte(xml))
+}
+
+// do makes a call that returns nothing.
+func do(ctx context.Context, c *Conn, act func(*libvirt.Libvirt) error) error {
+	_, err := call(ctx, c, func(rpc *libvirt.Libvirt) (struct{}, error) { return struct{}{}, act(rpc) })
+	return err
+}
+
+// unsupported reports whether an error says that the host's driver does not have the call.
+func unsupported(err error) bool {
+	var answer libvirt.Error
+	return errors.As(err, &answer) && libvirt.ErrorNumber(answer.Code) == libvirt.ErrNoSupport
 }
 
 // call makes one call of libvirt.

@@ -2,44 +2,41 @@ package host
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	"github.com/digitalocean/go-libvirt"
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/reconcile"
+	"github.com/domkeep/domkeep/internal/planning"
 )
 
-// pending returns what a running VM gets only at its next start, from the definition next. It still has the
-// record with which it started. If it started without one, the options of its definition stand in.
-func (c *Conn) pending(ctx context.Context, v *vm, desired, next *domainxml.Document, o SyncOptions, options reconcile.Options) (diff.Report, error) {
-	running, err := c.dump(ctx, v.handle, 0)
+// pending returns the changes that a running or saved VM gets only when it is next started afresh from a definition.
+func (c *Conn) pending(ctx context.Context, v *vm, definition *domainxml.Document, o SyncOptions) (diff.Report, error) {
+	state, err := c.state(ctx, v)
+	if state == nil {
+		return nil, err
+	}
+	job, err := planning.Request{Live: state, Desired: definition, Ignore: o.Ignore, Prune: true, Libvirt: c.LibvirtVersion()}.Job()
 	if err != nil {
 		return nil, err
 	}
-	if own, recorded, _ := c.reconciling(running, desired, o); recorded != "" {
-		options = own
-	}
-	changes := reconcile.Drift(running, desired, options)
-	// A device or an argument may have been declared and taken back since the start, so that no record has it.
-	options.Previous, options.Prune = nil, true
-	for _, extra := range reconcile.Drift(running, next, options) {
-		told := slices.ContainsFunc(changes, func(c diff.Change) bool { return c.Path == extra.Path })
-		if extra.Kind == diff.Added && isDeviceOrQEMU(extra) && !told {
-			changes = append(changes, extra)
-		}
-	}
-	return changes, nil
+	job.Mirror = true
+	// The result is only reported, so it does not matter whether libvirt would define it.
+	plan, _ := job.Plan(rootOf(state))
+	return planning.Changes(plan, o.ShowSecrets), nil
 }
 
-// isDeviceOrQEMU tells these from the lesser things that libvirt may add to a running domain.
-func isDeviceOrQEMU(c diff.Change) bool {
-	name, _, _ := strings.Cut(strings.TrimPrefix(c.Path, "/domain/devices/"), "[")
-	isDevice := !strings.Contains(name, "/") &&
-		(strings.HasPrefix(c.New, "<"+name+" ") || strings.HasPrefix(c.New, "<"+name+">"))
-	return isDevice || strings.HasPrefix(c.Path, "/domain/qemu:")
+// state returns the domain that a VM runs with, or that its managed save resumes with. It is nil if the VM has neither.
+func (c *Conn) state(ctx context.Context, v *vm) (*domainxml.Document, error) {
+	switch {
+	case v.running():
+		return c.dump(ctx, v.handle, 0)
+	case c.isSaved(ctx, v):
+		return c.document(ctx, func(rpc *libvirt.Libvirt) (string, error) {
+			return rpc.DomainManagedSaveGetXMLDesc(v.handle, libvirt.DomainXMLSecure)
+		})
+	}
+	return nil, nil
 }
 
 // isSaved reports whether the VM's next start resumes a managed save, which has the old definition.

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/locate"
+	"github.com/domkeep/domkeep/internal/policy"
 	"github.com/domkeep/domkeep/internal/record"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/lint"
@@ -28,12 +28,17 @@ type UpdateOptions struct {
 // the VM through c.
 //
 // On an error the VM has its old definition, unless the error says otherwise. It may be edit's own,
-// or wrap a [*diff.LossError], [ErrNotFound], [ErrNotKept] or [ErrConnection].
+// or wrap a [*diff.LossError], [ErrNotFound], [ErrNotKept], [ErrRace] or [ErrConnection].
 func (c *Conn) Update(ctx context.Context, name string, edit func(*domainxml.Document) error, o UpdateOptions) (Result, error) {
 	var before *domainxml.Document
 	var editErr error
 	reporting := diff.Options{ShowSecrets: o.ShowSecrets}
-	now, err := c.rewrite(ctx, name, o.ShowSecrets, func(old *vm) (*domainxml.Document, error) {
+	t, err := c.takeTurn(ctx, name, o.ShowSecrets)
+	if err != nil {
+		return Result{Name: name, Action: Failed, Err: prefixed(err)}, prefixed(err)
+	}
+	defer t.release()
+	now, err := t.rewrite(ctx, func(old *vm) (*domainxml.Document, error) {
 		if old == nil {
 			return nil, fmt.Errorf("%w; define it first", ErrNotFound)
 		}
@@ -72,43 +77,10 @@ func (c *Conn) checkEdit(before, after *domainxml.Document) error {
 	if schema.RecordIn(rootOf(before)) != nil && schema.RecordIn(rootOf(after)) == nil {
 		return errors.New("the edit drops sync's record, without which removals do not stick; if you mean that, " + record.Forget)
 	}
-	known := map[[2]string]int{}
-	for _, f := range c.discards(before) {
-		known[[2]string{f.Rule, f.Message}]++
+	if n := policy.First(rootOf(after)); n != nil {
+		return fmt.Errorf("%s has an attribute of domkeep's policy, which libvirt would misread; sync the domain, or leave that out", locate.Path(n))
 	}
-	return refusal(slices.DeleteFunc(c.discards(after), func(f lint.Finding) bool {
-		key := [2]string{f.Rule, f.Message}
-		known[key]--
-		return known[key] >= 0 || f.Severity == lint.Hint && c.session.Load().newerThanKnown
+	return refusal(ErrNotKept, only(beyond(c.lint(after), c.lint(before)), func(f lint.Finding) bool {
+		return isDiscard(f) && (f.Severity != lint.Hint || !c.session.Load().newerThanKnown)
 	}))
-}
-
-// These are the rules of lint for what libvirt drops without a word. The first kind is content for QEMU.
-var (
-	ignoredBlocks = []string{"unbound-prefix", "wrong-namespace", "missing-prefix",
-		"misplaced-block", "other-driver-namespace", "unknown-qemu-element"}
-	droppedParts = []string{
-		"unknown-element", "unknown-attribute", "unknown-qemu-attribute", "newer-than-libvirt", "duplicate-element", "discarded-setting",
-		"duplicate-deprecation", "metadata-without-namespace", "metadata-duplicate-namespace", "duplicate-metadata",
-	}
-)
-
-// discards returns what the host's libvirt is known to drop of a domain.
-func (c *Conn) discards(d *domainxml.Document) []lint.Finding {
-	findings, _ := lint.Options{Libvirt: c.LibvirtVersion()}.Check(d) // it knows that version
-	return slices.DeleteFunc(findings, func(f lint.Finding) bool {
-		return !slices.Contains(ignoredBlocks, f.Rule) && !slices.Contains(droppedParts, f.Rule)
-	})
-}
-
-// refusal returns the error for what libvirt would drop, or nil if there is nothing.
-func refusal(findings []lint.Finding) error {
-	if len(findings) == 0 {
-		return nil
-	}
-	var lines strings.Builder
-	for _, f := range findings[:min(len(findings), 20)] {
-		lines.WriteString("\n" + f.String())
-	}
-	return fmt.Errorf("%w, so nothing was defined:%s", ErrNotKept, lines.String())
 }

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
-	"github.com/digitalocean/go-libvirt"
-
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/policy"
 )
 
 // WatchOptions say how Watch syncs, and whom it tells. It calls no two of the functions at once.
@@ -45,7 +45,7 @@ func (c *Conn) Watch(ctx context.Context, desired func() ([]*domainxml.Document,
 	if err := own.dial(ctx); err != nil {
 		return prefixed(err)
 	}
-	w := &watcher{Conn: own, WatchOptions: o, load: desired, vms: map[string]*watched{}}
+	w := &watcher{Conn: own, WatchOptions: o, load: desired, vms: map[declarer]*watched{}}
 	defer w.hangUp()
 	if w.OnResult == nil {
 		w.OnResult = func(Result) {}
@@ -68,23 +68,24 @@ func (c *Conn) Watch(ctx context.Context, desired func() ([]*domainxml.Document,
 	}
 }
 
+// declarer is one owner of one VM.
+type declarer struct{ vm, owner string }
+
 type watcher struct {
 	*Conn
 	WatchOptions
 	load    func() ([]*domainxml.Document, error)
 	desired []*domainxml.Document // the last that could be used
 	loadErr string                // the last that was told of
-	vms     map[string]*watched
+	vms     map[declarer]*watched
 	started bool
 }
 
 // follow syncs until the connection fails.
 func (w *watcher) follow(ctx context.Context) error {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	// Subscribing first leaves no moment in which a change goes unseen.
-	changed, err := w.subscribe(ctx, stop)
-	if err != nil {
+	// Listening first leaves no moment in which a change goes unseen.
+	changed := changedVMs{some: make(chan struct{}, 1)}
+	if _, err := w.listen(ctx, "", changed.add); err != nil {
 		return prefixed(err)
 	}
 	periodic := time.NewTicker(cmp.Or(w.Interval, 10*time.Second))
@@ -101,43 +102,32 @@ func (w *watcher) follow(ctx context.Context) error {
 			only = nil
 		case <-w.nextRelease():
 			only = map[string]bool{}
-		case name := <-changed:
-			for only = map[string]bool{name: true}; len(changed) > 0; {
-				only[<-changed] = true
-			}
+		case <-changed.some:
+			only = changed.take()
+		case <-w.session.Load().events.ended:
+			return fmt.Errorf("host: %w at %s: the connection was closed", ErrConnection, w.uri.Redacted())
 		}
 	}
 }
 
-// subscribe returns the names of the VMs that libvirt has an event for, and calls lost when the connection ends.
-func (w *watcher) subscribe(ctx context.Context, lost context.CancelCauseFunc) (<-chan string, error) {
-	changed := make(chan string, 1024)
-	for _, id := range []libvirt.DomainEventID{libvirt.DomainEventIDLifecycle, libvirt.DomainEventIDMetadataChange} {
-		// go-libvirt can deadlock if a subscription ends while an event comes in, so it ends with the connection.
-		events, err := call(ctx, w.Conn, func(rpc *libvirt.Libvirt) (<-chan interface{}, error) {
-			return rpc.SubscribeEvents(context.Background(), id, nil)
-		})
-		if err != nil {
-			return nil, err
-		}
-		go func() {
-			for event := range events {
-				var name string
-				switch event := event.(type) {
-				case *libvirt.DomainEventCallbackLifecycleMsg:
-					name = event.Msg.Dom.Name
-				case *libvirt.DomainEventCallbackMetadataChangeMsg:
-					name = event.Dom.Name
-				}
-				select {
-				case changed <- name:
-				case <-ctx.Done():
-				}
-			}
-			lost(fmt.Errorf("host: %w at %s: the connection was closed", ErrConnection, w.uri.Redacted()))
-		}()
+// changedVMs collects the names of the VMs that libvirt has had an event for.
+type changedVMs struct {
+	names sync.Map
+	some  chan struct{} // holds a token while there are any
+}
+
+func (c *changedVMs) add(e event) {
+	c.names.Store(e.vm, true)
+	offer(c.some)
+}
+
+func (c *changedVMs) take() map[string]bool {
+	names := map[string]bool{}
+	for name := range c.names.Range {
+		c.names.Delete(name)
+		names[name.(string)] = true
 	}
-	return changed, nil
+	return names
 }
 
 func (w *watcher) hangUp() {
@@ -165,13 +155,14 @@ func (w *watcher) pass(ctx context.Context, only map[string]bool) error {
 	if err := w.reload(); err != nil {
 		return err
 	}
-	now, current := time.Now(), map[string]*watched{}
+	now, current := time.Now(), map[declarer]*watched{}
 	due := slices.DeleteFunc(slices.Clone(w.desired), func(d *domainxml.Document) bool {
-		v, edited := w.vms[nameOf(d)], false
+		key := declarer{nameOf(d), policy.Owner(rootOf(d))}
+		v, edited := w.vms[key], false
 		if text := d.String(); v == nil || v.declared != text {
 			v, edited = &watched{declared: text}, true
 		}
-		current[nameOf(d)] = v
+		current[key] = v
 		return now.Before(v.heldUntil) || v.heldUntil.IsZero() && !edited && only != nil && !only[nameOf(d)]
 	})
 	w.vms = current
@@ -179,7 +170,7 @@ func (w *watcher) pass(ctx context.Context, only map[string]bool) error {
 	if w.started {
 		o.Progress = nil
 	}
-	results, err := w.Sync(ctx, due, o)
+	results, err := w.newPass(ctx, w.desired, o).run(ctx, due, (*vmSync).sync)
 	for _, r := range results {
 		if err == nil || r.Err == nil {
 			w.tell(r)
@@ -206,7 +197,7 @@ func (w *watcher) reload() error {
 }
 
 func (w *watcher) tell(r Result) {
-	v := w.vms[r.Name]
+	v := w.vms[declarer{r.Name, r.Owner}]
 	news, hold := v.note(r, time.Now(), w.DryRun)
 	if news || !w.started {
 		w.OnResult(r)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/locate"
+	"github.com/domkeep/domkeep/internal/policy"
 	"github.com/domkeep/domkeep/internal/report"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -36,6 +37,8 @@ type Finding struct {
 	Message  string   `json:"message"` // the cause
 	Remedy   string   `json:"remedy"`
 	Fixable  bool     `json:"fixable"` // by Fix
+	// Meant is set for a name that is plainly a mistake: it is the name that was meant, or the same name if its place is wrong.
+	Meant string `json:"meant,omitempty"`
 }
 
 // String returns the finding as one line that is safe to show in a terminal.
@@ -105,12 +108,13 @@ type problem struct {
 	message, remedy string
 	fix             func() error // nil unless there is a single reading
 	attr            string       // of node, if the finding is about one
+	meant           string
 	severity        Severity
 }
 
 func (p problem) finding(places *locate.Locator) Finding {
 	return Finding{
-		Rule: p.rule, Severity: p.severity, Fixable: p.fix != nil,
+		Rule: p.rule, Severity: p.severity, Fixable: p.fix != nil, Meant: p.meant,
 		Line: places.Line(p.node) + p.node.LinesBefore(p.attr), Path: places.Path(p.node),
 		Message: syntax.Printable(p.message), Remedy: syntax.Printable(p.remedy),
 	}
@@ -127,10 +131,12 @@ type inspector struct {
 
 func inspect(root *syntax.Node, v schema.Version) []problem {
 	in := inspector{root: root, version: v, libvirt: schema.ReaderOf(root, v), taken: map[[2]string]bool{}}
-	const rpcLimit = 4 << 20
-	if size := len(in.root.String()); size > rpcLimit {
-		in.report("too-large", in.root, fmt.Sprintf("the domain has %d bytes, and libvirt's RPC carries 4 MiB", size),
+	if size := schema.DumpSize(root); size > schema.RPCLimit {
+		in.report("too-large", in.root, fmt.Sprintf("the domain or its dump has about %d KiB, and libvirt's RPC carries 4 MiB", size>>10),
 			"move inline payloads into files", nil)
+	}
+	for _, fault := range policy.Faults(root) {
+		in.reportAttr("invalid-policy", fault.Node, fault.Attr, fault.Cause, fault.Remedy)
 	}
 	in.domain()
 	in.commandLine()
@@ -143,6 +149,12 @@ func (in *inspector) report(rule string, n *syntax.Node, message, remedy string,
 
 func (in *inspector) reportAttr(rule string, n *syntax.Node, attr, message, remedy string) {
 	in.problems = append(in.problems, problem{rule: rule, severity: rules[rule], node: n, attr: attr, message: message, remedy: remedy})
+}
+
+// reportSlip reports a name of n, or of its attribute, for which another was plainly meant.
+func (in *inspector) reportSlip(rule string, n *syntax.Node, attr, meant, message, remedy string) {
+	in.reportAttr(rule, n, attr, message, remedy)
+	in.problems[len(in.problems)-1].meant = meant
 }
 
 // reportSoftly reports, one severity lower, what may be right on another version.
@@ -171,6 +183,9 @@ var rules = map[string]Severity{
 	"block-in-metadata":            Warning,
 	"several-blocks":               Hint,
 	"too-large":                    Error,
+	"invalid-policy":               Error,
+	"conflict-marker":              Error,
+	"shared-resource":              Error,
 
 	"unknown-attribute":  Warning,
 	"unknown-value":      Error,

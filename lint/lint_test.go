@@ -46,6 +46,7 @@ func TestEveryRule(t *testing.T) {
 			Same(t, len(fixed) > 0 && len(lint.Check(d)) == 0, true)
 		}
 	}
+	tried["shared-resource"] = true // by TestShared
 	for rule, severity := range lint.Rules {
 		if row := fmt.Sprintf("| `%s` | %s |", rule, severity); !strings.Contains(string(manual), row) {
 			t.Errorf("docs/lint.md lacks the row %s", row)
@@ -59,6 +60,31 @@ func TestEveryRule(t *testing.T) {
 		if !strings.Contains(messages, cause) {
 			t.Errorf("no mistake shows that %s", cause)
 		}
+	}
+}
+
+func TestShared(t *testing.T) {
+	vm := func(name, content string) *domainxml.Document {
+		return Parse(t, strings.Replace(Domain(content), "<name>t<", "<name>"+name+"<", 1))
+	}
+	disk := func(path, more string) string {
+		return Devices("<disk type='file'><source file='" + path + "'/><target dev='vda'/>" + more + "</disk>")
+	}
+	nic := func(mac string) string {
+		return Devices("<interface type='user'><mac address='" + mac + "'/></interface>")
+	}
+	for _, c := range []struct{ a, b, want string }{
+		{disk("/i/a", ""), disk("/i//a", ""), "the image of disk vda"},
+		{disk("/i/a", ""), disk("/i/b", ""), ""},
+		{disk("/i/a", "<readonly/>"), disk("/i/a", "<readonly/>"), ""},
+		{disk("/i/a", "<shareable/>"), disk("/i/a", "<shareable/>"), ""},
+		{disk("/i/a", "<shareable/>"), disk("/i/a", ""), "the image of disk vda"},
+		{nic("52:54:00:00:00:AB"), nic("52:54:00:00:00:ab"), "the MAC of interface"},
+	} {
+		found := lint.Shared([]*domainxml.Document{vm("a", c.a), nil, vm("b", c.b)})
+		Same(t, fmt.Sprint(len(found[0]), len(found[2])), map[bool]string{true: "0 0", false: "1 1"}[c.want == ""])
+		Contains(t, fmt.Sprint(found[0]), c.want)
+		Same(t, fmt.Sprint(lint.Shared([]*domainxml.Document{vm("a", c.a), vm("a", c.b)})), "[[] []]")
 	}
 }
 

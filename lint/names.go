@@ -37,11 +37,11 @@ func (in *inspector) unknownElement(rule string, n *syntax.Node) {
 	meant, home := vocabulary.Nearest(name, holder.Names(false)), homeOf(name, n.Parent(), 4)
 	switch {
 	case meant != "" && home != "":
-		in.report(rule, n, message, "did you mean <"+meant+">? If not, move it into "+home, nil)
+		in.reportSlip(rule, n, "", meant, message, "did you mean <"+meant+">? If not, move it into "+home)
 	case meant != "":
-		in.report(rule, n, message, "did you mean <"+meant+">?", nil)
+		in.reportSlip(rule, n, "", meant, message, "did you mean <"+meant+">?")
 	case home != "":
-		in.report(rule, n, message, "move it into "+home, nil)
+		in.reportSlip(rule, n, "", name, message, "move it into "+home)
 	case n.Name().Space == schema.QEMUSpace || n.Parent().Name().Space == schema.QEMUSpace:
 		in.report(rule, n, message, "correct its name or its place", nil)
 	default:
@@ -65,7 +65,7 @@ func (in *inspector) unknownAttr(rule string, n *syntax.Node, name string) {
 	case holder.Term(name) != nil:
 		in.reportAttr(rule, n, name, message, "write it as the element <"+name+">")
 	case meant != "":
-		in.reportAttr(rule, n, name, message, "did you mean "+meant+"?")
+		in.reportSlip(rule, n, name, meant, message, "did you mean "+meant+"?")
 	case home != "":
 		in.reportAttr(rule, n, name, message, "move it to "+home)
 	case n.Name().Space == schema.QEMUSpace:

@@ -2,6 +2,7 @@ package lint
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 
 	"github.com/domkeep/domkeep/internal/schema"
@@ -45,13 +46,19 @@ func (in *inspector) children(n *syntax.Node, check func(*syntax.Node)) {
 	}
 }
 
+// conflictMarker matches those of git's markers that are well-formed XML.
+var conflictMarker = regexp.MustCompile(`(?m)^\s*(={7}|>{7}|\|{7})(\s|$)`)
+
 func (in *inspector) values(n *syntax.Node) {
 	for a := range n.Attrs() {
 		if a.Name.Space == "" {
 			in.value(n, a.Name.Local, a.Value)
 		}
 	}
-	if n.HasText() {
+	if n.First() != nil && conflictMarker.MatchString(n.Text()) {
+		in.report("conflict-marker", n, tag(n)+" holds a marker of a merge conflict, so it may hold both sides",
+			"finish the merge, and remove the marker", nil)
+	} else if n.HasText() {
 		in.value(n, "", n.Text())
 	}
 }

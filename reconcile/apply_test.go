@@ -42,10 +42,10 @@ func settle(t *testing.T, live, desired *domainxml.Document, o reconcile.Options
 		t.Errorf("drift:\n%v\nchanges:\n%v", drift, changes)
 	}
 	again := Parse(t, once)
-	Same(t, reconcile.Drift(again, desired, o).String(), "")
+	Same(t, reconcile.Drift(again, desired, o).Made().String(), "")
 	changes, err = reconcile.Apply(again, desired, o)
 	Must(t, err)
-	Same(t, changes.String()+again.String(), once)
+	Same(t, changes.Made().String()+again.String(), once)
 	return nil
 }
 
@@ -99,10 +99,10 @@ func TestApply(t *testing.T) {
 			live: "<cpu mode='host-passthrough' migratable='on'><topology cores='2'/></cpu><clock offset='utc'><timer name='rtc'/><timer name='hpet'/></clock>" +
 				"<sysinfo type='smbios'><bios><entry name='a'>1</entry></bios><system><entry name='b'>2</entry></system></sysinfo>",
 			want: "<cpu><topology cores='2'/></cpu><clock><timer name='rtc'/></clock><sysinfo type='smbios'><system><entry name='b'>2</entry></system></sysinfo>"},
-		{name: "previous: a disk goes though a snapshot has changed its source", previous: Devices(disk("vdb", "")), desired: "<devices/>",
-			live: Devices(disk("vda", ""), strings.Replace(disk("vdb", "<address type='pci' bus='1'/>"), "/vdb", "/overlay", 1)), want: Devices(disk("vda", ""))},
-		{name: "previous: a new disk shares another's source", previous: "<name/>", desired: Devices(strings.Replace(disk("vdb", ""), "dev='vdb'", "dev='vdc'", 1)), live: Devices(disk("vdb", "")),
-			want: Devices(disk("vdb", ""), strings.Replace(disk("vdb", ""), "dev='vdb'", "dev='vdc'", 1))},
+		{name: "previous: a disk goes though it is on an overlay", previous: Devices(disk("vdb", "")), desired: "<devices/>",
+			live: Devices(disk("vda", ""), strings.Replace(disk("vdb", "<backingStore type='file'><source file='/vdb'/></backingStore>"), "/vdb", "/overlay", 1)), want: Devices(disk("vda", ""))},
+		{name: "previous: a new disk shares another's source", previous: "<name/>", desired: Devices(strings.Replace(disk("vdb", "<readonly/>"), "dev='vdb'", "dev='vdc'", 1)), live: Devices(disk("vdb", "<readonly/>")),
+			want: Devices(disk("vdb", "<readonly/>"), strings.Replace(disk("vdb", "<readonly/>"), "dev='vdb'", "dev='vdc'", 1))},
 		{name: "previous: a new password", previous: Devices("<graphics type='vnc'/>"), desired: Devices("<graphics type='vnc' passwd='p'/>"), live: Devices("<graphics type='vnc'/>"), want: Devices("<graphics type='vnc' passwd='p'/>")},
 		{name: "a CPU model means the mode custom", desired: "<cpu><model>a</model></cpu>", live: "<cpu mode='host-model' check='partial'/>", want: "<cpu><model>a</model></cpu>"},
 		{name: "previous: a NIC is more its network than its model", previous: Devices(nic("b", "<model type='virtio'/>")),

@@ -7,18 +7,20 @@
 // <metadata>, and a list that makes one setting, such as the boot order.
 //
 // The functions work on documents. Dumping and defining the domain is the caller's part.
+// They read the environment or a file only where a desired domain's dk:passwd names one, so
+// remove that attribute from a domain that you do not trust with your process's secrets.
 package reconcile
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/locate"
-	"github.com/domkeep/domkeep/internal/match"
 	plan "github.com/domkeep/domkeep/internal/plan/desired"
-	"github.com/domkeep/domkeep/internal/report"
+	"github.com/domkeep/domkeep/internal/planning"
+	"github.com/domkeep/domkeep/internal/policy"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -28,9 +30,9 @@ type Options struct {
 	// Previous is the desired domain that this writer applied last. What it
 	// declared, and the desired domain no longer does, is removed.
 	Previous *domainxml.Document
-	// Prune removes all that the desired domain does not declare, other writers'
-	// content included. It spares what libvirt adds by itself, and what no domain
-	// can do without: its type, name, memory and OS type.
+	// Prune removes all that the desired domain does not declare, other writers' content included.
+	// It spares what libvirt adds by itself, what no domain can do without (its type, name,
+	// memory and OS type), and what is the VM's own: its NVRAM file and its displays' passwords.
 	Prune bool
 	// ShowSecrets leaves passwords and inline payloads readable in the report.
 	ShowSecrets bool
@@ -38,101 +40,113 @@ type Options struct {
 	// it does not have yet is then no drift. Without it, libvirt is taken to have them all.
 	Libvirt string
 	// Ignore selects what another tool owns, in any of the domains. That is neither reported nor changed.
+	// A disk's source stands for its format and its backing chain too.
 	Ignore domainxml.Selector
+	// Force selects, in the live or the desired domain, what is to change whatever the [diff.Harm].
+	Force domainxml.Selector
+	// OnHost says that the result will replace a VM's definition. Harm is then held even without
+	// Previous, and so is the whole plan if it would leave the VM with no disk.
+	OnHost bool
 }
 
-// Validate returns the error that [Apply] would give for an unknown version, a selector that fails, or a
-// document that is no domain. [Drift] returns no error and ignores an invalid option, so call this first.
+// Validate returns the error that [Apply] would give for an unknown version, a selector that fails, a password that
+// cannot be read, or a document that is no domain. [Drift] returns no error and ignores all these, so call this first.
 func (o Options) Validate(live, desired *domainxml.Document) error {
-	_, err := o.job(live, desired)
-	return cmp.Or(needDomains(live, desired), err)
+	if err := needDomains(live, desired); err != nil {
+		return err
+	}
+	if _, err := o.job(live, desired); !errors.Is(err, policy.ErrNoPassword) {
+		return prefixed(err)
+	}
+	return nil // a password that has gone is drift
 }
 
-// job is fit for use even with an error.
-func (o Options) job(live, desired *domainxml.Document) (job plan.Job, err error) {
-	job = plan.Job{Prune: o.Prune, Ignored: match.Selection{}}
-	job.Libvirt, err = schema.ParseVersion(o.Libvirt)
-	if err != nil {
-		err = fmt.Errorf("reconcile: %w", err)
+func (o Options) job(live, desired *domainxml.Document) (plan.Job, error) {
+	job, err := planning.Request{Live: live, Desired: desired, Previous: o.Previous,
+		Ignore: o.Ignore, Force: o.Force, Prune: o.Prune, Libvirt: o.Libvirt}.Job()
+	if o.OnHost {
+		job.Host = new(plan.Host)
 	}
-	normal := func(d *domainxml.Document) *syntax.Node {
-		held := rootOf(d).Embedded()
-		if held {
-			err = cmp.Or(err, selectIn(job.Ignored, o.Ignore, d))
-		}
-		if schema.NeedsNormalizing(rootOf(d)) {
-			d = cloneSelected(job.Ignored, d)
-			err = cmp.Or(err, schema.Normalize(rootOf(d)))
-		}
-		if !held {
-			err = cmp.Or(err, selectIn(job.Ignored, o.Ignore, d))
-		}
-		return rootOf(d)
-	}
-	job.Desired, job.Previous = normal(desired), normal(o.Previous)
-	return job, cmp.Or(err, selectIn(job.Ignored, o.Ignore, live))
+	return job, err
 }
 
-// Drift reports where live departs from desired: what [Apply] would revert. In each
+// Drift reports where live departs from desired: what [Apply] would revert or hold. In each
 // change Old is what should be and New is what is, so that a setting which live
 // lacks is Removed. Paths select in live as Apply would leave it, or for an Added
 // change in live as it is; only that has a Line.
 //
 // What libvirt adds, drops or respells by itself, in an inactive or a live dump, is no
-// drift. Drift changes neither document.
+// drift, and neither is an overlay on a declared image. Drift changes neither document.
 func Drift(live, desired *domainxml.Document, o Options) diff.Report {
-	wanted := desired
 	if needDomains(live, desired) == nil {
 		job, _ := o.job(live, desired)
-		if job.Settled(rootOf(live)) {
-			return nil
-		}
-		wanted = cloneSelected(job.Ignored, live)
-		if job.Settle(rootOf(wanted)) != nil && wanted.String() == live.String() {
-			wanted = desired // what cannot be applied is drift all the same
+		planned, err := job.Plan(rootOf(live))
+		if drift := planning.Drift(planned, o.ShowSecrets); err == nil || drift != nil {
+			return drift
 		}
 	}
-	return reportOf(report.Options{Secrets: o.ShowSecrets}.DescribeDrift(rootOf(wanted), rootOf(live)))
+	return diff.Options{ShowSecrets: o.ShowSecrets}.Compare(desired, live) // what cannot be planned is drift all the same
 }
 
-// Apply edits live so that no drift remains, and returns the changes that it made.
-// A second call changes no byte.
+// Apply edits live so that no drift remains but what is held, and returns the changes that it
+// made, followed by those that it held. A second call changes no byte.
 //
 // Defining the result gives what defining desired afresh would, apart from what a VM keeps
-// (its UUID, MACs, addresses and NVRAM file) and what other writers added. So what libvirt
+// (its UUID, MACs, addresses, NVRAM file and passwords) and what other writers added. So what libvirt
 // derived from a value that changes goes too, such as a disk's backing chain with its source.
 // No device moves in the guest unless the change demands it, and then the report has a loss.
 //
-// It refuses a live domain with another name or UUID, unless Previous has the live one. If
-// several live devices fit a declaration that Previous retracts, the error wraps
+// A change that can do [diff.Harm] is made if Previous shows that the author asked for it, or if it is
+// forced. Otherwise it is held, which is no error: see [diff.Report.Held]. With neither Previous
+// nor OnHost it is made and reported as a loss, unless it would leave a display without its password.
+//
+// It refuses a live domain with another name or UUID, unless Previous has the live one. If a
+// change depends on which of several live devices a declaration stands for, the error wraps
 // [domainxml.ErrAmbiguous]. On any error live is unchanged.
 func Apply(live, desired *domainxml.Document, o Options) (diff.Report, error) {
 	root := rootOf(live)
 	if err := needDomains(live, desired, cmp.Or(o.Previous, live)); err != nil {
 		return nil, err
 	}
-	for n := range rootOf(desired).Walk() {
-		if prefix := n.UnboundPrefix(); prefix != "" {
-			return nil, fmt.Errorf("reconcile: the desired domain does not declare the prefix %.40q, so libvirt would ignore %s; run lint --fix on it", prefix, locate.Path(n))
-		}
+	if rootOf(desired) == root {
+		desired = live.Clone()
 	}
-	before := live.Clone()
-	if desired == live {
-		desired = before
-	}
-	if o.Previous == live {
-		o.Previous = before
+	if rootOf(o.Previous) == root {
+		o.Previous = live.Clone()
 	}
 	job, err := o.job(live, desired)
-	if err != nil {
-		return nil, err
+	if err := cmp.Or(planning.NeedBoundPrefixes(desired), err); err != nil {
+		return nil, prefixed(err)
 	}
-	if name := schema.OtherVM(root, job.Desired, job.Previous); name != "" && !job.Ignored.Has(root.Child(name), syntax.Name{}) {
+	if name := schema.OtherVM(root, job.Desired, job.Previous.Domain); name != "" && !job.Ignored.Has(root.Child(name), syntax.Name{}) {
 		return nil, fmt.Errorf("reconcile: the live domain has the %s %.80q and the desired one %.80q, so they may be two VMs; "+
 			"check the files or, to change it, give the old desired domain as the previous one", name, root.Child(name).Text(), job.Desired.Child(name).Text())
 	}
-	if err := syntax.Atomically(root, func() error { return job.Settle(root) }); err != nil {
-		return nil, fmt.Errorf("reconcile: %w", err)
+	planned, err := job.Plan(root)
+	if err := cmp.Or(planning.NeedSpelling(desired, planned), err); err != nil {
+		return nil, prefixed(err)
 	}
-	return diff.Options{ShowSecrets: o.ShowSecrets}.Compare(before, live), nil
+	changes := planning.Changes(planned, o.ShowSecrets)
+	if err := planned.Apply(); err != nil {
+		return nil, prefixed(err)
+	}
+	return changes, nil
+}
+
+func needDomains(documents ...*domainxml.Document) error {
+	for _, d := range documents {
+		if err := schema.NeedDomain(rootOf(d)); err != nil {
+			return prefixed(err)
+		}
+	}
+	return nil
+}
+
+func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }
+
+func prefixed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("reconcile: %w", err)
 }

@@ -1,7 +1,7 @@
 package reconcile
 
 import (
-	"fmt"
+	"errors"
 	"slices"
 
 	"github.com/domkeep/domkeep/diff"
@@ -9,6 +9,7 @@ import (
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/plan/compare"
 	"github.com/domkeep/domkeep/internal/plan/restore"
+	"github.com/domkeep/domkeep/internal/planning"
 	"github.com/domkeep/domkeep/internal/report"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -45,18 +46,18 @@ func (o RestoreOptions) Restore(damaged, original *domainxml.Document) (diff.Rep
 	scope := restore.Scope{Strict: o.Strict}
 	if o.Only != nil {
 		scope.Only = match.Selection{}
-		if err := selectIn(scope.Only, o.Only, original); err != nil {
-			return nil, err
+		if err := planning.Select(scope.Only, o.Only, original); err != nil {
+			return nil, prefixed(err)
 		}
 		if len(scope.Only) == 0 {
-			return nil, errNothingSelected
+			return nil, errors.New("reconcile: nothing in the original is selected; try the XPath with domkeep get")
 		}
 	}
 	if err := syntax.Atomically(root, func() error { return scope.Run(root, rootOf(original)) }); err != nil {
-		return nil, fmt.Errorf("reconcile: %w", err)
+		return nil, prefixed(err)
 	}
 	remaining := slices.DeleteFunc(compare.All(rootOf(original), root).Findings, func(f compare.Finding) bool {
 		return !scope.Wants(f)
 	})
-	return reportOf(report.Options{Secrets: o.ShowSecrets}.Describe(remaining, nil)), nil
+	return planning.Report(report.Options{Secrets: o.ShowSecrets}.Describe(remaining, nil)), nil
 }

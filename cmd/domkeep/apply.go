@@ -15,14 +15,18 @@ import (
 
 // reconcileFlags are those of the commands that take a desired domain.
 type reconcileFlags struct {
-	previous string
-	prune    bool
-	ignore   []string
+	previous      string
+	prune         bool
+	ignore, force []string
 }
 
 func (f *reconcileFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.prune, "prune", false, "all that DESIRED does not declare must go, except libvirt's own defaults")
 	cmd.Flags().StringArrayVar(&f.ignore, "ignore", nil, "leave what `XPATH` selects to the tool that owns it")
+}
+
+func (f *reconcileFlags) registerForce(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.force, "force", nil, "change what `XPATH` selects though that is held, whatever the harm")
 }
 
 func (a *app) reconciles(cmd *cobra.Command, flags *reconcileFlags) *cobra.Command {
@@ -37,12 +41,15 @@ func (a *app) reconcileOptions(flags reconcileFlags) reconcile.Options {
 	if flags.ignore != nil {
 		o.Ignore = xpath.Selector(flags.ignore...)
 	}
+	if flags.force != nil {
+		o.Force = xpath.Selector(flags.force...)
+	}
 	return o
 }
 
 func (a *app) loadDesired(name string, flags reconcileFlags) (desired *domainxml.Document, o reconcile.Options, err error) {
 	o = a.reconcileOptions(flags)
-	desired, err = a.loadDomains(name)
+	desired, err = a.loadDeclared(name)
 	if err == nil && flags.previous != "" {
 		o.Previous, err = a.loadDomains(flags.previous)
 	}
@@ -55,31 +62,57 @@ func (a *app) applyCommand() *cobra.Command {
 
 It edits LIVE, a dump, so that it has all that DESIRED declares. Other writers'
 arguments, metadata and devices stay. Define the result yourself. If the change
-moves a device in the guest, a warning says so.`,
+moves a device in the guest, or costs it data, a warning says so.
+
+With --previous, or with -w on vm:NAME, a change that could cost the guest its data
+or its identity is held unless DESIRED shows that you meant it. A display never
+loses its password unless that is forced. The exit status is 1 if a change is held.`,
 		`  virsh dumpxml --inactive --security-info node-1 > live.xml
   domkeep apply node.xml live.xml --previous applied.xml -w --diff && virsh define live.xml
-  domkeep apply node.xml live.xml --prune --ignore "//disk[@device='cdrom']"`,
+  domkeep apply node.xml live.xml --prune --ignore "//disk[@device='cdrom']" --force //graphics`,
 		func(args []string) error {
 			desired, o, err := a.loadDesired(args[0], flags)
 			if err != nil {
 				return err
 			}
-			return a.edit(args[1], func(live *domainxml.Document) error {
-				o, desired := o, counterpart(desired, live)
-				o.Previous = counterpart(o.Previous, live)
-				changes, err := reconcile.Apply(live, desired, o)
-				for _, c := range changes {
-					if c.Loss == diff.LossAddress && !a.preview {
-						a.stderr.line(yellow, "warning: "+c.Summary)
-					}
-				}
-				if err == nil && o.Previous == nil && !a.json {
-					a.warnOfNewerNames(desired)
-				}
-				return err
-			})
+			o.OnHost = a.write && a.isVM(args[1])
+			return a.apply(desired, args[1], o)
 		})
+	flags.registerForce(cmd)
 	return a.edits(a.reconciles(cmd, &flags))
+}
+
+func (a *app) apply(desired *domainxml.Document, liveName string, o reconcile.Options) error {
+	// The report comes from the plan, which knows why each change is made and which are held.
+	var changes diff.Report
+	a.planned = &changes
+	err := a.editDocument(liveName, func(d *domainxml.Document) error {
+		changes = nil // the edit of a VM may start over
+		return eachDomain(d, func(live *domainxml.Document) error {
+			o := o
+			o.Previous = counterpart(o.Previous, live)
+			made, err := reconcile.Apply(live, counterpart(desired, live), o)
+			changes = append(changes, made...)
+			return err
+		})
+	})
+	if err != nil {
+		return err
+	}
+	for _, c := range changes {
+		if c.Held {
+			a.found()
+		}
+		if c.Held && !a.preview {
+			a.stderr.line(boldRed, c.String())
+		} else if !a.preview && (c.Loss == diff.LossAddress || c.Harm != "" && c.Lost()) {
+			a.stderr.line(yellow, "warning: "+c.Summary)
+		}
+	}
+	if o.Previous == nil && !a.json {
+		a.warnOfNewerNames(desired)
+	}
+	return nil
 }
 
 // warnOfNewerNames tells of what apply passes over, though a newer libvirt might read it.

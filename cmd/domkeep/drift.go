@@ -140,7 +140,7 @@ func (a *app) driftOfHost(paths []string, flags reconcileFlags) error {
 	}
 	var audits []audit
 	for _, file := range declared.bad {
-		audits = append(audits, audit{file: file.path, err: file.err})
+		audits = append(audits, audit{file: file.path, name: file.name, err: file.err})
 	}
 	for i, r := range results {
 		au := audit{file: declared.usable[i].path, name: r.Name, changes: r.Changes, err: about(r.Name, r.Err)}

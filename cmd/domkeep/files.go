@@ -34,6 +34,8 @@ func about(name string, err error) error {
 func (a *app) read(name string) ([]byte, error) {
 	input := a.stdin
 	switch {
+	case a.regularOnly && exists(name) && !isRegular(name):
+		return nil, errors.New("it is no regular file, and so cannot be read again and again; give a file or a folder")
 	case name != "-":
 		file, err := os.Open(name)
 		if err != nil {
@@ -105,7 +107,7 @@ func (a *app) editDocument(name string, change func(*domainxml.Document) error) 
 			}
 		}
 		if a.preview {
-			a.printReport(a.stdout, a.compare(before, d))
+			a.printPreview(a.compare(before, d))
 		} else if !a.write {
 			a.stdout.raw(after)
 		}

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/domkeep/domkeep/diff"
+	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/lint"
 )
 
@@ -17,7 +18,8 @@ var errNoPartner = errors.New("has no partner")
 // audit is the outcome for one file of many.
 type audit struct {
 	file     string
-	name     string // of the domain, where that is what pairs
+	name     string              // of the domain, where that is what pairs
+	domain   *domainxml.Document // for lint
 	changes  diff.Report
 	findings []lint.Finding
 	err      error

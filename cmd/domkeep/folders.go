@@ -18,6 +18,16 @@ func isFolder(name string) bool {
 	return name != "-" && err == nil && info.IsDir()
 }
 
+func exists(name string) bool {
+	_, err := os.Stat(name)
+	return err == nil
+}
+
+func isRegular(name string) bool {
+	info, err := os.Stat(name)
+	return name != "-" && err == nil && info.Mode().IsRegular()
+}
+
 // visibility says what becomes of names that begin with a dot. An editor's lock file, or .git, declares no VM.
 type visibility bool
 
@@ -61,7 +71,10 @@ func (a *app) listDomains(folder string, hidden visibility) (names []string) {
 				continue
 			case entry.IsDir(), link && isFolder(filepath.Join(folder, name)):
 				list(name, append(around, info))
-			case (link || entry.Type().IsRegular()) && strings.EqualFold(filepath.Ext(name), ".xml"):
+			case !strings.EqualFold(filepath.Ext(name), ".xml"):
+				continue
+			case link && (isRegular(filepath.Join(folder, name)) || !exists(filepath.Join(folder, name))), entry.Type().IsRegular():
+				// A link that leads nowhere is listed, so that reading it reports the missing file.
 				names = append(names, name)
 			}
 		}
@@ -91,7 +104,7 @@ func (a *app) loadNamed(paths []string) (files []namedFile) {
 		}
 		read[resolved] = true
 		f := namedFile{path: path}
-		f.domain, f.err = a.loadDomains(path)
+		f.domain, f.err = a.loadDeclared(path)
 		if f.err == nil {
 			f.name = f.domain.Domains()[0].Root().Child("name").Text()
 		}

@@ -97,6 +97,6 @@ func (a *app) printMatches(items []matchItem) {
 
 func (a *app) noteMasked(masked bool) {
 	if masked {
-		a.stderr.line(yellow, "note: what may be secret is masked as [N bytes, sha256:...]; add --show-secrets for the real value")
+		a.stderr.line(yellow, "note: what may be secret is shown as [masked]; add --show-secrets for the real value")
 	}
 }

@@ -35,9 +35,11 @@ reports the rest on standard error.`,
 			audits := a.auditAll(files, func(au *audit) {
 				au.err = a.view(au.file, func(d *domainxml.Document) (err error) {
 					au.findings, err = a.lint(d)
+					au.domain = d
 					return err
 				})
 			})
+			addShared(audits)
 			if summary := a.printAudits(a.stdout, audits, true); len(args) > 1 || isFolder(args[0]) {
 				a.summarize(summary)
 			}
@@ -54,6 +56,17 @@ func (a *app) lint(d *domainxml.Document) ([]lint.Finding, error) {
 	return lint.Options{Libvirt: string(a.libvirt)}.Check(d)
 }
 
+// addShared adds the findings that only show between files.
+func addShared(audits []audit) {
+	domains := make([]*domainxml.Document, len(audits))
+	for i, au := range audits {
+		domains[i] = au.domain
+	}
+	for i, shared := range lint.Shared(domains) {
+		audits[i].findings = append(audits[i].findings, shared...)
+	}
+}
+
 func (a *app) fixAll(files []string) error {
 	if len(files) > 1 && !a.write && (!a.preview || a.json) {
 		return errors.New("only one result can be printed; add -w, or give one file")
@@ -68,9 +81,11 @@ func (a *app) fixAll(files []string) error {
 				}
 			}
 			audits[i].findings, err = a.lint(d)
+			audits[i].domain = d
 			return err
 		})
 	}
+	addShared(audits)
 	if summary := a.printAudits(a.stderr, audits, true); len(files) > 1 && !a.json {
 		a.stderr.text(summary)
 	}

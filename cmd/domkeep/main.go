@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/internal/schema"
 )
 
@@ -31,10 +32,12 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr *stream
 	stdinUsed      bool
+	regularOnly    bool // reading a pipe or a device is refused, since that may never end
 	status         int
 
-	json, showSecrets bool // of commands that report
-	write, preview    bool // of commands that edit
+	json, showSecrets bool         // of commands that report
+	write, preview    bool         // of commands that edit
+	planned           *diff.Report // if set, the preview shows this and not a comparison
 	libvirt           libvirtVersion
 	host              connection
 }
@@ -152,7 +155,7 @@ func command(use, help, example string, do func(args []string) error) *cobra.Com
 func (a *app) reports(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVar(&a.json, "json", false, "report as JSON")
 	cmd.Flags().BoolVar(&a.showSecrets, "show-secrets", false,
-		"show passwords and inline payloads instead of their length and hash")
+		"show passwords and inline payloads instead of [masked]")
 	return cmd
 }
 

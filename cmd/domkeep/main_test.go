@@ -108,7 +108,7 @@ func TestReportsHideSecretsAndControlCharacters(t *testing.T) {
 	} {
 		for _, format := range [][]string{nil, {"--json"}} {
 			args := append(args, format...)
-			if r := domkeep(secret, args...); strings.Contains(r.stdout, "hunter2") || !strings.Contains(r.stdout, "7 bytes, sha256:") || strings.Contains(r.stdout, "\u009b") {
+			if r := domkeep(secret, args...); strings.Contains(r.stdout, "hunter2") || !strings.Contains(r.stdout, "[masked]") || strings.Contains(r.stdout, "\u009b") {
 				t.Errorf("%q: %+v", args, r)
 			}
 			Contains(t, domkeep(secret, append(args, "--show-secrets")...).stdout, "hunter2")

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -133,7 +134,7 @@ func printChanges(s *stream, prefix string, report diff.Report) {
 	sorted := append(report.Lost(), slices.DeleteFunc(slices.Clone(report), diff.Change.Lost)...)
 	for _, c := range sorted[:min(len(sorted), maxLines)] {
 		switch {
-		case c.Lost():
+		case c.Lost(), c.Held:
 			s.line(boldRed, prefix+"! "+c.String())
 		case c.Kind == diff.Added:
 			s.line(green, prefix+"+ "+c.String())
@@ -152,6 +153,11 @@ func (a *app) printReport(s *stream, report diff.Report) {
 	} else {
 		printChanges(s, "", report)
 	}
+}
+
+// printPreview prints what an edit changes.
+func (a *app) printPreview(compared diff.Report) {
+	a.printReport(a.stdout, *cmp.Or(a.planned, &compared))
 }
 
 // printFound prints a report whose changes are findings.

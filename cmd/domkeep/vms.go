@@ -111,7 +111,7 @@ func (a *app) editVM(operand string, change func(*domainxml.Document) error) err
 		return err
 	}
 	if a.preview {
-		a.printReport(a.stdout, result.Changes)
+		a.printPreview(result.Changes)
 	}
 	if edited && result.Action == host.Unchanged {
 		a.stderr.line(yellow, fmt.Sprintf("note: %s is as it was, since libvirt puts back what the edit took out", result.Name))

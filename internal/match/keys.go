@@ -2,6 +2,7 @@ package match
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -128,8 +129,8 @@ func Renamed(a, b *Item) bool {
 // Redefined reports whether two items differ in a key that says what they are.
 func Redefined(a, b *Item) bool { return Renamed(a, b) && a.Rule.Keys[0].Defining }
 
-// otherSource reports whether two items differ in the children that depend on their type: what backs a device.
-func otherSource(a, b *Item) bool {
+// OtherSource reports whether two items differ in the children that depend on their type: what backs a device.
+func OtherSource(a, b *Item) bool {
 	return a.Rule.Variant != nil && slices.ContainsFunc(a.Rule.Variant.Children, func(name string) bool {
 		return !slices.EqualFunc(a.Group(syntax.Plain(name)), b.Group(syntax.Plain(name)), Equal)
 	})
@@ -149,4 +150,21 @@ func Distance(a, b *Item) int {
 		}
 	}
 	return distance
+}
+
+// Name returns what no other device of a VM can have beside this one, such as a disk's target or
+// a NIC's MAC, or "" if the item states no such thing. An alias and an address are no name.
+func Name(it *Item) string {
+	if it.Rule.Sole {
+		return it.Name.Local + strings.TrimRight(" "+it.Node.Get(it.Rule.Kind), " ")
+	}
+	for i, value := range it.keyValues() {
+		if i == 0 && schema.IsCompanion(it.Node) {
+			continue // the next key has the model too
+		}
+		if key := it.Rule.Keys[i]; value != "" && !key.Weak && !key.Decisive && !key.Common {
+			return strings.ReplaceAll(strings.TrimSuffix(value, "\x01"), "\x01", " ")
+		}
+	}
+	return ""
 }

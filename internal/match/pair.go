@@ -111,6 +111,9 @@ func (p *Siblings) Ends() {
 // Equal pairs equal subtrees.
 func (p *Siblings) Equal() { by(&p.Pairing, (*Item).Digest, Certain) }
 
+// By pairs the leftovers for which key returns the same, unless that is "".
+func (p *Siblings) By(key func(*Item) string) { by(&p.Pairing, key, Certain) }
+
 // ByKey pairs items that alone on their sides have some key's value. Where keys
 // disagree about the partner, most keys win, and all concerned are Tied.
 func (p *Siblings) ByKey() {
@@ -207,7 +210,7 @@ func (p *Siblings) Nearest(accept func(before, after *Item, distance int) bool) 
 			for _, j := range news {
 				if d := Distance(p.Before[i], p.After[j]); accept(p.Before[i], p.After[j], d) {
 					d *= 2
-					if otherSource(p.Before[i], p.After[j]) {
+					if OtherSource(p.Before[i], p.After[j]) {
 						d++ // a NIC is more its network than its model
 					}
 					pairs = append(pairs, scored{i, j, d})

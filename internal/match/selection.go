@@ -1,6 +1,10 @@
 package match
 
-import "github.com/domkeep/domkeep/internal/syntax"
+import (
+	"maps"
+
+	"github.com/domkeep/domkeep/internal/syntax"
+)
 
 // Part is an element or, if Attr is set, one of its attributes.
 type Part struct {
@@ -20,4 +24,30 @@ func (s Selection) Has(n *syntax.Node, attr syntax.Name) bool {
 		n = n.Parent()
 	}
 	return n != nil
+}
+
+// Add selects more parts.
+func (s Selection) Add(parts ...Part) {
+	for _, part := range parts {
+		s[part] = true
+	}
+}
+
+// With returns a new selection of the parts of both.
+func (s Selection) With(other Selection) Selection {
+	both := Selection{}
+	maps.Copy(both, s)
+	maps.Copy(both, other)
+	return both
+}
+
+// Around returns the elements that are selected, or have something selected in them.
+func (s Selection) Around() map[*syntax.Node]bool {
+	around := map[*syntax.Node]bool{}
+	for part := range s {
+		for n := part.Node; n != nil && !around[n]; n = n.Parent() {
+			around[n] = true
+		}
+	}
+	return around
 }

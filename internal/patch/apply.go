@@ -34,6 +34,7 @@ func (p *Plan) Apply(root *syntax.Node) error {
 	ops = joinAttrs(ops)
 	planned := len(ops)
 	a := applier{map[*syntax.Node]*syntax.Node{}, map[*syntax.Node]*syntax.Node{}}
+	p.Copies = a.copies
 	return syntax.Atomically(root, func() error {
 		for i := 0; i < len(ops); i++ {
 			op := ops[i]

@@ -45,7 +45,10 @@ type Op struct {
 
 // Plan is a list of operations on one document. The zero value is empty, and ready to use.
 type Plan struct {
-	Ops     []Op
+	Ops []Op
+	// Copies holds, after Apply, the inserted elements by their sources.
+	Copies map[*syntax.Node]*syntax.Node
+
 	ensured map[childOf]*syntax.Node // the empty elements that Ensure has planned
 }
 

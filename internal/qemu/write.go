@@ -15,7 +15,7 @@ import (
 // CheckArg returns an error if arg cannot reach QEMU.
 func CheckArg(arg string) error {
 	if len(arg) > MaxArg {
-		return fmt.Errorf("the argument has %d bytes and Linux passes at most %d; put the data in a file", len(arg), MaxArg)
+		return fmt.Errorf("the argument is longer than the %d bytes that Linux passes; put the data in a file", MaxArg)
 	}
 	return syntax.CheckText(arg)
 }

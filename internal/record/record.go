@@ -1,126 +1,214 @@
-// Package record keeps in a domain's <metadata> what sync declared there last, so that a removal sticks.
+// Package record keeps in a domain's <metadata> what each owner declared there last, and which live
+// device each declared one became. So a removal sticks, and takes nothing of another writer's.
 //
 // The record is stored data, and docs/hosts.md gives its format. Any read-only client can read it, so
 // it has a mark in the place of each value that may be secret; withheld.go finds those values again.
 package record
 
 import (
-	"bytes"
 	"cmp"
-	"compress/gzip"
-	"encoding/base64"
+	"encoding/json"
 	"encoding/xml"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/plan/desired"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
-
-const version = "1"
-
-var name = syntax.Name{Space: schema.RecordSpace, Local: "sync"}
 
 // Forget is the remedy for a record that cannot be used.
 const Forget = "remove the record with virsh metadata VM " + schema.RecordSpace +
 	" --remove --config, and the VM is adopted afresh"
 
-// Of returns the text that records a declared domain. It is the same however the domain is spelled.
-func Of(declared *syntax.Node) (string, error) {
+// content is version 2 of the record. Version 1 is the Domain of one entry without an owner.
+type content struct {
+	Owners []entry `json:"owners"`
+}
+
+type entry struct {
+	Owner    string `json:"owner"`
+	Adopting bool   `json:"adopting,omitempty"`
+	Domain   string `json:"domain"`
+	// Devices has a binding for each device of Domain, in order.
+	Devices []desired.Binding `json:"devices,omitempty"`
+	// Withheld holds positions by the number of a withheld value in Domain, counted from 0.
+	Withheld map[int]position `json:"withheld,omitempty"`
+}
+
+// History is what a record says, with the withheld values found again.
+type History struct {
+	// Text is the record as Text would give it, or "" if the VM has none.
+	Text string
+	// Own is the declaration of the owner who asked, and Document holds its domain. Without one, both domains are nil.
+	Own      desired.Declaration
+	Document *domainxml.Document
+	Others   []desired.Declaration
+	// Undecided are the live elements whose values may be another owner's.
+	Undecided []*syntax.Node
+	// Doubt is set if it is unclear which live value is one that this owner no longer declares.
+	Doubt error
+}
+
+// Read returns the history that a VM's definition holds for the owner of a desired domain.
+// A record that came with a clone or a new name is another VM's, and counts as none.
+func Read(live, wanted *syntax.Node, owner string) (History, error) {
+	h := History{Own: desired.Declaration{Owner: owner}}
+	text, stored, err := load(live)
+	if err != nil {
+		return h, err
+	}
+	var all []*recalled
+	for _, e := range stored.Owners {
+		r, err := parse(e)
+		if err != nil {
+			return h, damaged(err)
+		}
+		if r.Domain.Child("name").Text() != live.Child("name").Text() {
+			return h, nil
+		}
+		all = append(all, r)
+	}
+	h.Text = text
+	own, all, err := ownAmong(all, wanted, owner)
+	if err != nil {
+		return h, err
+	}
+	if h.Undecided, h.Doubt, err = recall(own, all, live, wanted); err != nil {
+		return h, err
+	}
+	if own != nil {
+		h.Own, h.Document = own.Declaration, own.document
+		h.Own.Owner = owner
+	}
+	for _, other := range all {
+		h.Others = append(h.Others, other.Declaration)
+	}
+	return h, nil
+}
+
+// recalled is an entry that has been parsed.
+type recalled struct {
+	desired.Declaration
+	stored   entry
+	document *domainxml.Document
+}
+
+func parse(e entry) (*recalled, error) {
+	document, err := domainxml.Parse([]byte(e.Domain))
+	if err != nil {
+		return nil, err
+	}
+	root := (*syntax.Node)(document.Root())
+	r := &recalled{desired.Declaration{Owner: e.Owner, Domain: root, Adopting: e.Adopting, Bindings: map[*syntax.Node]desired.Binding{}}, e, document}
+	for i, device := range slices.Collect(schema.DevicesOf(root)) {
+		if i < len(e.Devices) && e.Devices[i] != (desired.Binding{}) {
+			r.Bindings[device] = e.Devices[i]
+		}
+	}
+	// Version 1 recorded the domain as it was written.
+	return r, schema.Normalize(root)
+}
+
+// ownAmong picks an owner's entry, which may be nil, from the others. A new owner inherits one in two cases.
+// A file that has just been given its dk:owner takes over the entry without one, if it still declares all of
+// that. A file that is the same as another owner's has been renamed, and starts from a copy of that entry.
+func ownAmong(all []*recalled, wanted *syntax.Node, owner string) (own *recalled, others []*recalled, _ error) {
+	take := func(i int) (*recalled, []*recalled, error) {
+		return all[i], slices.Delete(slices.Clone(all), i, i+1), nil
+	}
+	if i := slices.IndexFunc(all, func(r *recalled) bool { return r.Owner == owner }); i >= 0 {
+		return take(i)
+	}
+	if len(all) == 0 {
+		return nil, nil, nil
+	}
+	text, err := withhold(wanted)
+	if err != nil {
+		return nil, nil, err
+	}
+	masked, err := parse(entry{Domain: text})
+	if err != nil {
+		return nil, nil, err
+	}
+	for i, r := range all {
+		if r.Owner == "" {
+			if plan, err := (desired.Job{Desired: r.Domain}).Plan(masked.Domain); err == nil && len(plan.Changes) == 0 {
+				return take(i)
+			}
+		} else if r.stored.Domain == text {
+			own, err = parse(r.stored)
+			return own, all, err
+		}
+	}
+	return nil, all, nil
+}
+
+// Text returns the record of the declarations for a VM whose definition is live. It is the same however
+// they are spelled. An owner who declares no more than the VM's name is left out, unless there is no other.
+func Text(declarations []desired.Declaration, live *syntax.Node) (string, error) {
+	var stored content
+	positions := positionsIn(live, declarations)
+	for i, d := range declarations {
+		if len(declarations) > 1 && d.Domain.First() == d.Domain.Last() && i == 0 {
+			continue
+		}
+		domain, err := withhold(d.Domain)
+		if err != nil {
+			return "", err
+		}
+		e := entry{Owner: d.Owner, Adopting: d.Adopting, Domain: domain, Withheld: positions[i]}
+		for device := range schema.DevicesOf(d.Domain) {
+			e.Devices = append(e.Devices, d.Bindings[device])
+		}
+		stored.Owners = append(stored.Owners, e)
+	}
+	slices.SortFunc(stored.Owners, func(a, b entry) int { return cmp.Compare(a.Owner, b.Owner) })
 	var text strings.Builder
-	encoder := xml.NewEncoder(&text)
-	err := errors.Join(encode(encoder, declared, withholder(declared)), encoder.Close())
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(stored)
 	return text.String(), err
 }
 
-func encode(encoder *xml.Encoder, n *syntax.Node, withhold func(n *syntax.Node, attr, value string) string) error {
+// withhold returns a declared domain in one spelling, with marks for its secrets.
+func withhold(declared *syntax.Node) (string, error) {
+	var text strings.Builder
+	encoder := xml.NewEncoder(&text)
+	err := errors.Join(encode(encoder, declared), encoder.Close())
+	return text.String(), err
+}
+
+func encode(encoder *xml.Encoder, n *syntax.Node) error {
 	start := xml.StartElement{Name: xml.Name(n.Name())}
 	switch {
 	case n.Parent() == nil:
 		start.Name.Local = "domain"
-	case n.Name().Space == schema.RecordSpace:
-		return nil
 	case schema.RuleOf(n).Foreign(): // an application's element is owned whole, so its name says all
 		return errors.Join(encoder.EncodeToken(start), encoder.EncodeToken(start.End()))
 	}
-	for a := range n.Attrs() {
-		start.Attr = append(start.Attr, xml.Attr{Name: xml.Name(a.Name), Value: withhold(n, a.Name.Local, a.Value)})
+	for _, a := range sortedAttrs(n) {
+		start.Attr = append(start.Attr, xml.Attr{Name: xml.Name(a.Name), Value: patternOf(n, a.Name.Local, a.Value)})
 	}
-	slices.SortFunc(start.Attr, func(a, b xml.Attr) int { return cmp.Compare(a.Name.Local, b.Name.Local) })
 	err := encoder.EncodeToken(start)
 	if n.HasText() {
-		err = cmp.Or(err, encoder.EncodeToken(xml.CharData(withhold(n, "", n.Text()))))
+		err = cmp.Or(err, encoder.EncodeToken(xml.CharData(patternOf(n, "", n.Text()))))
 	}
 	for child := range n.Children() {
-		err = cmp.Or(err, encode(encoder, child, withhold))
+		err = cmp.Or(err, encode(encoder, child))
 	}
 	return cmp.Or(err, encoder.EncodeToken(start.End()))
 }
 
-// Write puts a text from Of into a domain, in the place of any record that it has. The text is
-// packed, so that no XPath, grep or sed over a dump takes it for the domain's own settings.
-func Write(domain *syntax.Node, text string) error {
-	var packed bytes.Buffer
-	packer := gzip.NewWriter(&packed)
-	_, err := io.WriteString(packer, text)
-	if err := cmp.Or(err, packer.Close()); err != nil {
-		return err
-	}
-	element, err := syntax.Template(name, "domkeep", schema.Attrs("version", version)...)
-	if err != nil {
-		return err
-	}
-	if old := schema.RecordIn(domain); old != nil {
-		old.Remove()
-	}
-	metadata, err := schema.Ensure(domain, schema.Metadata)
-	if err == nil {
-		element, err = schema.Append(metadata, element)
-	}
-	if err != nil {
-		return err
-	}
-	return element.SetText(base64.StdEncoding.EncodeToString(packed.Bytes()))
+func sortedAttrs(n *syntax.Node) []syntax.Attr {
+	return slices.SortedFunc(n.Attrs(), func(a, b syntax.Attr) int {
+		return cmp.Or(cmp.Compare(a.Name.Local, b.Name.Local), cmp.Compare(a.Name.Space, b.Name.Space))
+	})
 }
 
-// Read returns the text that a domain's record holds. It is "" if there is no record, or only
-// one that came with a clone or a new name, and so is another VM's.
-func Read(domain *syntax.Node) (string, error) {
-	element := schema.RecordIn(domain)
-	if element == nil {
-		return "", nil
-	}
-	if stated, _ := schema.Decimal.Number(element.Get("version")); stated > 1 {
-		return "", fmt.Errorf("sync's record has the version %d, which is newer than this domkeep reads; upgrade domkeep", stated)
-	}
-	text, recorded, err := unpack(element)
-	if err != nil {
-		return "", fmt.Errorf("sync's record is damaged (%w), so it is unknown what was declared before; %s", err, Forget)
-	}
-	if recorded.Child("name").Text() != domain.Child("name").Text() {
-		return "", nil
-	}
-	return string(text), nil
-}
-
-func unpack(element *syntax.Node) (text []byte, recorded *syntax.Node, err error) {
-	if element.Name() != name || element.Get("version") != version || element.First() != nil {
-		return nil, nil, errors.New("it is not <sync version='1'> with only text in it")
-	}
-	encoded := strings.NewReader(strings.Join(strings.Fields(element.Text()), ""))
-	unpacker, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, encoded))
-	if err == nil {
-		text, err = io.ReadAll(io.LimitReader(unpacker, syntax.MaxSize+1))
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	tree, err := syntax.Parse(text)
-	if err != nil {
-		return nil, nil, err
-	}
-	return text, tree.Root, schema.NeedDomain(tree.Root)
+func damaged(cause error) error {
+	return fmt.Errorf("sync's record is damaged (%w), so it is unknown what was declared before; %s", cause, Forget)
 }

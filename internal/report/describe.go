@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/plan/compare"
@@ -29,12 +30,18 @@ type Change struct {
 	Kind, Loss, Path  string
 	Line              int
 	Old, New, Summary string
+	Why, Harm, Force  string
+	Held              bool
 }
 
 // Describe returns a Change for each finding that accept, which may be nil, does not take. Once the changes have filled
 // the room of a report, one more counts the rest. It is a loss if one of them is.
 func (o Options) Describe(findings []compare.Finding, accept func(Change) bool) []Change {
-	return (&describer{Options: o}).all(findings, func(c *Change, _ compare.Finding) bool {
+	changes := make([]change.Change, len(findings))
+	for i, f := range findings {
+		changes[i].Finding = f
+	}
+	return (&describer{Options: o}).all(changes, func(c *Change, _ change.Change) bool {
 		return accept == nil || !accept(*c)
 	})
 }
@@ -42,14 +49,21 @@ func (o Options) Describe(findings []compare.Finding, accept func(Change) bool) 
 // Room is the bytes of text at which a report stops. A path alone may have kilobytes, so input of any size can fill it.
 const Room = 16 << 20
 
-// all describes the findings. keep may reword a change.
-func (d *describer) all(findings []compare.Finding, keep func(*Change, compare.Finding) bool) (changes []Change) {
+// all describes changes. keep may reword one.
+func (d *describer) all(planned []change.Change, keep func(*Change, change.Change) bool) (changes []Change) {
 	size := 0
-	for i, f := range findings {
+	for i, f := range planned {
 		if size > Room {
-			return append(changes, d.rest(findings[i:]))
+			return append(changes, d.rest(planned[i:]))
 		}
-		c := d.change(f)
+		c := d.change(f.Finding)
+		c.Why, c.Held = string(f.Why), f.IsHeld()
+		if f.Risk != nil {
+			c.Harm = string(f.Risk.Harm)
+		}
+		if c.Held {
+			c.Force = f.Risk.Force
+		}
 		size += len(c.Path) + len(c.Old) + len(c.New) + len(c.Summary)
 		if keep(&c, f) {
 			changes = append(changes, c)
@@ -58,12 +72,13 @@ func (d *describer) all(findings []compare.Finding, keep func(*Change, compare.F
 	return changes
 }
 
-func (d *describer) rest(findings []compare.Finding) Change {
+func (d *describer) rest(findings []change.Change) Change {
 	c, lost := Change{Kind: compare.Modified, Loss: compare.LossNone, Path: "/"}, 0
 	for _, f := range slices.Backward(findings) {
 		if f.Loss != compare.LossNone {
 			c.Loss, lost = f.Loss, lost+1
 		}
+		c.Held = c.Held || f.IsHeld()
 	}
 	c.Summary = fmt.Sprintf("%d more changes, of which %d are losses, do not fit in the report", len(findings), lost)
 	return c
@@ -112,6 +127,9 @@ func (d *describer) change(f compare.Finding) Change {
 	}
 	if f.OldEntry != nil && f.Topic < compare.Entry {
 		c.Summary = "Ignition config: " + c.Summary
+	}
+	if d.hidesDifference(c, f) {
+		c.Summary += "; the masked values differ"
 	}
 	if f.Note != "" {
 		c.Summary += "; " + f.Note

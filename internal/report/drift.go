@@ -5,57 +5,56 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/plan/compare"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// DescribeDrift is Describe for the findings from the wanted domain to the live one. Its
-// summaries say what is and what is wanted, and only what is live has a line.
-func (o Options) DescribeDrift(wanted, live *syntax.Node) []Change {
-	findings := compare.All(wanted, live).Findings
-	habits := schema.HabitsFor(live, live, 0)
-	caused := slices.ContainsFunc(findings, func(f compare.Finding) bool { return f.Kind != compare.Added })
-	return (&describer{Options: o, drift: true}).all(findings, func(c *Change, f compare.Finding) bool {
+// DescribeDrift words the changes from the wanted domain to the live one. Its summaries
+// say what is and what is wanted, and only what is live has a line.
+func (o Options) DescribeDrift(wanted *syntax.Node, changes []change.Change) []Change {
+	d := &describer{Options: o, drift: true}
+	caused := slices.ContainsFunc(changes, func(c change.Change) bool { return c.Why != change.Derived })
+	return d.all(changes, func(c *Change, planned change.Change) bool {
 		if c.Kind != compare.Added {
 			c.Line = 0
 		}
-		if c.Kind == compare.Added && f.Topic <= compare.Value {
-			o.wordDerived(c, f, wanted, habits, caused)
+		if c.Kind == compare.Added && planned.Topic <= compare.Value {
+			d.wordUndeclared(c, planned, wanted, caused)
 		}
-		if f.Topic == compare.Value && f.Kind == compare.Removed && schema.HiddenInDumps(f.Subject(), f.Old.Name.Local) {
+		if planned.Topic == compare.Value && c.Kind == compare.Removed && schema.HiddenInDumps(planned.Subject(), planned.Old.Name.Local) {
 			c.Summary += "; a dump without --security-info looks the same"
+		}
+		if planned.IsHeld() {
+			addRisk(c, planned.Risk, "to revert it is held, since ")
 		}
 		return true
 	})
 }
 
-// wordDerived rewords an undeclared part that follows from a declared value, or that libvirt
-// added for one that changes.
-func (o Options) wordDerived(c *Change, f compare.Finding, wanted *syntax.Node, habits *schema.Habits, caused bool) {
-	n, attr := f.Subject(), ""
-	var added bool
-	if f.Topic == compare.Value {
-		attr, added = f.New.Name.Local, habits.AddsValue(n, f.New.Name.Local, f.New.Value) &&
-			!habits.GovernsValue(n, f.New.Name.Local, f.New.Value)
-	} else {
-		added = habits.Adds(n) && !habits.GovernsElement(n)
+// wordUndeclared rewords a live part that must equal a declared amount, or that libvirt derived from something that changes.
+func (d *describer) wordUndeclared(c *Change, planned change.Change, wanted *syntax.Node, caused bool) {
+	n, attr := planned.Subject(), ""
+	subject, live := d.subject(n), c.New
+	if planned.Topic == compare.Value {
+		attr = planned.New.Name.Local
+		subject = strings.TrimSuffix(subject+" "+attr, " ")
+	} else if n.First() == nil {
+		live = amount(n, live)
 	}
-	rest := strings.TrimPrefix(c.Summary, notDeclared)
 	if source := schema.SourceOf(n, attr, wanted); source != nil {
-		subject, live, _ := strings.Cut(rest, ": ")
-		c.Summary = subject + " is " + live + ", want " + amount(source, o.Value(source, "", syntax.Trim(source.Text())))
-	} else if added && caused {
-		c.Summary = "libvirt must choose again: " + rest
+		c.Summary = subject + " is " + brief(live) + ", want " + amount(source, d.Value(source, "", syntax.Trim(source.Text())))
+	} else if planned.Why == change.Derived && caused {
+		c.Summary = "libvirt must choose again: " + subject + ": " + brief(live)
 	}
+	c.Summary = syntax.Printable(c.Summary)
 }
-
-const notDeclared = "not declared: "
 
 func driftSentence(c *Change, subject, wanted, live string) string {
 	switch c.Kind {
 	case compare.Added:
-		return notDeclared + subject + ": " + brief(live)
+		return "not declared: " + subject + ": " + brief(live)
 	case compare.Removed:
 		return "missing: " + subject + ": " + brief(wanted)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/domkeep/domkeep/internal/plan/compare"
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -62,7 +63,7 @@ func (o Options) Data(data string) string {
 	if o.Secrets || data == "" {
 		return data
 	}
-	return schema.Digest(data)
+	return schema.Mask
 }
 
 // File returns a path, which someone may have taken a URL for.
@@ -134,7 +135,7 @@ func (o Options) writeXML(out *strings.Builder, n *syntax.Node) {
 
 var remark = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)<!--.*?-->|<\?.*?\?>`) })
 
-// Masked returns an element as the document spells it, but with a digest for each value that
+// Masked returns an element as the document spells it, but with a mask for each value that
 // may be secret, and for each comment.
 func Masked(n *syntax.Node) string {
 	copied := n.Clone()
@@ -146,7 +147,7 @@ func Masked(n *syntax.Node) string {
 				changed = append(changed, syntax.Attr{Name: a.Name, Value: masked})
 			}
 		}
-		// A digest, and what is left of a value that was parsed, can always be written.
+		// A mask, and what is left of a value that was parsed, can always be written.
 		if twin := twins[0]; changed != nil {
 			_ = twin.EditAttrs(changed, nil)
 		}
@@ -155,7 +156,32 @@ func Masked(n *syntax.Node) string {
 		}
 		twins = twins[1:]
 	}
-	return remark().ReplaceAllStringFunc(copied.String(), func(text string) string {
-		return "<!-- " + schema.Digest(text) + " -->"
-	})
+	return remark().ReplaceAllLiteralString(copied.String(), "<!-- "+schema.Mask+" -->")
+}
+
+// hidesDifference reports whether the masks in a change's old and new value stand for different texts.
+func (o Options) hidesDifference(c Change, f compare.Finding) bool {
+	if o.Secrets || f.Kind != compare.Modified || !strings.Contains(c.Old, schema.Mask) || !strings.Contains(c.New, schema.Mask) {
+		return false
+	}
+	shown := Options{Secrets: true}
+	switch f.Topic {
+	case compare.Value:
+		return !slices.Equal(behindMasks(c.Old, f.Old.Value), behindMasks(c.New, f.New.Value))
+	case compare.Option:
+		return !slices.Equal(behindMasks(c.Old, shown.Args(f.Before)), behindMasks(c.New, shown.Args(f.After)))
+	case compare.Entry:
+		return f.OldEntry.Payload() != f.NewEntry.Payload()
+	}
+	return false
+}
+
+// behindMasks returns the parts of a text that its masked form does not show.
+func behindMasks(masked, text string) (hidden []string) {
+	for _, visible := range strings.Split(masked, schema.Mask) {
+		if before, after, found := strings.Cut(text, visible); found {
+			hidden, text = append(hidden, before), after
+		}
+	}
+	return append(hidden, text)
 }

@@ -12,14 +12,14 @@ import (
 
 // maskArg masks a QEMU argument that follows previous. Its keys stay, and the values that are known to be harmless:
 //
-//	-drive id=a,file=https://me:pw@host/a.img,x=y   becomes   -drive id=a,file=https://[digest]@host/a.img,x=[digest]
+//	-drive id=a,file=https://me:pw@host/a.img,x=y   becomes   -drive id=a,file=https://[masked]@host/a.img,x=[masked]
 func maskArg(previous, arg string) string {
 	o := qemu.Option{Flag: previous, Value: arg}
 	if previous == "" || qemu.Width([]string{previous, arg}) == 1 {
 		return maskFlag(arg)
 	}
 	if _, err := qemu.ParseEntry(arg); err != nil && strings.Contains(o.Name(), "-fw") {
-		return schema.Digest(arg) // nobody knows which part of it is the payload
+		return schema.Mask // nobody knows which part of it is the payload
 	}
 	switch {
 	case o.Name() == "-append":
@@ -54,7 +54,7 @@ func maskItems(o qemu.Option) string {
 		switch isKeyed := assigned && schema.IsKey(key, value); {
 		case isKeyed && item.Key != "first" && qemu.SecretKey(key):
 			// A comma in the secret may not have been doubled.
-			return strings.Join(append(shown, key+"="+schema.Digest(rest[len(key)+1:])), ",")
+			return strings.Join(append(shown, key+"="+schema.Mask), ",")
 		case isKeyed && o.Name() == "-smbios" && key != "type" && key != "file":
 			shown = append(shown, key+"="+schema.FreeForm(key, value, qemu.HarmlessSMBIOS(key)))
 		case isKeyed:
@@ -62,14 +62,14 @@ func maskItems(o qemu.Option) string {
 		case strings.Contains(item.Raw, "://") && shown == nil:
 			return schema.FreeForm("", o.Value, true)
 		case assigned && shown == nil: // so the rest is not a list of items either
-			return schema.Digest(o.Value)
+			return schema.Mask
 		default:
 			shown = append(shown, schema.FreeForm("", item.Raw, o.HarmlessWord(item.Raw, shown == nil)))
 		}
 		rest = strings.TrimPrefix(rest[len(item.Raw):], ",")
 		shownURL := strings.Contains(item.Raw, "://") && shown[len(shown)-1] == item.Raw
 		if shownURL && strings.Contains(rest, "@") {
-			return schema.Digest(o.Value) // a password with a comma in it
+			return schema.Mask // a password with a comma in it
 		}
 	}
 	return strings.Join(shown, ",") +
@@ -92,7 +92,7 @@ var jsonToken = sync.OnceValue(func() *regexp.Regexp {
 
 func maskJSON(text string) string {
 	if !json.Valid([]byte(text)) {
-		return schema.Digest(text)
+		return schema.Mask
 	}
 	var key string
 	return jsonToken().ReplaceAllStringFunc(text, func(token string) string {

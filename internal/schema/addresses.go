@@ -92,3 +92,8 @@ func Serves(controller, device *syntax.Node) bool {
 		(kind == "usb" && OnUSB(device) && index(address, "bus") == index(controller, "index") ||
 			slices.Contains(implies(device), kind) && index(address, "controller") == index(controller, "index"))
 }
+
+// IsCompanion reports whether a device is one of the USB controllers that share an index, and together make one bus.
+func IsCompanion(device *syntax.Node) bool {
+	return device.Is("controller") && strings.HasPrefix(device.Get("model"), "ich9-")
+}

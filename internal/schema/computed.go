@@ -41,6 +41,7 @@ func init() { // the functions lead back to the rows, which a plain initialiser 
 			count, _ := Decimal.Number(domain.Child("iothreads").Text())
 			return domain.Child("iothreadids").First() == nil && number(n, "iothread") > count
 		},
+		"$long-password": func(_, n *syntax.Node) bool { return len(n.Get("passwd")) > MaxVNCPassword },
 		"$odd-queue-size": func(_, n *syntax.Node) bool {
 			return bits.OnesCount64(number(n, "rx_queue_size")) > 1 || bits.OnesCount64(number(n, "tx_queue_size")) > 1
 		},

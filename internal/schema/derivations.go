@@ -53,6 +53,8 @@ var derivations = []derivation{
 	{at: "virtualport", sources: "@type", derived: "parameters"},
 	{at: "graphics", sources: "@port @tlsPort @autoport @listen @socket listen",
 		derived: "@port @autoport @listen @socket listen"},
+	// The expiry of a file's stand-in for a password would lock a real one out.
+	{at: "graphics", sources: "@passwd", derived: "@passwdValidTo?@passwdValidTo=1970-*", always: true},
 	{at: "video/model", sources: "@type acceleration ../driver", derived: "@ram @vram @vgamem @heads @device"},
 	{at: "serial/target", sources: "@type model/@name", derived: "@type model"},
 	{at: "tpm", sources: "@model backend/@type", derived: "backend/@version"},
@@ -116,11 +118,6 @@ func Required(n *syntax.Node, attr string) bool {
 	default:
 		return n.Is("type") && parent.Is("os") && parent.Parent().Parent() == nil
 	}
-}
-
-// Identifies reports whether an attribute of n or, if attr is "", n is what a VM keeps when it is no longer declared.
-func Identifies(n *syntax.Node, attr string) bool {
-	return n.Is("mac") && (attr == "address" || attr == "" && n.Get("type")+n.Get("check") == "")
 }
 
 // Excluded returns the live elements that libvirt refuses beside what is desired: the boot order

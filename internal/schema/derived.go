@@ -21,6 +21,13 @@ func (p Part) setting() setting {
 	return setting{p.Node, p.IsValue, p.Attr, p.Node.Get(p.Attr)}
 }
 
+func (p Part) kept() bool {
+	if p.IsValue {
+		return Kept(p.Node, p.Attr) || p.Node.Is("source") && KeptElement(p.Node)
+	}
+	return KeptElement(p.Node)
+}
+
 // Derived watches what libvirt has worked out in a live domain, while that is edited.
 //
 // Left in place, such a value would bring the old setting back, or make libvirt refuse the new.
@@ -32,6 +39,7 @@ type Derived struct {
 	version       Version
 	explained     []Part // undeclared, and added by libvirt
 	sources       []source
+	nvram         *syntax.Node // if it is undeclared and in use; it goes only with its firmware
 }
 
 // source is one derivation at one element.
@@ -45,6 +53,9 @@ type source struct {
 // WatchDerived begins to watch. previous may be nil. undeclared picks the parts that may go.
 func WatchDerived(live, desired, previous *syntax.Node, v Version, undeclared func(Part) bool) *Derived {
 	d := &Derived{live: live, desired: desired, version: v}
+	if nvram := NVRAMOf(live); nvram != nil && UsesNVRAM(live) && undeclared(Part{Node: nvram}) {
+		d.nvram = nvram
+	}
 	was := HabitsFor(desired, live, v)
 	if previous != nil {
 		was = HabitsFor(previous, live, v)
@@ -57,7 +68,7 @@ func WatchDerived(live, desired, previous *syntax.Node, v Version, undeclared fu
 			continue
 		}
 		for _, p := range partsOf(n) {
-			if undeclared(p) && was.addsPart(p) && !Identifies(n, p.Attr) {
+			if undeclared(p) && was.addsPart(p) && !p.kept() {
 				d.explained = append(d.explained, p)
 			}
 		}
@@ -152,7 +163,7 @@ func (h *Habits) derivedParts(n *syntax.Node, row *derivation, undeclared, added
 				}
 			}
 			parts = append(parts, slices.DeleteFunc(candidates,
-				func(p Part) bool { return !undeclared(p) || !row.always && !added(p) })...)
+				func(p Part) bool { return !undeclared(p) || p.kept() || !row.always && !added(p) })...)
 		})
 	}
 	return parts
@@ -182,6 +193,9 @@ func (d *Derived) Stale() (stale []Part) {
 		}
 		return unexplained
 	})
+	if d.nvram != nil && !UsesNVRAM(d.live) {
+		stale, d.nvram = append(stale, Part{Node: d.nvram}), nil
+	}
 	stale = slices.DeleteFunc(stale, func(p Part) bool { return !present(p) })
 	if len(stale) == 0 {
 		return nil

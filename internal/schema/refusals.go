@@ -51,6 +51,7 @@ var refusals = []group{
 	  iotune/read_bytes_sec_max,iotune/write_bytes_sec_max if . .!=0 ../total_bytes_sec_max/. ../total_bytes_sec_max/.!=0
 	  iotune/read_iops_sec_max,iotune/write_iops_sec_max if . .!=0 ../total_iops_sec_max/. ../total_iops_sec_max/.!=0`,
 		"a limit on reads or writes cannot stand beside one on their total", "keep one of the two ways"},
+	{`graphics@passwd if @type=vnc $long-password`, "a VNC password has at most 8 bytes", "shorten it"},
 	{`graphics@listen if listen/@address listen/@address!={@listen}`, "it must be the address of the first <listen>", "keep one of the two"},
 	{`interface/driver@rx_queue_size,tx_queue_size if ../model/@type=virtio* $odd-queue-size`,
 		"the size of a queue must be a power of two", "use 256, 512 or 1024"},
@@ -155,7 +156,7 @@ func Obstacles(domain *syntax.Node) Faults {
 
 // writtenImage returns the path that a disk needs to itself, and "" for any other element.
 func writtenImage(n *syntax.Node) string {
-	if !n.Is("disk") || n.Get("device") == "cdrom" || cmp.Or(n.Child("readonly"), n.Child("shareable"), n.Child("transient")) != nil {
+	if !Writable(n) || n.Child("shareable") != nil {
 		return ""
 	}
 	return cmp.Or(n.Child("source").Get("file"), n.Child("source").Get("dev"))

@@ -19,6 +19,8 @@ type Rule struct {
 	Kind string
 	// List says that the element may have namesakes, and is added and removed whole.
 	List bool
+	// Sole says that a domain has one such device, or one for each value of Kind.
+	Sole bool
 	// Single says that the element is one setting, though the schema lets it repeat.
 	Single bool
 	// Order says when the order of namesakes matters.
@@ -68,6 +70,8 @@ type Key struct {
 	Decisive bool
 	// Defining keys say what an element is, so that one with another value is never the same one renamed.
 	Defining bool
+	// Common keys tell sorts of device apart, and several devices may have one value.
+	Common bool
 }
 
 // Field is the attribute Attr (or the text, if Attr is "") of the descendant at Path.
@@ -119,7 +123,8 @@ func keys(specs ...string) []Key {
 	for _, spec := range specs {
 		spec, weak := strings.CutPrefix(spec, "?")
 		spec, defining := strings.CutPrefix(spec, "!")
-		key := Key{Weak: weak, Decisive: spec == byAlias, Defining: defining}
+		spec, common := strings.CutPrefix(spec, "~")
+		key := Key{Weak: weak, Decisive: spec == byAlias, Defining: defining, Common: common}
 		for _, text := range strings.Split(spec, "+") {
 			path, attr, _ := strings.Cut(text, "@")
 			key.Fields = append(key.Fields, Field{strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == '.' }), attr})

@@ -1,8 +1,6 @@
 package schema
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -48,11 +46,8 @@ var harmlessMetadata = map[string]string{
 	"http://openstack.org/xmlns/libvirt/nova/1.1":   "name|uuid|type|address|creationTime|package|user|project",
 }
 
-// Digest stands for a secret in a report.
-func Digest(secret string) string {
-	sum := sha256.Sum256([]byte(secret))
-	return fmt.Sprintf("[%d bytes, sha256:%x]", len(secret), sum[:4])
-}
+// Mask stands for a secret in a report. It is the same for all, since a hash or a length would help to guess one.
+const Mask = "[masked]"
 
 // SecretName reports whether a name says that its value is a secret.
 func SecretName(name string) bool { return secretName().MatchString(name) }
@@ -66,10 +61,10 @@ func FreeForm(name, value string, known bool) string {
 	case known && plainValue().MatchString(place) && !secretInText().MatchString(place) && (place == value || !strings.ContainsAny(value, " \t\n")):
 		return MaskURLs(value)
 	}
-	return Digest(value)
+	return Mask
 }
 
-// Redact returns the value of an attribute of n (or its text, if attr is "") with a digest in place
+// Redact returns the value of an attribute of n (or its text, if attr is "") with a mask in place
 // of whatever may be secret. Of a QEMU argument it can tell nothing; package report does.
 func Redact(n *syntax.Node, attr, value string) string {
 	_, local := syntax.SplitTag(n.Tag())
@@ -78,7 +73,7 @@ func Redact(n *syntax.Node, attr, value string) string {
 	case value == "":
 		return ""
 	case inSecretPlace(n, local, attr):
-		return Digest(value)
+		return Mask
 	case attr == "name" && local == "env" && strings.Contains(value, "="):
 		name, rest, _ := strings.Cut(value, "=")
 		return name + "=" + FreeForm(name, rest, false)
@@ -94,7 +89,7 @@ func Redact(n *syntax.Node, attr, value string) string {
 		return redactMetadata(n, local, attr, value)
 	}
 	if head, query, ok := strings.Cut(value, "?"); ok && local == "source" && attr == "name" && query != "" {
-		return maskText(head) + "?" + Digest(query)
+		return maskText(head) + "?" + Mask
 	}
 	return maskText(value)
 }
@@ -132,7 +127,7 @@ func KernelArgs(line string) string {
 		name, value, assigned := strings.Cut(word, "=")
 		switch {
 		case strings.ContainsAny(word, `"'`): // a value with spaces in it begins
-			return strings.Join(append(words[:i], Digest(strings.Join(words[i:], " "))), " ")
+			return strings.Join(append(words[:i], Mask), " ")
 		case assigned && IsKey(name, value):
 			words[i] = name + "=" + FreeForm(name, value, MatchesAny(harmlessNames["kernel"], name))
 		case !MatchesAny("ro|rw|quiet|splash|single|debug|rhgb|nomodeset|noapic|nosmt|--|---", word):
@@ -158,7 +153,7 @@ func maskText(value string) string {
 	}
 	value = MaskURLs(value)
 	if match := secretInText().FindStringIndex(value); match != nil && match[1] < len(value) {
-		return value[:match[1]] + Digest(value[match[1]:])
+		return value[:match[1]] + Mask
 	}
 	return value
 }
@@ -168,10 +163,10 @@ func MaskURLs(text string) string {
 	return anyURL().ReplaceAllStringFunc(text, func(url string) string {
 		scheme, user, place, query := splitURL(url)
 		if user != "" {
-			place = Digest(user) + "@" + place
+			place = Mask + "@" + place
 		}
 		if len(query) > 1 {
-			query = query[:1] + Digest(query[1:])
+			query = query[:1] + Mask
 		}
 		return scheme + place + query
 	})

@@ -7,8 +7,8 @@ const (
 
 // A key is a path of child names that ends in an @attribute or an element's text. + joins the fields of one
 // key. A leading ? marks a key that another element may take over, such as an address. A leading ! marks one
-// that says what the element is, so that another value makes it another element. The first key names the
-// element in reports, so put new ones last.
+// that says what the element is, so that another value makes it another element. A leading ~ marks one that
+// several devices may have. The first key names the element in reports, so put new ones last.
 
 // keyed is the rule for the items of a list whose order means nothing.
 func keyed(specs ...string) *Rule { return &Rule{Keys: keys(specs...)} }
@@ -67,8 +67,9 @@ var table = map[string]*Rule{
 		Keys: keys("target/@port", byAlias, "?source/@path")},
 	"devices/console": {Order: Ordered, Variant: typed("source", "protocol"),
 		Keys: keys("?target/@type+target/@port", byAlias, "?source/@path")},
-	"devices/input":       device("type", nil, "@type+@bus", byAlias, "source/@evdev", "source/@dev", byPCIAddress),
-	"devices/graphics":    {Order: Ordered, Kind: "type", Variant: typed(), Keys: keys("?@type")},
+	"devices/input":       device("type", nil, "~@type+@bus", byAlias, "source/@evdev", "source/@dev", byPCIAddress),
+	"devices/graphics":    {Order: Ordered, Sole: true, Kind: "type", Variant: typed(), Keys: keys("?@type")},
+	"devices/tpm":         {Order: OrderedIfUnaddressed, Sole: true, Keys: keys(byAlias, byPCIAddress)},
 	"devices/audio":       {Variant: typed("input", "output"), Keys: keys("@id")},
 	"devices/shmem":       device("", nil, "@name", byAlias, byPCIAddress),
 	"devices/lease":       keyed("lockspace+key"),

@@ -101,6 +101,11 @@ type parser struct {
 }
 
 func (p *parser) fail(offset int, format string, args ...any) error {
+	// The marker of a merge conflict is never well formed, and is the cause of whatever the parser met there.
+	line := strings.LastIndexAny(p.s[:min(offset, len(p.s))], "\r\n") + 1
+	if strings.HasPrefix(p.s[line:], "<<<<<<<") {
+		return errorAt(p.s, line, "this is the conflict marker of an unfinished merge; resolve the conflict")
+	}
 	return errorAt(p.s, offset, format, args...)
 }
 

@@ -36,6 +36,7 @@ const (
 	LossFwCfg     = "fw_cfg"
 	LossNamespace = "namespace"
 	LossAddress   = "address"
+	LossHarm      = "harm" // only a plan has this
 )
 
 // Topic is what a finding is about.
@@ -114,14 +115,19 @@ type comparer struct {
 	Result
 	before, after *syntax.Node
 	lossesOnly    bool
-	devices       [][2]*syntax.Node // partners
-	placing       bool              // something that places devices has changed
-	working       map[uint64]bool   // see mended
+	devices       [][2]*syntax.Node             // partners
+	placing       bool                          // something that places devices has changed
+	working       map[uint64]bool               // see mended
+	known         map[*syntax.Node]*syntax.Node // see Edited
 }
 
 // All compares two domains.
-func All(before, after *syntax.Node) Result {
-	c := comparer{before: before, after: after, Result: Result{Partner: map[*syntax.Node]*syntax.Node{before: after}}}
+func All(before, after *syntax.Node) Result { return Edited(before, after, nil) }
+
+// Edited is All for a caller who knows which device became which: known maps the devices of before to those
+// of after. A device that it lacks was removed, however much another resembles it. With nil, nothing is known.
+func Edited(before, after *syntax.Node, known map[*syntax.Node]*syntax.Node) Result {
+	c := comparer{before: before, after: after, known: known, Result: Result{Partner: map[*syntax.Node]*syntax.Node{before: after}}}
 	c.run()
 	return c.Result
 }
@@ -353,11 +359,7 @@ func (c *comparer) group(olds, news []*match.Item, o owner, checkOrder bool) {
 		}
 		return
 	}
-	p := match.New(olds, news)
-	p.Ends()
-	p.Equal()
-	p.ByKey()
-	p.Nearest(alike)
+	p := c.pair(olds, news)
 	for i, item := range olds {
 		if j := p.New[i]; j != match.None {
 			c.element(item, news[j], o)
@@ -380,6 +382,28 @@ func (c *comparer) group(olds, news []*match.Item, o owner, checkOrder bool) {
 		}
 		c.order(before, after, positions, o.loss(Reordered))
 	}
+}
+
+func (c *comparer) pair(olds, news []*match.Item) *match.Siblings {
+	p := match.New(olds, news)
+	if c.known == nil || !schema.IsDevice(olds[0].Node) {
+		p.Ends()
+		p.Equal()
+		p.ByKey()
+		p.Nearest(alike)
+		return p
+	}
+	place := make(map[*syntax.Node]int, len(news))
+	for j, item := range news {
+		place[item.Node] = j
+	}
+	for i, item := range olds {
+		if j, found := place[c.known[item.Node]]; found {
+			p.Link(i, j, match.Certain)
+		}
+	}
+	p.Equal()
+	return p
 }
 
 // alike accepts leftovers that do not claim to be different things, and a device

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/domkeep/domkeep/internal/align"
+	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -27,6 +28,7 @@ func (p *planner) commandLine(live, desired, previous *syntax.Node) {
 	var last *syntax.Node
 	for j, o := range wanted {
 		i := pairs.Old[j]
+		p.because(whyWritten(own.unchanged[o.Meaning()]), o.Last(), syntax.Name{})
 		if i != match.None && (pairs.Confidence[i] == match.Certain || own.retracted[present[i].Meaning()]) {
 			p.setOption(present[i], o, own)
 			ours, last = append(ours, present[i].Nodes...), present[i].Last()
@@ -66,12 +68,13 @@ func (p *planner) heeded(options []qemu.Option) []qemu.Option {
 type owned struct {
 	settings   map[string]string
 	identities map[string]bool // of options that cannot be given twice
-	retracted  map[string]bool // by Meaning
+	// retracted and unchanged hold the previous options, by their Meaning.
+	retracted, unchanged map[string]bool
 }
 
 func ownership(wanted, before []qemu.Option) owned {
 	all := slices.Concat(before, wanted)
-	own := owned{qemu.InEffect(all), map[string]bool{}, map[string]bool{}}
+	own := owned{qemu.InEffect(all), map[string]bool{}, map[string]bool{}, map[string]bool{}}
 	for _, o := range all {
 		if identity, repeat := o.Repeat(); repeat == qemu.Fatal {
 			own.identities[identity] = true
@@ -81,6 +84,8 @@ func ownership(wanted, before []qemu.Option) owned {
 	for k, o := range before {
 		if j := history.New[k]; j == match.None || o.Meaning() != wanted[j].Meaning() {
 			own.retracted[o.Meaning()] = true
+		} else {
+			own.unchanged[o.Meaning()] = true
 		}
 	}
 	return own
@@ -107,6 +112,7 @@ func (p *planner) setOption(live, desired qemu.Option, own owned) {
 	merged := desired
 	merged.Value = strings.Join(items, ",")
 	if len(items) == 1 || !qemu.SameEffect(live, merged) {
+		p.because(whyWritten(own.unchanged[desired.Meaning()]), live.Last(), syntax.Name{})
 		p.Set(live.Last(), "value", merged.Value)
 	}
 }
@@ -114,11 +120,15 @@ func (p *planner) setOption(live, desired qemu.Option, own owned) {
 // otherOption takes from an option that is not ours what would override ours or stop QEMU.
 // Copies of a retracted option cannot be told apart, so they all go.
 func (p *planner) otherOption(o qemu.Option, own owned) {
+	planned := len(p.Ops)
 	switch rest, remains := o.Without(own.has); {
 	case p.prune || own.retracted[o.Meaning()] || own.identities[o.Identity()] || !remains:
 		p.RemoveArgs(o.Nodes...)
 	case rest != o.Value:
 		p.Set(o.Last(), "value", rest)
+	}
+	if len(p.Ops) > planned {
+		p.because(p.whyRemoved(own.retracted[o.Meaning()]), o.Last(), syntax.Name{})
 	}
 }
 
@@ -137,6 +147,7 @@ func (p *planner) displaceEntries(live, wanted []qemu.Found) {
 		rival := names[f.Name] || ignition && f.IsIgnition()
 		if rival && f.Source != qemu.Disk && !places[place{f.Name, f.Source}] && !p.ignored.Has(f.Node(), syntax.Name{}) {
 			p.gone[f.Node()] = true
+			p.because(change.Declared, f.Node(), syntax.Name{})
 			p.RemoveEntry(f)
 		}
 	}

@@ -28,16 +28,16 @@ func baselineOf(live *syntax.Node, v schema.Version) baseline {
 // makeDefinable deals with what only the mixture of the two domains brings about. An address that
 // libvirt chose gives way to a declared one, new ports go where they renumber nothing, and
 // anything else that libvirt would refuse, though it takes either domain, is an error.
-func (p *planner) makeDefinable(live *syntax.Node, job Job, before baseline) error {
+func (p *planner) makeDefinable(live *syntax.Node, before baseline) error {
 	if err := p.yieldAddresses(live).Apply(live); err != nil {
 		return err
 	}
 	if before.layout != nil {
-		if err := cmp.Or(p.yieldPCIAddresses(live, job), before.layout.KeepPlaces(live)); err != nil {
+		if err := cmp.Or(p.yieldPCIAddresses(live), before.layout.KeepPlaces(live)); err != nil {
 			return err
 		}
 	}
-	refusals := schema.Refusals(live, job.Libvirt).Beyond(before.refusals, schema.Refusals(job.Desired, job.Libvirt))
+	refusals := schema.Refusals(live, p.Libvirt).Beyond(before.refusals, schema.Refusals(p.Desired, p.Libvirt))
 	maps.DeleteFunc(refusals, func(cause *schema.Discard, _ *syntax.Node) bool { return cause.Kind != schema.Refused })
 	if len(refusals) == 0 {
 		return nil
@@ -73,12 +73,12 @@ func (p *planner) yieldAddresses(live *syntax.Node) *patch.Plan {
 	return plan
 }
 
-func (p *planner) yieldPCIAddresses(live *syntax.Node, job Job) error {
-	if _, own := pci.Predict(job.Desired, job.Libvirt); own != nil && !errors.Is(own, pci.ErrNotPCIe) {
+func (p *planner) yieldPCIAddresses(live *syntax.Node) error {
+	if _, own := pci.Predict(p.Desired, p.Libvirt); own != nil && !errors.Is(own, pci.ErrNotPCIe) {
 		return nil // the fault is the desired domain's, and libvirt will name it
 	}
 	for {
-		_, fault := pci.Predict(live, job.Libvirt)
+		_, fault := pci.Predict(live, p.Libvirt)
 		blamed := slices.DeleteFunc(pci.Blamed(fault), func(device *syntax.Node) bool { return p.chosenAddress(device) == nil })
 		if fault == nil || errors.Is(fault, pci.ErrNotPCIe) {
 			return nil

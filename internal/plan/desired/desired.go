@@ -7,11 +7,16 @@
 //	live     <driver name='qemu' cache='none'/>    result <driver name='qemu' io='native'/>
 //
 // schema.Habits says which differences are libvirt's own doing, and so none.
+//
+// [Job.Plan] pairs the devices (devices.go), edits a copy of the live domain (rounds.go), judges the
+// harm of that outcome (harm.go), edits another copy without what is held, and lists the changes (changes.go).
 package desired
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/patch"
 	"github.com/domkeep/domkeep/internal/qemu"
@@ -28,26 +33,60 @@ type planner struct {
 	probing  bool                          // only whether anything would change is asked
 	gone     map[*syntax.Node]bool         // live elements that the plan removes
 	declared map[*syntax.Node]*syntax.Node // the desired elements, by their live ones
+	whys     map[match.Part]change.Why     // by live parts, and by the desired elements that are added
 	refusal  error                         // the first
 }
 
 // inputs is what all the planners of one round share.
 type inputs struct {
-	habits      *schema.Habits
-	hasPrevious bool
-	ignored     match.Selection
-	fits        map[[2]*match.Item]bool // see satisfies
-	lastBus     func() int              // see pci.LastBusInUse
+	*session
+	*outcome
+	habits        *schema.Habits
+	earlierHabits []*schema.Habits // see addedByLibvirt
+	ignored       match.Selection
+	aroundIgnored map[*syntax.Node]bool
+	fits          map[[2]*match.Item]bool // see satisfies
+	lastBus       func() int              // see pci.LastBusInUse
 }
 
 func (in *inputs) planner(prune bool) *planner {
-	return &planner{inputs: in, prune: prune, gone: map[*syntax.Node]bool{}, declared: map[*syntax.Node]*syntax.Node{}}
+	return &planner{inputs: in, prune: prune, gone: map[*syntax.Node]bool{}, declared: map[*syntax.Node]*syntax.Node{},
+		whys: map[match.Part]change.Why{}}
 }
 
-func (p *planner) remove(n *syntax.Node) {
+func (in *inputs) hasPrevious() bool { return in.Previous.Domain != nil }
+
+// because notes why an attribute of n changes or, for the zero name, n itself or its text.
+func (p *planner) because(why change.Why, n *syntax.Node, attr syntax.Name) {
+	if !p.probing {
+		p.whys[match.Part{Node: n, Attr: attr}] = why
+	}
+}
+
+// whyWritten gives the reason for writing a desired part, given whether the previous domain had it so too.
+func whyWritten(declaredBefore bool) change.Why {
+	if declaredBefore {
+		return change.Reverted
+	}
+	return change.Declared
+}
+
+// whyRemoved gives the reason for removing a part that is not desired, given whether the previous domain had it.
+func (p *planner) whyRemoved(declaredBefore bool) change.Why {
+	switch {
+	case declaredBefore || p.Mirror:
+		return change.Retracted
+	case p.Prune:
+		return change.Pruned
+	}
+	return change.Reverted // it stands in the way of what is declared
+}
+
+func (p *planner) remove(n *syntax.Node, why change.Why) {
 	if !p.probing {
 		p.gone[n] = true
 	}
+	p.because(why, n, syntax.Name{})
 	p.Remove(n)
 }
 
@@ -90,10 +129,10 @@ func (p *planner) element(live, desired, previous *match.Item) {
 	case asItIs:
 		return
 	case desired != nil && (live.Rule.Foreign() || schema.SaysNone(desired.Node) && !p.holdsIgnored(live.Node)):
-		p.own(live, desired)
+		p.own(live, desired, whyWritten(previous != nil && match.Equal(previous, desired)))
 	default:
 		// Another type voids the attributes too, unless it is a device's, whose children hold what depends on it.
-		retyped := p.retype(live, desired)
+		retyped := p.retype(live, desired, previous)
 		exact := retyped && (!schema.IsDevice(live.Node) || live.Rule.Variant.Children == nil)
 		p.values(live, desired, previous, exact)
 		p.children(live, desired, previous)
@@ -114,7 +153,7 @@ func (p *planner) noteDeclared(live, desired *match.Item, asItIs bool) {
 }
 
 // retype removes the children that belong to the live element's type, if the desired type is another.
-func (p *planner) retype(live, desired *match.Item) bool {
+func (p *planner) retype(live, desired, previous *match.Item) bool {
 	variant := live.Rule.Variant
 	if variant == nil || desired == nil {
 		return false
@@ -128,7 +167,7 @@ func (p *planner) retype(live, desired *match.Item) bool {
 	}
 	for _, name := range variant.Children {
 		for n := range live.Node.Named(syntax.Plain(name)) {
-			p.remove(n)
+			p.remove(n, whyWritten(previous != nil && previous.Node.Get(variant.Attr) == should))
 		}
 	}
 	return true
@@ -139,13 +178,16 @@ func (p *planner) values(live, desired, previous *match.Item, exact bool) {
 	declaredBefore := match.Finder(previous.Values())
 	for is, should := range match.Join(live.Values(), desired.Values()) {
 		if should == nil {
-			if !p.ignores(is.Name, live) && (exact || p.unwanted(live.Node, is, declaredBefore(is.Name), desired != nil)) {
+			before := declaredBefore(is.Name)
+			if !p.ignores(is.Name, live) && (exact || p.unwanted(live.Node, is, before, desired != nil)) {
+				p.because(p.whyRemoved(before != nil), live.Node, is.Name)
 				p.RemoveValue(live.Node, is)
 			}
 			continue
 		}
-		ignored := p.ignoresValue(should.Name, live, desired)
-		if !ignored && !p.agrees(live, is, desired, should, declaredBefore(should.Name)) {
+		before := declaredBefore(should.Name)
+		if !p.ignoresValue(should.Name, live, desired) && !p.agrees(live, is, desired, should, before) {
+			p.because(whyWritten(before != nil && before.Canonical == should.Canonical), live.Node, should.Name)
 			p.SetValue(live.Node, is, desired.Node, should)
 		}
 	}
@@ -153,7 +195,7 @@ func (p *planner) values(live, desired, previous *match.Item, exact bool) {
 
 // agrees reports whether a live value, which may be nil, is what libvirt makes of the desired one.
 func (p *planner) agrees(live *match.Item, is *match.Value, desired *match.Item, should, before *match.Value) bool {
-	changed := p.hasPrevious && !p.probing && (before == nil || before.Canonical != should.Canonical)
+	changed := p.hasPrevious() && !p.probing && (before == nil || before.Canonical != should.Canonical)
 	switch name := should.Name.Local; {
 	case is != nil && is.Canonical == should.Canonical:
 		return true
@@ -175,10 +217,12 @@ func (p *planner) unwanted(n *syntax.Node, is, before *match.Value, inDeclared b
 	// Without pruning, a value that we never declared is another writer's, unless it follows from one of ours.
 	theirs := before == nil && !p.prune && (!inDeclared || p.probing || !p.habits.GovernsValue(n, name, is.Value))
 	switch {
-	case theirs, schema.Required(n, name):
+	case theirs, schema.Required(n, name), schema.Kept(n, name):
 		return false
+	case schema.GuardsDisplay(n, is.Name):
+		return before != nil || p.Mirror
 	case before != nil && before.Canonical == is.Canonical:
-		return !schema.Identifies(n, name)
+		return true
 	}
 	return is.Name.Space != "" || !p.habits.AddsValue(n, name, is.Value)
 }
@@ -210,10 +254,12 @@ func (p *planner) children(live, desired, previous *match.Item) {
 }
 
 // own makes an element that is declared as a whole, such as an application's metadata, equal to the desired one.
-func (p *planner) own(live, desired *match.Item) {
+func (p *planner) own(live, desired *match.Item, why change.Why) {
 	if match.Equal(live, desired) || p.ignores(syntax.Name{}, live, desired) {
 		return
 	}
+	p.because(why, live.Node, syntax.Name{})
+	p.because(why, desired.Node, syntax.Name{})
 	olds, news := slices.Collect(live.Node.Children()), slices.Collect(desired.Node.Children())
 	sameShape := slices.EqualFunc(olds, news, func(a, b *syntax.Node) bool { return a.Name() == b.Name() })
 	if !sameShape || len(olds) > 0 && (live.Node.HasText() || desired.Node.HasText()) {
@@ -221,9 +267,12 @@ func (p *planner) own(live, desired *match.Item) {
 		return
 	}
 	p.values(live, desired, nil, true)
+	for is, should := range match.Join(live.Values(), desired.Values()) {
+		p.because(why, live.Node, cmp.Or(is, should).Name)
+	}
 	for _, g := range live.Groups() {
 		for i, item := range g.Items {
-			p.own(item, desired.Group(g.Name)[i])
+			p.own(item, desired.Group(g.Name)[i], why)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/internal/align"
+	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/pci"
 	"github.com/domkeep/domkeep/internal/schema"
@@ -43,7 +44,11 @@ func at(items []*match.Item, i int) *match.Item {
 }
 
 func (g *group) list() {
-	pairs, before, retracted := g.pair()
+	pair := g.pair
+	if declared := slices.Concat(g.desired, g.previous); isListedDevice(declared[0].Node) {
+		pair = g.boundPairs
+	}
+	pairs, before, retracted := pair()
 	var ours []*syntax.Node // those whose order matters, in the desired order
 	var positions []int
 	var last *syntax.Node
@@ -87,9 +92,9 @@ func (g *group) atomic() {
 		g.element(g.live[j], item, at(g.previous, j))
 		last, g.prune = g.live[j].Node, prune
 	}
-	for _, item := range g.live[min(len(g.desired), len(g.live)):] {
-		if !g.ignores(syntax.Name{}, item) {
-			g.remove(item.Node)
+	for i := len(g.desired); i < len(g.live); i++ {
+		if !g.ignores(syntax.Name{}, g.live[i]) {
+			g.remove(g.live[i].Node, g.whyRemoved(i < len(g.previous)))
 		}
 	}
 }
@@ -98,8 +103,11 @@ func (g *group) atomic() {
 // or nil. predecessor stands for the desired element before it.
 func (g *group) add(item *match.Item, predecessor *syntax.Node, fresh bool) *syntax.Node {
 	// This libvirt may be newer than domkeep, so it gets one chance to read an unknown element.
-	unknown := fresh && g.hasPrevious && !g.probing && item.Rule.Term == nil && !item.Rule.Opaque
+	unknown := fresh && g.hasPrevious() && !g.probing && item.Rule.Term == nil && !item.Rule.Opaque
 	kept := slices.ContainsFunc(item.Blocks(), func(n *syntax.Node) bool { return !g.habits.Omits(n, g.parent.Node) })
+	for _, block := range item.Blocks() {
+		g.because(whyWritten(!fresh), block, syntax.Name{})
+	}
 	switch {
 	case !kept && !unknown, g.ignores(syntax.Name{}, item):
 		return nil
@@ -108,6 +116,7 @@ func (g *group) add(item *match.Item, predecessor *syntax.Node, fresh bool) *syn
 		for _, block := range item.Blocks() {
 			for n := range block.Children() {
 				if n.Name() != schema.Arg && !g.ignored.Has(n, syntax.Name{}) {
+					g.because(whyWritten(!fresh), n, syntax.Name{})
 					g.Append(g.Ensure(g.parent.Node, item.Name), n)
 				}
 			}
@@ -132,10 +141,16 @@ func (g *group) undeclared(live, before *match.Item) {
 	switch {
 	case g.ignores(syntax.Name{}, live, before):
 		g.element(live, live, nil)
+	case g.devices.displaced[g.origin(n)]:
+		g.remove(n, change.Declared)
 	case before == nil && !g.prune && !governed:
 		return // it is another writer's
-	case schema.Required(n, ""), before != nil && schema.Identifies(n, ""):
-		return // the VM cannot do without it, or keeps it, as it does its UUID
+	case schema.Required(n, ""), schema.KeptElement(n) && n.Is("source"):
+		return // the VM cannot do without it
+	case schema.KeptElement(n), g.isOtherOwners(n):
+		// The element stays, and only what we had declared inside it goes.
+		g.values(live, nil, before, false)
+		g.children(live, nil, before)
 	case (live.Rule.List || schema.IsDevice(n)) && g.holdsIgnored(n), g.servesIgnored(n):
 		g.element(live, live, nil) // what is ignored is nothing without it
 	case g.isPortInUse(n):
@@ -150,7 +165,7 @@ func (g *group) undeclared(live, before *match.Item) {
 	case shared(live, before) || g.holdsIgnored(n) || before == nil && g.comesBack(live):
 		g.retract(live, before, g.prune || governed) // a part of it may have to stay
 	default:
-		g.remove(n)
+		g.remove(n, g.whyRemoved(before != nil))
 	}
 }
 
@@ -174,17 +189,18 @@ func shared(live, before *match.Item) bool {
 	return rule.Variant == nil || before.Node.Get(rule.Variant.Attr) == "" || live.Node.Parent().Parent() == nil
 }
 
-func (in *inputs) holdsIgnored(n *syntax.Node) bool {
-	for part := range in.ignored {
-		if (match.Selection{{Node: n}: true}).Has(part.Node, syntax.Name{}) {
-			return true
-		}
-	}
-	return false
+func (in *inputs) holdsIgnored(n *syntax.Node) bool { return in.aroundIgnored[n] }
+
+func (in *inputs) isOtherOwners(device *syntax.Node) bool {
+	_, owned := in.theirs.devices[in.origin(device)]
+	return owned
 }
 
 // servesIgnored reports whether n is the controller of a device that is ignored.
 func (in *inputs) servesIgnored(n *syntax.Node) bool {
+	if !n.Is("controller") {
+		return false
+	}
 	for part := range in.ignored {
 		if part.Node.Parent() == n.Parent() && schema.Serves(n, part.Node) {
 			return true
@@ -216,7 +232,7 @@ func (g *group) retract(live, before *match.Item, prune bool) {
 		thorough := g.planner.planner(true)
 		pieces(thorough)
 		if len(thorough.Ops) == len(g.Ops)-planned {
-			g.remove(live.Node)
+			g.remove(live.Node, change.Retracted)
 			return
 		}
 	}

@@ -7,10 +7,9 @@ import (
 
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/patch"
-	"github.com/domkeep/domkeep/internal/schema"
 )
 
-// pair matches live with desired. It also returns how the previous domain declared
+// pair matches the items of a list of settings, such as timers or pins; devices.go does so for devices. It also returns how the previous domain declared
 // each desired element, and each live one that is no longer desired.
 //
 // The evidence is taken from the strongest down: keys, then that a live element has all that is
@@ -22,23 +21,18 @@ func (g *group) pair() (pairs *match.Siblings, before, retracted []*match.Item) 
 	history.Nearest(func(a, b *match.Item, _ int) bool { return !match.Distinct(a, b) })
 	fresh := map[*match.Item]bool{} // desired elements that the previous domain lacked
 	for j, k := range history.Old {
-		fresh[g.desired[j]] = k == match.None && g.hasPrevious && !g.probing
+		fresh[g.desired[j]] = k == match.None && g.hasPrevious() && !g.probing
 	}
 
 	pairs = match.New(g.live, g.desired)
 	pairs.ByKey()
 	for j, i := range pairs.Old {
-		if i == match.None || !match.Renamed(g.live[i], g.desired[j]) {
-			continue
-		}
-		// Two disks may well share a source, so that alone does not make another's disk ours.
-		if fresh[g.desired[j]] || claimed(g.live[i], g.desired[j]) || schema.Shareable(g.live[i].Node) {
+		if i != match.None && fresh[g.desired[j]] && match.Renamed(g.live[i], g.desired[j]) {
 			pairs.Unlink(j)
 		}
 	}
 	pairs.Equal()
 	pairs.Fitting(g.satisfies)
-	g.correct(history, pairs)
 	before = make([]*match.Item, len(g.desired))
 	for j, k := range history.Old {
 		if k != match.None {
@@ -49,33 +43,10 @@ func (g *group) pair() (pairs *match.Siblings, before, retracted []*match.Item) 
 
 	// What remains was changed by hand, unless it shows signs of being someone else's.
 	pairs.Nearest(func(live, desired *match.Item, _ int) bool {
-		return !match.Distinct(live, desired) && !match.Renamed(live, desired) && !claimed(live, desired) &&
+		return !match.Distinct(live, desired) && !match.Renamed(live, desired) &&
 			!leaving[live] && (!fresh[desired] || live.Rule.Foreign() || g.habits.Adds(live.Node))
 	})
 	return pairs, before, retracted
-}
-
-// correct replaces a guess at a desired element's predecessor by the declaration whose keys its live element has.
-func (g *group) correct(history, pairs *match.Siblings) {
-	if !slices.Contains(history.Confidence, match.Guessed) {
-		return
-	}
-	origin := match.New(g.live, g.previous)
-	origin.ByKey()
-	open := func(k int) bool {
-		return k == match.None || history.New[k] == match.None || history.Confidence[k] != match.Certain
-	}
-	for j, i := range pairs.Old {
-		if i == match.None || origin.New[i] == match.None || !open(origin.New[i]) || !open(history.Old[j]) {
-			continue
-		}
-		for _, other := range []int{j, history.New[origin.New[i]]} {
-			if other != match.None && history.Old[other] != match.None {
-				history.Unlink(other)
-			}
-		}
-		history.Link(origin.New[i], j, match.Guessed)
-	}
 }
 
 // trace finds, among the live elements that pairs has left, those of the previous declarations. It
@@ -97,19 +68,16 @@ func (g *group) trace(pairs, history *match.Siblings) (retracted []*match.Item, 
 	for _, i := range left {
 		candidates = append(candidates, g.live[i])
 	}
-	fits := func(live, declared *match.Item) bool { return !claimed(live, declared) && g.satisfies(live, declared) }
 	t := match.New(candidates, lost)
 	t.Equal()
 	t.ByKey()
-	t.Fitting(fits)
+	t.Fitting(g.satisfies)
 	others, _ := t.Leftovers()
-	// A snapshot gives a disk another source, and it is still the disk that was declared.
-	edited := func(l, k int) bool { return t.Confidence[l] == match.Guessed && match.Edited(candidates[l], lost[k]) }
 	for l, k := range t.New {
 		switch i := left[l]; {
 		case k == match.None || match.Renamed(g.live[i], lost[k]):
 			continue
-		case t.Confidence[l] != match.Certain && !fits(g.live[i], lost[k]) && !edited(l, k):
+		case t.Confidence[l] != match.Certain && !g.satisfies(g.live[i], lost[k]):
 			continue
 		case successors[k] != match.None:
 			pairs.Link(i, successors[k], match.Certain)
@@ -117,18 +85,12 @@ func (g *group) trace(pairs, history *match.Siblings) (retracted []*match.Item, 
 		default:
 			retracted[i], leaving[g.live[i]] = lost[k], true
 		}
-		twin := func(o int) bool { return fits(candidates[o], lost[k]) && !g.habits.Adds(candidates[o].Node) }
-		const reach = 256 // more devices of one kind than a guest has buses; it keeps huge lists linear
+		twin := func(o int) bool { return g.satisfies(candidates[o], lost[k]) && !g.habits.Adds(candidates[o].Node) }
+		const reach = 256 // it keeps huge lists linear
 		if n := candidates[l].Node; !g.prune && slices.ContainsFunc(others[:min(len(others), reach)], twin) {
 			g.refusal = cmp.Or(g.refusal, error(&patch.Error{Node: n, Err: fmt.Errorf("%w: this and another <%s> both fit what the previous domain declared, "+
-				"so it is unclear which is to go; give the previous declaration a key, such as a MAC or an alias", patch.ErrAmbiguous, n.Tag())}))
+				"so it is unclear which is to go; remove yours by hand", patch.ErrAmbiguous, n.Tag())}))
 		}
 	}
 	return retracted, leaving
-}
-
-// claimed reports whether somebody has given a live device an alias that the declaration lacks.
-func claimed(live, declared *match.Item) bool {
-	alias := schema.UserAlias(live.Node)
-	return alias != "" && alias != schema.UserAlias(declared.Node)
 }

@@ -56,7 +56,7 @@ func TestDriftSeesEveryManualChangeAndApplyRevertsIt(t *testing.T) {
 		{change: "domiftune t 52:54:00:00:00:01 --inbound 5", drift: "average is 5, want 100"},
 		{change: "desc t other", drift: "description is other, want b"},
 		{change: "desc t --title other", drift: "title is other, want a"},
-		{change: `metadata t urn:a --key a --set '<owner>them</owner>'`, drift: "owner is [4 bytes, sha256:c9a8dc33], want [2 bytes"},
+		{change: `metadata t urn:a --key a --set '<owner>them</owner>'`, drift: "owner is [masked], want [masked]; the masked values differ"},
 		{change: "metadata t urn:a --remove", drift: "missing: metadata"},
 		{change: "define f.xml", file: strings.Replace(clean, "br0", "br1", 1), drift: "bridge is br1, want br0"},
 		{change: "define f.xml", file: strings.Replace(clean, "type='virtio'", "type='e1000e'", 1), drift: "type is e1000e, want virtio"},

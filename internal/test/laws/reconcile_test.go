@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/domkeep/domkeep/domainxml/xpath"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/reconcile"
 )
@@ -22,10 +23,22 @@ func FuzzApply(f *testing.F) {
 				want[key] = value
 			}
 		}
+		// Unless it is forced, a device that another writer added stays, and so does a disk's image that was set by hand.
+		o, held := reconcile.Options{Previous: Parse(t, previous.xml(s)), Prune: prune}, false
+		if s.pick(2) == 0 {
+			o.Force = xpath.Selector("/domain/devices")
+		}
+		for key, value := range live {
+			isDisk, isNIC := strings.HasPrefix(key, "disk"), strings.HasPrefix(key, "nic")
+			if o.Force == nil && desired[key] != "" && value != desired[key] && (isDisk && value != previous[key] || isNIC && previous[key] == "") {
+				want[key], held = value, true
+			}
+		}
 		d := Parse(t, live.xml(s))
-		changes, err := reconcile.Apply(d, Parse(t, desired.xml(s)), reconcile.Options{Previous: Parse(t, previous.xml(s)), Prune: prune})
+		changes, err := reconcile.Apply(d, Parse(t, desired.xml(s)), o)
 		Must(t, err)
 		Same(t, factsIn(t, d.String()).String(), want.String())
+		Same(t, changes.Held() != nil, held)
 		Same(t, len(changes) > 0 || maps.Equal(live, want), true)
 	})
 }

@@ -93,6 +93,9 @@ func All(file string) []Mistake {
 	add("duplicate-metadata", Drops, "<metadata/><metadata><a xmlns='urn:a'>MARK</a></metadata>")
 	add("block-in-metadata", Keeps, "<metadata>"+args("-MARK")+"</metadata>")
 	add("too-large", Unrun, "<description>"+strings.Repeat("x", 4<<20)+"</description>")
+	add("too-large", Unrun, "<description>"+strings.Repeat(`"`, 1<<20)+"</description>")
+	add("invalid-policy", Drops, "<vcpu xmlns:dk='https://github.com/domkeep/domkeep/policy' dk:ownr='MARK'>1</vcpu>")
+	add("conflict-marker", Drops, devices("<input type='mouse'/> \n>>>>>>> MARK\n"))
 
 	const entry = "name=opt/MARK,string=x"
 	add("option-with-value", Fails, args("-fw_cfg "+entry), args("-fw_cfg", entry))

@@ -102,6 +102,7 @@ func settings(libDir string) (all []Mistake) {
 		disk("scsi", "<iotune><total_iops_sec>5</total_iops_sec><read_iops_sec>5</read_iops_sec></iotune>"),
 		disk("scsi", "<iotune><total_bytes_sec_max>5</total_bytes_sec_max><read_bytes_sec_max>5</read_bytes_sec_max></iotune>"),
 		disk("scsi", "<iotune><total_iops_sec_max>5</total_iops_sec_max><write_iops_sec_max>5</write_iops_sec_max></iotune>"),
+		"devices:<graphics type='vnc' passwd='123456789'/>",
 		"devices:<graphics type='vnc' listen='127.0.0.2'><listen type='address' address='127.0.0.1'/></graphics>",
 		disk("virtio", "<driver iothread='1'/>"),
 		disk("scsi", "<boot order='1'/>") + "<interface type='user'><boot order='1'/></interface>",

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/host"
+	"github.com/domkeep/domkeep/internal/policy"
+)
+
+func (a *app) watch(ctx context.Context, paths []string, flags syncFlags) error {
+	if slices.Contains(paths, "-") || flags.interval <= 0 {
+		return errors.New("--watch reads DESIRED again at each --interval; give files or folders, and a time such as 10s")
+	}
+	conn, err := a.host.open()
+	if err != nil {
+		return err
+	}
+	a.stdout.compact, a.regularOnly = true, true
+	report := func(item syncItem) {
+		a.printSyncItem(item, flags.dryRun)
+		if a.json {
+			printJSON(a.stdout, item)
+		}
+	}
+	var declared declaration
+	pathOf := map[[2]string]string{} // by VM and owner
+	load := func() (_ []*domainxml.Document, err error) {
+		earlier := declared
+		declared, err = a.loadDeclaration(paths)
+		declared.keep(earlier)
+		for _, file := range declared.bad {
+			if !slices.ContainsFunc(earlier.bad, func(old namedFile) bool { return old.path == file.path && old.err.Error() == file.err.Error() }) {
+				report(file.failure())
+			}
+		}
+		for i, file := range declared.usable {
+			pathOf[[2]string{file.name, policy.Owner(rootOf(declared.domains[i]))}] = file.path
+		}
+		return declared.domains, err
+	}
+	err = conn.Watch(ctx, load, host.WatchOptions{
+		SyncOptions: a.syncOptions(flags.reconcileFlags, flags.dryRun),
+		Interval:    flags.interval,
+		OnResult:    func(r host.Result) { report(syncItemOf(pathOf[[2]string{r.Name, r.Owner}], r)) },
+		OnTrouble:   func(err error) { a.trouble(declared.explain(err)) },
+		OnReconnect: func() { a.stderr.text("connected again") },
+	})
+	a.status = exitClean // what failed on the way has been told, and a signal is no trouble
+	return declared.explain(err)
+}

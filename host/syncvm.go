@@ -1,0 +1,254 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/match"
+	"github.com/domkeep/domkeep/internal/plan/desired"
+	"github.com/domkeep/domkeep/internal/planning"
+	"github.com/domkeep/domkeep/internal/policy"
+	"github.com/domkeep/domkeep/internal/record"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/lint"
+)
+
+// vmPlan is what one desired domain makes of its VM.
+type vmPlan struct {
+	*desired.Result
+	// definition is the VM's as it is to be, with its record. It is nil if the whole plan is held.
+	definition *domainxml.Document
+	// record is the text that the record is to have, if the VM's is another.
+	record string
+}
+
+// plan works out what a VM, which is nil if the host lacks it, must become. With an error the plan may still be fit for a report.
+func (p *pass) plan(ctx context.Context, current *vm, wanted *domainxml.Document, force domainxml.Selector) (_ vmPlan, err error) {
+	request := planning.Request{Live: current.document(), Desired: wanted,
+		Ignore: p.Ignore, Force: force, Prune: p.Prune, Libvirt: p.LibvirtVersion()}
+	live := rootOf(request.Live)
+	job, unsupplied := request.Job()
+	if unsupplied != nil && !errors.Is(unsupplied, policy.ErrNoPassword) {
+		return vmPlan{}, unsupplied
+	}
+	if schema.OtherVM(live, job.Desired, nil) != "" && !job.Ignored.Has(live.Find(schema.UUIDName), syntax.Name{}) {
+		return vmPlan{}, errors.New("the host's VM of this name has another UUID, which libvirt cannot change; " +
+			"correct or remove the <uuid>, or undefine that VM")
+	}
+	recorded, err := p.recall(&job, live)
+	if err != nil {
+		return vmPlan{}, err
+	}
+	var hostErr error
+	job.Host = p.hostFacts(ctx, current, nameOf(wanted), &hostErr)
+	result, err := job.Plan(live)
+	if hostErr != nil {
+		return vmPlan{}, hostErr
+	}
+	plan := vmPlan{Result: result}
+	if err = cmp.Or(unsupplied, err); err != nil || result.HeldWhole() {
+		return plan, err
+	}
+	if plan.record, err = recordFor(result, result.Root); err != nil {
+		return plan, err
+	}
+	if plan.definition = request.Live; result.Edited {
+		if err := record.Write(result.Root, plan.record); err != nil {
+			return plan, err
+		}
+		plan.definition, err = domainxml.Parse([]byte(result.Root.String()))
+	} else if plan.record == recorded {
+		plan.record = ""
+	}
+	return plan, err
+}
+
+// recordFor returns the text of the record for a plan, whose result libvirt has as dump.
+func recordFor(plan *desired.Result, dump *syntax.Node) (string, error) {
+	declarations, err := plan.Declarations(dump)
+	if err != nil {
+		return "", err
+	}
+	return record.Text(declarations, dump)
+}
+
+// recall gives a job the history in the VM's record, and returns the record's text.
+func (p *pass) recall(job *desired.Job, live *syntax.Node) (string, error) {
+	history, err := record.Read(live, job.Desired, job.Previous.Owner)
+	if !p.Prune { // pruning removes all that a withheld value might be
+		err = cmp.Or(err, history.Doubt)
+	}
+	job.Previous, job.Others = history.Own, history.Others
+	for _, n := range history.Undecided {
+		job.Ignored.Add(match.Part{Node: n})
+	}
+	return history.Text, cmp.Or(err, planning.Select(job.Ignored, p.Ignore, history.Document))
+}
+
+// hostFacts answers a plan's questions about the host, and leaves the first error in failed.
+func (p *pass) hostFacts(ctx context.Context, current *vm, name string, failed *error) *desired.Host {
+	facts := &desired.Host{Rival: func(claim schema.Claim) string {
+		ledger, err := p.ledger()
+		*failed = cmp.Or(*failed, err)
+		return ledger.Rival(name, claim)
+	}}
+	if current.onHost() {
+		facts.Bases = sync.OnceValue(func() map[string]string {
+			bases, err := p.bases(ctx, current)
+			*failed = cmp.Or(*failed, err)
+			return bases
+		})
+	}
+	return facts
+}
+
+// vmSync is the work on one VM, which several owners may declare.
+type vmSync struct {
+	*pass
+	turn *turn
+	// current is the VM as it was last read, or in a dry run as it would be by now. It is nil if the host lacks it.
+	current *vm
+}
+
+// sync makes the VM follow one desired domain.
+func (s *vmSync) sync(ctx context.Context, wanted *domainxml.Document) (r Result, err error) {
+	findings := s.lint(wanted)
+	for {
+		if r, err = s.converge(ctx, wanted, findings, r); !s.turn.mayRetry(err) {
+			break
+		}
+		if s.current, err = s.readIfAny(ctx, s.turn.name); err != nil {
+			break
+		}
+	}
+	r.Warnings = append(only(findings, isDiscard), r.Warnings...)
+	if err == nil && s.current.onHost() {
+		r.Running = s.current.running()
+		r.Pending, err = s.pending(ctx, s.current, s.current.definition, s.SyncOptions)
+	}
+	return r, err
+}
+
+// converge writes until a plan is empty, which shows that the next sync will write nothing. One define nearly always
+// does, but libvirt may derive from it a value that the desired domain rules out. r holds what earlier attempts wrote.
+func (s *vmSync) converge(ctx context.Context, wanted *domainxml.Document, findings []lint.Finding, r Result) (Result, error) {
+	const rounds = 4
+	// In a later round a positional XPath could select another device, so only the first is forced.
+	original, force := s.current, s.Force
+	for round := 0; ; round, force = round+1, nil {
+		plan, err := s.plan(ctx, s.current, wanted, force)
+		if round == 0 {
+			err = cmp.Or(s.needSound(findings, s.current.document(), cmp.Or(plan.definition, wanted)), err)
+		}
+		if err != nil {
+			return r, err
+		}
+		changes := planning.Changes(plan.Result, s.ShowSecrets)
+		r.Held, r.Warnings = changes.Held(), lingering(plan.Result)
+		action := actionOf(plan, s.current)
+		switch {
+		case action == Unchanged:
+			return r, nil
+		case round == rounds && s.turn.disturbed:
+			return r, errOtherWriter
+		case round == rounds:
+			return r, s.turn.undo(ctx, original, s.current, cmp.Or(strings.TrimSuffix(changes.String(), "\n"), "sync's record"))
+		case s.DryRun:
+			r.Action, r.Changes = action, changes.Made()
+			warnings, err := s.assume(ctx, plan)
+			r.Warnings = append(r.Warnings, warnings...)
+			return r, err
+		}
+		if err := s.write(ctx, plan, func() { r.took(action, changes.Made()) }); err != nil {
+			return r, err
+		}
+		ctx = context.WithoutCancel(ctx) // a write is not left unchecked
+	}
+}
+
+func actionOf(plan vmPlan, current *vm) Action {
+	switch {
+	case plan.definition == nil || plan.record == "":
+		return Unchanged
+	case current == nil:
+		return Defined
+	case len(plan.Changes) > 0 && !plan.Changes[0].IsHeld():
+		return Updated
+	}
+	return Recorded
+}
+
+// write carries a plan out, and calls written as soon as the host has it.
+func (s *vmSync) write(ctx context.Context, plan vmPlan, written func()) error {
+	text := plan.record
+	if plan.Edited {
+		now, err := s.turn.replace(ctx, s.current, plan.definition)
+		if err != nil {
+			return err
+		}
+		s.current = now
+		written()
+		// Only now has libvirt chosen the MACs and addresses, by which the record binds the new devices.
+		if text, err = recordFor(plan.Result, rootOf(now.definition)); err != nil || text == plan.record {
+			return err
+		}
+		ctx, written = context.WithoutCancel(ctx), func() {}
+	} else if err := s.needDefinable(ctx, s.current, plan.definition); err != nil {
+		return err
+	}
+	now, err := s.turn.writeRecord(ctx, s.current, text)
+	if err == nil {
+		s.current = now
+		written()
+	}
+	return err
+}
+
+// assume asks libvirt whether it would take a plan, and then goes on as if it had.
+func (s *vmSync) assume(ctx context.Context, plan vmPlan) ([]lint.Finding, error) {
+	if !plan.Edited {
+		return nil, s.needDefinable(ctx, s.current, plan.definition)
+	}
+	warnings, err := s.rehearse(ctx, s.current, plan.definition)
+	if err == nil {
+		s.current = &vm{cmp.Or(s.current, &vm{handle: noHandle}).handle, plan.definition}
+	}
+	return warnings, err
+}
+
+// lingering warns a named owner of declarations without an owner, which no later sync of theirs will remove.
+func lingering(plan *desired.Result) []lint.Finding {
+	if plan.Previous.Domain != nil || !slices.ContainsFunc(plan.Others, func(d desired.Declaration) bool { return d.Owner == "" }) {
+		return nil
+	}
+	return []lint.Finding{{Rule: "unnamed-owner", Severity: lint.Warning, Line: 1, Path: "/domain",
+		Message: "a file without dk:owner has declared this VM too, and what it declared stays",
+		Remedy:  fmt.Sprintf("if that was this file, %s", record.Forget)}}
+}
+
+// drift reports what sync would revert or hold.
+func (s *vmSync) drift(ctx context.Context, wanted *domainxml.Document) (Result, error) {
+	if s.current == nil {
+		return Result{Action: Defined}, nil
+	}
+	plan, err := s.plan(ctx, s.current, wanted, nil)
+	if err := s.needSound(s.lint(wanted), s.current.definition, cmp.Or(plan.definition, wanted)); err != nil {
+		return Result{}, err
+	}
+	if plan.Result == nil {
+		return Result{}, err
+	}
+	r := Result{Running: s.current.running(), Changes: planning.Drift(plan.Result, s.ShowSecrets)}
+	if len(r.Changes) == 0 {
+		return r, err
+	}
+	r.Action = Updated
+	return r, nil // what cannot be reverted is drift all the same
+}

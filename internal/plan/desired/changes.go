@@ -1,0 +1,129 @@
+package desired
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/match"
+	"github.com/domkeep/domkeep/internal/plan/compare"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// changes returns what is written, and then what is held.
+func (r *Result) changes() []change.Change {
+	written := r.annotate(r.written, r.compare(r.written, false))
+	for i := range written {
+		if written[i].IsHeld() { // an element around the held part has changed in another way
+			written[i].Risk = nil
+		}
+	}
+	if r.written == r.wanted {
+		return written
+	}
+	wanted := r.annotate(r.wanted, r.compare(r.wanted, false))
+	return append(written, slices.DeleteFunc(wanted, func(c change.Change) bool { return !c.IsHeld() })...)
+}
+
+// Drift returns the inverse of all the changes, held or not: the way from the wanted domain to the live one.
+func (r *Result) Drift() (wanted *syntax.Node, _ []change.Change) {
+	return r.wanted.root, r.annotate(r.wanted, r.compare(r.wanted, true))
+}
+
+// compare finds the differences between the live domain and an outcome, whose devices it need not guess at.
+func (s *session) compare(o *outcome, inverse bool) []compare.Finding {
+	if o.root == s.live {
+		return nil
+	}
+	known := map[*syntax.Node]*syntax.Node{}
+	for live := range schema.DevicesOf(s.live) {
+		if now := o.now(live); now != nil {
+			known[live], known[now] = now, live
+		}
+	}
+	if inverse {
+		return compare.Edited(o.root, s.live, known).Findings
+	}
+	return compare.Edited(s.live, o.root, known).Findings
+}
+
+func (r *Result) annotate(o *outcome, findings []compare.Finding) (changes []change.Change) {
+	risks := map[match.Part]*change.Risk{}
+	for _, h := range r.hazards {
+		for _, part := range h.parts {
+			// Of several risks of one change, the first that holds it is told.
+			if other := risks[part]; other == nil || other.Verdict < h.Verdict {
+				risks[part] = &h.Risk
+			}
+		}
+	}
+	for _, f := range findings {
+		c := change.Change{Finding: f}
+		for _, part := range o.partsAround(f) {
+			c.Why = cmp.Or(c.Why, o.whys[part])
+			if risk := risks[part]; risk != nil && (c.Risk == nil || c.Risk.Verdict < risk.Verdict) {
+				c.Risk = risk
+			}
+		}
+		if f.Topic == compare.Order {
+			c.Why = change.Declared
+		}
+		if r.HeldWhole() {
+			c.Risk = &r.hazards[0].Risk
+		}
+		c.Why = cmp.Or(c.Why, change.Derived)
+		changes = append(changes, c)
+	}
+	return changes
+}
+
+// partsAround returns the originals of what a finding is about: the parts themselves, then
+// what is inside an element that came or went, and then the elements around them.
+func (o *outcome) partsAround(f compare.Finding) []match.Part {
+	var own, inside, around []match.Part
+	for _, n := range slices.Concat(f.Before, f.After) {
+		switch f.Topic {
+		case compare.Order, compare.Effect:
+			continue // these follow from the changes of other elements
+		case compare.Value:
+			own = append(own, match.Part{Node: o.origin(n), Attr: cmp.Or(f.Old, f.New).Name})
+		case compare.Address:
+			n = cmp.Or(n.Find(schema.Address), n)
+			fallthrough
+		default:
+			own = append(own, match.Part{Node: o.origin(n)})
+			if f.Topic == compare.Address && !n.Is("address") {
+				continue
+			}
+			for inner := range n.Walk() {
+				inside = append(inside, match.Part{Node: o.origin(inner)})
+				for a := range inner.Attrs() {
+					inside = append(inside, match.Part{Node: o.origin(inner), Attr: a.Name})
+				}
+			}
+		}
+		for ; n != nil; n = n.Parent() {
+			around = append(around, match.Part{Node: o.origin(n)})
+		}
+	}
+	return slices.Concat(own, inside, around)
+}
+
+// whyOf returns the reason for which a live part, or an element around it, has changed.
+func (o *outcome) whyOf(part match.Part) change.Why {
+	why := o.whys[part]
+	for n := part.Node; n != nil; n = n.Parent() {
+		why = cmp.Or(why, o.whys[match.Part{Node: n}])
+	}
+	return cmp.Or(why, change.Derived)
+}
+
+// clashesOfNew returns a change for each device by which a new VM clashes with another.
+func (r *Result) clashesOfNew() (changes []change.Change) {
+	for _, h := range r.hazards {
+		added := compare.Finding{Kind: compare.Added, Loss: compare.LossNone, After: []*syntax.Node{h.parts[0].Node}}
+		changes = append(changes, change.Change{Finding: added, Why: change.Declared, Risk: &h.Risk})
+	}
+	return changes
+}

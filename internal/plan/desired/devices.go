@@ -1,0 +1,364 @@
+package desired
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/locate"
+	"github.com/domkeep/domkeep/internal/match"
+	"github.com/domkeep/domkeep/internal/patch"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// pairing says which device is which. It is worked out in three steps, for each kind of device:
+//
+//  1. Which live device is each previous declaration? Its binding says, or else resemblance.go guesses.
+//  2. Which previous declaration did each desired one come from? See succession.go.
+//  3. A desired one that came from none is a new device, unless a key of it names a live one.
+//
+// Without a previous domain, the desired one is paired with the live one by resemblance.
+type pairing struct {
+	desired   map[*syntax.Node]*syntax.Node // by the live devices
+	previous  map[*syntax.Node]*syntax.Node // by the desired devices, and by the live ones
+	displaced map[*syntax.Node]bool         // live devices that must go, since a desired one takes their name
+	tied      map[*syntax.Node]*syntax.Node // live devices, each with another that could as well be the declared one
+	hazards   []*hazard                     // that lie in the pairing itself
+}
+
+func newPairing() *pairing {
+	return &pairing{desired: map[*syntax.Node]*syntax.Node{}, previous: map[*syntax.Node]*syntax.Node{},
+		displaced: map[*syntax.Node]bool{}, tied: map[*syntax.Node]*syntax.Node{}}
+}
+
+// isListedDevice reports whether n is a device of which a domain can have several. The others are plain settings.
+func isListedDevice(n *syntax.Node) bool { return schema.IsDevice(n) && schema.RuleOf(n).List }
+
+// devicesItem returns the item for all the <devices> of a domain, or nil.
+func devicesItem(domain *syntax.Node) *match.Item {
+	return at(match.Root(domain, match.Meaning).Group(schema.Devices), 0)
+}
+
+// deviceList holds the devices of one kind.
+type deviceList struct {
+	*inputs
+	*pairing
+	live, wanted, before []*match.Item
+	index                deviceIndex
+}
+
+func (s *session) pairDevices() (*pairing, error) {
+	in, result := s.inputsFor(&outcome{root: s.live}, s.spared), newPairing()
+	live, desired, previous := devicesItem(s.live), devicesItem(s.Desired), devicesItem(s.Previous.Domain)
+	for name := range match.Names(desired, previous) {
+		l := deviceList{inputs: in, pairing: result, live: live.Group(name), wanted: desired.Group(name), before: previous.Group(name)}
+		if !slices.Concat(l.wanted, l.before)[0].Rule.List {
+			continue
+		}
+		l.index = indexDevices(l.live)
+		pair := l.follow
+		if s.Previous.Domain == nil {
+			pair = l.adopt
+		}
+		if err := pair(); err != nil {
+			return result, fmt.Errorf("%w: the <%s> devices cannot be paired, since %w; give each a key, such as a MAC, a target or an alias",
+				patch.ErrAmbiguous, schema.FormatName(name), err)
+		}
+	}
+	return result, nil
+}
+
+// adopt pairs the devices where there is no history.
+func (l *deviceList) adopt() error {
+	pairs := match.New(l.live, l.wanted)
+	err := l.resemble(pairs, l.tied, func(live, declared *match.Item) int {
+		// Two owners who each declare such a device mean one each. But a file that is
+		// given its first dk:owner, or has lost it, is still the same writer's.
+		owner, owned := l.theirs.devices[live.Node]
+		if owned && (owner != "" && l.Previous.Owner != "" || !l.satisfies(live, declared)) {
+			return 0
+		}
+		return l.likeness(live, declared)
+	})
+	l.keep(pairs)
+	for _, live := range l.live {
+		// The first serial port or video card is the first that is declared. And if each live device is one of
+		// ours, it matters only to a NIC which of them it is: any other has no more to hand on than its address.
+		if live.Rule.Order == schema.Ordered || live.Node.Is("video") || l.tied[live.Node] == live.Node && !live.Node.Is("interface") {
+			delete(l.tied, live.Node)
+		}
+	}
+	return err
+}
+
+// follow pairs the devices through the previous declarations.
+func (l *deviceList) follow() error {
+	bound, err := l.bindPrevious()
+	if err != nil {
+		return err
+	}
+	history, err := l.succession(bound)
+	if err != nil {
+		return err
+	}
+	for k, before := range l.before {
+		i, j := bound.Old[k], history.New[k]
+		if j != match.None {
+			l.previous[l.wanted[j].Node] = before.Node
+		}
+		if i != match.None && j != match.None {
+			l.previous[l.live[i].Node], l.desired[l.live[i].Node] = before.Node, l.wanted[j].Node
+		} else if i != match.None {
+			l.retract(l.live[i], before, bound.Confidence[i])
+		}
+	}
+	partners := map[*syntax.Node]*syntax.Node{}
+	for _, live := range l.live {
+		partners[l.desired[live.Node]] = live.Node
+	}
+	for _, item := range l.wanted {
+		l.takeOver(item, partners[item.Node])
+	}
+	return cmp.Or(l.takeApplied(), l.takeDefaults())
+}
+
+// bindPrevious pairs the live devices with the previous declarations.
+func (l *deviceList) bindPrevious() (*match.Siblings, error) {
+	bound, gone := match.New(l.live, l.before), map[*match.Item]bool{}
+	for k, before := range l.before {
+		binding, known := l.Previous.Bindings[before.Node]
+		i := l.index.bound(binding)
+		if i != match.None && bound.New[i] == match.None && (binding.Name != "" || !match.Distinct(l.live[i], before)) {
+			bound.Link(i, k, match.Certain)
+		} else if known {
+			gone[before] = true // so a device that only resembles it is another writer's
+		}
+	}
+	isApplied := l.appliedTest()
+	err := l.resemble(bound, l.tied, func(live, declared *match.Item) int {
+		if gone[declared] || isApplied(live) {
+			return 0
+		}
+		return l.likeness(live, declared)
+	})
+	for k, i := range bound.Old {
+		// A disk that someone gave another target is still known by its image or its serial.
+		if i != match.None && gone[l.before[k]] && !sharesKey(l.live[i], l.before[k]) {
+			bound.Unlink(k)
+		}
+	}
+	l.breakTies(bound)
+	return bound, err
+}
+
+// breakTies lets a desired device that names one of two tied live devices say which is ours.
+func (l *deviceList) breakTies(bound *match.Siblings) {
+	named := map[*syntax.Node]int{}
+	for _, item := range l.wanted {
+		if i := l.index.named(item); i != match.None {
+			named[l.live[i].Node] = i
+		}
+	}
+	for i, k := range slices.Clone(bound.New) {
+		rival, tied := l.tied[l.live[i].Node]
+		_, itself := named[l.live[i].Node]
+		if other, found := named[rival]; tied && !itself && found && bound.New[other] == match.None {
+			bound.Unlink(k)
+			bound.Link(other, k, match.Guessed)
+		} else if !itself {
+			continue
+		}
+		delete(l.tied, l.live[i].Node)
+	}
+}
+
+// retract notes that a live device is no longer declared, if it is the one that was.
+func (l *deviceList) retract(live, before *match.Item, confidence match.Confidence) {
+	binding, recorded := l.Previous.Bindings[before.Node]
+	keyed := binding.Name != "" || sharesKey(live, before)
+	changed := !l.satisfies(live, before)
+	if !keyed && (changed || claimed(live, before)) && !recorded && confidence != match.Certain {
+		delete(l.tied, live.Node)
+		return // ours has gone, and this one is another writer's
+	}
+	l.previous[live.Node] = before.Node
+	// libvirt gives a free address to the next device, so an address alone does not prove it ours. Nor does resemblance.
+	doubtful := !keyed && (changed || !recorded && l.extras(live, before) > 0)
+	if doubtful && !l.Prune && l.tied[live.Node] == nil && !l.addedByLibvirt(live.Node) {
+		l.addHazard(l.clash(locate.Label(live.Node)+" is not as it was declared, so it may be another writer's",
+			"declare it as the VM has it", live.Node))
+	}
+}
+
+// takeOver deals with a desired device whose key names a live one that is not its partner, which may be nil.
+func (l *deviceList) takeOver(item *match.Item, partner *syntax.Node) {
+	i := l.index.named(item)
+	if partner != nil {
+		i = l.index.withName(item)
+	}
+	if i == match.None {
+		return
+	}
+	live := l.live[i]
+	_, otherOwners := l.theirs.devices[live.Node]
+	switch {
+	case l.desired[live.Node] != nil:
+		return // it is the partner itself, or gets another name in the same plan
+	case partner == nil && (l.satisfies(live, item) || otherOwners || l.addedByLibvirt(live.Node)):
+		l.desired[live.Node] = item.Node
+		delete(l.previous, live.Node)
+		return
+	case l.previous[live.Node] != nil:
+		return // it is retracted, and makes room
+	case l.index.withName(item) != i && schema.UserAlias(item.Node) == "":
+		return // they share only an address, which the live device gives up
+	case l.addedByLibvirt(live.Node):
+		l.displaced[live.Node] = true
+		return
+	case partner != nil || live.Node.Is("disk"):
+		l.displaced[live.Node] = true // nothing of another disk, such as its serial, may pass to ours
+	default:
+		l.desired[live.Node] = item.Node
+	}
+	l.addHazard(l.clash(locate.Label(live.Node)+" is another writer's, and the file declares another device under its key",
+		"choose another key, or declare the device as the VM has it", live.Node, item.Node, partner))
+}
+
+// leftovers returns the live devices that pass a test, and the desired ones, as far as they have no partner yet.
+func (l *deviceList) leftovers(test func(live *syntax.Node) bool) *match.Siblings {
+	taken := map[*syntax.Node]bool{}
+	for _, live := range l.live {
+		taken[l.desired[live.Node]] = true
+	}
+	wanted := slices.DeleteFunc(slices.Clone(l.wanted), func(item *match.Item) bool { return taken[item.Node] })
+	return match.New(slices.DeleteFunc(slices.Clone(l.live), func(live *match.Item) bool {
+		return len(wanted) == 0 || l.desired[live.Node] != nil || l.previous[live.Node] != nil || l.displaced[live.Node] || !test(live.Node)
+	}), wanted)
+}
+
+// keep notes the pairs of live and desired devices.
+func (l *deviceList) keep(pairs *match.Siblings) {
+	for i, j := range pairs.New {
+		if j != match.None {
+			live, desired := pairs.Before[i].Node, pairs.After[j].Node
+			l.desired[live], l.previous[live] = desired, l.previous[desired]
+		}
+	}
+}
+
+// takeDefaults pairs the remaining desired devices with those that libvirt added by itself, such as a video card.
+func (l *deviceList) takeDefaults() error {
+	pairs := l.leftovers(l.addedByLibvirt)
+	err := l.resemble(pairs, map[*syntax.Node]*syntax.Node{}, l.likeness)
+	l.keep(pairs)
+	return err
+}
+
+// A previous domain that comes without bindings may be older than the last apply, as when a
+// command is run twice. A live device that is just what is desired then counts as applied already.
+
+// appliedTest returns the test for a live device that a new or changed declaration explains better than any previous one.
+func (l *deviceList) appliedTest() func(live *match.Item) bool {
+	unchanged, verdicts := map[uint64]bool{}, map[*match.Item]bool{}
+	for _, before := range l.before {
+		unchanged[before.Digest()] = true
+	}
+	changed := slices.DeleteFunc(slices.Clone(l.wanted), func(item *match.Item) bool { return l.Previous.Bindings != nil || unchanged[item.Digest()] })
+	return func(live *match.Item) bool {
+		if _, known := verdicts[live]; !known && len(changed) > 0 && len(changed)+len(l.before) <= 2*match.MaxList {
+			best := func(declarations []*match.Item) (most int) {
+				for _, declared := range declarations {
+					if l.satisfies(live, declared) {
+						most = max(most, l.likeness(live, declared))
+					}
+				}
+				return most
+			}
+			verdicts[live] = best(changed) > best(l.before)
+		}
+		return verdicts[live]
+	}
+}
+
+// takeApplied pairs the remaining desired devices with the live ones that are applied already.
+func (l *deviceList) takeApplied() error {
+	pairs := l.leftovers(func(*syntax.Node) bool { return l.Previous.Bindings == nil })
+	if allNamed(pairs) {
+		return nil
+	}
+	_, err := pairs.Best(func(i, j int) int {
+		live, item := pairs.Before[i], pairs.After[j]
+		isNew := l.previous[item.Node] == nil
+		if !l.satisfies(live, item) || claimed(live, item) || isNew && l.extras(live, item) > 0 {
+			return 0
+		}
+		return l.likeness(live, item)
+	})
+	l.keep(pairs)
+	return err
+}
+
+// addHazard drops a hazard that concerns an ignored device, since that stays as it is.
+func (l *deviceList) addHazard(h *hazard) {
+	if !slices.ContainsFunc(h.parts, func(part match.Part) bool { return l.ignored.Has(part.Node, syntax.Name{}) }) {
+		l.hazards = append(l.hazards, h)
+	}
+}
+
+// refuseTies fails if a change depends on which of two live devices a declaration stands for.
+func (r *Result) refuseTies() error {
+	if len(r.devices.tied) == 0 || r.Mirror {
+		return nil
+	}
+	changed := map[*syntax.Node]bool{}
+	for _, c := range r.Changes {
+		if c.Why != change.Derived && !c.IsHeld() {
+			changed[r.written.origin(deviceAround(c.Subject()))] = true
+		}
+	}
+	for live := range schema.DevicesOf(r.live) {
+		rival := r.devices.tied[live]
+		if rival == nil || !changed[live] && !changed[rival] || r.written.now(live) == nil && r.written.now(rival) == nil {
+			continue
+		}
+		return &patch.Error{Node: live, Err: fmt.Errorf("%w: this and another <%s> fit one declaration equally well, "+
+			"so it is unclear which is to change; first declare yours with a key, such as a MAC, an alias or its address, "+
+			"and then change or remove it", patch.ErrAmbiguous, live.Tag())}
+	}
+	return nil
+}
+
+// deviceAround returns the device that n is or is in, or nil.
+func deviceAround(n *syntax.Node) *syntax.Node {
+	for n != nil && !schema.IsDevice(n) {
+		n = n.Parent()
+	}
+	return n
+}
+
+// boundPairs is pair for devices, which were paired before the first round.
+func (g *group) boundPairs() (pairs *match.Siblings, before, retracted []*match.Item) {
+	pairs = match.New(g.live, g.desired)
+	place, previous := map[*syntax.Node]int{}, map[*syntax.Node]*match.Item{}
+	for _, item := range g.previous {
+		previous[item.Node] = item
+	}
+	for j, item := range g.desired {
+		place[item.Node], before = j, append(before, previous[g.devices.previous[item.Node]])
+	}
+	for i, item := range g.live {
+		origin := g.origin(item.Node) // the desired device itself, if an earlier round added it
+		if desired := g.devices.desired[origin]; desired != nil {
+			origin = desired
+		}
+		retracted = append(retracted, nil)
+		if j, paired := place[origin]; paired {
+			pairs.Link(i, j, match.Certain)
+		} else {
+			retracted[i] = previous[g.devices.previous[origin]]
+		}
+	}
+	return pairs, before, retracted
+}

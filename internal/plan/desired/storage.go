@@ -1,0 +1,126 @@
+package desired
+
+import (
+	"slices"
+
+	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+const declareImage = "write the image that the VM has into the file"
+
+// ignoresImage reports whether a disk's source, or what says which image that is, is ignored.
+func (s *session) ignoresImage(disk *syntax.Node) bool {
+	source := disk.Find(sourceName)
+	return source != nil && slices.ContainsFunc(schema.PlaceAttrs, func(attr string) bool { return s.Ignored.Has(source, syntax.Plain(attr)) })
+}
+
+func (s *session) bases() map[string]string {
+	if s.Host == nil || s.Host.Bases == nil {
+		return nil
+	}
+	return s.Host.Bases()
+}
+
+// overlays reports whether a live disk writes to an overlay on the declared image, as after an external snapshot.
+func (s *session) overlays(live, declared *syntax.Node) bool {
+	base, chain := schema.ImageOf(declared).Place, []string{schema.ImageOf(live).Place}
+	if base == "" || base == chain[0] || !schema.HoldsData(live) {
+		return false
+	}
+	// The chain of a stopped VM's disk shows only in its snapshots.
+	chain = append(chain, schema.BackingPlaces(live)...)
+	for i := 0; i < len(chain) && !slices.Contains(chain, base); i++ {
+		if below := s.bases()[chain[i]]; below != "" && !slices.Contains(chain, below) {
+			chain = append(chain, below)
+		}
+	}
+	return slices.Contains(chain, base)
+}
+
+// isAsLeft reports whether a disk or a TPM still has the image that its previous declaration, which may be nil, gave it.
+// Between files nobody knows what the last apply left, so there an overlay on that image counts too.
+func (s *session) isAsLeft(live, previous *syntax.Node) bool {
+	return previous != nil && (schema.ImageOf(live).Place == schema.ImageOf(previous).Place || s.Host == nil && s.overlays(live, previous))
+}
+
+// dataLoss judges what has become of a disk or a TPM. now is nil if it has gone.
+func (s *session) dataLoss(live, now *syntax.Node) *hazard {
+	previous, desired := s.devices.previous[live], s.devices.desired[live]
+	if now == nil {
+		return s.removal(live, previous)
+	}
+	is, will := schema.ImageOf(live), schema.ImageOf(now)
+	if is == will || is.Place == "" || live.Is("disk") && !schema.Writable(live) && !schema.Writable(now) {
+		return nil
+	}
+	was, wanted := schema.ImageOf(previous), schema.ImageOf(desired)
+	meant := desired != nil && s.isAsLeft(live, previous) && was.Place != wanted.Place
+	if is.Place == will.Place {
+		meant = desired != nil && previous != nil && was.Format == is.Format && was.Format != wanted.Format
+		return s.hazard(change.Data, meant, "the guest's data would be read in another format", "write the format that the VM has into the file", imageParts(live, desired))
+	}
+	parts := imageParts(live, desired)
+	if live.Is("tpm") {
+		parts = wholes(live.Child("backend"), desired.Child("backend"))
+	}
+	h := s.hazard(change.Data, meant, "the guest would lose what it has written to the image that it is on", declareImage, parts)
+	h.movedDisk = live
+	return h
+}
+
+func (s *session) removal(live, previous *syntax.Node) *hazard {
+	if s.devices.displaced[live] {
+		return nil // the clash for its key has been judged
+	}
+	pruned := s.Prune && s.hasHistory()
+	cause := "the guest would lose the device, with its data"
+	if previous != nil && !s.isAsLeft(live, previous) {
+		cause = "the device is on another image than the one that was declared, and the guest would lose its data"
+	}
+	h := s.hazard(change.Data, pruned || s.isAsLeft(live, previous), cause, "declare it as the VM has it", wholes(live))
+	h.wantsHistory = s.Prune
+	return h
+}
+
+// staleImages judges the disks that come back on an image which the guest had left: someone
+// has detached them since a snapshot or a block copy. Writing to it would also corrupt an overlay.
+func (s *session) staleImages(o *outcome) (found []*hazard) {
+	for _, disk := range s.added(o) {
+		if !schema.Writable(disk) {
+			continue
+		}
+		desired, place := o.origin(disk), schema.ImageOf(disk).Place
+		previous := s.devices.previous[desired]
+		left := s.Previous.Bindings[previous].Moved && schema.ImageOf(previous).Place == place
+		for _, base := range s.bases() {
+			left = left || base == place
+		}
+		if left {
+			found = append(found, s.hazard(change.Data, false, "the guest has since written to an overlay or a copy of this image",
+				"write the image that has its newest data into the file", wholes(desired)))
+		}
+	}
+	return found
+}
+
+// nvramLoss judges what has become of the firmware's variables.
+func (s *session) nvramLoss(o *outcome) *hazard {
+	live, now, previous := schema.NVRAMOf(s.live), schema.NVRAMOf(o.root), s.Previous.Domain
+	is, will := schema.ImageOf(live), schema.ImageOf(now)
+	if is.Place == "" || is == will {
+		return nil
+	}
+	was, wanted := schema.ImageOf(schema.NVRAMOf(previous)), schema.ImageOf(schema.NVRAMOf(s.Desired))
+	// A file that libvirt named is what the last sync left, though nothing declared it.
+	namedByLibvirt := was.Place == "" && schema.HabitsFor(s.Desired, s.live, s.Libvirt).AddsValue(live, "", is.Place)
+	isAsLeft := previous != nil && (was.Place == is.Place || namedByLibvirt)
+	if now == nil {
+		meant := schema.UsesNVRAM(previous) && !schema.UsesNVRAM(s.Desired) && (isAsLeft || was.Place == "")
+		return s.hazard(change.Data, meant, "the guest would lose its firmware's variables", "write the firmware that the VM has into the file",
+			append(wholes(live), partsOf(schema.FirmwareParts(s.live), schema.FirmwareParts(s.Desired))...))
+	}
+	return s.hazard(change.Data, isAsLeft && was != wanted, "the guest would get other firmware variables than its own",
+		"write the NVRAM file that the VM has into the file", wholes(live, schema.NVRAMOf(s.Desired)))
+}

@@ -1,0 +1,129 @@
+// Package planning stands between the API and the planner for desired domains. It turns documents and options
+// into a job, and the job's changes into reports, in the same way for package reconcile and package host.
+package planning
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/domkeep/domkeep/diff"
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/locate"
+	"github.com/domkeep/domkeep/internal/match"
+	"github.com/domkeep/domkeep/internal/plan/desired"
+	"github.com/domkeep/domkeep/internal/policy"
+	"github.com/domkeep/domkeep/internal/report"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// Request holds the inputs of a job. Live is nil for a new VM, and Previous if there is no history.
+type Request struct {
+	Live, Desired, Previous *domainxml.Document
+	Ignore, Force           domainxml.Selector
+	Prune                   bool
+	Libvirt                 string
+}
+
+// Job returns the job, and changes no document. The job is fit to report drift even with
+// an error, which may wrap policy.ErrNoPassword if there is no other.
+func (r Request) Job() (job desired.Job, err error) {
+	job = desired.Job{Prune: r.Prune, Ignored: match.Selection{}, Forced: match.Selection{}}
+	job.Libvirt, err = schema.ParseVersion(r.Libvirt)
+	job.Previous.Owner = policy.Owner(Root(r.Desired))
+	selectIn := func(d *domainxml.Document) {
+		err = cmp.Or(err, Select(job.Ignored, r.Ignore, d), Select(job.Forced, r.Force, d))
+	}
+	var unsupplied error
+	declared := func(d *domainxml.Document, supply func(*syntax.Node)) *syntax.Node {
+		// The copy of a snapshot's domain has no snapshot around it, so the selector must see the original.
+		embedded, hasPolicy := Root(d).Embedded(), policy.First(Root(d)) != nil
+		if embedded {
+			selectIn(d)
+		}
+		if hasPolicy || schema.NeedsNormalizing(Root(d)) {
+			d = cloneSelected(d, job.Ignored, job.Forced)
+			supply(Root(d))
+			err = cmp.Or(err, policy.Strip(Root(d)), schema.Normalize(Root(d)))
+		}
+		if !embedded {
+			selectIn(d)
+		}
+		return Root(d)
+	}
+	if faults := policy.Faults(Root(r.Desired)); faults != nil {
+		err = cmp.Or(err, error(faults[0]))
+	}
+	job.Desired = declared(r.Desired, func(root *syntax.Node) { unsupplied = policy.Supply(root, Root(r.Live)) })
+	job.Previous.Domain = declared(r.Previous, func(root *syntax.Node) { policy.Recall(root, Root(r.Live)) })
+	selectIn(r.Live)
+	return job, cmp.Or(err, unsupplied)
+}
+
+// NeedBoundPrefixes refuses a desired domain with content that libvirt would ignore for want of a declaration.
+func NeedBoundPrefixes(d *domainxml.Document) error {
+	for n := range Root(d).Walk() {
+		if prefix := n.UnboundPrefix(); prefix != "" {
+			return fmt.Errorf("the desired domain does not declare the prefix %.40q, so libvirt would ignore %s; run lint --fix on it",
+				prefix, locate.Path(n))
+		}
+	}
+	return nil
+}
+
+// Root returns the root element of a document, or nil.
+func Root(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }
+
+// Select adds to a selection what a selector, which may be nil, picks in d.
+func Select(selection match.Selection, selector domainxml.Selector, d *domainxml.Document) error {
+	if selector == nil || d.Root() == nil {
+		return nil
+	}
+	nodes, err := selector.Select(d)
+	for i := 0; err == nil && i < len(nodes); i++ {
+		part := match.Part{Node: (*syntax.Node)(nodes[i].Element)}
+		if nodes[i].Attr != "" {
+			part.Attr, err = schema.ParseName(nodes[i].Attr)
+		}
+		selection[part] = true
+	}
+	return err
+}
+
+// cloneSelected returns a copy of d, and selects in it what is selected in d.
+func cloneSelected(d *domainxml.Document, selections ...match.Selection) *domainxml.Document {
+	clone := d.Clone()
+	copies, inOrder := map[*syntax.Node]*syntax.Node{}, slices.Collect(Root(clone).Walk())
+	for n := range Root(d).Walk() {
+		copies[n], inOrder = inOrder[0], inOrder[1:]
+	}
+	for _, selection := range selections {
+		for _, part := range slices.Collect(maps.Keys(selection)) {
+			if twin := copies[part.Node]; twin != nil {
+				selection.Add(match.Part{Node: twin, Attr: part.Attr})
+			}
+		}
+	}
+	return clone
+}
+
+// Changes reports what a plan writes, and then what it holds.
+func Changes(plan *desired.Result, showSecrets bool) diff.Report {
+	return Report(report.Options{Secrets: showSecrets}.DescribeChanges(plan.Changes))
+}
+
+// Drift reports where the live domain departs from what a plan wants it to be.
+func Drift(plan *desired.Result, showSecrets bool) diff.Report {
+	return Report(report.Options{Secrets: showSecrets}.DescribeDrift(plan.Drift()))
+}
+
+// Report returns worded changes as the API has them.
+func Report(changes []report.Change) (r diff.Report) {
+	for _, c := range changes {
+		r = append(r, diff.Change{Kind: diff.Kind(c.Kind), Loss: diff.Loss(c.Loss), Path: c.Path, Line: c.Line, Old: c.Old, New: c.New,
+			Summary: c.Summary, Why: diff.Why(c.Why), Harm: diff.Harm(c.Harm), Held: c.Held, Force: c.Force})
+	}
+	return r
+}

@@ -1,0 +1,169 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/domkeep/domkeep/internal/locate"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+const keep = "keep"
+
+// standIn is what a file has in the place of a password. Since it has expired, a
+// plain virsh define of the file gives a console that lets nobody in.
+var standIn = []syntax.Attr{
+	{Name: schema.Passwd, Value: "expired"},
+	{Name: schema.PasswdValidTo, Value: "1970-01-01T00:00:01"},
+}
+
+// ErrNoPassword says that a display is to keep its password, and the VM has none.
+var ErrNoPassword = errors.New("dk:passwd is keep, but the VM has no password to keep")
+
+func isSource(value string) bool {
+	scheme, name, _ := strings.Cut(value, ":")
+	return value == keep || (scheme == "env" || scheme == "file") && name != ""
+}
+
+// Withhold replaces each display's password by dk:passwd='keep' and a stand-in.
+func Withhold(domain *syntax.Node) error {
+	for display := range schema.DevicesOf(domain) {
+		if !schema.HasPassword(display) || !schema.TakesPassword(display) {
+			continue
+		}
+		attrs := standIn[:len(standIn):len(standIn)]
+		if _, stated := display.Lookup(passwdAttr); !stated {
+			attrs = append(attrs, syntax.Attr{Name: passwdAttr, Prefix: Prefix, Value: keep})
+		}
+		if display.Scope().Prefix(Space) == "" && display.Scope().URI(Prefix) == "" {
+			if err := domain.Declare(Prefix, Space); err != nil {
+				return err
+			}
+		}
+		if err := display.EditAttrs(attrs, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Anchor makes the relative paths of password files start at a folder.
+func Anchor(domain *syntax.Node, folder string) error {
+	for display := range schema.DevicesOf(domain) {
+		source, _ := display.Lookup(passwdAttr)
+		if path, isFile := strings.CutPrefix(source, "file:"); isFile && path != "" && !filepath.IsAbs(path) {
+			anchored := syntax.Attr{Name: passwdAttr, Value: "file:" + filepath.Join(folder, path)}
+			if err := display.EditAttrs([]syntax.Attr{anchored}, nil); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Supply gives each display that has dk:passwd its password. live is nil for a new VM.
+// A display whose password is not to be had gets a stand-in, and the error says why.
+// It wraps ErrNoPassword only if there is no other fault.
+func Supply(domain, live *syntax.Node) error {
+	return eachSource(domain, func(display *syntax.Node, source string) ([]syntax.Attr, error) {
+		if source == keep {
+			return kept(display, live)
+		}
+		password, err := fetch(source)
+		// libvirt's own refusal would give the length away.
+		if len(password) > schema.MaxVNCPassword && display.Get("type") == "vnc" {
+			err = fmt.Errorf("dk:passwd names %q, which holds more than the 8 bytes of a VNC password; shorten it", source)
+		}
+		return []syntax.Attr{{Name: schema.Passwd, Value: password}}, err
+	})
+}
+
+// Recall is Supply for a previous domain. Its sources may have changed since, so the VM's passwords stand for them.
+func Recall(previous, live *syntax.Node) {
+	// Without a password in the VM, the stand-in still says that one was declared.
+	_ = eachSource(previous, func(display *syntax.Node, _ string) ([]syntax.Attr, error) { return kept(display, live) })
+}
+
+func eachSource(domain *syntax.Node, get func(display *syntax.Node, source string) ([]syntax.Attr, error)) error {
+	var fault, missing error
+	for display := range schema.DevicesOf(domain) {
+		source, stated := display.Lookup(passwdAttr)
+		if !stated {
+			continue
+		}
+		expiry, expires := display.Lookup(schema.PasswdValidTo)
+		ownExpiry := expires && !schema.HasPassword(display) && !strings.HasPrefix(expiry, "1970-")
+		attrs, err := get(display, source)
+		switch {
+		case errors.Is(err, ErrNoPassword):
+			attrs, missing = standIn[:1], cmp.Or(missing, fmt.Errorf("%s: %w", locate.Path(display), err))
+		case err != nil:
+			attrs, fault = standIn[:1], cmp.Or(fault, fmt.Errorf("%s: %w", locate.Path(display), err))
+		case ownExpiry:
+			attrs = append(attrs[:1:1], syntax.Attr{Name: schema.PasswdValidTo, Value: expiry})
+		}
+		fault = cmp.Or(fault, display.EditAttrs(nil, []syntax.Name{schema.PasswdValidTo}), display.EditAttrs(attrs, nil))
+	}
+	return cmp.Or(fault, missing)
+}
+
+// kept returns the password, and its expiry, of the VM's display of the same type. If the
+// VM has no display of that type, the password moves over from one of another.
+func kept(display, live *syntax.Node) (attrs []syntax.Attr, _ error) {
+	var from *syntax.Node
+	for other := range schema.DevicesOf(live) {
+		if other.Is("graphics") && other.Get("type") == display.Get("type") {
+			from = other
+			break
+		}
+		if from == nil && schema.HasPassword(other) {
+			from = other
+		}
+	}
+	if !schema.HasPassword(from) {
+		return nil, fmt.Errorf("%w; write env:NAME or file:PATH in its place, or set a password on the VM. "+
+			"A dump shows passwords only with --security-info", ErrNoPassword)
+	}
+	for _, name := range [...]syntax.Name{schema.Passwd, schema.PasswdValidTo} {
+		if value, has := from.Lookup(name); has {
+			attrs = append(attrs, syntax.Attr{Name: name, Value: value})
+		}
+	}
+	return attrs, nil
+}
+
+// fetch reads a password from env:NAME or file:PATH. No error quotes it.
+func fetch(source string) (password string, err error) {
+	scheme, name, _ := strings.Cut(source, ":")
+	if scheme == "env" {
+		password = os.Getenv(name)
+	} else if password, err = readFile(name); err != nil {
+		return "", fmt.Errorf("the password cannot be read: %w; correct dk:passwd, or put the password there", err)
+	}
+	switch {
+	case password == "":
+		return "", fmt.Errorf("dk:passwd names %q, which is empty or not set; put the password there", source)
+	case syntax.CheckText(password) != nil || strings.ContainsAny(password, "\t\r\n"):
+		return "", fmt.Errorf("dk:passwd names %q, which holds more than one line of plain text; put only the password there", source)
+	}
+	return password, nil
+}
+
+func readFile(path string) (string, error) {
+	const largest = 4096
+	// Opening a named pipe would wait for a writer.
+	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > largest) {
+		return "", fmt.Errorf("%s is no regular file of up to 4 KiB", path)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	text, err := syntax.DecodeText(data)
+	return strings.TrimRight(text, "\r\n"), err
+}
