@@ -138,10 +138,11 @@ func TestWhatLibvirtDoesNotKeepIsUndone(t *testing.T) {
 	}))
 	results, err := conn.Sync(ctx, documents(t, named("a", "<title>x</title><vcpu>2</vcpu>"), named("b", "<title>x</title>"), named("c")), host.SyncOptions{})
 	Must(t, err)
-	Fails(t, results[0].Err, "the old one was put back", "missing: title")
+	Fails(t, results[0].Err, "the write was undone", "missing: title")
 	Same(t, errors.Is(results[0].Err, host.ErrNotKept), true)
 	Same(t, libvirt.Definition(t, "a"), before)
-	Fails(t, results[1].Err, "was defined and stays", "missing: title")
+	Fails(t, results[1].Err, "the write was undone", "missing: title")
+	Same(t, strings.Join(strings.Fields(libvirt.Must(t, "list", "--all", "--name")), " "), "a c")
 	Same(t, results[2].Action, host.Defined)
 }
 

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/domainxml/xpath"
 	"github.com/domkeep/domkeep/host"
 	"github.com/domkeep/domkeep/internal/test/libvirttest"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
@@ -68,7 +69,7 @@ func TestSyncDefinesAdoptsAndLeavesAlone(t *testing.T) {
 	libvirt.Define(t, named("other"))
 	other := libvirt.Definition(t, "other")
 	desired := documents(t, named("new"), named("right"), named("wrong", "<vcpu>2</vcpu>"), named("refused", "<vcpu>many</vcpu>"),
-		named("ignored", Devices(Args("-S"))), "<domain/>", named("typo", "<clock ofset='utc'/>"))
+		named("ignored", Devices(Args("-S"))), "<domain/>", named("inert", "<clock offset='utc' timezone='UTC'/>"))
 	actions := func(do func() ([]host.Result, error)) (text string) {
 		results, err := do()
 		Must(t, err)
@@ -81,27 +82,27 @@ func TestSyncDefinesAdoptsAndLeavesAlone(t *testing.T) {
 		return actions(func() ([]host.Result, error) { return conn.Sync(ctx, desired, o) })
 	}
 	Same(t, actions(func() ([]host.Result, error) { return conn.Drift(ctx, desired[:3], host.SyncOptions{}) }), "new=defined right=unchanged wrong=updated ")
-	Same(t, sync(host.SyncOptions{DryRun: true}), "new=defined right=recorded wrong=updated refused=defined ignored=failed =failed typo=defined! ")
+	Same(t, sync(host.SyncOptions{DryRun: true}), "new=defined right=recorded wrong=updated refused=failed ignored=failed =failed inert=defined! ")
 	_, err := conn.Sync(ctx, append(documents(t, named("new")), desired...), host.SyncOptions{})
 	var twice *host.DuplicateError
 	Same(t, errors.As(err, &twice) && *twice == host.DuplicateError{First: 0, Second: 1, Name: "new"}, true)
 	Same(t, defines.Load(), 0)
 
-	Same(t, sync(host.SyncOptions{}), "new=defined right=recorded wrong=updated refused=failed ignored=failed =failed typo=defined! ")
+	Same(t, sync(host.SyncOptions{}), "new=defined right=recorded wrong=updated refused=failed ignored=failed =failed inert=defined! ")
 	Contains(t, libvirt.Definition(t, "right"), "<title>theirs<")
 	Contains(t, libvirt.Definition(t, "wrong"), ">2</vcpu>", "hunter2")
 	Same(t, libvirt.Definition(t, "other"), other)
 	desired = append(desired[:3], desired[6])
 	defines.Store(0)
-	Same(t, sync(host.SyncOptions{}), "new=unchanged right=unchanged wrong=unchanged typo=unchanged! ")
+	Same(t, sync(host.SyncOptions{}), "new=unchanged right=unchanged wrong=unchanged inert=unchanged! ")
 	Same(t, defines.Load(), 0)
 
-	Same(t, sync(host.SyncOptions{Prune: true}), "new=unchanged right=updated wrong=updated typo=unchanged! ")
+	Same(t, sync(host.SyncOptions{Prune: true}), "new=unchanged right=updated wrong=updated inert=unchanged! ")
 	lacks(t, libvirt.Definition(t, "right"), "theirs")
 	Contains(t, recordIn(t, libvirt.Definition(t, "right")), "<name>right</name>")
 	names, err := conn.Names(ctx)
 	Must(t, err)
-	Same(t, strings.Join(names, " "), "new other right typo wrong")
+	Same(t, strings.Join(names, " "), "inert new other right wrong")
 }
 
 // Each has a secret where SECRET stands, and a like item of another writer's where there can be one.
@@ -134,7 +135,8 @@ func TestSecretsChangeAndGoThoughTheRecordHasNone(t *testing.T) {
 		first := recordIn(t, dump)
 		lacks(t, first, "hunter", fmt.Sprintf("%x", sha256.Sum256([]byte("hunterxa")))[:8])
 		libvirt.Define(t, strings.Replace(dump, "</domain>", c.theirs+"</domain>", 1))
-		Same(t, syncOne(t, conn, with("hunterxa")).Action, host.Unchanged)
+		Same(t, syncOne(t, conn, with("hunterxa")).Changes.String(), "")
+		first = recordIn(t, libvirt.Definition(t, name))
 
 		r := syncOne(t, conn, with("hunterxb"))
 		dump = libvirt.Definition(t, name)
@@ -142,19 +144,26 @@ func TestSecretsChangeAndGoThoughTheRecordHasNone(t *testing.T) {
 		Contains(t, dump, "hunterxb")
 		lacks(t, dump+r.Changes.String(), "hunterxa")
 
-		syncOne(t, conn, named(name))
+		syncAll(t, conn, host.SyncOptions{Force: xpath.Selector("//disk|//graphics")}, named(name))
 		dump = libvirt.Definition(t, name)
 		lacks(t, dump, "hunter", "withheld")
 		Same(t, strings.Contains(dump, "FOREIGN"), c.theirs != "")
 	}
 
-	// Nothing tells these two apart.
-	syncOne(t, conn, named("tie", Args("-smbios", "type=11,value=hunterxa")))
-	libvirt.Define(t, strings.Replace(libvirt.Definition(t, "tie"), "</domain>", Args("-smbios", "type=11,value=foreignx")+"</domain>", 1))
+	// Only its position tells ours from theirs, and that holds until someone changes the list.
+	ours := named("tie", Args("-smbios", "type=11,value=hunterxa"))
+	addTheirs := func(value string) {
+		libvirt.Define(t, strings.Replace(libvirt.Definition(t, "tie"), "</domain>", Args("-smbios", "type=11,value="+value)+"</domain>", 1))
+	}
+	syncOne(t, conn, ours)
+	addTheirs("foreignx")
 	before := libvirt.Definition(t, "tie")
-	Same(t, syncOne(t, conn, named("tie", Args("-smbios", "type=11,value=hunterxa"))).Action, host.Unchanged)
-	Fails(t, trySync(t, conn, named("tie")).Err, "may each be", "virsh metadata")
+	Fails(t, trySync(t, conn, named("tie")).Err, "may or may not be", "virsh metadata")
 	Same(t, libvirt.Definition(t, "tie"), before)
+	Same(t, syncOne(t, conn, ours).Action, host.Recorded)
+	syncOne(t, conn, named("tie"))
+	Contains(t, libvirt.Definition(t, "tie"), "foreignx")
+	lacks(t, libvirt.Definition(t, "tie"), "hunterxa")
 }
 
 func TestARecordThatCannotBeReadStopsItsVM(t *testing.T) {
@@ -169,7 +178,7 @@ func TestARecordThatCannotBeReadStopsItsVM(t *testing.T) {
 	_, err := packer.Write([]byte("<network/>"))
 	Must(t, errors.Join(err, packer.Close()))
 	for _, c := range [][3]string{
-		{`version="1"`, `version="2"`, "newer than this domkeep"}, {`version="1"`, "", "damaged"}, {packed, "", "damaged"},
+		{`version="2"`, `version="3"`, "newer than this domkeep"}, {`version="2"`, "", "damaged"}, {packed, "", "damaged"},
 		{packed, packed[:40] + "AAAA" + packed[44:], "damaged"}, {packed, packed[:len(packed)-8], "damaged"},
 		{packed, base64.StdEncoding.EncodeToString(other.Bytes()), "damaged"},
 	} {
@@ -194,11 +203,15 @@ func TestARecordThatCannotBeReadStopsItsVM(t *testing.T) {
 func TestAStoredRecordStillOpens(t *testing.T) {
 	t.Parallel()
 	libvirt := libvirttest.StartDaemon(t)
-	libvirt.Define(t, string(Read(t, "records/v1.xml")))
-	syncOne(t, connect(t, libvirt.URI), named("v1"))
-	dump := libvirt.Definition(t, "v1")
-	lacks(t, dump, "ours")
-	Same(t, strings.Count(dump, "theirs"), 3)
+	conn := connect(t, libvirt.URI)
+	for _, version := range []string{"v1", "v2"} {
+		libvirt.Define(t, string(Read(t, "records/"+version+".xml")))
+		Same(t, syncOne(t, conn, named(version)).Held.String(), "")
+		dump := libvirt.Definition(t, version)
+		lacks(t, dump, "ours")
+		Contains(t, dump, `version="2"`)
+		Same(t, strings.Count(dump, "theirs"), 3)
+	}
 }
 
 func TestARunningVMSaysWhatWaitsForARestart(t *testing.T) {
@@ -213,7 +226,7 @@ func TestARunningVMSaysWhatWaitsForARestart(t *testing.T) {
 	for _, action := range []host.Action{host.Updated, host.Unchanged} {
 		r = syncOne(t, conn, second)
 		Same(t, fmt.Sprint(r.Action, len(r.Pending)), string(action)+"2")
-		Contains(t, r.Pending.String(), "vcpu is 1, want 2", "-no-reboot")
+		Contains(t, r.Pending.String(), "vcpu changed from 1 to 2", "-no-reboot")
 	}
 	Contains(t, libvirt.Must(t, "domstate", "a"), "paused")
 	lacks(t, libvirt.Definition(t, "a"), "<alias", " id='1'>")
@@ -248,7 +261,7 @@ func TestTheCorpusSettles(t *testing.T) {
 			desired = append(desired, d)
 		}
 	}
-	first, err := conn.Sync(ctx, desired, host.SyncOptions{})
+	first, err := conn.Sync(ctx, desired, host.SyncOptions{Force: xpath.Selector("/*")}) // they share their images
 	Must(t, err)
 	second, err := conn.Sync(ctx, desired, host.SyncOptions{Prune: true})
 	Must(t, err)

@@ -54,6 +54,17 @@ func TestApplyCases(t *testing.T) {
 	}
 }
 
+func TestWhatIsTheVMsOwnIsNoDrift(t *testing.T) {
+	for _, folder := range []string{"external-snapshot", "bridged-network-while-running"} {
+		for _, prune := range []bool{false, true} {
+			live, desired, o := Case(t, folder+"/live"), Case(t, folder+"/desired"), reconcile.Options{Prune: prune}
+			Same(t, reconcile.Drift(live, desired, o).String(), "")
+			Must(t, settle(t, live, desired, o))
+			Same(t, live.String(), Case(t, folder+"/live").String())
+		}
+	}
+}
+
 func TestApplyRefusesAnotherVM(t *testing.T) {
 	live, desired := Case(t, "wrong-domain/live"), Case(t, "wrong-domain/desired")
 	Fails(t, settle(t, live, desired, reconcile.Options{}), `"vm14"`, `"vm13"`, "the previous one")

@@ -305,6 +305,9 @@ var addedAtStart = lazyRows(runtimeState + `
 	backingStore,backingStore/format,backingStore/source
 	backingStore,backingStore/format@type
 	backingStore/source@file,dev
+	disk/mirror,disk/mirror/*
+	disk/mirror,disk/mirror/*@*
+	interface/source@bridge,dev,mode if @network
 	interface/target
 	interface/target@dev
 	` + chardevSources + `
@@ -366,7 +369,10 @@ var omitted = lazyRows(runtimeState + `
 	channel/source@mode if ../@type=unix !@path
 	channel/source@mode if @path=*/qemu/channel/*
 	protocol@type=raw
-	graphics@port,tlsPort=-1|0
+	graphics@port,tlsPort=0
+	graphics@port,tlsPort=-1 if @type!=spice
+	graphics@port,tlsPort=-1 if @port=-1 @tlsPort=-1
+	graphics@port,tlsPort=-1 if listen/@type=none|socket
 	graphics@port,tlsPort if @autoport=yes
 	graphics@websocket=0
 	graphics@fullscreen,p2p=no

@@ -186,8 +186,6 @@ func (h *Habits) rewrites(from, to setting) bool {
 		return resolvesTo(from.value, to.value)
 	case "address@bus", "address@slot", "address@function":
 		return declared.Get("type") == "pci" && IsDevice(declared.Parent()) && !statesPlace(declared)
-	case "source@name":
-		return declared.Get("protocol") == "iscsi" && to.value == from.value+"/0"
 	case "entry@":
 		return declared.Get("name") == "uuid" && UUID.canonical(from.value) == UUID.canonical(to.value)
 	case "usbdev@version":

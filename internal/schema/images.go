@@ -3,7 +3,6 @@ package schema
 import (
 	"cmp"
 	"path"
-	"strings"
 
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -55,10 +54,7 @@ func placeOf(source *syntax.Node) string {
 	case protocol == "":
 		return cleaned(cmp.Or(source.Get("file"), source.Get("dev"), source.Get("dir"), source.Get("path")))
 	}
-	place := protocol + " " + source.Get("name") + " " + source.Child("snapshot").Get("name")
-	if protocol == "iscsi" && !strings.Contains(source.Get("name"), "/") {
-		place = protocol + " " + source.Get("name") + "/0 " // libvirt adds the LUN
-	}
+	place := protocol + " " + valueAt(source, "name", source.Get("name")).canonical() + " " + source.Child("snapshot").Get("name")
 	if host := source.Child("host"); !MatchesAny("rbd|gluster", protocol) { // any host of a cluster leads to the same image
 		place += " " + host.Get("name") + host.Get("socket")
 		if protocol == "nbd" {

@@ -53,6 +53,9 @@ func (r *Rule) Canonical(n *syntax.Node, attr, value string) string {
 		}
 		return value + "\x00" + n.Get("unit")
 	}
+	if attr == "name" && n.Get("protocol") == "iscsi" && !strings.Contains(value, "/") {
+		return value + "/0" // libvirt adds the LUN
+	}
 	spelling := r.Values[attr]
 	if spelling == CNumber && n.Tag() == "address" {
 		switch n.Get("type") {

@@ -147,10 +147,15 @@ func (r *Result) Declarations(dump *syntax.Node) ([]Declaration, error) {
 func (r *Result) ownDeclaration(inDump map[*syntax.Node]Binding) (Declaration, error) {
 	recorded := copyOf(r.Desired)
 	own := Declaration{Owner: r.Previous.Owner, Domain: recorded.root, Bindings: map[*syntax.Node]Binding{}}
-	moved := map[*syntax.Node]bool{}
+	moved, clashing := map[*syntax.Node]bool{}, map[*syntax.Node]bool{}
 	for _, h := range r.hazards {
 		own.Adopting = own.Adopting || h.Verdict == change.Held && h.wantsHistory
 		moved[h.movedDisk] = moved[h.movedDisk] || h.Verdict == change.Held
+		for _, part := range h.parts {
+			if h.Verdict == change.Held && h.Harm == change.Clash && deviceAround(part.Node).Is("disk") {
+				clashing[deviceAround(part.Node)] = true
+			}
+		}
 	}
 	bind := func(declared, live, previous *syntax.Node) {
 		binding := inDump[r.written.now(live)]
@@ -176,6 +181,13 @@ func (r *Result) ownDeclaration(inDump map[*syntax.Node]Binding) (Declaration, e
 		case r.holds[match.Part{Node: desired}], r.written.now(live) == nil && previous == nil && r.spared.Has(desired, syntax.Name{}):
 			declared.Remove()
 			continue
+		case previous != nil && clashing[desired]:
+			// Once the other VM has let go of the image, the history must still show that the author asked for it.
+			asBefore, err := schema.Insert(declared.Parent(), previous, declared)
+			if declared.Remove(); err != nil {
+				return own, err
+			}
+			declared = asBefore
 		case r.holds[match.Part{Node: live, Attr: schema.Passwd}]:
 			if err := declared.Set(schema.Passwd.Local, live.Get(schema.Passwd.Local)); err != nil {
 				return own, err

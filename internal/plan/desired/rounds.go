@@ -70,13 +70,15 @@ func (o *outcome) note(part match.Part, why change.Why) {
 
 func (s *session) editCopy(ignored match.Selection) *outcome {
 	o := copyOf(s.live)
-	ignored = maps.Clone(ignored)
+	ignored, unedited := maps.Clone(ignored), o.root.String()
 	for _, part := range slices.Collect(maps.Keys(ignored)) {
 		if twin := o.copies[part.Node]; twin != nil {
 			ignored[match.Part{Node: twin, Attr: part.Attr}] = true
 		}
 	}
-	s.edit(o, ignored)
+	if s.edit(o, ignored); o.err == nil && o.root.String() == unedited {
+		return &outcome{root: s.live} // all that was to change is spared
+	}
 	return o
 }
 

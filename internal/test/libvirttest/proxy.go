@@ -22,6 +22,35 @@ const (
 // with its procedure. It may change the packet in place, and ends the connection by returning false.
 func (d *Daemon) Proxy(t testing.TB, tap func(procedure uint32, packet []byte) bool) string {
 	t.Helper()
+	return d.proxy(t, func(procedure uint32, packet []byte, pass func()) bool {
+		goesOn := tap(procedure, packet)
+		if goesOn {
+			pass()
+		}
+		return goesOn
+	})
+}
+
+// Delay returns a URI that leads to the daemon, and holds each call back until wait
+// returns. With overtaking, later calls do not wait for it.
+func (d *Daemon) Delay(t testing.TB, overtaking bool, wait func(procedure uint32)) string {
+	t.Helper()
+	return d.proxy(t, func(procedure uint32, _ []byte, pass func()) bool {
+		delayed := func() { wait(procedure); pass() }
+		if overtaking {
+			go delayed()
+		} else {
+			delayed()
+		}
+		return true
+	})
+}
+
+// gate gets each call, and sends it on with pass. It ends the connection by returning false.
+type gate func(procedure uint32, packet []byte, pass func()) bool
+
+func (d *Daemon) proxy(t testing.TB, tap gate) string {
+	t.Helper()
 	socket, err := filepath.Abs(filepath.Join(d.Dir, "proxy"+filepath.Base(t.TempDir())))
 	testkit.Must(t, err)
 	listener, err := net.Listen("unix", socket)
@@ -35,7 +64,7 @@ func (d *Daemon) Proxy(t testing.TB, tap func(procedure uint32, packet []byte) b
 	return "qemu+unix:///session?socket=" + socket
 }
 
-func (d *Daemon) relay(client net.Conn, tap func(uint32, []byte) bool) {
+func (d *Daemon) relay(client net.Conn, tap gate) {
 	defer client.Close() //nolint:errcheck // either side may have ended it
 	daemon, err := net.Dial("unix", d.Socket)
 	if err != nil {
@@ -47,11 +76,9 @@ func (d *Daemon) relay(client net.Conn, tap func(uint32, []byte) bool) {
 		if _, err := io.ReadFull(client, length); err != nil {
 			return
 		}
-		packet := make([]byte, binary.BigEndian.Uint32(length)-4)
-		if _, err := io.ReadFull(client, packet); err != nil || !tap(binary.BigEndian.Uint32(packet[8:]), packet) {
-			return
-		}
-		if _, err := daemon.Write(append(length[:4:4], packet...)); err != nil {
+		whole := append(length[:4:4], make([]byte, binary.BigEndian.Uint32(length)-4)...)
+		pass := func() { _, _ = daemon.Write(whole) } // the client sees a daemon that has gone by its silence
+		if _, err := io.ReadFull(client, whole[4:]); err != nil || !tap(binary.BigEndian.Uint32(whole[12:]), whole[4:], pass) {
 			return
 		}
 	}

@@ -57,6 +57,8 @@ var All = []Shape{
 	{"twins", in("devices"), func(_ int, changed bool) string {
 		return fmt.Sprintf("\n<!-- a port -->\n<serial type='%s'/>", map[bool]string{false: "pty", true: "null"}[changed])
 	}},
+	{"keyless", in("devices"), numbered("\n<interface type='bridge'><source bridge='b%[1]d-%[2]v'/></interface>")},
+	{"strings", in("qemu:commandline"), numbered("\n<qemu:arg value='-smbios'/><qemu:arg value='type=11,value=%[1]d-%[2]v'/>")},
 	{"channels", in("devices"), numbered("\n<channel type='pty'><target type='virtio' name='c%[1]d.%[2]v'/></channel>")},
 	{"controllers", in("devices"), numbered("\n<controller type='scsi' index='%[1]d'><alias name='ua-%[1]d%[2]v'/></controller>")},
 	{"arguments", in("qemu:commandline"), numbered("\n<qemu:arg value='-device'/><qemu:arg value='x,id=d%[1]d,on=%[2]v'/>")},

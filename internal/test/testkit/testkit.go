@@ -29,6 +29,9 @@ func Missing(t testing.TB, what string) {
 	t.Skipf("this test needs %s", what)
 }
 
+// All reports whether DOMKEEP_ALL is set. Slow trials then take the whole corpus, and not a sample.
+func All() bool { return os.Getenv("DOMKEEP_ALL") != "" }
+
 var moduleRoot = sync.OnceValue(func() string {
 	dir, _ := os.Getwd() // on failure the search ends at once, and reading a file reports it
 	for {

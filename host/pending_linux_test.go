@@ -1,0 +1,47 @@
+package host_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/domkeep/domkeep/domainxml/xpath"
+	"github.com/domkeep/domkeep/internal/test/libvirttest"
+	. "github.com/domkeep/domkeep/internal/test/testkit"
+)
+
+// outside selects what would reach beyond the sandbox, or needs what the host lacks.
+const outside = `/domain/uuid | /domain/*[namespace-uri() != ''] | //os/kernel | //os/initrd | //os/dtb | //os/cmdline | //os/boot |
+	//devices/*[self::disk or self::hostdev or self::filesystem or self::graphics or self::audio or self::shmem or self::emulator] |
+	//interface[@type != 'user' or portForward or backend] | //devices/*[.//@host or .//@path or .//@dev or .//@evdev or .//@file or .//@service or path] |
+	//devices/*[@type = 'stdio' or @type = 'dbus' or backend/@model = 'egd']`
+
+func TestAVMThatWasJustStartedHasNothingPending(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartDaemon(t)
+	conn, started, tried := connect(t, libvirt.URI), 0, map[string]bool{}
+	for i, file := range append(People(t), Corpus(t)...) {
+		d := Parse(t, file.Data)
+		if !All() && i%12 != 0 || d.Root().Attr("type") != "qemu" || d.Root().Child("name").SetText("a") != nil {
+			continue
+		}
+		_ = xpath.Remove(d, outside, nil) // there may be none
+		if tried[d.String()] {
+			continue
+		}
+		tried[d.String()] = true
+		name := fmt.Sprint("vm", i)
+		Must(t, d.Root().Child("name").SetText(name))
+		if trySync(t, conn, d.String()).Err != nil {
+			continue
+		}
+		if _, err := libvirt.Virsh("start", name, "--paused"); err != nil {
+			continue
+		}
+		if started++; syncOne(t, conn, d.String()).Pending != nil {
+			t.Errorf("%s:\n%s", file.Name, syncOne(t, conn, d.String()).Pending)
+		}
+		libvirt.Must(t, "destroy", name)
+	}
+	t.Logf("FIGURE libvirt %s: %d corpus domains were started, and had nothing pending", libvirt.Version, started)
+	Same(t, started > 20, true)
+}
