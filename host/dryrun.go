@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/digitalocean/go-libvirt"
 
@@ -35,10 +36,23 @@ func (c *Conn) rehearse(ctx context.Context, old *vm, next *domainxml.Document) 
 	return nil, fmt.Errorf("%w. A dry run cannot tell whether that stops the define, or only a start on this host", refused)
 }
 
+// commandLine returns the reason for which libvirt cannot build QEMU's command line for a domain, or nil.
+//
+// qemuConnectDomainXMLToNative gives each NIC a tap device for a moment, and runs the NIC's script on it.
+// A dry run must run no script, and a daemon that may not make a tap device has passed all else up to there.
 func (c *Conn) commandLine(ctx context.Context, d *domainxml.Document) error {
-	_, err := call(ctx, c, func(rpc *libvirt.Libvirt) (string, error) {
-		return rpc.ConnectDomainXMLToNative("qemu-argv", d.String(), 0)
-	})
+	d = d.Clone()
+	for device := range schema.DevicesOf(rootOf(d)) {
+		if script := device.Child("script"); script != nil {
+			if err := script.Set("path", "/bin/true"); err != nil {
+				return err
+			}
+		}
+	}
+	_, err := call(ctx, c, func(rpc *libvirt.Libvirt) (string, error) { return rpc.ConnectDomainXMLToNative("qemu-argv", d.String(), 0) })
+	if err != nil && (strings.Contains(err.Error(), "/dev/net/tun") || strings.Contains(err.Error(), "tap device")) {
+		return nil
+	}
 	return err
 }
 

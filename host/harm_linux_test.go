@@ -194,7 +194,8 @@ func TestTheDryRunAsksLibvirt(t *testing.T) {
 	syncOne(t, conn, named("b"))
 	before := libvirt.Definition(t, "a") + libvirt.Definition(t, "b")
 	results, actions := syncAll(t, conn, host.SyncOptions{DryRun: true},
-		named("a", noStart, "<title>x</title>"), named("b", Devices("<video><model type='vbox'/></video>")), named("c", uuid), named("d"),
+		named("a", noStart, "<title>x</title>"), named("b", Devices("<video><model type='vbox'/></video>")), named("c", uuid),
+		named("d", Devices("<interface type='user'/>")),
 		named("e", "<description>"+strings.Repeat(`"`, 1<<20)+"</description>"))
 	Same(t, actions, "updated failed failed defined failed")
 	Contains(t, fmt.Sprint(results[0].Warnings), "may not start on this host")

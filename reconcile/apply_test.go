@@ -42,9 +42,13 @@ func settle(t *testing.T, live, desired *domainxml.Document, o reconcile.Options
 		t.Errorf("drift:\n%v\nchanges:\n%v", drift, changes)
 	}
 	again := Parse(t, once)
-	Same(t, reconcile.Drift(again, desired, o).Made().String(), "")
+	drift = reconcile.Drift(again, desired, o)
 	changes, err = reconcile.Apply(again, desired, o)
+	if o.Previous != nil && errors.Is(err, domainxml.ErrAmbiguous) {
+		return err // Previous is out of date by now, and several of the new devices may fit it
+	}
 	Must(t, err)
+	Same(t, drift.Made().String(), "")
 	Same(t, changes.Made().String()+again.String(), once)
 	return nil
 }

@@ -39,10 +39,11 @@ func prepare(tb testing.TB, shape shapes.Shape, size int) func(job string) {
 }
 
 func TestMemoryOfEveryCommandIsNearLinear(t *testing.T) {
+	const assignment = 16 << 20 // the most that pairing a list without keys takes, at its limit of 256
 	for _, shape := range shapes.All {
 		small, large := prepare(t, shape, 4*shapes.Ordinary), prepare(t, shape, 40*shapes.Ordinary)
 		for _, job := range jobs {
-			if tenth, whole := shapes.Allocated(func() { small(job) }), shapes.Allocated(func() { large(job) }); whole > 20*tenth {
+			if tenth, whole := shapes.Allocated(func() { small(job) }), shapes.Allocated(func() { large(job) }); whole > 20*tenth+assignment {
 				t.Errorf("%s, %s: %d bytes for a tenth, %d for the whole", shape.Name, job, tenth, whole)
 			}
 		}

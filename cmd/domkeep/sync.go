@@ -42,7 +42,7 @@ The exit status is 2 if a file or a VM failed. It is 1 if a change is held or, w
 --dry-run, if there is anything to do.`,
 		`  domkeep sync -c "$URI" vms --dry-run
   domkeep sync -c "$URI" vms --prune --ignore "//disk[@device='cdrom']" --json
-  domkeep sync -c "$URI" vms/node-1.xml --force "//disk[target/@dev='vda']"
+  domkeep sync -c "$URI" vms --force "//disk[target/@dev='vda']"
   domkeep sync -c "$URI" vms --watch --interval 30s`,
 		func(args []string) error {
 			ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)

@@ -48,6 +48,42 @@ func TestHostSync(t *testing.T) {
 	Same(t, strings.Contains(libvirt.Definition(t, "a"), "-no-reboot"), false)
 }
 
+func TestHostBadFileNeverLetsAStaleCopyWin(t *testing.T) {
+	libvirt := libvirttest.StartDaemon(t)
+	current := named("web", "<vcpu>2</vcpu>")
+	libvirt.Define(t, current)
+	for broken, cause := range map[string]string{
+		current[:len(current)-20]: "line 1", "": "web.xml", "<<<<<<< ours\n" + current: "conflict",
+	} {
+		dir := t.TempDir()
+		write(t, dir, "web.xml", broken)
+		write(t, dir, "web.orig.xml", named("web", "<vcpu>1</vcpu>"))
+		write(t, dir, "web-2.xml", named("web-2"))
+		Must(t, syscall.Mkfifo(dir+"/pipe", 0o600))
+		Must(t, os.Symlink("pipe", dir+"/pipe.xml"))
+		domkeep("", "sync", "-c", libvirt.URI, dir).is(t, 2, cause, "web.orig.xml may be a stale copy", "3 VMs", "2 failed")
+		Contains(t, libvirt.Definition(t, "web"), ">2</vcpu>")
+	}
+}
+
+func TestHostApplyHoldsHarm(t *testing.T) {
+	libvirt, dir := libvirttest.StartDaemon(t), t.TempDir()
+	disk := func(image string) string {
+		return Devices("<disk type='file'><source file='"+image+"'/><target dev='vda'/></disk>",
+			"<graphics type='vnc' xmlns:dk='https://github.com/domkeep/domkeep/policy' dk:passwd='file:secret'/>")
+	}
+	write(t, dir, "secret", "hunter2\n")
+	domkeep("", "sync", "-c", libvirt.URI, write(t, dir, "a.xml", named("a", disk("/new")))).is(t, 0)
+	stale := write(t, dir, "b.xml", named("a", "<title>x</title>", disk("/old")))
+	domkeep("", "apply", "-c", libvirt.URI, stale, "vm:a", "-w").is(t, 1, "HELD (data)")
+	Contains(t, libvirt.Definition(t, "a"), "/new", "<title>x<", "passwd='hunter2'")
+	domkeep("", "apply", "-c", libvirt.URI, stale, "vm:a", "-w", "--force", "//disk").is(t, 0, "warning")
+	Contains(t, libvirt.Definition(t, "a"), "/old")
+
+	write(t, dir, "b.xml", named("b", disk("/new")))
+	domkeep("", "lint", dir).is(t, 1, `the image of disk vda is that of the VM "b" too`)
+}
+
 func TestHostVMStandsForAFile(t *testing.T) {
 	libvirt := libvirttest.StartDaemon(t)
 	t.Setenv("LIBVIRT_DEFAULT_URI", libvirt.URI)
@@ -136,7 +172,7 @@ func BenchmarkFleet(b *testing.B) {
 	Must(b, exec.Command("go", "build", "-o", program, ".").Run())
 	for i := range vms {
 		name := fmt.Sprint("node-", i)
-		write(b, dir, name+".xml", strings.NewReplacer("node-1<", name+"<", "52c7e0d8b3f6", fmt.Sprintf("%012d", i)).Replace(string(Read(b, "node.xml"))))
+		write(b, dir, name+".xml", strings.NewReplacer("node-1", name, "6b:3c:58", fmt.Sprintf("00:%02x:%02x", i/256, i%256), "52c7e0d8b3f6", fmt.Sprintf("%012d", i)).Replace(string(Read(b, "node.xml"))))
 	}
 	Must(b, exec.Command(program, "sync", "-c", libvirt.URI, dir).Run())
 	var ours, theirs time.Duration

@@ -43,6 +43,8 @@ func (h *Habits) resizes(declared, dumped *syntax.Node) bool {
 		return to == totalMemory(dumped.Parent())
 	case declared.Is("memory") && h.machine == PSeries && to-pluggedMemory(dumped.Parent()) == from-pluggedMemory(parent):
 		return true // it has grown with the memory devices
+	case h.running && h.machine == PSeries && (declared.Is("memory") || declared.Is("currentMemory")) && to == roundUp(from, 256*mebibyte):
+		return true // qemuDomainAlignMemorySizes
 	case declared.Is("currentMemory") && (from == 0 || from >= min(totalMemory(parent), totalMemory(dumped.Parent()))):
 		return to == totalMemory(dumped.Parent())
 	case declared.Is("size") && parent.Is("target") && h.machine == PSeries:

@@ -296,6 +296,7 @@ var addedAtStart = lazyRows(runtimeState + `
 	resource/partition@=/machine
 	domain/seclabel
 	domain/seclabel@type=dynamic|none
+	vcpus/vcpu@order
 	cpu@check=full
 	cpu/model@
 	cpu/model@fallback=forbid
@@ -416,6 +417,8 @@ var replacedAtStart = lazyRows(`
 	cpu@match -> exact
 	cpu/model@fallback -> forbid
 	features/gic@version=host
+	clock@basis=localtime -> utc
+	clock@adjustment if @basis=localtime
 	graphics@port,tlsPort,websocket=-1
 `)
 

@@ -94,8 +94,15 @@ func allChildren(n *syntax.Node, test func(*syntax.Node) bool) bool {
 // dumps. dumped is the element's counterpart in the dump, or nil.
 func (h *Habits) OmitsValue(declared, dumped *syntax.Node, attr, value string) bool {
 	s := valueAt(declared, attr, value)
-	return value == "" || omitted().find(&h.facts, s, nil) != nil ||
+	return value == "" || declared.Is("os") && attr == "firmware" && h.choseFirmware(dumped) || omitted().find(&h.facts, s, nil) != nil ||
 		h.discards(s, RuleOf(declared).Content().Attr(attr), dumped) != nil
+}
+
+// choseFirmware reports whether the <os> of a running domain has the files for the declared
+// kind of firmware in the place of that kind. Before 9.2, libvirt chooses them at each start.
+func (h *Habits) choseFirmware(dumped *syntax.Node) bool {
+	loader := dumped.Child("loader")
+	return h.running && loader.HasText() && (loader.Get("type") == "pflash") == (h.declared.Child("os").Get("firmware") == "efi")
 }
 
 // Omits reports whether libvirt leaves the element n out of its dumps. dumpedParent is the
@@ -105,6 +112,8 @@ func (h *Habits) Omits(n, dumpedParent *syntax.Node) bool {
 	switch {
 	case rule.Foreign():
 		return dropsFromMetadata(n)
+	case n.Is("firmware") && h.choseFirmware(dumpedParent) && dumpedParent.Get("firmware") == "":
+		return true
 	case h.discards(elementAt(n), rule.Term, dumpedParent) != nil, omitted().find(&h.facts, elementAt(n), nil) != nil:
 		return true
 	case speaksWhenEmpty(n) && !h.loses(n):
