@@ -2,12 +2,17 @@ package host
 
 import (
 	"context"
+	"slices"
 
 	"github.com/digitalocean/go-libvirt"
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/match"
+	"github.com/domkeep/domkeep/internal/plan/desired"
 	"github.com/domkeep/domkeep/internal/planning"
+	"github.com/domkeep/domkeep/internal/record"
+	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 // pending returns the changes that a running or saved VM gets only when it is next started afresh from a definition.
@@ -21,9 +26,22 @@ func (c *Conn) pending(ctx context.Context, v *vm, definition *domainxml.Documen
 		return nil, err
 	}
 	job.Mirror = true
+	if balloonLags(rootOf(state), job.Desired) {
+		job.Ignored.Add(match.Part{Node: rootOf(state).Child("currentMemory")})
+	}
 	// The result is only reported, so it does not matter whether libvirt would define it.
 	plan, _ := job.Plan(rootOf(state))
 	return planning.Changes(plan, o.ShowSecrets), nil
+}
+
+// balloonLags reports whether a running domain was started with the <currentMemory> that its definition has.
+// Its dump shows what the guest has given back so far, which no restart would change.
+func balloonLags(running, definition *syntax.Node) bool {
+	atStart, _ := record.Read(running, definition, "") // without a record, the difference is listed
+	return slices.ContainsFunc(append(atStart.Others, atStart.Own), func(d desired.Declaration) bool {
+		then, now := d.Domain.Child("currentMemory"), definition.Child("currentMemory")
+		return then != nil && now != nil && match.Equal(match.Of(then, match.Meaning), match.Of(now, match.Meaning))
+	})
 }
 
 // state returns the domain that a VM runs with, or that its managed save resumes with. It is nil if the VM has neither.

@@ -42,7 +42,7 @@ func (o *outcome) trace(copied, original *syntax.Node) {
 	originals := slices.Collect(original.Walk())
 	for n := range copied.Walk() {
 		// An empty container is copied first, and filled by later operations.
-		if len(originals) == 0 || n.Name() != originals[0].Name() {
+		if len(originals) == 0 || n != copied && n.Name() != originals[0].Name() {
 			return
 		}
 		o.origins[n], o.copies[originals[0]], originals = originals[0], n, originals[1:]
