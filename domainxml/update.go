@@ -30,10 +30,10 @@ var (
 // holds it is removed. A field set to nil or an item dropped from a slice goes.
 // Emptying a container such as <features> or <metadata> removes only what T showed of it.
 //
-// An item of a slice keeps its hidden content however edit moves or changes it: it is
-// known by the memory of its strings and pointers. A new item, a copy too, has none.
-// Parts swapped between items, or an item rebuilt from a few parts of another, give
-// [ErrAmbiguous] if hidden content is at stake.
+// An item of a slice keeps its hidden content when edit moves or changes it. It is known by
+// two witnesses: the memory of its strings and pointers, and its keys, such as a target, a MAC
+// or a source. A new item has none. If the witnesses disagree, as when a loop writes one item's
+// keys into another, and hidden content is at stake, the error wraps [ErrAmbiguous].
 //
 // On any error the document is unchanged. An error from edit is returned as it
 // is. The callback may read the document but must not change it.
@@ -70,10 +70,27 @@ func Update[T any](d *Document, edit func(*T) error) error {
 // since edit must change it in place. Each function may be called more than once,
 // except edit.
 //
-// It cannot follow elements through the callback, and goes by their keys. So it
-// refuses more than Update does, such as removing one disk and renaming another.
+// If T points to a struct with an XMLName, which encode writes as encoding/xml would, items are followed
+// as Update follows them. Otherwise they are known by their keys alone, and more is refused, such as
+// removing one disk and giving another its target.
 func UpdateWith[T any](d *Document, decode func([]byte) (T, error), encode func(T) ([]byte, error), edit func(T) error) error {
-	return update.Codec[T]{Decode: decode, Encode: encode}.Run(d.Root().node(), edit)
+	tracer := update.NewTracer()
+	defer tracer.Release()
+	return update.Codec[T]{Decode: decode, Encode: encode, Shape: func(v T, beforeEdit bool) *update.Shape {
+		if !followsItsTags(v, encode) {
+			return nil
+		}
+		return tracer.Shape(reflect.ValueOf(v), beforeEdit)
+	}}.Run(d.Root().node(), edit)
+}
+
+// followsItsTags reports whether a view is a struct whose tags say which field encode writes as which element.
+func followsItsTags[T any](view T, encode func(T) ([]byte, error)) bool {
+	v := reflect.ValueOf(view)
+	if v.Kind() != reflect.Pointer || v.Elem().Kind() != reflect.Struct || !v.Elem().FieldByName("XMLName").IsValid() {
+		return false
+	}
+	return update.EncodeAlike(view, encode, func(v T) ([]byte, error) { return xml.Marshal(v) })
 }
 
 // checkStrings returns an error if v holds a string that XML cannot.

@@ -221,15 +221,26 @@ func tied(model []modelDisk) bool {
 	return slices.ContainsFunc(model, func(m modelDisk) bool { return renamed[m.origin] > 1 && !intact[m.origin] })
 }
 
+// reusesAName reports whether a new disk has the name of one that has gone. A deep copy of that one with another source looks the same.
+func reusesAName(model []modelDisk) bool {
+	return slices.ContainsFunc(model, func(m modelDisk) bool {
+		had := int(m.name[2] - 'a')
+		return m.origin < 0 && had < 5 && !slices.ContainsFunc(model, func(o modelDisk) bool { return o.origin == had && !o.copied })
+	})
+}
+
 func followMany[D any](t *testing.T, v diskView[D], percent int) {
 	const callbacks = 3000
-	refusals := map[bool]int{}
+	refusals, oldNames := map[bool]int{}, 0
 	for seed := range uint64(callbacks) {
-		if model, refused := followDisks(t, v, seed); refused {
+		if model, refused := followDisks(t, v, seed); refused && !tied(model) && reusesAName(model) {
+			oldNames++
+		} else if refused {
 			refusals[tied(model)]++
 		}
 	}
-	t.Logf("FIGURE %s: of %d callbacks none is wrong; %d are refused for a tie between copies, and %d others", t.Name(), callbacks, refusals[true], refusals[false])
+	t.Logf("FIGURE %s: of %d callbacks none is wrong; %d are refused for a tie between copies, %d for a new disk under an old name, and %d others",
+		t.Name(), callbacks, refusals[true], oldNames, refusals[false])
 	if refusals[false] > callbacks*percent/100 {
 		t.Errorf("that is over %d%%", percent)
 	}

@@ -22,12 +22,13 @@ func viaSpec(edit func(*launcher.Spec)) func(*domainxml.Document) error {
 
 // viaKeys is viaSpec without a way to follow elements through the edit.
 func viaKeys(edit func(*launcher.Spec)) func(*domainxml.Document) error {
-	decode := func(data []byte) (*launcher.Spec, error) {
+	type box [1]*launcher.Spec
+	decode := func(data []byte) (box, error) {
 		s := new(launcher.Spec)
-		return s, domainxml.Unmarshal(data, s)
+		return box{s}, domainxml.Unmarshal(data, s)
 	}
 	return func(d *domainxml.Document) error {
-		return domainxml.UpdateWith(d, decode, (*launcher.Spec).Marshal, func(s *launcher.Spec) error { edit(s); return nil })
+		return domainxml.UpdateWith(d, decode, func(b box) ([]byte, error) { return b[0].Marshal() }, func(b box) error { edit(b[0]); return nil })
 	}
 }
 

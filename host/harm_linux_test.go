@@ -48,7 +48,7 @@ func TestCases(t *testing.T) {
 		current = name
 		syncOne(t, conn, file("previous"))
 		if attach {
-			libvirt.Must(t, "attach-device", "a", libvirt.Write(t, "device.xml", []byte(file("attached"))), "--config")
+			libvirt.Must(t, "attach-device", "a", libvirt.Write(t, "device.xml", Read(t, "cases/"+name+"/attached.device")), "--config")
 		}
 		return dumpOf(t, libvirt, "a")
 	}

@@ -42,6 +42,22 @@ func (it *Item) keyValue(key schema.Key) string {
 	return joined
 }
 
+// Key is an item's value for one of its rule's keys.
+type Key struct {
+	*schema.Key
+	Value string
+}
+
+// KeysOf returns the keys that an item states, in the order of its rule.
+func KeysOf(it *Item) (keys []Key) {
+	for i, value := range it.keyValues() {
+		if value != "" {
+			keys = append(keys, Key{&it.Rule.Keys[i], value})
+		}
+	}
+	return keys
+}
+
 // evidence counts what the keys say about two items being one.
 type evidence struct {
 	strong, weak int // keys that agree

@@ -16,7 +16,7 @@ type Codec[T any] struct {
 	Encode func(T) ([]byte, error)
 	// Equal is optional. If it says true, neither view need be encoded to compare them.
 	Equal func(a, b T) bool
-	// Shape is optional. It is called before the edit and after it.
+	// Shape is optional. It is called before the edit and after it, and may return nil.
 	Shape func(view T, beforeEdit bool) *Shape
 	// Separable says that the view's sections do not depend on one another; see excerpt.go.
 	Separable bool
@@ -66,6 +66,8 @@ func (c Codec[T]) carryOver(root *syntax.Node, base string, before *Shape, view 
 	var after *Shape
 	if before != nil {
 		after = c.Shape(view, false)
+	}
+	if after != nil {
 		relate(before, after)
 	}
 	if base == edited && !after.stirred() {
@@ -171,6 +173,13 @@ func (c Codec[T]) write(view T) (_ string, err error) {
 	defer recoverAs(&err)
 	data, err := c.Encode(view)
 	return string(data), err
+}
+
+// EncodeAlike reports whether two encoders give a view the same elements in the same order.
+func EncodeAlike[T any](view T, a, b func(T) ([]byte, error)) bool {
+	x, errA := Codec[T]{Encode: a}.tree(view, nil)
+	y, errB := Codec[T]{Encode: b}.tree(view, nil)
+	return errA == nil && errB == nil && mismatch(x, y, false) == nil
 }
 
 // recoverAs keeps a codec that trips over an odd domain from taking the program down.

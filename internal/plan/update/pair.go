@@ -10,7 +10,9 @@ import (
 
 // pair finds which element of edited is which of base, or refuses if hidden content depends on a guess.
 func (g *group) pair() error {
-	traced := g.byMemory()
+	traced, lost := g.byMemory()
+	keys := g.keyWitness()
+	keys.checkMemory(lost)
 	olds, _ := g.Leftovers()
 	g.Equal()
 	for _, i := range olds {
@@ -29,9 +31,11 @@ func (g *group) pair() error {
 		}
 	}
 	if traced && !copied {
+		keys.findCopies(len(olds) == len(g.Before))
 		g.byPlace()
 	} else {
 		g.byKeys(olds)
+		keys.checkKeys(olds)
 	}
 	if err := g.checkGuesses(); err != nil {
 		return err

@@ -122,15 +122,16 @@ type claim struct {
 }
 
 // byMemory pairs each element with the one whose memory it holds, and reports whether that could be told.
-func (g *group) byMemory() (traced bool) {
+// lost gives, for each of Before that it pairs, how many of its strings and pointers the partner lacks.
+func (g *group) byMemory() (traced bool, lost []int) {
 	if len(g.olds) == 0 || len(g.news) == 0 || g.news[0].memory.earlier == nil {
-		return false
+		return false, nil
 	}
 	claims, holders := g.claims()
 	// If the rest of the view has lost its memory too, the edit began with a deep copy.
 	m, inGroup := g.news[0].memory, g.olds[len(g.olds)-1].to-g.olds[0].from
 	if len(m.earlier.addresses) > inGroup && !m.keepsAny() {
-		return false
+		return false, nil
 	}
 	slices.SortStableFunc(claims, func(a, b claim) int { return b.all - a.all })
 	best := make([]claim, len(g.Before))
@@ -165,7 +166,10 @@ func (g *group) byMemory() (traced bool) {
 			}
 		}
 	}
-	return slices.ContainsFunc(g.olds, func(s *Shape) bool { return s.marks > 1 })
+	for i, old := range g.olds {
+		lost = append(lost, old.to-old.from-best[i].all)
+	}
+	return slices.ContainsFunc(g.olds, func(s *Shape) bool { return s.marks > 1 }), lost
 }
 
 // claims also returns which of After hold each address of Before.
