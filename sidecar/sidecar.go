@@ -12,11 +12,14 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/plan/compare"
+	"github.com/domkeep/domkeep/internal/planning"
+	"github.com/domkeep/domkeep/internal/report"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -26,6 +29,31 @@ type VMI struct {
 	Labels, Annotations map[string]string
 	// Raw is the whole object, to decode whatever else the hook needs.
 	Raw json.RawMessage
+}
+
+// Bindings returns the names of the VMI's network binding plugins, such as passt, in lower case.
+func (vmi VMI) Bindings() (names []string) {
+	var object struct {
+		Spec struct {
+			Domain struct {
+				Devices struct {
+					Interfaces []struct {
+						Binding *struct{ Name string }
+						Slirp   *struct{}
+					}
+				}
+			}
+		}
+	}
+	_ = json.Unmarshal(vmi.Raw, &object) // what is not of this shape is no binding
+	for _, nic := range object.Spec.Domain.Devices.Interfaces {
+		if nic.Binding != nil {
+			names = append(names, strings.ToLower(nic.Binding.Name))
+		} else if nic.Slirp != nil {
+			names = append(names, "slirp")
+		}
+	}
+	return names
 }
 
 // Hook edits the domain of a VMI in place.
@@ -82,24 +110,20 @@ func Run(args []string, hook Hook, o *Options) ([]byte, error) {
 }
 
 // losses returns what the hook must not lose, and logs what it has only overridden.
-func (o *Options) losses(before, after *domainxml.Document) (lost diff.Report) {
-	changes := diff.Policy{}.Violations(before, after, diff.Options{})
-	if len(changes) == 0 {
-		return nil
+func (o *Options) losses(before, after *domainxml.Document) diff.Report {
+	findings := slices.DeleteFunc(compare.Losses((*syntax.Node)(before.Root()), (*syntax.Node)(after.Root())), func(f compare.Finding) bool {
+		return f.Loss != compare.LossQEMU && f.Loss != compare.LossFwCfg
+	})
+	refused := func(keep func(compare.Finding) bool) diff.Report {
+		chosen := slices.DeleteFunc(slices.Clone(findings), func(f compare.Finding) bool { return !keep(f) })
+		return planning.Report(report.Options{}.Describe(chosen, func(c report.Change) bool {
+			return o != nil && o.Allow != nil && o.Allow(planning.Report([]report.Change{c})[0])
+		}))
 	}
-	for i, f := range compare.Losses((*syntax.Node)(before.Root()), (*syntax.Node)(after.Root())) {
-		c := changes[i]
-		if c.Loss != diff.LossQEMU && c.Loss != diff.LossFwCfg || o != nil && o.Allow != nil && o.Allow(c) {
-			continue
-		}
-		if f.Topic == compare.Effect {
-			slog.Warn("after the hook, content that is still there has no effect",
-				"path", syntax.Printable(c.Path), "cause", f.Void.Why)
-		} else {
-			lost = append(lost, c)
-		}
+	for _, c := range refused(func(f compare.Finding) bool { return f.Topic == compare.Effect }) {
+		slog.Warn("after the hook, content that is still there has no effect", "path", syntax.Printable(c.Path), "cause", c.Summary)
 	}
-	return lost
+	return refused(func(f compare.Finding) bool { return f.Topic != compare.Effect })
 }
 
 // readArgs passes over flags that it does not know: a later shim may add some.

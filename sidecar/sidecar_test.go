@@ -9,6 +9,7 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/domainxml/xpath"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/qemuns"
 	"github.com/domkeep/domkeep/sidecar"
@@ -62,4 +63,14 @@ func TestBadInput(t *testing.T) {
 		_, err := sidecar.Run(args, func(sidecar.VMI, *domainxml.Document) error { return errors.New("mine") }, nil)
 		Fails(t, err, want)
 	}
+}
+
+func TestAHookThatRemovesMoreThanAReportHolds(t *testing.T) {
+	const name = "aVeryLongNameOfAnElementThatMakesEachPathLong"
+	deep := strings.Repeat("<"+name+">", 200) + strings.Repeat("<x/>", 4000) + strings.Repeat("</"+name+">", 200)
+	domain := Domain("<metadata><a xmlns='urn:a'>"+deep+"</a></metadata>", Args("-S"))
+	_, err := sidecar.Run([]string{"--vmi", "{}", "--domain", domain}, func(_ sidecar.VMI, d *domainxml.Document) error {
+		return errors.Join(xpath.Remove(d, "//*[local-name()='x']", nil), qemuns.SetArgs(d, nil))
+	}, nil)
+	Fails(t, err, "QEMU option removed: -S")
 }

@@ -30,7 +30,7 @@ func main() {
 		fmt.Println("usage: ignition-hook serve [FLAGS]; see ignition-hook serve --help\n       onDefineDomain --vmi JSON --domain XML [--ephemeral-disk-dir DIR]")
 		return
 	}
-	sidecar.Main(ignitionhook.New(cmp.Or(dirFlag(os.Args[1:]), dir)), nil)
+	sidecar.Main(ignitionhook.UnderShim(cmp.Or(dirFlag(os.Args[1:]), dir)), nil)
 }
 
 func dirFlag(args []string) string {

@@ -7,7 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/domkeep/domkeep/internal/ignitionhook"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
+	"github.com/domkeep/domkeep/sidecar"
 )
 
 func TestMain(m *testing.M) {
@@ -63,4 +65,16 @@ func TestAnErrorPrintsNoDomain(t *testing.T) {
 		Same(t, stdout, "")
 		Contains(t, stderr, want)
 	}
+}
+
+func TestUnderTheShimItFailsAheadOfABinding(t *testing.T) {
+	vmi := strings.Replace(withIgnition, "{", `{"spec":{"domain":{"devices":{"interfaces":[{"binding":{"name":"passt"}}]}}},`, 1)
+	run := func(domain string) ([]byte, error) {
+		return sidecar.Run([]string{"--vmi", vmi, "--domain", domain}, ignitionhook.UnderShim("/e"), nil)
+	}
+	_, err := run(Domain())
+	Fails(t, err, "passt binding runs after this hook", "serve --wait 2m")
+	domain, err := run(Domain(Devices("<interface type='user'><backend type='passt'/></interface>")))
+	Must(t, err)
+	Contains(t, string(domain), "data.ign")
 }

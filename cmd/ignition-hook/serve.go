@@ -20,7 +20,7 @@ func serve(args []string, defaultDir string) int {
 	flags := flag.NewFlagSet("ignition-hook serve", flag.ExitOnError)
 	flags.StringVar(&o.SocketDir, "socket-dir", "/var/run/kubevirt-hooks", "put ignition-hook.sock in `DIR`")
 	dir := flags.String("ephemeral-disk-dir", defaultDir, "virt-launcher's flag of that name is `DIR`")
-	after := flags.String("after", "passt.sock,slirp.sock,shim-*.sock", "run after the sidecar that has one of these `SOCKETS`")
+	after := flags.String("after", "passt.sock,slirp.sock", "run after the sidecar that has one of these `SOCKETS`")
 	flags.DurationVar(&o.Wait, "wait", 2*time.Second, "look for that sidecar for this long")
 	flags.String("version", "v1alpha3",
 		"is taken for the sake of annotations written for sidecar-shim; the server speaks v1alpha3")

@@ -2,79 +2,152 @@ package server
 
 import (
 	"context"
+	"io"
 	"log/slog"
+	"maps"
 	"net"
 	"os"
 	"path"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
-// gate is a listener that has virt-launcher find another sidecar before this one.
+// gate is a listener that has virt-launcher find other sidecars before this one.
 //
-// Hooks run in the order in which the launcher found them. It scans their sockets once a second, users'
-// sidecars first, and passes over one that does not answer within a second. So once the other sidecar
-// listens, this one keeps silent for a whole scan, and is found by the next.
+// Hooks run in the order in which the launcher found them (collectSideCarSockets in pkg/hooks/manager.go). In each
+// scan it lists the sidecars' folders, and dials every socket that it has not found yet. It passes over one
+// that does not answer, so each dial that the gate leaves unanswered is one scan. Once another sidecar listens:
+//
+//	the first dial   may be of a scan that listed the folders before that sidecar had one
+//	the second dial  is of a scan that finds the sidecar, before or after it dials us
+//	the third dial   comes after the sidecar was found, and is answered
 type gate struct {
 	net.Listener
-	ctx    context.Context
-	after  []string
-	wait   time.Duration
-	start  time.Time
-	first  sync.Once
-	behind atomic.Bool // the other sidecar was seen
+	ctx context.Context
+	// The gate waits until one of awaited listens, or until deadline. It also lets any of others go first that it sees meanwhile.
+	awaited, others []string
+	deadline        time.Time
+	dials           map[string]int // by socket, how many have been left unanswered since it listens
+
+	mu    sync.Mutex
+	open  bool     // the launcher has found this sidecar
+	ahead []string // the sockets that it had found before
 }
 
-func newGate(ctx context.Context, l net.Listener, after []string, wait time.Duration) *gate {
-	if after == nil {
-		after = []string{"passt.sock", "slirp.sock", "shim-*.sock"}
-	}
-	return &gate{Listener: l, ctx: ctx, after: after, wait: wait, start: time.Now()}
-}
+// These are the sockets of KubeVirt's own sidecars. Those of the bindings always drop <qemu:commandline>.
+var (
+	bindingSockets = []string{"passt.sock", "slirp.sock"}
+	shimSockets    = []string{"shim-*.sock"}
+)
 
 func (g *gate) Accept() (net.Conn, error) {
-	conn, err := g.Listener.Accept()
-	g.first.Do(g.holdBack) // a connection shows that the scans have begun
-	return conn, err
+	for {
+		conn, err := g.Listener.Accept()
+		if err != nil || g.admits(conn) {
+			return conn, err
+		}
+		g.ignore(conn)
+	}
 }
 
-func (g *gate) holdBack() {
-	const wholeScan = 3500 * time.Millisecond // the rest of a scan that began too early, the pause, and the next dial to this socket
-	for !g.otherListens() {
-		if len(g.after) == 0 || time.Since(g.start) > g.wait {
-			slog.Info("no other sidecar to run after has shown", "sockets", g.after, "waited", time.Since(g.start).String())
-			return
+// admits reports whether a dial is to be answered. While no sidecar has shown, it waits for one as long as the dial lasts.
+func (g *gate) admits(conn net.Conn) bool {
+	for first := true; !g.isOpen(); first = false {
+		sockets := g.look()
+		if first {
+			g.count(sockets)
 		}
-		if !g.sleep(50 * time.Millisecond) {
-			return // the server is ending
+		unfound := slices.ContainsFunc(slices.Collect(maps.Keys(sockets)), func(name string) bool { return g.dials[name] <= 2 })
+		awaitedShown := slices.ContainsFunc(slices.Collect(maps.Keys(sockets)), func(name string) bool { return matches(g.awaited, name) })
+		switch {
+		case unfound:
+			return false
+		case awaitedShown || len(g.awaited) == 0 || time.Now().After(g.deadline):
+			g.setAhead(slices.Sorted(maps.Keys(sockets)))
+			return true
+		case !g.lasts(conn):
+			return false
 		}
 	}
-	slog.Info("letting another sidecar be found first", "sockets", g.after)
-	g.behind.Store(g.sleep(wholeScan))
+	return true
 }
 
-func (g *gate) sleep(d time.Duration) (slept bool) {
+// count notes a dial. A sidecar that has not accepted the launcher's dial has not been found, so its count starts again.
+func (g *gate) count(sockets map[string]bool) {
+	for name, backlog := range sockets {
+		if g.dials[name]++; backlog {
+			g.dials[name] = 1
+		}
+	}
+}
+
+// lasts waits for a moment, and reports whether the client still waits for an answer.
+func (g *gate) lasts(conn net.Conn) bool {
 	select {
 	case <-g.ctx.Done():
 		return false
-	case <-time.After(d):
-		return true
+	case <-time.After(50 * time.Millisecond):
+		// An empty write sends nothing, but fails once the client has hung up.
+		_, err := conn.Write(nil)
+		return err == nil
 	}
 }
 
-// otherListens asks the kernel: each sidecar has a folder of its own, but the pod has one network namespace.
-func (g *gate) otherListens() bool {
-	sockets, _ := os.ReadFile("/proc/net/unix") // without it none is seen, which is logged
-	for _, line := range strings.Split(string(sockets), "\n") {
-		if slices.ContainsFunc(g.after, func(pattern string) bool {
-			matched, _ := path.Match(pattern, path.Base(line)) // Serve has checked the patterns
-			return matched
-		}) {
-			return true
+// ignore leaves a dial unanswered until the client gives up. To close it sooner would make gRPC dial again within one scan.
+func (g *gate) ignore(conn net.Conn) {
+	const patience = 5 * time.Second // the launcher gives up after two
+	defer context.AfterFunc(g.ctx, func() { _ = conn.Close() })()
+	_ = conn.SetDeadline(time.Now().Add(patience)) // it fails only on a closed connection, as then does the read
+	_, _ = io.Copy(io.Discard, conn)
+	_ = conn.Close()
+}
+
+// look returns the other sidecars' sockets, and for each whether a dial waits there to be accepted.
+// It asks the kernel: each sidecar has a folder of its own, but the pod has one network namespace.
+func (g *gate) look() map[string]bool {
+	const state, socketPath, connecting = 5, 7, "02" // columns of the table, and SS_CONNECTING
+	table, _ := os.ReadFile("/proc/net/unix")        // without it no sidecar is seen, and none counts as ahead
+	sockets := map[string]bool{}
+	for _, line := range strings.Split(string(table), "\n") {
+		fields := strings.Fields(line)
+		if len(fields) <= socketPath || fields[socketPath] == g.Addr().String() {
+			continue
+		}
+		if name := path.Base(fields[len(fields)-1]); matches(g.awaited, name) || matches(g.others, name) {
+			sockets[name] = sockets[name] || fields[state] == connecting
 		}
 	}
-	return false
+	return sockets
+}
+
+func matches(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name) // Serve has checked the patterns
+		return matched
+	})
+}
+
+func (g *gate) isOpen() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.open
+}
+
+func (g *gate) setAhead(sockets []string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.ahead = sockets
+}
+
+// found notes that the launcher has found this sidecar, and returns the sockets that it had found before.
+func (g *gate) found() (ahead []string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !g.open {
+		g.open = true
+		slog.Info("found by the launcher", "after", g.ahead)
+	}
+	return g.ahead
 }

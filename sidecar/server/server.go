@@ -16,6 +16,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,12 +33,13 @@ type Options struct {
 	Name string
 	// SocketDir is where the socket goes. The default is /var/run/kubevirt-hooks.
 	SocketDir string
-	// After has the socket names, or patterns for them, of the sidecars of which one may be in the pod, and
-	// must then run before this one. The default is passt.sock and slirp.sock, of the network bindings,
-	// and shim-*.sock, of the hooks under sidecar-shim.
+	// After has the socket names, or patterns for them, of the sidecars of which one may be in the pod, and must then run
+	// before this one. The default is passt.sock and slirp.sock, of the network bindings. A hook under
+	// sidecar-shim that shows meanwhile runs first too, but ends the wait only if After has shim-*.sock.
 	After []string
-	// Wait is how long after its start the server looks for one of After. The VM's start waits
-	// as long if there is none, so the default is 2 seconds. A negative value means that it looks once.
+	// Wait is how long after its start the server looks for one of After. The VM's start waits as long if there
+	// is none, so the default is 2 seconds. A negative value means that it looks once. A Plugin's sidecar must answer at
+	// once, so a server with a SocketDir of its own lets no other go first, unless After or Wait is set.
 	Wait time.Duration
 }
 
@@ -47,6 +49,9 @@ const largestRequest = 64 << 20
 // Serve answers virt-launcher until that asks it to shut down or ctx ends, and then removes its
 // socket and returns nil. A malformed request, and a hook that fails or panics, fail that call alone.
 // The hook is called for one request at a time.
+//
+// If the VMI has a passt or slirp binding whose sidecar runs after this one, and so would drop the QEMU
+// arguments that the hook adds, the call fails and says how to wait for that sidecar.
 func Serve(ctx context.Context, hook sidecar.Hook, o *Options) error {
 	if hook == nil {
 		return errors.New("server: the hook is nil")
@@ -63,12 +68,12 @@ func Serve(ctx context.Context, hook sidecar.Hook, o *Options) error {
 		}
 	}
 	s.Name = cmp.Or(s.Name, filepath.Base(os.Args[0]))
-	socket := filepath.Join(cmp.Or(s.SocketDir, "/var/run/kubevirt-hooks"), s.Name+".sock")
+	socket := filepath.Join(cmp.Or(s.SocketDir, hooksDir), s.Name+".sock")
 	listener, err := listen(socket)
 	if err != nil {
 		return fmt.Errorf("server: %w", err)
 	}
-	s.gate = newGate(ctx, listener, s.After, cmp.Or(s.Wait, 2*time.Second))
+	s.gate = s.Options.gate(ctx, listener)
 
 	server := grpc.NewServer(grpc.MaxRecvMsgSize(largestRequest),
 		grpc.ForceServerCodec(rawCodec{}), grpc.UnknownServiceHandler(s.handle))
@@ -87,6 +92,18 @@ func Serve(ctx context.Context, hook sidecar.Hook, o *Options) error {
 		return fmt.Errorf("server: %w", err)
 	}
 	return nil
+}
+
+const hooksDir = "/var/run/kubevirt-hooks"
+
+func (o Options) gate(ctx context.Context, l net.Listener) *gate {
+	g := &gate{Listener: l, ctx: ctx, awaited: o.After, others: slices.Concat(bindingSockets, shimSockets),
+		deadline: time.Now().Add(cmp.Or(o.Wait, 2*time.Second)), dials: map[string]int{}}
+	if o.After == nil {
+		g.awaited = bindingSockets
+	}
+	g.open = filepath.Clean(cmp.Or(o.SocketDir, hooksDir)) != hooksDir && o.After == nil && o.Wait == 0
+	return g
 }
 
 // listen takes over a socket that an earlier run of the container has left, but not one in use.

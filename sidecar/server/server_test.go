@@ -13,7 +13,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -139,9 +138,9 @@ func TestGrpcurlIsAnswered(t *testing.T) {
 	Same(t, strings.Contains(logged.String(), "hunter2") || strings.Contains(logged.String(), "<domain"), false)
 }
 
-// dial gives up after a second, as virt-launcher does.
+// dial gives up after two seconds, as virt-launcher does.
 func dial(socket string) (*grpc.ClientConn, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	return grpc.DialContext(ctx, "unix://"+socket, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithBlock()) //nolint:staticcheck // the launcher's dial blocks
 }
@@ -186,49 +185,4 @@ func TestAStaleSocketIsTakenOverAndALiveOneIsNot(t *testing.T) {
 	Fails(t, server.Serve(ended, nameHook, &server.Options{SocketDir: filepath.Join(o.SocketDir, "a/b")}), "that exists")
 	Must(t, server.Serve(ended, nameHook, &server.Options{SocketDir: filepath.Join(o.SocketDir, "plugin")}))
 	Fails(t, server.Serve(ended, nameHook, &server.Options{SocketDir: o.SocketDir, After: []string{"/run/passt.sock"}}), "without its folder")
-}
-
-// discover is a model of virt-launcher's search. It returns the sidecars' names in the order in which they will run.
-func discover(t *testing.T, sockets func() []string, count int) (order []string) {
-	for deadline := time.Now().Add(time.Minute); len(order) < count && time.Now().Before(deadline); time.Sleep(time.Second) {
-		for _, socket := range sockets() {
-			if name := filepath.Base(socket); !slices.Contains(order, name) {
-				if conn, err := dial(socket); err == nil {
-					Must(t, errors.Join(conn.Invoke(context.Background(), "/"+info, rawRequest(""), new(emptypb.Empty)), conn.Close()))
-					order = append(order, name)
-				}
-			}
-		}
-	}
-	return order
-}
-
-func TestItRunsAfterANetworkBinding(t *testing.T) {
-	t.Parallel()
-	for i, c := range []struct {
-		delay, wait time.Duration
-		last        bool
-	}{{0, 0, true}, {1200 * time.Millisecond, time.Minute, true}, {3300 * time.Millisecond, time.Minute, true}, {2 * time.Second, -1, false}} {
-		t.Run(fmt.Sprint(c), func(t *testing.T) {
-			t.Parallel()
-			binding := fmt.Sprint("binding", os.Getpid(), "-", i)
-			ours, _ := serve(t, server.Options{Name: "mine", After: []string{binding + ".sock"}, Wait: c.wait})
-			theirs := make(chan string, 1)
-			time.AfterFunc(c.delay, func() { socket, _ := serve(t, server.Options{Name: binding, After: []string{}}); theirs <- socket })
-			sockets := []string{ours}
-			order := discover(t, func() []string {
-				if len(theirs) > 0 {
-					sockets = append(sockets, <-theirs)
-				}
-				return sockets
-			}, 2)
-			Same(t, len(order) == 2 && (order[1] == "mine.sock") == c.last, true)
-
-			conn, err := dial(ours)
-			Must(t, err)
-			request := defineRequest(`{"spec":{"domain":{"devices":{"interfaces":[{"binding":{"name":"passt"}}]}}}}`)
-			Must(t, errors.Join(conn.Invoke(context.Background(), "/"+onDefine, request, new(emptypb.Empty)), conn.Close()))
-			Same(t, strings.Contains(logged.String(), `wait longer","sockets":["`+binding), !c.last)
-		})
-	}
 }

@@ -1,9 +1,7 @@
 package server
 
 import (
-	"encoding/json"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
@@ -48,12 +46,17 @@ func (s *service) answer(method string, request message) (reply message, err err
 	}
 	switch method {
 	case "/kubevirt.hooks.info.Info/Info":
+		s.gate.found()
 		point := func(name string) []byte { return message{}.with(1, []byte(name)) }
 		return reply.with(1, []byte(s.Name)).with(3, point("OnDefineDomain")).with(3,
 			point("Shutdown")).with(4, []byte("v1alpha3")), nil
 	case "/kubevirt.hooks.v1alpha3.Callbacks/OnDefineDomain":
-		s.warnOfOrder(fields[2])
-		return s.run(fields[1], fields[2])
+		return s.run(fields[1], fields[2], func(vmi sidecar.VMI, d *domainxml.Document) error {
+			if err := s.needOrder(vmi, d); err != nil {
+				return err
+			}
+			return s.hook(vmi, d)
+		})
 	case "/kubevirt.hooks.v1alpha3.Callbacks/Shutdown":
 		s.shutDown()
 		return nil, nil
@@ -61,13 +64,13 @@ func (s *service) answer(method string, request message) (reply message, err err
 		if kind := string(fields[1]); kind != "libvirt" {
 			return nil, status.Errorf(codes.InvalidArgument, "the domain's type is %.40q; this hook takes only libvirt", kind)
 		}
-		return s.run(fields[2], fields[3])
+		return s.run(fields[2], fields[3], s.hook)
 	}
 	return nil, status.Errorf(codes.Unimplemented,
 		"there is no method %.120q; this is a v1alpha3 hook, and a Plugin's sidecar", method)
 }
 
-func (s *service) run(domain, vmi []byte) (reply message, err error) {
+func (s *service) run(domain, vmi []byte, hook sidecar.Hook) (reply message, err error) {
 	if len(domain) == 0 || len(vmi) == 0 {
 		return nil, status.Error(codes.InvalidArgument, "the request lacks the domain or the VMI")
 	}
@@ -81,30 +84,10 @@ func (s *service) run(domain, vmi []byte) (reply message, err error) {
 	code := codes.InvalidArgument // until the hook is reached
 	domain, err = sidecar.Run([]string{"--vmi", string(vmi), "--domain", string(domain)}, func(vmi sidecar.VMI, d *domainxml.Document) error {
 		code = codes.FailedPrecondition
-		return s.hook(vmi, d)
+		return hook(vmi, d)
 	}, &s.Options.Options)
 	if err != nil {
 		return nil, status.Error(code, err.Error())
 	}
 	return reply.with(1, domain), nil
-}
-
-// warnOfOrder logs that another sidecar may undo the hook's work. Only now is the VMI known.
-func (s *service) warnOfOrder(vmi []byte) {
-	type nic struct{ Binding, Slirp json.RawMessage }
-	var object struct {
-		Metadata struct{ Annotations map[string]string }
-		Spec     struct {
-			Domain struct{ Devices struct{ Interfaces []nic } }
-		}
-	}
-	if s.gate.behind.Load() || json.Unmarshal(vmi, &object) != nil {
-		return
-	}
-	var hooks []json.RawMessage
-	_ = json.Unmarshal([]byte(object.Metadata.Annotations["hooks.kubevirt.io/hookSidecars"]), &hooks) // the annotation may be missing
-	if len(hooks) > 1 || slices.ContainsFunc(object.Spec.Domain.Devices.Interfaces, func(n nic) bool { return n.Binding != nil || n.Slirp != nil }) {
-		slog.Warn("the VMI has a network binding or another hook whose sidecar did not show in time, so that may run after this hook and undo it; name its socket, or wait longer",
-			"sockets", s.gate.after, "waited", max(0, s.gate.wait).String())
-	}
 }
