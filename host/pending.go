@@ -12,6 +12,7 @@ import (
 	"github.com/domkeep/domkeep/internal/plan/desired"
 	"github.com/domkeep/domkeep/internal/planning"
 	"github.com/domkeep/domkeep/internal/record"
+	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -26,22 +27,34 @@ func (c *Conn) pending(ctx context.Context, v *vm, definition *domainxml.Documen
 		return nil, err
 	}
 	job.Mirror = true
-	if balloonLags(rootOf(state), job.Desired) {
-		job.Ignored.Add(match.Part{Node: rootOf(state).Child("currentMemory")})
-	}
+	job.Ignored.Add(settledAtStart(rootOf(state), job.Desired)...)
 	// The result is only reported, so it does not matter whether libvirt would define it.
 	plan, _ := job.Plan(rootOf(state))
 	return planning.Changes(plan, o.ShowSecrets), nil
 }
 
-// balloonLags reports whether a running domain was started with the <currentMemory> that its definition has.
-// Its dump shows what the guest has given back so far, which no restart would change.
-func balloonLags(running, definition *syntax.Node) bool {
-	atStart, _ := record.Read(running, definition, "") // without a record, the difference is listed
-	return slices.ContainsFunc(append(atStart.Others, atStart.Own), func(d desired.Declaration) bool {
-		then, now := d.Domain.Child("currentMemory"), definition.Child("currentMemory")
-		return then != nil && now != nil && match.Equal(match.Of(then, match.Meaning), match.Of(now, match.Meaning))
-	})
+// settledAtStart returns the parts in which a running domain differs from its definition, though no restart would change them.
+func settledAtStart(running, definition *syntax.Node) (parts []match.Part) {
+	// The record in a running domain says what was declared when it started. Without one, the differences are listed.
+	atStart, _ := record.Read(running, desired.Job{Desired: definition})
+	startedWith := func(in func(domain *syntax.Node) *syntax.Node) bool {
+		return slices.ContainsFunc(append(atStart.Others, atStart.Own), func(d desired.Declaration) bool {
+			then, now := in(d.Domain), in(definition)
+			return then != nil && now != nil && match.Equal(match.Of(then, match.Meaning), match.Of(now, match.Meaning))
+		})
+	}
+	// The balloon shows what the guest has given back so far.
+	if balloon := func(domain *syntax.Node) *syntax.Node { return domain.Child("currentMemory") }; startedWith(balloon) {
+		parts = append(parts, match.Part{Node: balloon(running)})
+	}
+	// Before 9.2, libvirt chooses the firmware's files at each start, and shows them in the place of what was asked for.
+	features := func(domain *syntax.Node) *syntax.Node { return domain.Child("os").Child("firmware") }
+	if chosen := schema.ChosenFirmware(running, definition); features(definition) == nil || startedWith(features) {
+		for _, n := range chosen {
+			parts = append(parts, match.Part{Node: n})
+		}
+	}
+	return parts
 }
 
 // state returns the domain that a VM runs with, or that its managed save resumes with. It is nil if the VM has neither.
@@ -50,9 +63,14 @@ func (c *Conn) state(ctx context.Context, v *vm) (*domainxml.Document, error) {
 	case v.running():
 		return c.dump(ctx, v.handle, 0)
 	case c.isSaved(ctx, v):
-		return c.document(ctx, func(rpc *libvirt.Libvirt) (string, error) {
+		saved, err := c.document(ctx, func(rpc *libvirt.Libvirt) (string, error) {
 			return rpc.DomainManagedSaveGetXMLDesc(v.handle, libvirt.DomainXMLSecure)
 		})
+		if err != nil {
+			return nil, err
+		}
+		// It has all that libvirt adds at a start, and an id is what marks a dump as such.
+		return saved, rootOf(saved).Set("id", "0")
 	}
 	return nil, nil
 }

@@ -2,6 +2,7 @@ package host_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/domkeep/domkeep/domainxml/xpath"
@@ -44,4 +45,26 @@ func TestAVMThatWasJustStartedHasNothingPending(t *testing.T) {
 	}
 	t.Logf("FIGURE libvirt %s: %d corpus domains were started, and had nothing pending", libvirt.Version, started)
 	Same(t, started > 20, true)
+}
+
+func TestWhatLibvirtSettlesAtAStartIsNotPending(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartDaemon(t)
+	conn := connect(t, libvirt.URI)
+	const file = `<domain type='qemu'><name>a</name><memory unit='MiB'>64</memory>
+		<os firmware='efi'><type arch='x86_64' machine='q35'>hvm</type></os><features><acpi/></features>
+		<devices><disk type='file' device='cdrom'><target dev='sda' bus='sata'/></disk>
+		<interface type='user'/><serial type='pty'/></devices></domain>`
+	syncOne(t, conn, file)
+	for range 2 { // libvirt notes the NVRAM file in the definition at the first start
+		libvirt.Must(t, "start", "a", "--paused")
+		Same(t, syncOne(t, conn, file).Pending.String(), "")
+		libvirt.Must(t, "managedsave", "a")
+		Same(t, syncOne(t, conn, file).Pending.String(), "")
+		pending := syncOne(t, conn, strings.Replace(file, "<interface type='user'/>", "", 1)).Pending.String()
+		Contains(t, pending, "interface")
+		lacks(t, pending, "/os")
+		libvirt.Must(t, "managedsave-remove", "a")
+		syncOne(t, conn, file)
+	}
 }

@@ -1,7 +1,9 @@
 package host
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/digitalocean/go-libvirt"
@@ -39,24 +41,75 @@ func (c *Conn) countSnapshots(ctx context.Context, v *vm) int32 {
 	return count
 }
 
-// ledgerOf returns what the desired domains claim, and what their VMs have now.
-func (c *Conn) ledgerOf(ctx context.Context, desired []*domainxml.Document) (*schema.Ledger, error) {
-	groups := byVM(desired)
-	live := make([]*vm, len(groups))
-	err := inParallel(ctx, len(groups), func(ctx context.Context, i int) (err error) {
-		if name := nameOf(desired[groups[i][0]]); name != "" {
-			live[i], err = c.readIfAny(ctx, name)
-		}
+// readLedger returns what the desired domains claim, and what the declared VMs have now. A VM with sync's record
+// counts as declared: its file may be in another folder, or unreadable, or have been given another <name>.
+func (p *pass) readLedger(ctx context.Context) (*schema.Ledger, error) {
+	ledger := new(schema.Ledger)
+	names, err := p.Names(ctx)
+	if err != nil {
+		return ledger, err
+	}
+	names = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(names, maps.Keys(p.declared)))))
+	has := make([][]schema.Claim, len(names))
+	err = inParallel(ctx, len(names), func(ctx context.Context, i int) (err error) {
+		has[i], err = p.claimsOnHost(ctx, names[i])
 		return err
 	})
-	ledger := new(schema.Ledger)
-	for _, v := range live {
-		if v != nil {
-			ledger.Add(v.handle.Name, schema.AllClaims(rootOf(v.definition)))
+	add := func(name string, claims []schema.Claim) {
+		for _, claim := range claims {
+			ledger.Add(name, []schema.Claim{p.resolve(ctx, claim)})
 		}
 	}
-	for _, d := range desired {
-		ledger.Add(nameOf(d), schema.AllClaims(rootOf(d)))
+	// The VMs that have a thing come first, since a report had better name them than those that only want it.
+	for i, name := range names {
+		add(name, has[i])
+	}
+	for _, name := range names {
+		for _, d := range p.declared[name] {
+			add(name, schema.AllClaims(rootOf(d)))
+		}
 	}
 	return ledger, err
+}
+
+// claimsOnHost returns what the VM of a name has, if there is one and it is declared.
+func (p *pass) claimsOnHost(ctx context.Context, name string) ([]schema.Claim, error) {
+	if name == "" {
+		return nil, nil
+	}
+	v, err := p.readAssumed(ctx, name)
+	if v == nil || p.declared[name] == nil && schema.RecordIn(rootOf(v.definition)) == nil {
+		return nil, err
+	}
+	claims := schema.AllClaims(rootOf(v.definition))
+	if !v.onHost() {
+		return claims, nil
+	}
+	bases, err := p.bases(ctx, v)
+	for _, base := range bases {
+		claims = append(claims, schema.Claim{Resource: schema.Resource{Kind: schema.DiskImage, Value: base}, Use: schema.Backing})
+	}
+	return claims, err
+}
+
+// resolve turns a claim to a pool's volume into one to its path, by which another VM may name it.
+// It leaves the claim as it is if the host does not have the volume.
+func (c *Conn) resolve(ctx context.Context, claim schema.Claim) schema.Claim {
+	poolName, volumeName, isVolume := schema.VolumeAt(claim.Value)
+	if !isVolume {
+		return claim
+	}
+	path, _ := call(ctx, c, func(rpc *libvirt.Libvirt) (string, error) {
+		pool, err := rpc.StoragePoolLookupByName(poolName)
+		if err != nil {
+			return "", err
+		}
+		volume, err := rpc.StorageVolLookupByName(pool, volumeName)
+		if err != nil {
+			return "", err
+		}
+		return rpc.StorageVolGetPath(volume)
+	})
+	claim.Value = cmp.Or(path, claim.Value)
+	return claim
 }

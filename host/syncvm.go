@@ -33,6 +33,9 @@ type vmPlan struct {
 func (p *pass) plan(ctx context.Context, current *vm, wanted *domainxml.Document, force domainxml.Selector) (_ vmPlan, err error) {
 	request := planning.Request{Live: current.document(), Desired: wanted,
 		Ignore: p.Ignore, Force: force, Prune: p.Prune, Libvirt: p.LibvirtVersion()}
+	if files := p.declared[nameOf(wanted)]; len(files) > 1 {
+		request.Peers = files
+	}
 	live := rootOf(request.Live)
 	job, unsupplied := request.Job()
 	if unsupplied != nil && !errors.Is(unsupplied, policy.ErrNoPassword) {
@@ -81,7 +84,7 @@ func recordFor(plan *desired.Result, dump *syntax.Node) (string, error) {
 
 // recall gives a job the history in the VM's record, and returns the record's text.
 func (p *pass) recall(job *desired.Job, live *syntax.Node) (string, error) {
-	history, err := record.Read(live, job.Desired, job.Previous.Owner)
+	history, err := record.Read(live, *job)
 	if !p.Prune { // pruning removes all that a withheld value might be
 		err = cmp.Or(err, history.Doubt)
 	}
@@ -89,7 +92,7 @@ func (p *pass) recall(job *desired.Job, live *syntax.Node) (string, error) {
 	for _, n := range history.Undecided {
 		job.Ignored.Add(match.Part{Node: n})
 	}
-	return history.Text, cmp.Or(err, planning.Select(job.Ignored, p.Ignore, history.Document))
+	return history.Text, cmp.Or(err, job.HandOver(live), planning.Select(job.Ignored, p.Ignore, history.Document))
 }
 
 // hostFacts answers a plan's questions about the host, and leaves the first error in failed.
@@ -97,7 +100,7 @@ func (p *pass) hostFacts(ctx context.Context, current *vm, name string, failed *
 	facts := &desired.Host{Rival: func(claim schema.Claim) string {
 		ledger, err := p.ledger()
 		*failed = cmp.Or(*failed, err)
-		return ledger.Rival(name, claim)
+		return ledger.Rival(name, p.resolve(ctx, claim))
 	}}
 	if current.onHost() {
 		facts.Bases = sync.OnceValue(func() map[string]string {
@@ -115,6 +118,8 @@ type vmSync struct {
 	turn *turn
 	// current is the VM as it was last read, or in a dry run as it would be by now. It is nil if the host lacks it.
 	current *vm
+	// wrote says that the VM was written, or would have been in a dry run.
+	wrote bool
 }
 
 // sync makes the VM follow one desired domain.
@@ -161,14 +166,15 @@ func (s *vmSync) converge(ctx context.Context, wanted *domainxml.Document, findi
 		case round == rounds:
 			return r, s.turn.undo(ctx, original, s.current, cmp.Or(strings.TrimSuffix(changes.String(), "\n"), "sync's record"))
 		case s.DryRun:
-			r.Action, r.Changes = action, changes.Made()
 			warnings, err := s.assume(ctx, plan)
+			r.Action, r.Changes, s.wrote = action, changes.Made(), s.wrote || err == nil
 			r.Warnings = append(r.Warnings, warnings...)
 			return r, err
 		}
 		if err := s.write(ctx, plan, func() { r.took(action, changes.Made()) }); err != nil {
 			return r, err
 		}
+		s.wrote = true
 		ctx = context.WithoutCancel(ctx) // a write is not left unchecked
 	}
 }
@@ -212,13 +218,17 @@ func (s *vmSync) write(ctx context.Context, plan vmPlan, written func()) error {
 }
 
 // assume asks libvirt whether it would take a plan, and then goes on as if it had.
-func (s *vmSync) assume(ctx context.Context, plan vmPlan) ([]lint.Finding, error) {
-	if !plan.Edited {
-		return nil, s.needDefinable(ctx, s.current, plan.definition)
+func (s *vmSync) assume(ctx context.Context, plan vmPlan) (warnings []lint.Finding, err error) {
+	definition := plan.definition
+	if plan.Edited {
+		warnings, err = s.rehearse(ctx, s.current, definition)
+	} else {
+		definition = definition.Clone()
+		err = cmp.Or(s.needDefinable(ctx, s.current, definition), record.Write(rootOf(definition), plan.record))
 	}
-	warnings, err := s.rehearse(ctx, s.current, plan.definition)
 	if err == nil {
-		s.current = &vm{cmp.Or(s.current, &vm{handle: noHandle}).handle, plan.definition}
+		s.current = &vm{cmp.Or(s.current, &vm{handle: noHandle}).handle, definition}
+		s.assumed.Store(s.turn.name, s.current)
 	}
 	return warnings, err
 }

@@ -170,7 +170,7 @@ func (w *watcher) pass(ctx context.Context, only map[string]bool) error {
 	if w.started {
 		o.Progress = nil
 	}
-	results, err := w.newPass(ctx, w.desired, o).run(ctx, due, (*vmSync).sync)
+	results, err := w.newPass(w.desired, o).run(ctx, due, (*vmSync).sync)
 	for _, r := range results {
 		if err == nil || r.Err == nil {
 			w.tell(r)

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -31,9 +33,10 @@ func (a *app) syncCommand() *cobra.Command {
 	cmd := command("sync DESIRED...", `Make a host's definitions match files or folders.
 
 It defines what is missing, applies what differs, and leaves other VMs alone. What
-a file declared at the last sync, and no longer does, is removed. It never starts,
-stops or undefines a VM. Of a folder it reads all *.xml files, in subfolders too, but
-none whose name or folder begins with a dot.
+a file declared at the last sync, and no longer does, is removed. It never starts
+or stops a VM, and undefines none but a new one that libvirt did not keep whole. Of a
+folder it reads all *.xml files, in subfolders too, but none whose name or folder
+begins with a dot.
 
 A change that could cost a guest its data, its identity or its password is held,
 unless you made that very change in the file. The report says how to force it.
@@ -131,7 +134,7 @@ func (a *app) sync(ctx context.Context, paths []string, flags syncFlags) error {
 	if results == nil && err != nil {
 		return declared.explain(err)
 	}
-	items, counts := []syncItem{}, map[host.Action]int{}
+	items := []syncItem{}
 	for _, file := range declared.bad {
 		items = append(items, file.failure())
 	}
@@ -139,7 +142,6 @@ func (a *app) sync(ctx context.Context, paths []string, flags syncFlags) error {
 		items = append(items, syncItemOf(declared.usable[i].path, r))
 	}
 	for _, item := range items {
-		counts[item.Action]++
 		if item.Changed && flags.dryRun || len(item.Held) > 0 {
 			a.found()
 		}
@@ -150,16 +152,31 @@ func (a *app) sync(ctx context.Context, paths []string, flags syncFlags) error {
 	if a.json {
 		printJSON(a.stdout, items)
 	}
-	summary := fmt.Sprintf("%s: %d defined, %d updated, %d recorded, %d unchanged, %d failed", count(len(items), "VM"),
-		counts[host.Defined], counts[host.Updated], counts[host.Recorded], counts[host.Unchanged], counts[host.Failed])
-	if counts[host.Held] > 0 {
-		summary += fmt.Sprintf(", %d held", counts[host.Held])
-	}
+	summary := syncSummary(items)
 	if flags.dryRun {
 		summary = "dry run, nothing written; " + summary
 	}
 	a.summarize(summary)
 	return err
+}
+
+// syncSummary counts the VMs by their actions. One with several files counts under the weightiest of theirs.
+func syncSummary(items []syncItem) string {
+	byWeight := []host.Action{host.Unchanged, host.Recorded, host.Held, host.Updated, host.Defined, host.Failed}
+	weights, counts := map[string]int{}, map[host.Action]int{}
+	for _, item := range items {
+		vm := cmp.Or(item.Name, "/"+item.File) // no VM has a slash in its name
+		weights[vm] = max(weights[vm], slices.Index(byWeight, item.Action))
+	}
+	for _, weight := range weights {
+		counts[byWeight[weight]]++
+	}
+	summary := fmt.Sprintf("%s: %d defined, %d updated, %d recorded, %d unchanged, %d failed", count(len(weights), "VM"),
+		counts[host.Defined], counts[host.Updated], counts[host.Recorded], counts[host.Unchanged], counts[host.Failed])
+	if counts[host.Held] > 0 {
+		summary += fmt.Sprintf(", %d held", counts[host.Held])
+	}
+	return summary
 }
 
 // printSyncItem prints an error in any case, and all else unless JSON is asked for.
@@ -181,10 +198,14 @@ func (a *app) printSyncItem(item syncItem, dryRun bool) {
 	if dryRun {
 		action = "would be " + action
 	}
-	if item.Changed {
-		a.stdout.line(cyan, item.Name+": "+action)
+	label := item.Name
+	if item.Owner != "" {
+		label += " (" + item.Owner + ")"
 	}
-	printChanges(a.stdout, item.Name+": ", append(item.Changes, item.Held...))
+	if item.Changed {
+		a.stdout.line(cyan, label+": "+action)
+	}
+	printChanges(a.stdout, label+": ", append(item.Changes, item.Held...))
 	printChanges(a.stdout, item.Name+": "+state(item.Running)+", waits for a restart: ", item.Pending)
 }
 

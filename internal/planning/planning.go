@@ -22,9 +22,11 @@ import (
 // Request holds the inputs of a job. Live is nil for a new VM, and Previous if there is no history.
 type Request struct {
 	Live, Desired, Previous *domainxml.Document
-	Ignore, Force           domainxml.Selector
-	Prune                   bool
-	Libvirt                 string
+	// Peers are the desired domains of other owners that are synced in the same run.
+	Peers         []*domainxml.Document
+	Ignore, Force domainxml.Selector
+	Prune         bool
+	Libvirt       string
 }
 
 // Job returns the job, and changes no document. The job is fit to report drift even with
@@ -59,6 +61,13 @@ func (r Request) Job() (job desired.Job, err error) {
 	job.Desired = declared(r.Desired, func(root *syntax.Node) { unsupplied = policy.Supply(root, Root(r.Live)) })
 	job.Previous.Domain = declared(r.Previous, func(root *syntax.Node) { policy.Recall(root, Root(r.Live)) })
 	selectIn(r.Live)
+	job.Peers = map[string]*syntax.Node{}
+	for _, d := range r.Peers {
+		// A fault in another owner's domain is told when its turn comes.
+		if peer, _ := (Request{Live: r.Live, Desired: d}).Job(); peer.Previous.Owner != job.Previous.Owner {
+			job.Peers[peer.Previous.Owner] = peer.Desired
+		}
+	}
 	return job, cmp.Or(err, unsupplied)
 }
 

@@ -53,9 +53,10 @@ type History struct {
 	Doubt error
 }
 
-// Read returns the history that a VM's definition holds for the owner of a desired domain.
+// Read returns the history that a VM's definition holds for the owner of a job.
 // A record that came with a clone or a new name is another VM's, and counts as none.
-func Read(live, wanted *syntax.Node, owner string) (History, error) {
+func Read(live *syntax.Node, job desired.Job) (History, error) {
+	owner, wanted := job.Previous.Owner, job.Desired
 	h := History{Own: desired.Declaration{Owner: owner}}
 	text, stored, err := load(live)
 	if err != nil {
@@ -73,7 +74,7 @@ func Read(live, wanted *syntax.Node, owner string) (History, error) {
 		all = append(all, r)
 	}
 	h.Text = text
-	own, all, err := ownAmong(all, wanted, owner)
+	own, all, err := ownAmong(all, job)
 	if err != nil {
 		return h, err
 	}
@@ -115,18 +116,18 @@ func parse(e entry) (*recalled, error) {
 
 // ownAmong picks an owner's entry, which may be nil, from the others. A new owner inherits one in two cases.
 // A file that has just been given its dk:owner takes over the entry without one, if it still declares all of
-// that. A file that is the same as another owner's has been renamed, and starts from a copy of that entry.
-func ownAmong(all []*recalled, wanted *syntax.Node, owner string) (own *recalled, others []*recalled, _ error) {
+// that. A file that is the same as that of an owner who is not in this run has been renamed, and starts from a copy of that entry.
+func ownAmong(all []*recalled, job desired.Job) (own *recalled, others []*recalled, _ error) {
 	take := func(i int) (*recalled, []*recalled, error) {
 		return all[i], slices.Delete(slices.Clone(all), i, i+1), nil
 	}
-	if i := slices.IndexFunc(all, func(r *recalled) bool { return r.Owner == owner }); i >= 0 {
+	if i := slices.IndexFunc(all, func(r *recalled) bool { return r.Owner == job.Previous.Owner }); i >= 0 {
 		return take(i)
 	}
 	if len(all) == 0 {
 		return nil, nil, nil
 	}
-	text, err := withhold(wanted)
+	text, err := withhold(job.Desired)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -139,7 +140,7 @@ func ownAmong(all []*recalled, wanted *syntax.Node, owner string) (own *recalled
 			if plan, err := (desired.Job{Desired: r.Domain}).Plan(masked.Domain); err == nil && len(plan.Changes) == 0 {
 				return take(i)
 			}
-		} else if r.stored.Domain == text {
+		} else if r.stored.Domain == text && job.Peers[r.Owner] == nil {
 			own, err = parse(r.stored)
 			return own, all, err
 		}

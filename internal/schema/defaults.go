@@ -352,6 +352,7 @@ var omitted = lazyRows(runtimeState + `
 	disk@snapshot=no if @device=cdrom
 	disk/target@tray=closed
 	disk/driver@cache=default
+	disk/driver@type if ../@device=cdrom|floppy !../source/@file !../source/@dev !../source/@dir !../source/@protocol !../source/@pool
 	source/host@transport=tcp
 	source/host@port=0
 	driver@queues,queue,queue_size,rx_queue_size,tx_queue_size,cmd_per_lun,max_sectors,iothread,aw_bits=0

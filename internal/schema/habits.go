@@ -105,6 +105,23 @@ func (h *Habits) choseFirmware(dumped *syntax.Node) bool {
 	return h.running && loader.HasText() && (loader.Get("type") == "pflash") == (h.declared.Child("os").Get("firmware") == "efi")
 }
 
+// ChosenFirmware returns the elements of a running domain that libvirt added when it chose the firmware which a definition asks for.
+func ChosenFirmware(running, definition *syntax.Node) (chosen []*syntax.Node) {
+	os := running.Child("os")
+	if definition.Child("os").Get("firmware") == "" || os.Get("firmware") != "" || !HabitsFor(definition, running, 0).choseFirmware(os) {
+		return nil
+	}
+	for _, n := range []*syntax.Node{os.Child("loader"), os.Child("nvram"), running.Child("features").Child("smm")} {
+		if n == nil {
+			continue
+		}
+		if stated := definition.Child(n.Parent().Tag()).Child(n.Tag()); stated == nil || !n.Is("smm") && (!stated.HasText() || stated.Text() == n.Text()) {
+			chosen = append(chosen, n)
+		}
+	}
+	return chosen
+}
+
 // Omits reports whether libvirt leaves the element n out of its dumps. dumpedParent is the
 // counterpart of n's parent, or nil.
 func (h *Habits) Omits(n, dumpedParent *syntax.Node) bool {

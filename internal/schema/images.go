@@ -3,6 +3,7 @@ package schema
 import (
 	"cmp"
 	"path"
+	"strings"
 
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -62,6 +63,13 @@ func placeOf(source *syntax.Node) string {
 		}
 	}
 	return place
+}
+
+// VolumeAt returns the pool and the volume that an Image's Place stands for, if it is a volume.
+func VolumeAt(place string) (pool, volume string, isVolume bool) {
+	name, isVolume := strings.CutPrefix(place, "volume ")
+	pool, volume, _ = strings.Cut(name, "/") // a pool's name has no slash
+	return pool, volume, isVolume
 }
 
 // pciAddressOf returns the host's PCI address in an NVMe disk's <source>.

@@ -121,7 +121,9 @@ func (in *inputs) ignoresValue(attr syntax.Name, live, desired *match.Item) bool
 
 // element plans a live element with all that is in it.
 func (p *planner) element(live, desired, previous *match.Item) {
-	asItIs := p.ignores(syntax.Name{}, live, desired) || match.Identical(live, desired)
+	// Equal lists of devices are not enough if another owner has some, since we may be due a twin of one.
+	holdsTheirs := len(p.theirs.devices) > 0 && (live.Node.Parent() == nil || live.Node.Name() == schema.Devices)
+	asItIs := p.ignores(syntax.Name{}, live, desired) || !holdsTheirs && match.Identical(live, desired)
 	if !p.probing {
 		p.noteDeclared(live, desired, asItIs)
 	}

@@ -58,8 +58,9 @@ func (h *hazard) holdIn(holds match.Selection) {
 		return
 	}
 	for _, part := range h.parts {
-		holds.Add(wholes(deviceAround(part.Node))...)
+		h.parts = append(h.parts, wholes(deviceAround(part.Node))...)
 	}
+	holds.Add(h.parts...)
 }
 
 // wholes returns the parts for those of the elements that are not nil.
@@ -219,5 +220,9 @@ func (s *session) claimParts(n *syntax.Node, kind schema.ResourceKind) []match.P
 	case kind == schema.MACAddress:
 		return wholes(n.Child("mac"), desired.Child("mac"))
 	}
-	return imageParts(n, desired)
+	parts := imageParts(n, desired)
+	for _, use := range []string{"readonly", "shareable", "transient"} {
+		parts = append(parts, wholes(n.Child(use), desired.Child(use))...)
+	}
+	return parts
 }

@@ -19,7 +19,10 @@ type Job struct {
 	// Previous is what the same owner declared last. Its Domain is nil if there is no history.
 	Previous Declaration
 	// Others are the declarations of other owners, which stay.
-	Others  []Declaration
+	Others []Declaration
+	// Peers are the desired domains of the other owners who are synced along with this one, by owner.
+	// What they declare is never removed, so that it can move from one file to another. See HandOver.
+	Peers   map[string]*syntax.Node
 	Prune   bool
 	Libvirt schema.Version
 	// Ignored parts stay as they are, and Forced ones change whatever the harm. Both may be in any of the domains.

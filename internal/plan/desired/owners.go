@@ -1,6 +1,7 @@
 package desired
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -24,44 +25,64 @@ type theirValue struct {
 	owner    string
 	part     match.Part // in the live domain
 	declared string     // see valueOf
+	// yields says that we may declare it otherwise: the owner is yet to be synced with it, or libvirt derives it.
+	yields bool
 }
 
 type theirOption struct {
 	owner string
 	qemu.Option
+	yields bool
 }
 
 func (s *session) readOthers() *otherOwners {
 	theirs := &otherOwners{devices: map[*syntax.Node]string{}}
 	for _, other := range s.Others {
-		// A plan for the other owner shows which live element each of its declarations stands for.
-		replay := &session{Job: Job{Desired: other.Domain, Previous: other, Libvirt: s.Libvirt}, live: s.live, theirs: new(otherOwners)}
-		replay.devices, _ = replay.pairDevices() // what cannot be paired is that owner's to mend
-		partners := map[*syntax.Node]*syntax.Node{}
+		replay, partners := s.replay(other.Domain, other, s.live), map[*syntax.Node]*syntax.Node{}
 		for live, declared := range replay.devices.desired {
 			theirs.devices[live], partners[declared] = other.Owner, live
 		}
 		theirs.live = append(theirs.live, partners)
-		declared := replay.planRound(&outcome{root: s.live}, nil).declared
-		for live := range s.live.Walk() {
-			if declared[live] != nil && live.Name() != schema.Arg && (live == s.live || !schema.RuleOf(live.Parent()).Foreign()) {
-				theirs.addValues(other.Owner, live, declared[live])
-			}
-		}
-		meanings := map[string]bool{}
-		for _, o := range qemu.Options(other.Domain) {
-			meanings[o.Meaning()] = true
-		}
-		for _, o := range qemu.Options(s.live) {
-			if meanings[o.Meaning()] {
-				theirs.options = append(theirs.options, theirOption{other.Owner, o})
-			}
-		}
+		theirs.add(replay, false)
+	}
+	for owner, wanted := range s.Peers {
+		theirs.add(s.replay(wanted, *cmp.Or(s.historyOf(owner), &Declaration{Owner: owner}), s.live), true)
 	}
 	return theirs
 }
 
-func (t *otherOwners) addValues(owner string, live, declared *syntax.Node) {
+// add enters what the owner of a replayed session declares.
+func (t *otherOwners) add(replay *session, yields bool) {
+	// A plan for the other owner shows which live element each of its declarations stands for.
+	owner, plan := replay.Previous.Owner, replay.planRound(&outcome{root: replay.live}, nil)
+	for live := range replay.live.Walk() {
+		declared := plan.declared[live]
+		if declared != nil && live.Name() != schema.Arg && (live == replay.live || !schema.RuleOf(live.Parent()).Foreign()) {
+			t.addValues(theirValue{owner: owner, yields: yields}, live, declared)
+		}
+		if cmp.Or(declared, plan.declared[live.Parent()]) == nil {
+			continue
+		}
+		// A display's listen attribute and its <listen> repeat each other, so to declare one is to declare both.
+		for a := range live.Attrs() {
+			if plan.habits.GovernsValue(live, a.Name.Local, a.Value) && plan.habits.AddsValue(live, a.Name.Local, a.Value) {
+				t.values = append(t.values, theirValue{owner, match.Part{Node: live, Attr: a.Name}, valueOf(live, a.Name), true})
+			}
+		}
+	}
+	meanings := map[string]bool{}
+	for _, o := range qemu.Options(replay.Desired) {
+		meanings[o.Meaning()] = true
+	}
+	for _, o := range qemu.Options(replay.live) {
+		if meanings[o.Meaning()] {
+			t.options = append(t.options, theirOption{owner, o, yields})
+		}
+	}
+}
+
+// addValues enters the values of a declared element, each as a copy of v.
+func (t *otherOwners) addValues(v theirValue, live, declared *syntax.Node) {
 	item := match.Of(declared, match.Meaning)
 	var parts []syntax.Name
 	for _, value := range item.Values() {
@@ -71,7 +92,8 @@ func (t *otherOwners) addValues(owner string, live, declared *syntax.Node) {
 		parts = []syntax.Name{{}}
 	}
 	for _, name := range parts {
-		t.values = append(t.values, theirValue{owner, match.Part{Node: live, Attr: name}, valueOf(declared, name)})
+		v.part, v.declared = match.Part{Node: live, Attr: name}, valueOf(declared, name)
+		t.values = append(t.values, v)
 	}
 }
 
@@ -147,7 +169,7 @@ func (s *session) ownerClashes(o *outcome) (found []*hazard) {
 		found = append(found, s.hazard(change.Clash, false, who+" declares this otherwise", "declare it in only one of the files, or alike in both", parts))
 	}
 	for _, v := range s.theirs.values {
-		if !v.overridden(o) || s.spared[v.part] {
+		if v.yields || !v.overridden(o) || s.spared[v.part] {
 			continue
 		}
 		// A device that we have never had a part in is not ours in any part.
@@ -158,7 +180,7 @@ func (s *session) ownerClashes(o *outcome) (found []*hazard) {
 		}
 	}
 	for _, option := range s.theirs.options {
-		if last := option.Last(); o.now(last).Get("value") != last.Get("value") && !s.spared.Has(last, syntax.Name{}) {
+		if last := option.Last(); !option.yields && o.now(last).Get("value") != last.Get("value") && !s.spared.Has(last, syntax.Name{}) {
 			clash(option.owner, wholes(slices.Concat([]*syntax.Node{last}, option.Nodes, s.rivalOptions(option.Option))...))
 		}
 	}

@@ -26,7 +26,13 @@ func (in *inputs) resemble(pairs *match.Siblings, tied map[*syntax.Node]*syntax.
 			pairs.Unlink(j)
 		}
 	}
+	earlier = slices.Clone(pairs.Old)
 	pairs.Equal()
+	for j, i := range pairs.Old {
+		if i != earlier[j] && weight(pairs.Before[i], pairs.After[j]) == 0 {
+			pairs.Unlink(j)
+		}
+	}
 	if allNamed(pairs) {
 		return nil
 	}

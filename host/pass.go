@@ -1,0 +1,166 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/domkeep/domkeep/diff"
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/policy"
+	"github.com/domkeep/domkeep/internal/schema"
+)
+
+// pass is one run over desired domains.
+type pass struct {
+	*Conn
+	SyncOptions
+	// declared holds all desired domains by their names, though the pass may sync only some.
+	declared map[string][]*domainxml.Document
+	// ledger holds the claims of all declared VMs. It costs a read of each, so it is made only if a plan claims something new.
+	ledger func() (*schema.Ledger, error)
+	// assumed holds, by name, each *vm as it would be if a dry run had written it.
+	assumed sync.Map
+}
+
+func (c *Conn) newPass(declared []*domainxml.Document, o SyncOptions) *pass {
+	p := &pass{Conn: c, SyncOptions: o, declared: map[string][]*domainxml.Document{}}
+	for _, d := range declared {
+		p.declared[nameOf(d)] = append(p.declared[nameOf(d)], d)
+	}
+	return p
+}
+
+type job func(*vmSync, context.Context, *domainxml.Document) (Result, error)
+
+// task is a desired domain with what has come of it so far.
+type task struct {
+	index  int // among the desired domains
+	wanted *domainxml.Document
+	result Result
+	// waits says that another domain's write may clear this one's way. It may take a disk that another VM
+	// gives up, or a value that another owner changes too, or declare too little of a VM that is yet to be made.
+	waits bool
+}
+
+func tasksFor(desired []*domainxml.Document) (tasks []*task) {
+	for i, d := range desired {
+		tasks = append(tasks, &task{index: i, wanted: d})
+	}
+	return tasks
+}
+
+// byVM groups tasks by the names of their domains. One without a name stands alone.
+func byVM(tasks []*task) (groups [][]*task) {
+	place := map[string]int{}
+	for _, t := range tasks {
+		name := nameOf(t.wanted)
+		g, known := place[name]
+		if !known || name == "" {
+			g, groups = len(groups), append(groups, nil)
+		}
+		place[name], groups[g] = g, append(groups[g], t)
+	}
+	return groups
+}
+
+// run does a job for each desired domain. Results come with an error only if the connection has failed.
+// Tasks that wait are done again for as long as others write, so the order of the domains does not matter.
+func (p *pass) run(ctx context.Context, desired []*domainxml.Document, do job) ([]Result, error) {
+	if err := distinct(desired); err != nil {
+		return nil, prefixed(err)
+	}
+	tasks := tasksFor(desired)
+	due := tasks
+	wrote, err := p.round(ctx, due, do, p.Progress)
+	for round := 1; wrote && err == nil && round < len(tasks); round++ {
+		due = slices.DeleteFunc(slices.Clone(due), func(t *task) bool { return !t.waits })
+		wrote, err = p.round(ctx, due, do, nil)
+	}
+	results := make([]Result, len(tasks))
+	for i, t := range tasks {
+		results[i] = t.result
+	}
+	return results, prefixed(cmp.Or(err, context.Cause(ctx)))
+}
+
+// round does each task once, and reports whether any wrote. progress may be nil.
+func (p *pass) round(ctx context.Context, tasks []*task, do job, progress func(done, total int)) (wrote bool, _ error) {
+	p.ledger = sync.OnceValues(func() (*schema.Ledger, error) { return p.readLedger(ctx) })
+	groups, done := byVM(tasks), 0
+	var counting sync.Mutex
+	err := inParallel(ctx, len(groups), func(ctx context.Context, g int) error {
+		written, lost := p.runVM(ctx, groups[g], do)
+		counting.Lock()
+		defer counting.Unlock()
+		wrote = wrote || written
+		if done += len(groups[g]); progress != nil {
+			progress(done, len(tasks))
+		}
+		return lost
+	})
+	return wrote, err
+}
+
+// runVM does the tasks of one VM. It fails only if the connection does.
+func (p *pass) runVM(ctx context.Context, tasks []*task, do job) (wrote bool, lost error) {
+	s, unread := p.begin(ctx, tasks[0].wanted)
+	if s != nil {
+		defer s.turn.release()
+	}
+	for _, t := range tasks {
+		r, err := Result{}, unread
+		if err == nil {
+			r, err = do(s, ctx, t.wanted)
+			tooEarly := s.current == nil && len(tasks) > 1
+			t.waits = tooEarly || slices.ContainsFunc(r.Held, func(c diff.Change) bool { return c.Harm == diff.HarmClash })
+			wrote = wrote || s.wrote
+		}
+		t.finish(r, err)
+		if errors.Is(err, ErrConnection) {
+			lost = err
+		}
+	}
+	return wrote, lost
+}
+
+func (p *pass) begin(ctx context.Context, d *domainxml.Document) (s *vmSync, err error) {
+	if err := schema.NeedDomain(rootOf(d)); err != nil {
+		return nil, err
+	}
+	if nameOf(d) == "" {
+		return nil, errors.New("the domain has no <name>, by which to find its VM; add one")
+	}
+	s = &vmSync{pass: p}
+	if s.turn, err = p.takeTurn(ctx, nameOf(d), p.ShowSecrets); err != nil {
+		return nil, err
+	}
+	s.current, err = p.readAssumed(ctx, nameOf(d))
+	return s, err
+}
+
+// readAssumed returns a VM as it is, or as it would be by now in a dry run. It is nil if the host lacks it.
+func (p *pass) readAssumed(ctx context.Context, name string) (*vm, error) {
+	if v, assumed := p.assumed.Load(name); assumed {
+		return v.(*vm), nil
+	}
+	return p.readIfAny(ctx, name)
+}
+
+// finish makes the outcome of a job the task's result, along with what earlier rounds wrote.
+func (t *task) finish(r Result, err error) {
+	if earlier := t.result; slices.Contains([]Action{Defined, Updated, Recorded}, earlier.Action) {
+		earlier.took(cmp.Or(r.Action, earlier.Action), r.Changes)
+		r.Action, r.Changes = earlier.Action, earlier.Changes
+	}
+	switch {
+	case err != nil:
+		r = Result{Action: Failed, Err: prefixed(err)}
+	case len(r.Held) > 0 && (r.Action == "" || r.Action == Recorded):
+		r.Action = Held
+	}
+	r.Name, r.Owner, r.Action = nameOf(t.wanted), policy.Owner(rootOf(t.wanted)), cmp.Or(r.Action, Unchanged)
+	t.result = r
+}
