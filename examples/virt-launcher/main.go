@@ -17,6 +17,7 @@ import (
 	"github.com/domkeep/domkeep/internal/ignitionhook"
 	"github.com/domkeep/domkeep/pcie"
 	"github.com/domkeep/domkeep/sidecar"
+	"github.com/domkeep/domkeep/xmlns"
 )
 
 func main() {
@@ -61,7 +62,7 @@ func replayAll(ephemeralDir string, o pcie.Options, libvirt func([]byte) ([]byte
 	}{
 		{"stock", virtLauncher{xml.Unmarshal, nil, libvirt}.start, node},
 		{"root-complex annotation", virtLauncher{xml.Unmarshal, nil, libvirt}.start, onRootComplex},
-		{"patch", virtLauncher{domainxml.Unmarshal, nil, libvirt}.start, node},
+		{"patch", virtLauncher{xmlns.Unmarshal, nil, libvirt}.start, node},
 		{"ignition-hook sidecar", virtLauncher{xml.Unmarshal, hook, libvirt}.start, node},
 		{"one define", func(v vm) ([][]byte, error) { return virtLauncher{libvirt: libvirt}.startOnce(v, o) }, node},
 	} {

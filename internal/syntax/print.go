@@ -132,28 +132,6 @@ func hasForeignLabel(text string) bool {
 	return err == nil && decl.encodingEnd > 0 && !strings.EqualFold(text[decl.encodingStart:decl.encodingEnd], "UTF-8")
 }
 
-// Standalone returns the element as Normalized does, inside a wrapper element that
-// declares the namespaces which it takes from its ancestors.
-func (n *Node) Standalone() string {
-	st := style{quote: '"'}
-	out := []byte("<w")
-	declared := map[string]bool{"xml": true}
-	declare := func(prefix string) {
-		if uri := n.Scope().URI(prefix); uri != "" && !declared[prefix] {
-			declared[prefix] = true
-			out = st.appendAttr(append(out, ' '), declarationName(prefix), uri)
-		}
-	}
-	for x := range n.Walk() {
-		prefix, _ := SplitTag(x.Tag())
-		declare(prefix)
-		for a := range x.Attrs() {
-			declare(a.Prefix)
-		}
-	}
-	return string(out) + ">" + n.Normalized() + "</w>"
-}
-
 // Excerpt returns the element's tags around those of its children that pick keeps: each
 // whole, or else as an excerpt itself. What stands between them is left out.
 func (n *Node) Excerpt(pick func(*Node) (keep, whole bool)) string {

@@ -106,9 +106,13 @@ func TestGoModStaysWithinKubeVirtsVersions(t *testing.T) {
 	}
 }
 
+func TestXMLNSIsALeaf(t *testing.T) {
+	Same(t, strings.TrimSpace(goTool(t, "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", "./xmlns")), "github.com/domkeep/domkeep/xmlns")
+}
+
 func TestTheLibraryNeedsOnlyTheStandardLibrary(t *testing.T) {
 	modules := goTool(t, "list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}",
-		"./domainxml", "./qemuns", "./fwcfg", "./pcie", "./diff", "./reconcile", "./lint", "./sidecar", "./fuzz")
+		"./xmlns", "./domainxml", "./qemuns", "./fwcfg", "./pcie", "./diff", "./reconcile", "./lint", "./sidecar", "./fuzz")
 	Contains(t, modules, "github.com/domkeep/domkeep")
 	Same(t, words(strings.ReplaceAll(modules, "github.com/domkeep/domkeep\n", "")), "")
 }

@@ -1,4 +1,4 @@
-package domainxml
+package xmlns
 
 import (
 	"encoding"
@@ -19,11 +19,10 @@ type taggedField struct {
 
 var fieldCache sync.Map // reflect.Type to []taggedField
 
-// prefixedFields returns the fields of t, or of what t points to or lists, that Unmarshal must visit.
-func prefixedFields(t reflect.Type) []taggedField {
+// fieldsToFill returns the fields of t, or of what t points to or lists, that Unmarshal must visit.
+func fieldsToFill(t reflect.Type) []taggedField {
 	if cached, ok := fieldCache.Load(t); ok {
-		fields, _ := cached.([]taggedField)
-		return fields
+		return cached.([]taggedField)
 	}
 	t, key := structOf(t), t
 	fields := slices.DeleteFunc(xmlFields(t), func(f taggedField) bool {
@@ -33,6 +32,7 @@ func prefixedFields(t reflect.Type) []taggedField {
 	return fields
 }
 
+// reachesPrefix reports whether a struct has a prefixed tag at any depth.
 func reachesPrefix(t reflect.Type, seen map[reflect.Type]bool) bool {
 	t = structOf(t)
 	if seen[t] {
@@ -92,6 +92,7 @@ func xmlFields(t reflect.Type) []taggedField {
 	return fields
 }
 
+// defaultName returns the name that encoding/xml gives a field whose tag has none.
 func defaultName(field reflect.StructField) string {
 	if t := structOf(field.Type); t != nil {
 		if own, ok := t.FieldByName("XMLName"); ok && own.Tag.Get("xml") != "" {
@@ -106,14 +107,4 @@ func defaultName(field reflect.StructField) string {
 func decodesItself(t reflect.Type) bool {
 	t = reflect.PointerTo(t)
 	return t.Implements(reflect.TypeFor[xml.Unmarshaler]()) || t.Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
-}
-
-// onlyPrefixed reports whether t is a struct that has only fields with prefixed tags.
-func onlyPrefixed(t reflect.Type) bool {
-	if t.Kind() != reflect.Struct || reflect.PointerTo(t).NumMethod() > 0 {
-		return false
-	}
-	fields := prefixedFields(t)
-	return len(fields) == t.NumField() &&
-		!slices.ContainsFunc(fields, func(f taggedField) bool { return !f.prefixed || len(f.index) > 1 })
 }
