@@ -23,8 +23,10 @@ import (
 type Source uint8
 
 const (
-	// CommandLine is a -fw_cfg option in <qemu:commandline>.
-	CommandLine Source = iota
+	// Auto leaves the place to a setter. An entry stays where it is, and a new file goes into Sysinfo. The command line takes
+	// new inline data, and what cannot work in Sysinfo: an entry under KubeVirt or in a snapshot, a name or content that libvirt would
+	// corrupt, or a file under a path such as /etc or /usr/share, for which a host with AppArmor refuses the start.
+	Auto Source = iota
 	// Sysinfo is an entry in <sysinfo type='fwcfg'>. libvirt gives QEMU access to
 	// its file, but cannot pass JSON inline. Do not use it under KubeVirt, which
 	// merges it into the SMBIOS block.
@@ -32,17 +34,20 @@ const (
 	// Disk is a virtio disk with the serial "ignition". Only Ignition has this
 	// source, on s390x and ppc64le, which lack fw_cfg.
 	Disk
+	// CommandLine is a -fw_cfg option in <qemu:commandline>. libvirt does not
+	// know of its file, so AppArmor or SELinux may keep QEMU from reading that.
+	CommandLine
 )
 
-// String returns "commandline", "sysinfo" or "disk".
+// String returns "auto", "sysinfo", "disk" or "commandline".
 func (s Source) String() string { return qemu.Source(s).String() }
 
 // Entry is one item of fw_cfg. It has exactly one of File, Data and GenID.
 type Entry struct {
 	Name string // such as opt/com.example/config; at most 55 bytes
 	File string // a path on the hypervisor's host
-	// Data is inline content. Its tabs and line ends reach the guest, but libvirt
-	// turns them into spaces when it reads its own dump; that is harmless in JSON.
+	// Data is inline content. On the command line it may have tabs and line ends only
+	// if it is JSON, since libvirt turns them into spaces when it reads its own dump.
 	Data   string
 	Source Source
 	GenID  string // the id of a QEMU object that generates the content

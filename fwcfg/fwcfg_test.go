@@ -9,6 +9,7 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/fwcfg"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
+	"github.com/domkeep/domkeep/qemuns"
 )
 
 var options = map[string]fwcfg.Entry{
@@ -25,6 +26,7 @@ func TestParseOption(t *testing.T) {
 	for option, want := range options {
 		got, err := fwcfg.ParseOption(option)
 		Must(t, err)
+		want.Source = fwcfg.CommandLine
 		Same(t, got, want)
 	}
 	for option, want := range map[string]string{
@@ -92,7 +94,7 @@ func TestSetIgnitionLeavesExactlyOne(t *testing.T) {
 	} {
 		d := Parse(t, Domain(c[0]))
 		for range 2 {
-			Must(t, fwcfg.SetIgnition(d, fwcfg.Entry{File: "/new"}))
+			Must(t, fwcfg.SetIgnition(d, fwcfg.Entry{File: "/new", Source: fwcfg.CommandLine}))
 			Same(t, d.String(), Domain(c[1]))
 		}
 		removed, err := fwcfg.RemoveIgnition(d)
@@ -105,10 +107,10 @@ func TestSetIgnitionLeavesExactlyOne(t *testing.T) {
 
 func TestTheNameThatIgnitionKeepsDependsOnTheBytesAlone(t *testing.T) {
 	d := Parse(t, Domain())
-	Must(t, fwcfg.Set(d, fwcfg.Entry{Name: fwcfg.CoreOSName, File: "/a"}))
+	Must(t, fwcfg.Set(d, fwcfg.Entry{Name: fwcfg.CoreOSName, File: "/a", Source: fwcfg.CommandLine}))
 	Must(t, fwcfg.Set(d, fwcfg.Entry{Name: fwcfg.FlatcarName, File: "/b", Source: fwcfg.Sysinfo}))
 	for _, d := range []*domainxml.Document{Parse(t, d.Bytes()), d} {
-		Must(t, fwcfg.SetIgnition(d, fwcfg.Entry{File: "/c"}))
+		Must(t, fwcfg.SetIgnition(d, fwcfg.Entry{File: "/c", Source: fwcfg.CommandLine}))
 		Contains(t, d.String(), "name=opt/org.flatcar-linux/config,file=/c")
 	}
 }
@@ -117,15 +119,15 @@ func TestArgumentsAreWrittenInTheirBlocksStyle(t *testing.T) {
 	const uri = "http://libvirt.org/schemas/domain/qemu/1.0"
 	for _, c := range []struct{ input, want string }{
 		{"<domain type=\"kvm\">\r\n\t<name/>\r\n</domain>", "<domain type=\"kvm\" xmlns:qemu=\"" + uri + "\">\r\n\t<name/>\r\n\t<qemu:commandline>\r\n" +
-			"\t\t<qemu:arg value=\"-fw_cfg\"/>\r\n\t\t<qemu:arg value=\"name=opt/a,string=&lt;'&quot;&gt;&#10;é\"/>\r\n\t</qemu:commandline>\r\n</domain>"},
+			"\t\t<qemu:arg value=\"-fw_cfg\"/>\r\n\t\t<qemu:arg value=\"name=opt/a,string=&lt;'&quot;&gt;é\"/>\r\n\t</qemu:commandline>\r\n</domain>"},
 		{"<domain><commandline xmlns='" + uri + "'/></domain>",
-			"<domain><commandline xmlns='" + uri + "'><arg value='-fw_cfg'/><arg value='name=opt/a,string=&lt;&apos;\"&gt;&#10;é'/></commandline></domain>"},
+			"<domain><commandline xmlns='" + uri + "'><arg value='-fw_cfg'/><arg value='name=opt/a,string=&lt;&apos;\"&gt;é'/></commandline></domain>"},
 		{"<?xml version='1.0' encoding='ISO-8859-1'?><domain xmlns:q='" + uri + "'><q:commandline>\n <q:arg value='-S'/> <!-- c -->\n</q:commandline></domain>",
 			"<?xml version='1.0' encoding='ISO-8859-1'?><domain xmlns:q='" + uri + "'><q:commandline>\n <q:arg value='-S'/> <!-- c -->\n" +
-				" <q:arg value='-fw_cfg'/>\n <q:arg value='name=opt/a,string=&lt;&apos;\"&gt;&#10;&#233;'/>\n</q:commandline></domain>"},
+				" <q:arg value='-fw_cfg'/>\n <q:arg value='name=opt/a,string=&lt;&apos;\"&gt;&#233;'/>\n</q:commandline></domain>"},
 	} {
 		d := Parse(t, c.input)
-		Must(t, fwcfg.Set(d, fwcfg.Entry{Name: "opt/a", Data: "<'\">\né"}))
+		Must(t, fwcfg.Set(d, fwcfg.Entry{Name: "opt/a", Data: "<'\">é"}))
 		Same(t, string(d.Bytes()), c.want)
 	}
 }
@@ -146,14 +148,20 @@ func TestSetRefusesWhatWouldFailLater(t *testing.T) {
 		{"", fwcfg.Entry{File: "/a,b", Source: fwcfg.Sysinfo}, "commas"},
 		{"", fwcfg.Entry{File: "a", Source: fwcfg.Sysinfo}, "relative"},
 		{"", fwcfg.Entry{File: "/f", Source: fwcfg.Disk}, "only on s390x"},
-		{"", fwcfg.Entry{Data: Config + strings.Repeat(" ", 132000)}, "at most 131071"},
+		{"", fwcfg.Entry{Data: Config + strings.Repeat(" ", 132000)}, "the 131071 bytes"},
 		{"", fwcfg.Entry{File: "/\x00"}, "U+0000"},
 		{"", fwcfg.Entry{Data: string(Read(t, "cases/ignition-without-version/config.json"))}, "no ignition.version, and looks like Butane's input"},
 		{"", fwcfg.Entry{Data: `{"ignition":{}}`}, "no ignition.version"},
 		{"", fwcfg.Entry{Data: `["ignition"]`}, "no ignition.version"},
 		{"", fwcfg.Entry{Data: "variant: fcos"}, "not JSON"},
 		{"", fwcfg.Entry{Data: "\x1f\x8b\x08\x00"}, "gzipped"},
-		{Args("-device"), fwcfg.Entry{File: "/f"}, "would swallow"},
+		{"", fwcfg.Entry{Data: `{"ignition":{"version":"3.4"}}`}, "Ignition rejects"},
+		{"", fwcfg.Entry{Data: `{"ignition":{"version":"v3.4.0"}}`}, "Ignition rejects"},
+		{"", fwcfg.Entry{Data: `{"ignition":{"version":"3.4.1"}}`}, "Ignition rejects"},
+		{"", fwcfg.Entry{Data: `{"ignition":{"version":"3.3.0-experimental"}}`}, "Ignition rejects"},
+		{"", fwcfg.Entry{Data: `{"ignition":{"version":"3.99.0"}}`}, "later than any"},
+		{"", fwcfg.Entry{File: "/a\nb"}, "into spaces"},
+		{Args("-device"), fwcfg.Entry{File: "/f", Source: fwcfg.CommandLine}, "would swallow"},
 		{Args(seventeen...), fwcfg.Entry{File: "/f"}, "more than 17"},
 	} {
 		d := Parse(t, Domain(c.content))
@@ -176,10 +184,10 @@ func TestReadingReportsWhatIsUnclear(t *testing.T) {
 
 func TestCases(t *testing.T) {
 	for name, want := range map[string]fwcfg.Entry{
-		"go-prefix-rewritten/before":    {Name: fwcfg.CoreOSName, File: "/srv/ign/dogwood.ign"},
-		"go-prefix-rewritten/after":     {Name: fwcfg.CoreOSName, File: "/srv/ign/dogwood.ign"},
+		"go-prefix-rewritten/before":    {Name: fwcfg.CoreOSName, File: "/srv/ign/dogwood.ign", Source: fwcfg.CommandLine},
+		"go-prefix-rewritten/after":     {Name: fwcfg.CoreOSName, File: "/srv/ign/dogwood.ign", Source: fwcfg.CommandLine},
 		"fwcfg-needs-acpi/before":       {Name: fwcfg.FlatcarName, File: "/srv/ign/teak.ign", Source: fwcfg.Sysinfo},
-		"hook-called-repeatedly/before": {Name: fwcfg.CoreOSName, File: "/srv/ign/fir.ign"},
+		"hook-called-repeatedly/before": {Name: fwcfg.CoreOSName, File: "/srv/ign/fir.ign", Source: fwcfg.CommandLine},
 	} {
 		d := Case(t, name)
 		got, _, err := fwcfg.Ignition(d)
@@ -222,4 +230,48 @@ func TestTheIgnitionDiskIsReadAsItIs(t *testing.T) {
 		Must(t, fwcfg.SetIgnition(d, fwcfg.Entry{File: file}))
 		Contains(t, d.String(), "<disk type='file'><driver name='qemu' type='raw'/><source file='"+file+"'/><target dev='vdb' bus='virtio'/><serial>ignition</serial></disk>")
 	}
+}
+
+func TestAnEntryWithoutASourceGoesWhereItWorks(t *testing.T) {
+	const kubeVirt = "<metadata><kubevirt xmlns='http://kubevirt.io'/></metadata>"
+	inSysinfo := func(file string) string { return Sysinfo("<entry name='opt/com.coreos/config' file='" + file + "'/>") }
+	for _, c := range []struct {
+		content string
+		entry   fwcfg.Entry
+		want    fwcfg.Source
+	}{
+		{"", fwcfg.Entry{File: "/srv/a.ign"}, fwcfg.Sysinfo},
+		{"", fwcfg.Entry{File: "/srv/kubevirt/a.ign"}, fwcfg.Sysinfo},
+		{"", fwcfg.Entry{Data: Config}, fwcfg.CommandLine},
+		{"", fwcfg.Entry{File: "/srv/a,b.ign"}, fwcfg.CommandLine},
+		{"", fwcfg.Entry{File: "/srv/../etc/a.ign"}, fwcfg.CommandLine},
+		{"", fwcfg.Entry{File: "/var/run/kubevirt-ephemeral-disks/data.ign"}, fwcfg.CommandLine},
+		{kubeVirt, fwcfg.Entry{File: "/srv/a.ign"}, fwcfg.CommandLine},
+		{Args("-fw_cfg", coreOS), fwcfg.Entry{File: "/srv/a.ign"}, fwcfg.CommandLine},
+		{inSysinfo("/old"), fwcfg.Entry{File: "/srv/a.ign"}, fwcfg.Sysinfo},
+		{inSysinfo("/old"), fwcfg.Entry{File: "/etc/a.ign"}, fwcfg.CommandLine},
+		{inSysinfo("/etc/old"), fwcfg.Entry{File: "/etc/a.ign"}, fwcfg.Sysinfo},
+		{inSysinfo("/old"), fwcfg.Entry{Data: Config}, fwcfg.CommandLine},
+	} {
+		d := Parse(t, Domain(c.content))
+		Must(t, fwcfg.SetIgnition(d, c.entry))
+		once := d.String()
+		Must(t, fwcfg.SetIgnition(d, c.entry))
+		Same(t, d.String(), once)
+		got, _, err := fwcfg.Ignition(d)
+		Must(t, err)
+		c.entry.Name, c.entry.Source = fwcfg.CoreOSName, c.want
+		Same(t, got, c.entry)
+	}
+}
+
+func TestOnlyJSONMayHaveLineEnds(t *testing.T) {
+	for data, allowed := range map[string]bool{"a\nb": false, "42\n": false, "a\tb": false, "{\n\"a\": 1,\r\n\t\"b\": 2}\n": true} {
+		d := Parse(t, Domain())
+		Same(t, fwcfg.Set(d, fwcfg.Entry{Name: "opt/a", Data: data}) == nil, allowed)
+		Same(t, qemuns.SetArgs(d, []string{"-object", data}) == nil, allowed)
+		Same(t, qemuns.SetEnv(d, []qemuns.EnvVar{{Name: "A", Value: data}}) == nil, allowed)
+	}
+	d := Parse(t, Domain(Args("-append", "a&#10;b")))
+	Must(t, qemuns.SetArgs(d, append(qemuns.Args(d), "-S")))
 }

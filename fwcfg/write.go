@@ -1,6 +1,7 @@
 package fwcfg
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -25,10 +26,13 @@ func replace(d *domainxml.Document, e Entry, keys ...string) error {
 
 // write does all that can fail before its first change.
 func (v *inventory) write(e qemu.Entry, source qemu.Source, keys []string) error {
+	rivals := v.with(keys)
+	if source == qemu.Auto {
+		source = v.placeFor(e, rivals)
+	}
 	if err := check(e, source); err != nil {
 		return err
 	}
-	rivals := v.with(keys)
 	if len(rivals) == 0 && v.capacity > 0 && len(v.entries) >= v.capacity {
 		return fmt.Errorf("QEMU aborts at start with more than %d entries on this machine; remove one, or pack several into one file", v.capacity)
 	}
@@ -57,6 +61,24 @@ func (v *inventory) write(e qemu.Entry, source qemu.Source, keys []string) error
 		}
 	}
 	return nil
+}
+
+// placeFor chooses the source for an entry that replaces those at the indexes; see Auto.
+func (v *inventory) placeFor(e qemu.Entry, replaced []int) qemu.Source {
+	if len(replaced) == 0 || v.entries[replaced[0]].Source == qemu.Disk {
+		// libvirt refuses to redefine a snapshot whose domain has gained a <sysinfo>.
+		if e.File != "" && e.FitsSysinfo(v.root) && !v.root.Embedded() {
+			return qemu.Sysinfo
+		}
+		return qemu.CommandLine
+	}
+	old := v.entries[replaced[0]]
+	// If sysinfo has such a file already, the host has no AppArmor to mind another.
+	withoutAppArmor := qemu.AppArmorRefuses(old.File) && e.CheckSysinfo() == nil && !qemu.UnderKubeVirt(v.root, e.File)
+	if old.Source == qemu.Sysinfo && (e.FitsSysinfo(v.root) || withoutAppArmor) {
+		return qemu.Sysinfo
+	}
+	return qemu.CommandLine
 }
 
 // put writes a new entry, or else gives the content to one that is reused.
@@ -89,18 +111,16 @@ func (v *inventory) put(e qemu.Entry, source qemu.Source, reused *qemu.Found) (e
 }
 
 func check(e qemu.Entry, source qemu.Source) error {
-	if source > qemu.Disk {
+	if source > qemu.CommandLine {
 		return errors.New("unknown source; use CommandLine or Sysinfo")
 	}
 	if err := e.Check(); err != nil {
 		return err
 	}
 	if source == qemu.Sysinfo {
-		if err := e.CheckSysinfo(); err != nil {
-			return err
-		}
+		return cmp.Or(e.CheckSysinfo(), qemu.CheckArg(e.Option()), qemu.CheckBreaks(e.Name+e.File)) // its text is no attribute
 	}
-	return qemu.CheckArg(e.Option())
+	return cmp.Or(qemu.CheckArg(e.Option()), qemu.CheckBreaks(e.Option()))
 }
 
 // reusable reports whether an entry's elements can take new content.

@@ -113,7 +113,7 @@ func (in *inspector) entry(f qemu.Found) {
 	case f.File != "" && f.File[0] != '/':
 		in.report("fwcfg-relative-path", n, "file= is not an absolute path, so QEMU will hardly find it",
 			"give the file's full path on the hypervisor's host", nil)
-	case f.Source == qemu.CommandLine && f.File != "" && f.CheckSysinfo() == nil && !in.underKubeVirt(f):
+	case f.Source == qemu.CommandLine && f.File != "" && f.FitsSysinfo(in.root):
 		in.report("fwcfg-unlabelled", n,
 			"libvirt does not know of this file, so AppArmor, SELinux or its mode may keep QEMU from reading it",
 			"use <sysinfo type='fwcfg'>, whose file libvirt labels", nil)
@@ -131,16 +131,6 @@ func (in *inspector) entry(f qemu.Found) {
 			in.report("ignition-no-version", n, message, remedy, nil)
 		}
 	}
-}
-
-// underKubeVirt reports whether sysinfo is ruled out: KubeVirt merges it into the SMBIOS block.
-func (in *inspector) underKubeVirt(f qemu.Found) bool {
-	for n := range in.root.Child("metadata").Children() {
-		if n.Name().Space == "http://kubevirt.io" {
-			return true
-		}
-	}
-	return strings.Contains(f.File, "/kubevirt")
 }
 
 // nearIgnition reports whether an entry looks meant for Ignition.

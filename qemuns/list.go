@@ -2,6 +2,7 @@ package qemuns
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/domkeep/domkeep/internal/align"
 	"github.com/domkeep/domkeep/internal/qemu"
@@ -43,6 +44,9 @@ func (l list) set(wanted []values) error {
 			current[i][k] = n.Get(attr)
 		}
 	}
+	if err := l.checkNew(current, wanted); err != nil {
+		return err
+	}
 	partner := align.Equal(current, wanted)
 	kept := align.InOrder(partner)
 	// limit[j] is the first current entry that is spoken for by wanted[j] or a later one.
@@ -79,6 +83,18 @@ func (l list) set(wanted []values) error {
 	}
 	for _, n := range append(doomed, l.current[next:]...) {
 		schema.RemoveTidily(n)
+	}
+	return nil
+}
+
+// checkNew refuses values that libvirt would change. One that the domain has already must not bar other edits.
+func (l list) checkNew(current, wanted []values) error {
+	for j, entry := range wanted {
+		for _, value := range entry {
+			if err := qemu.CheckBreaks(value); err != nil && !slices.Contains(current, entry) {
+				return fmt.Errorf("%s %d: %w", l.name.Local, j+1, err)
+			}
+		}
 	}
 	return nil
 }

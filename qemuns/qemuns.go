@@ -5,7 +5,8 @@
 // from blocks that stand directly under <domain>. A setter replaces the whole
 // list. It is idempotent, leaves equal entries' bytes alone, declares the
 // namespace when needed, drops a block that it empties (unless a comment is
-// left in it), and changes nothing if it fails.
+// left in it), and changes nothing if it fails. It refuses a new value with tabs or
+// line ends, which libvirt would turn into spaces, unless that value is JSON.
 package qemuns
 
 import (

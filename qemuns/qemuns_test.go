@@ -77,7 +77,7 @@ func TestSettersRefuse(t *testing.T) {
 	d := Parse(t, blocks)
 	for want, err := range map[string]error{
 		"argument 2: offset 0":   qemuns.SetArgs(d, []string{"ok", "\x00"}),
-		"at most 131071":         qemuns.SetArgs(d, []string{strings.Repeat("x", 131072)}),
+		"the 131071 bytes":       qemuns.SetArgs(d, []string{strings.Repeat("x", 131072)}),
 		"variable 1":             qemuns.SetEnv(d, []qemuns.EnvVar{{Name: "1A"}}),
 		"env 2":                  qemuns.SetEnv(d, []qemuns.EnvVar{{Name: "B"}, {Name: "C", Value: "\x01"}}),
 		"has no name":            qemuns.SetCapabilities(d, qemuns.CapabilityChanges{Del: []string{""}}),

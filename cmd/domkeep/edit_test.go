@@ -60,6 +60,9 @@ func TestOtherXMLIsReadEditedAndCompared(t *testing.T) {
 }
 
 func TestCheckABI(t *testing.T) {
+	for name, status := range map[string]int{"abi-ballooned": 0, "abi-secure-boot": 1, "abi-virtiofs-to-9p": 1} {
+		domkeep("", "check", "--abi", casePath(name+"/before"), casePath(name+"/after")).is(t, status)
+	}
 	before, after := casePath("guest-abi-changed/before"), casePath("guest-abi-changed/after")
 	domkeep("", "check", before, after).is(t, 0)
 	Same(t, strings.Count(domkeep("", "check", "--abi", before, after).is(t, 1, "pc-q35-9.2", "feature ht", "e1000e").stdout, "\n"), 3)

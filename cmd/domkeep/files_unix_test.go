@@ -140,6 +140,19 @@ func TestFuzzJudgesAnyProgram(t *testing.T) {
 	fuzz("--strict", "--allow", "//catchup", "--", "sed", "s/<catchup [^>]*\\/>//").is(t, 0)
 	fuzz("--", "false").is(t, 2, "refused all")
 	fuzz("--", "sh", "-c", `d=$(cat); case $d in *'<hub'*) kill -KILL $$; esac; echo "$d"`).is(t, 1, "the rewrite crashed", "signal: killed", "<hub")
+	onHub := func(action string) result {
+		return fuzz("--", "sh", "-c", `d=$(cat); case $d in *'<hub'*) `+action+`;; esac; printf %s "$d"`)
+	}
+	onHub(`sh -c 'kill -SEGV $$'; exit`).is(t, 1, "the rewrite crashed", "exit status 139", "<hub")
+	onHub("exit 2").is(t, 0, "refused /domain/devices/hub\n", "1 path could not be tested")
+	fuzz("--time", "1ns", "--strict", "--", "sed", "/<catchup /d").is(t, 1, "lost /domain/clock/timer/catchup")
+	fuzz("--time", "1ns", "--json", "--", "cat").is(t, 0, `"swept": true`)
+
+	source := filepath.Join(t.TempDir(), "panics.go")
+	Must(t, os.WriteFile(source, []byte(`package main; import ("bytes"; "io"; "os")
+		func main() { d, _ := io.ReadAll(os.Stdin); os.Stderr.Write(d); println(); if bytes.Contains(d, []byte("<hub")) { _ = d[len(d)] }; os.Stdout.Write(d) }`), 0o600))
+	Must(t, exec.Command("go", "build", "-o", source+".exe", source).Run())
+	fuzz("--", source+".exe").is(t, 1, "the rewrite crashed", "panic: runtime error: index out of range", "<hub")
 	fuzz("--", "/nonexistent").is(t, 2, "cannot run")
 	fuzz("--timeout", "100ms", "--", "sleep", "600").is(t, 2, "hung")
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"regexp"
 	"strings"
 	"time"
 
@@ -27,7 +28,7 @@ func (f *filter) run(ctx context.Context, domain []byte) ([]byte, error) {
 	}
 	timed, cancel := context.WithTimeout(ctx, f.timeout)
 	defer cancel()
-	stdout, stderr := &head{room: syntax.MaxSize + 1, full: cancel}, &head{room: 2000, full: func() {}}
+	stdout, stderr := &head{room: syntax.MaxSize + 1, full: cancel}, new(tail)
 	cmd := exec.CommandContext(timed, f.args[0], f.args[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = bytes.NewReader(domain), stdout, stderr, time.Second
 	endWithChildren(cmd)
@@ -45,15 +46,41 @@ func (f *filter) run(ctx context.Context, domain []byte) ([]byte, error) {
 		f.trouble = fmt.Errorf("%s hung on a domain of %d bytes, and was ended after %s; if it is only slow, raise --timeout",
 			f.args[0], len(domain), f.timeout)
 	case errors.As(err, &exit):
-		cause := errors.New(strings.TrimSuffix(err.Error()+": "+strings.TrimSpace(string(stderr.data)), ": "))
-		if !exit.Exited() { // a signal ended it
-			return nil, trial.Crash{Cause: cause}
-		}
-		return nil, cause
+		return nil, failureOf(exit, *stderr)
 	default:
 		f.trouble = fmt.Errorf("%s cannot run: %w; give a program and its arguments as separate words", f.args[0], err)
 	}
 	return nil, f.trouble
+}
+
+// panicReport matches where the runtime of Go or of Rust begins to report a panic.
+var panicReport = regexp.MustCompile(`(?m)^(panic: |fatal error: .*\n\s*(runtime stack:|goroutine )|goroutine \d+ .*\[.*\]:$|thread '.*'.* panicked at )`)
+
+// failureOf returns the error for a program that has failed, which is a trial.Crash unless the program refused its input.
+func failureOf(exit *exec.ExitError, stderr []byte) error {
+	const shown = 2000
+	from, panicked := max(len(stderr)-shown, 0), panicReport.FindIndex(stderr)
+	if panicked != nil {
+		from = panicked[0]
+	}
+	said := strings.TrimSpace(string(stderr[from:min(from+shown, len(stderr))]))
+	cause := errors.New(strings.TrimSuffix(exit.Error()+": "+said, ": "))
+	// A shell exits with 128 and the number of the signal that ended its last command.
+	const signalled, lastSignal = 128, 64
+	if status := exit.ExitCode(); panicked != nil || !exit.Exited() || status > signalled && status <= signalled+lastSignal {
+		return trial.Crash{Cause: cause}
+	}
+	return cause
+}
+
+// tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(data []byte) (int, error) {
+	const room = 64 << 10
+	*t = append(*t, data...)
+	*t = (*t)[max(len(*t)-room, 0):]
+	return len(data), nil
 }
 
 // head keeps the beginning of what is written to it.

@@ -55,8 +55,12 @@ On s390x and ppc64le the config becomes a virtio disk, and must be a file.`,
 				return err
 			}
 			return a.edit(args[0], func(d *domainxml.Document) error {
-				current, _, _ := fwcfg.Ignition(d) // a malformed one is about to be replaced
-				return content.set(d, e, current, fwcfg.SetIgnition)
+				if err := fwcfg.SetIgnition(d, e); err != nil {
+					return err
+				}
+				written, _, err := fwcfg.Ignition(d)
+				a.noteUnlabelled(d, e, written)
+				return err
 			})
 		})
 	content.register(set)
@@ -92,8 +96,12 @@ func (a *app) fwcfgCommand() *cobra.Command {
 				return err
 			}
 			return a.edit(args[1], func(d *domainxml.Document) error {
-				current, _, _ := fwcfg.Lookup(d, e.Name) // likewise
-				return content.set(d, e, current, fwcfg.Set)
+				if err := fwcfg.Set(d, e); err != nil {
+					return err
+				}
+				written, _, err := fwcfg.Lookup(d, e.Name)
+				a.noteUnlabelled(d, e, written)
+				return err
 			})
 		})
 	set.Flags().StringVar(&content.text, "string", "", "the content is `TEXT`")
@@ -129,7 +137,7 @@ func (f *entryFlags) register(cmd *cobra.Command, otherOrigins ...string) {
 	cmd.Flags().StringVar(&f.file, "file", "", "QEMU reads the content from `PATH` on the hypervisor's host")
 	cmd.Flags().StringVar(&f.inline, "inline", "", "copy the content of the local `FILE` into the domain")
 	cmd.Flags().StringVar(&f.source, "source", "",
-		"`WHERE` the entry goes: commandline or sysinfo (default: where it is, or else commandline)")
+		"`WHERE` the entry goes: commandline or sysinfo (default: where it is, or else sysinfo for a file that can be there)")
 	origins := append([]string{"file", "inline"}, otherOrigins...)
 	cmd.MarkFlagsMutuallyExclusive(origins...)
 	cmd.MarkFlagsOneRequired(origins...)
@@ -138,9 +146,13 @@ func (f *entryFlags) register(cmd *cobra.Command, otherOrigins ...string) {
 
 func (f *entryFlags) entry(a *app, name string) (fwcfg.Entry, error) {
 	e := fwcfg.Entry{Name: name, File: f.file, Data: f.text}
-	if f.source == "sysinfo" {
+	switch f.source {
+	case "":
+	case "sysinfo":
 		e.Source = fwcfg.Sysinfo
-	} else if f.source != "" && f.source != "commandline" {
+	case "commandline":
+		e.Source = fwcfg.CommandLine
+	default:
 		return e, fmt.Errorf("unknown --source %q; use commandline or sysinfo", f.source)
 	}
 	if f.file != "" && !strings.HasPrefix(f.file, "/") {
@@ -161,15 +173,16 @@ func (f *entryFlags) entry(a *app, name string) (fwcfg.Entry, error) {
 	return e, about(f.inline, err)
 }
 
-// set leaves an entry in sysinfo, where libvirt labels its file, unless it is told otherwise or cannot.
-func (f *entryFlags) set(d *domainxml.Document, e, current fwcfg.Entry, set func(*domainxml.Document, fwcfg.Entry) error) error {
-	if inPlace := e; f.source == "" && current.Source == fwcfg.Sysinfo {
-		inPlace.Source = fwcfg.Sysinfo
-		if set(d, inPlace) == nil {
-			return nil
-		}
+// noteUnlabelled warns of a file that had to go on the command line, though the user did not ask for that.
+func (a *app) noteUnlabelled(d *domainxml.Document, asked, written fwcfg.Entry) {
+	if asked.Source != fwcfg.Auto || written.Source != fwcfg.CommandLine || written.File == "" || qemu.UnderKubeVirt(rootOf(d), written.File) {
+		return
 	}
-	return set(d, e)
+	remedy := "keep it under a plain path such as /var/lib/libvirt/images, and give --source sysinfo"
+	if (qemu.Entry{Name: written.Name, File: written.File}).FitsSysinfo(rootOf(d)) {
+		remedy = "give --source sysinfo"
+	}
+	a.stderr.line(yellow, "warning: libvirt labels no file on QEMU's command line, so AppArmor or SELinux may keep QEMU from reading it; "+remedy)
 }
 
 type entryItem struct {

@@ -106,7 +106,7 @@ func addOption(d *domainxml.Document, o qemu.Option) error {
 		if f.Fault != nil {
 			return f.Fault
 		}
-		return fwcfg.Set(d, fwcfg.Entry{Name: f.Name, File: f.File, Data: f.Data, GenID: f.GenID})
+		return fwcfg.Set(d, fwcfg.Entry{Name: f.Name, File: f.File, Data: f.Data, GenID: f.GenID, Source: fwcfg.CommandLine})
 	}
 	if _, _, joined := o.Joined(); joined || o.Dangling() || !strings.HasPrefix(o.Flag, "-") {
 		return errors.New("QEMU would refuse these arguments; give each option, then its value, as separate words")

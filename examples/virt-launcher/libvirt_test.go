@@ -70,6 +70,15 @@ func TestRealIgnitionWritesTheFile(t *testing.T) {
 	}
 }
 
+func TestRealIgnitionReadsTheDefaultFile(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.Start(t)
+	d := Parse(t, strings.Replace(Domain(Devices()), ">64<", ">1024<", 1))
+	Must(t, fwcfg.SetIgnition(d, fwcfg.Entry{File: libvirt.Write(t, "node.ign", []byte(config))}))
+	Contains(t, d.String(), "<sysinfo type='fwcfg'>")
+	Contains(t, libvirt.Boot(t, d, runIgnition), "STATUS 0 FILE [joined-alder]")
+}
+
 // places lists each device of a dump with its address. Equal lists leave equal ports free.
 func places(t *testing.T, dump []byte) string {
 	tree := etree.NewDocument()

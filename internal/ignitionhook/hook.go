@@ -70,6 +70,6 @@ func New(dir string) sidecar.Hook {
 				return fmt.Errorf("%q is not a Kubernetes name; the VMI needs metadata.name and metadata.namespace", segment)
 			}
 		}
-		return fwcfg.SetIgnition(d, fwcfg.Entry{File: File(dir, vmi.Namespace, vmi.Name)})
+		return fwcfg.SetIgnition(d, fwcfg.Entry{File: File(dir, vmi.Namespace, vmi.Name), Source: fwcfg.CommandLine})
 	}
 }

@@ -13,13 +13,16 @@ type Source uint8
 
 // The values of Source.
 const (
-	CommandLine Source = iota
+	Auto Source = iota // none has been chosen yet
 	Sysinfo
 	Disk
+	CommandLine
 )
 
 func (s Source) String() string {
 	switch s {
+	case Auto:
+		return "auto"
 	case CommandLine:
 		return "commandline"
 	case Sysinfo:

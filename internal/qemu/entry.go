@@ -57,6 +57,8 @@ func (e Entry) CheckSysinfo() error {
 		return errors.New("QEMU cannot open a relative sysinfo path; " + remedy)
 	case strings.ContainsAny(e.Name+e.File+e.Data, `<>&"'`):
 		return errors.New(`libvirt corrupts < > & " and ' in a sysinfo entry, and so any JSON; ` + remedy)
+	case strings.Contains(e.Data, "\r"):
+		return errors.New("libvirt turns a carriage return in sysinfo text into a line feed; " + remedy)
 	case strings.Contains(e.Name+e.File+e.Data, ","):
 		return errors.New("libvirt does not escape commas in a sysinfo entry, so QEMU misreads it; " + remedy)
 	}

@@ -3,6 +3,7 @@ package qemu
 import (
 	"encoding/json"
 	"errors"
+	"regexp"
 	"strings"
 )
 
@@ -18,9 +19,27 @@ func CheckIgnition(data string) error {
 	case err != nil && !json.Valid([]byte(data)):
 		return errors.New("the Ignition config is not JSON; give the JSON that Butane writes, with its ignition.version")
 	case config.Ignition.Version != "":
-		return nil
+		return checkVersion(config.Ignition.Version)
 	case config.Variant != nil:
 		return errors.New("the config has no ignition.version, and looks like Butane's input; run it through Butane, and give what that writes")
 	}
 	return errors.New(`the config has no ignition.version, so Ignition fails at the first boot; add "ignition":{"version":"3.4.0"}`)
+}
+
+// Ignition takes only the exact versions of its specifications, and of the experimental ones only the newest. Flatcar's
+// also translates version 2. A specification that is experimental here may since have been released, so both forms pass.
+var (
+	knownVersion = regexp.MustCompile(`^(2\.[0-4]\.0|3\.[0-7]\.0|3\.7\.0-experimental)$`)
+	laterVersion = regexp.MustCompile(`^3\.([89]|[1-9]\d)\.0(-experimental)?$`)
+)
+
+func checkVersion(version string) error {
+	switch {
+	case knownVersion.MatchString(version):
+		return nil
+	case laterVersion.MatchString(version):
+		return errors.New("the config's ignition.version is later than any that domkeep knows, which is 3.7.0; " +
+			"use an earlier one or, if the guest's Ignition reads it, give the config as a file")
+	}
+	return errors.New(`Ignition rejects the config's ignition.version at the first boot; give that of a stable specification in full, such as "3.4.0"`)
 }

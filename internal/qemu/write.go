@@ -1,6 +1,7 @@
 package qemu
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math/big"
@@ -18,6 +19,25 @@ func CheckArg(arg string) error {
 		return fmt.Errorf("the argument is longer than the %d bytes that Linux passes; put the data in a file", MaxArg)
 	}
 	return syntax.CheckText(arg)
+}
+
+// CheckBreaks returns an error for an attribute's value with tabs or line ends, which libvirt turns into spaces when it reads its
+// own dump. That does no harm between the tokens of JSON, so the value may be JSON, or that of a -fw_cfg option with JSON inline.
+func CheckBreaks(value string) error {
+	if !hasBreaks(value) || isJSON(value) {
+		return nil
+	}
+	if e, err := ParseEntry(value); err == nil && isJSON(e.Data) && !hasBreaks(e.Name) {
+		return nil
+	}
+	return errors.New("libvirt would turn its tabs and line ends into spaces when it next reads the domain; take them out, or put the data in a file")
+}
+
+func hasBreaks(text string) bool { return strings.ContainsAny(text, "\t\r\n") }
+
+// isJSON reports whether text is an object or an array. A line with a number on it is hardly meant as JSON.
+func isJSON(text string) bool {
+	return strings.IndexAny(strings.TrimSpace(text), "{[") == 0 && json.Valid([]byte(text))
 }
 
 // End returns the argument that a new last option should follow, nil if there is

@@ -1,4 +1,4 @@
-<domain type='qemu' xmlns:qemu='http://libvirt.org/schemas/domain/qemu/1.0'>
+<domain type='qemu'>
   <name>node-1</name>
   <uuid>6f1c2a7e-3b58-4d09-9a41-52c7e0d8b3f6</uuid>
   <metadata>
@@ -7,6 +7,9 @@
   <memory unit='KiB'>4194304</memory>
   <currentMemory unit='KiB'>4194304</currentMemory>
   <vcpu placement='static'>2</vcpu>
+  <sysinfo type='fwcfg'>
+    <entry name='opt/com.coreos/config' file='/var/lib/ignition/node.ign'/>
+  </sysinfo>
   <os>
     <type arch='x86_64' machine='pc-q35-7.2'>hvm</type>
     <boot dev='hd'/>
@@ -69,8 +72,4 @@
     <audio id='1' type='none'/>
     <memballoon model='none'/>
   </devices>
-  <qemu:commandline>
-    <qemu:arg value='-fw_cfg'/>
-    <qemu:arg value='name=opt/com.coreos/config,file=/var/lib/ignition/node.ign'/>
-  </qemu:commandline>
 </domain>
