@@ -118,21 +118,25 @@ func (h *harness) try(input []byte) (domain []byte, found *trial.Failure, reject
 		}
 	}
 	accepted := false
-	for ; len(pending) > 0; pending = pending[1:] {
-		found, err := h.Judge(pending[0])
-		accepted = accepted || err == nil
-		if found != nil {
-			return pending[0], found, nil
+	judge := func(candidate []byte) bool {
+		if found == nil {
+			domain = candidate
+			found, rejection = h.Judge(candidate)
+			accepted = accepted || rejection == nil
 		}
-		if err != nil && h.strict && h.verbatim[string(input)] {
-			pending = append(pending, trial.Halves(pending[0])...)
+		return rejection == nil
+	}
+	for _, candidate := range pending {
+		if h.strict && h.verbatim[string(input)] {
+			(&trial.Splitter{Try: judge}).Cover(candidate)
+		} else {
+			judge(candidate)
 		}
-		rejection = err
 	}
 	if accepted {
 		rejection = nil
 	}
-	return nil, nil, rejection
+	return domain, found, rejection
 }
 
 func (h *harness) report(domain []byte, found *trial.Failure) string {

@@ -96,18 +96,44 @@ func TestTheManualHasTheSurveys(t *testing.T) {
 	}
 }
 
-func TestTheFirstEightTriesOfASearchHaveTheRareNames(t *testing.T) {
-	var inputs []byte
-	search := trial.NewSearch(trial.Trial{
-		Rewrite: func(domain []byte) ([]byte, error) { inputs = append(inputs, domain...); return domain, nil },
-		Policy:  func(*domainxml.Document) diff.Policy { return diff.Policy{} },
-	}, 1)
-	for range 8 {
-		search.Step()
+func TestASweepListsJustWhatIsRefused(t *testing.T) {
+	onlyQ35 := func(data []byte) ([]byte, error) {
+		if !bytes.Contains(data, []byte("q35")) {
+			return nil, errors.New("not supported")
+		}
+		return dropIOTune(data)
 	}
-	for _, name := range regexp.MustCompile(`<\w+| \w+=`).FindAll(bytes.Join(specimen.Sweep(), nil), -1) {
-		if !bytes.Contains(inputs, name) {
-			t.Errorf("%s is missing", name)
+	for _, c := range []struct {
+		rewrite rewrite
+		want    string
+	}{
+		{dropIOTune, "[]"},
+		{rejecting("<hostdev", dropIOTune), "[/domain/devices/hostdev]"},
+		{rejecting(" copy_on_read=", rejecting(" detect_zeroes=", rejecting("<catchup", dropIOTune))),
+			"[/domain/clock/timer/catchup /domain/devices/disk/driver/@copy_on_read /domain/devices/disk/driver/@detect_zeroes]"},
+		{rejecting(" rawio=", dropIOTune), "[/domain/devices/disk/@rawio /domain/devices/hostdev/@rawio]"},
+		{rejecting("type='egl-headless'", dropIOTune), "[/domain/devices/graphics[@type='egl-headless']]"},
+		{onlyQ35, "[]"},
+	} {
+		var taken []byte
+		search := trial.NewSearch(trial.Trial{
+			Rewrite: func(domain []byte) ([]byte, error) {
+				out, err := c.rewrite(domain)
+				if err == nil {
+					taken = append(taken, domain...)
+				}
+				return out, err
+			},
+			Policy: func(*domainxml.Document) diff.Policy { return diff.Policy{Strict: true} },
+		}, 1)
+		search.Sweep(func() bool { return true })
+		t.Logf("%d tries for %v", search.Tried, search.Refused())
+		kit.Contains(t, fmt.Sprint(search.Refused()), c.want)
+		kit.Same(t, fmt.Sprint(search.Swept, search.Lost()), "true [/domain/devices/disk/iotune]")
+		for _, name := range regexp.MustCompile(`<\w+`).FindAll(bytes.Join(specimen.Sweep(), nil), -1) {
+			if c.want == "[]" && !bytes.Contains(taken, name) {
+				t.Fatalf("%s was never tested", name)
+			}
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/signal"
 	"syscall"
@@ -31,8 +32,10 @@ type fuzzResult struct {
 	Refused int      `json:"refused"`
 	Swept   bool     `json:"swept"`
 	Lost    []string `json:"lost"`
-	Failure string   `json:"failure,omitempty"`
-	Input   string   `json:"input,omitempty"`
+	// Untested has the paths that the program refuses.
+	Untested []string `json:"untested"`
+	Failure  string   `json:"failure,omitempty"`
+	Input    string   `json:"input,omitempty"`
 }
 
 func (a *app) fuzzCommand() *cobra.Command {
@@ -41,19 +44,18 @@ func (a *app) fuzzCommand() *cobra.Command {
 
 COMMAND reads a domain on standard input and prints one. It is run, without a shell,
 on domains that have all that libvirt's schema has, and then on random ones. It must
-lose nothing that check would report. Any exit status but 0 refuses a domain, which
-loses nothing.
+lose nothing that check would report. An exit status other than 0 refuses a domain.
+Such a domain is split until what is refused stands alone, and those paths are listed.
 
 The exit status is 1 if something was lost. Then the lost paths are listed, and a
-domain is cut down to show the first. It is 1 too if a signal such as SIGSEGV ended
-COMMAND; set GOTRACEBACK=crash to count a Go program's panic as that. It is 2 if
-COMMAND cannot run, hangs, or refuses every domain.`,
+domain is cut down to show the first. It is 1 too if COMMAND crashed, by a signal or
+a panic. It is 2 if COMMAND cannot run, hangs, or refuses every domain.`,
 		`  domkeep fuzz --time 1s -- cat
   domkeep fuzz --time 1s --strict --allow //iotune --seed 7 --timeout 5s -- sed /_sec/d`,
 		func(args []string) error { return a.fuzz(args, flags) })
 	cmd.Flags().SetInterspersed(false)
 	cmd.Flags().DurationVar(&flags.time, "time", 30*time.Second,
-		"how long to search; cutting a domain down may take as long again")
+		"how long to try random domains, once the schema is swept; cutting a domain down may take as long again")
 	cmd.Flags().DurationVar(&flags.timeout, "timeout", 10*time.Second, "how long one run of COMMAND may take")
 	cmd.Flags().Uint64Var(&flags.seed, "seed", 1, "the `NUMBER` that decides the random domains")
 	cmd.Flags().BoolVar(&flags.strict, "strict", false, "fail on any setting that is dropped")
@@ -95,7 +97,8 @@ func (a *app) fuzz(args []string, flags fuzzFlags) error {
 			return program.trouble == nil && time.Since(start) < limit
 		}
 	}
-	for more := until(flags.time, "searching"); search.Tried == 0 || more() && !search.Done(); {
+	search.Sweep(until(math.MaxInt64, "sweeping"))
+	for more := until(flags.time, "searching"); search.Failure == nil && search.Rejected < search.Tried && more(); {
 		search.Step()
 	}
 	if search.Failure != nil {
@@ -114,28 +117,30 @@ func (a *app) fuzz(args []string, flags fuzzFlags) error {
 
 func (a *app) printSearch(s *trial.Search, seed uint64) {
 	result := fuzzResult{Seed: seed, Tried: s.Tried, Refused: s.Rejected,
-		Swept: s.Swept(), Lost: append([]string{}, s.Lost()...)}
+		Swept: s.Swept, Lost: append([]string{}, s.Lost()...), Untested: append([]string{}, s.Refused()...)}
 	summary := fmt.Sprintf("%s tried with seed %d, %d refused", count(s.Tried, "domain"), seed, s.Rejected)
-	if !s.Swept() && !s.Done() {
-		summary += "; the time ended before every setting was tried, so give it more"
-	}
-	if s.Rejected > 0 {
-		summary += "; what only the refused ones have is untested"
+	if len(result.Untested) > 0 {
+		summary += "; " + count(len(result.Untested), "path") + " could not be tested"
 	}
 	if s.Failure != nil {
 		result.Failure, result.Input = s.Failure.Law, string(s.Domain)
 		a.found()
 	}
-	switch {
-	case a.json:
+	if a.json {
 		printJSON(a.stdout, result)
-	case s.Failure == nil:
-		a.stdout.text("nothing lost: " + summary)
-	default:
-		for _, path := range result.Lost[:min(len(result.Lost), maxLines)] {
-			a.stdout.line(boldRed, "lost "+path)
+		return
+	}
+	list := func(c colour, verb string, paths []string) {
+		for _, path := range paths[:min(len(paths), maxLines)] {
+			a.stdout.line(c, verb+" "+path)
 		}
-		a.stdout.rest("", len(result.Lost), "path")
+		a.stdout.rest("", len(paths), "path")
+	}
+	list(boldRed, "lost", result.Lost)
+	list(yellow, "refused", result.Untested)
+	if s.Failure == nil {
+		a.stdout.text("nothing lost: " + summary)
+	} else {
 		a.stdout.text(summary + "\n\n" + s.Failure.Report(s.Domain))
 	}
 }

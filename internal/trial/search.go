@@ -1,20 +1,14 @@
 package trial
 
 import (
-	"cmp"
 	"maps"
 	"math/rand/v2"
 	"slices"
 
-	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/specimen"
 )
 
-// Search tries a slow rewrite on the domains that say most first.
-//
-// Those are the sweep's, by how many names they have that the rewrite has not taken yet. One that is rejected
-// comes again in halves. Every fourth try is an everyday domain, in case the rewrite takes nothing else.
-// Chance chooses once the sweep is done.
+// Search tries a rewrite first on all of libvirt's vocabulary, and then on domains that chance chooses.
 type Search struct {
 	Trial
 	// Tried and Rejected count domains. Rejection is the last error.
@@ -23,18 +17,18 @@ type Search struct {
 	// Failure is the first broken law, on Domain.
 	Failure *Failure
 	Domain  []byte
+	// Swept says that all of the vocabulary has been tried.
+	Swept bool
 
-	lost   map[string]bool
-	sweep  []candidate
-	seeds  [][]byte
-	taken  map[string]bool // the names in the sweep's domains that the rewrite took
-	random *rand.Rand
+	splitter Splitter
+	lost     map[string]bool
+	seeds    [][]byte // the everyday domains that are yet to be tried
+	random   *rand.Rand
 }
 
 // NewSearch returns a search whose domains depend on the seed alone.
 func NewSearch(t Trial, seed uint64) *Search {
-	s := &Search{Trial: t, lost: map[string]bool{}, taken: map[string]bool{}, random: rand.New(rand.NewPCG(seed, 0))}
-	s.add(specimen.Sweep())
+	s := &Search{Trial: t, lost: map[string]bool{}, random: rand.New(rand.NewPCG(seed, 0))}
 	for _, entropy := range specimen.EntropySeeds() {
 		s.seeds = append(s.seeds, specimen.Realistic(entropy))
 	}
@@ -43,73 +37,61 @@ func NewSearch(t Trial, seed uint64) *Search {
 	return s
 }
 
-// candidate is a domain of the sweep, with the names in it. They are written as os/kernel and disk@type.
-type candidate struct {
-	domain []byte
-	names  []string
-}
-
-func (s *Search) add(domains [][]byte) {
-	for _, domain := range domains {
-		d, _ := domainxml.Parse(domain) // the sweep's are well formed
-		names := map[string]bool{}
-		for n := range rootOf(d).Walk() {
-			names[n.Parent().Tag()+"/"+n.Tag()] = true
-			for name := range n.Props() {
-				names[n.Tag()+"@"+name] = true
-			}
+// Sweep tries every setting. It ends early only if more says so, or if the rewrite breaks a law
+// other than by a loss. more is asked before each try.
+func (s *Search) Sweep(more func() bool) {
+	cutShort := false
+	goOn := func() bool {
+		cutShort = cutShort || !more() || s.Failure != nil && len(s.lost) == 0
+		return !cutShort
+	}
+	// These have the forms of qemu content that matter most, and the plainest that the rewrite takes can carry other settings.
+	const leastSeeds = 4
+	for i := 0; len(s.seeds) > 0 && (i < leastSeeds || s.splitter.Carrier == nil) && goOn(); i++ {
+		if seed := s.nextSeed(); s.try(s.Trial, seed) && (s.splitter.Carrier == nil || len(seed) < len(s.splitter.Carrier)) {
+			s.splitter.Carrier = seed
 		}
-		s.sweep = append(s.sweep, candidate{domain, slices.Collect(maps.Keys(names))})
 	}
+	once := s.Trial
+	once.Twice = false
+	// To call a domain taken ends its splitting.
+	s.splitter.Try = func(domain []byte) bool { return !goOn() || s.try(once, domain) }
+	for _, domain := range specimen.Sweep() {
+		s.splitter.Cover(domain)
+	}
+	s.Swept = !cutShort
 }
 
-// Swept reports whether all of the vocabulary has been tried.
-func (s *Search) Swept() bool { return len(s.sweep) == 0 }
-
-// Done reports whether more tries would say nothing new.
-func (s *Search) Done() bool {
-	if s.Failure != nil {
-		return s.Swept() || len(s.lost) == 0
+// Step tries one more domain.
+func (s *Search) Step() {
+	if len(s.seeds) > 0 {
+		s.try(s.Trial, s.nextSeed())
+	} else {
+		s.try(s.Trial, s.byChance())
 	}
-	return len(s.seeds) == 0 && s.Rejected == s.Tried
 }
 
 // Lost returns the paths that were lost in any try, in order.
 func (s *Search) Lost() []string { return slices.Sorted(maps.Keys(s.lost)) }
 
-// Step tries one domain.
-func (s *Search) Step() {
-	t, sweeping := s.Trial, !s.Swept() && s.Tried%4 != 3
-	var domain []byte
-	var names []string
-	switch {
-	case sweeping:
-		for i := range s.sweep {
-			s.sweep[i].names = slices.DeleteFunc(s.sweep[i].names, func(name string) bool { return s.taken[name] })
-		}
-		slices.SortStableFunc(s.sweep, func(a, b candidate) int {
-			return cmp.Or(len(b.names)-len(a.names), len(b.domain)-len(a.domain))
-		})
-		domain, names, s.sweep, t.Twice = s.sweep[0].domain, s.sweep[0].names, s.sweep[1:], false
-	case len(s.seeds) > 0 && (!s.Swept() || s.Tried%2 == 0):
-		domain, s.seeds = s.seeds[0], s.seeds[1:]
-	default:
-		domain = s.byChance()
-	}
+// Refused returns the paths of the sweep that the rewrite refuses, and so was not tested on.
+func (s *Search) Refused() []string { return s.splitter.Refused() }
+
+func (s *Search) nextSeed() (seed []byte) {
+	seed, s.seeds = s.seeds[0], s.seeds[1:]
+	return seed
+}
+
+// try reports whether the rewrite took a domain.
+func (s *Search) try(t Trial, domain []byte) bool {
 	failure, rejection := t.Judge(domain)
 	s.Tried++
 	if rejection != nil {
 		s.Rejected, s.Rejection = s.Rejected+1, rejection
-		if sweeping {
-			s.add(Halves(domain))
-		}
-		return
-	}
-	for _, name := range names {
-		s.taken[name] = true
+		return false
 	}
 	if failure == nil {
-		return
+		return true
 	}
 	for _, path := range failure.Paths {
 		s.lost[path] = true
@@ -117,6 +99,7 @@ func (s *Search) Step() {
 	if s.Failure == nil {
 		s.Failure, s.Domain = failure, domain
 	}
+	return true
 }
 
 func (s *Search) byChance() []byte {

@@ -96,44 +96,6 @@ func remove(doomed []part) bool {
 	return len(doomed) > 0
 }
 
-// Halves returns two domains that have between them all that a rejected one has, or none if it cannot be divided.
-// A rewrite that rejects one setting is thus still tried on the others.
-func Halves(domain []byte) (halves [][]byte) {
-	for half := range 2 {
-		d, err := domainxml.Parse(domain)
-		if err != nil {
-			return nil
-		}
-		all := separable(rootOf(d))
-		if len(all) < 2 {
-			return nil
-		}
-		remove([][]part{all[:len(all)/2], all[len(all)/2:]}[half])
-		halves = append(halves, d.Bytes())
-	}
-	return halves
-}
-
-// separable returns the outermost parts of a domain, taking devices one by one, or what is inside the only one.
-func separable(root *syntax.Node) []part {
-	all := slices.DeleteFunc(parts(root), func(p part) bool { return p[0].Name() == schema.Devices })
-	for len(all) > 1 {
-		listed := map[*syntax.Node]bool{}
-		outermost := slices.DeleteFunc(slices.Clone(all), func(p part) (inside bool) {
-			for x := p[0]; x != nil; x = x.Parent() {
-				inside = inside || listed[x]
-			}
-			listed[p[0]] = true
-			return inside
-		})
-		if len(outermost) > 1 {
-			return outermost
-		}
-		all = all[1:]
-	}
-	return all
-}
-
 // Tries returns a function for Shrink that allows about n tries.
 func Tries(n int) func() bool {
 	return func() bool {

@@ -3,7 +3,6 @@ package trial
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/domkeep/domkeep/diff"
@@ -42,14 +41,20 @@ func (t Trial) Survey() (outcomes map[string]string, survived map[string]bool, e
 	for turn := range 4 { // a path may be hidden by the variant that it came in
 		inputs = append(inputs, specimen.SweepSingly(turn)...)
 	}
-	for pending := slices.Clone(inputs); len(pending) > 0; pending = pending[1:] {
-		accepted, err := s.try(pending[0])
-		if err != nil {
-			return nil, nil, err
+	splitter := Splitter{Try: func(domain []byte) (accepted bool) {
+		if err == nil {
+			accepted, err = s.try(domain)
 		}
-		if !accepted {
-			pending = append(pending, Halves(pending[0])...)
-		}
+		return accepted || err != nil
+	}}
+	if carrier := specimen.Realistic(nil); s.takes(carrier) {
+		splitter.Carrier = carrier
+	}
+	for _, input := range inputs {
+		splitter.Cover(input)
+	}
+	if err != nil {
+		return nil, nil, err
 	}
 	if len(s.accepted) == 0 {
 		return nil, nil, fmt.Errorf("the rewrite rejected every domain, so nothing is known. The last error: %w", s.rejection)
@@ -63,6 +68,11 @@ func (t Trial) Survey() (outcomes map[string]string, survived map[string]bool, e
 		})
 	}
 	return s.outcomes, s.survived, nil
+}
+
+func (s *survey) takes(domain []byte) bool {
+	_, _, _, rejection := s.run(domain)
+	return rejection == nil
 }
 
 func eachPath(root *syntax.Node, visit func(path, parent string)) {
