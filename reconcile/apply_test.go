@@ -30,7 +30,7 @@ func nic(network, content string) string {
 func settle(t *testing.T, live, desired *domainxml.Document, o reconcile.Options) error {
 	t.Helper()
 	before := live.String()
-	drift := reconcile.Drift(live, desired, o)
+	drift := driftOf(t, live, desired, o)
 	Same(t, live.String(), before)
 	changes, err := reconcile.Apply(live, desired, o)
 	once := live.String()
@@ -42,7 +42,7 @@ func settle(t *testing.T, live, desired *domainxml.Document, o reconcile.Options
 		t.Errorf("drift:\n%v\nchanges:\n%v", drift, changes)
 	}
 	again := Parse(t, once)
-	drift = reconcile.Drift(again, desired, o)
+	drift = driftOf(t, again, desired, o)
 	changes, err = reconcile.Apply(again, desired, o)
 	if o.Previous != nil && errors.Is(err, domainxml.ErrAmbiguous) {
 		return err // Previous is out of date by now, and several of the new devices may fit it
@@ -212,7 +212,7 @@ func TestConcurrentReadersShareDocuments(t *testing.T) {
 		ports, _ := pcie.Ports(live)
 		entries, _ := fwcfg.List(live)
 		restored, _ := reconcile.Restore(desired.Clone(), live)
-		return fmt.Sprint(reconcile.Drift(live, desired, reconcile.Options{Prune: true}), diff.Compare(live, desired), diff.Check(live.Bytes(), desired.Bytes()),
+		return fmt.Sprint(driftOf(t, live, desired, reconcile.Options{Prune: true}), diff.Compare(live, desired), diff.Check(live.Bytes(), desired.Bytes()),
 			restored, lint.Check(live), ports, entries, qemuns.Args(live))
 	}
 	results := make(chan string)
@@ -223,4 +223,21 @@ func TestConcurrentReadersShareDocuments(t *testing.T) {
 	for range 8 {
 		Same(t, <-results, want)
 	}
+}
+
+func driftOf(t testing.TB, live, desired *domainxml.Document, o reconcile.Options) diff.Report {
+	t.Helper()
+	drift, err := reconcile.Drift(live, desired, o)
+	Must(t, err)
+	return drift
+}
+
+func TestDriftFailsRatherThanFindNothing(t *testing.T) {
+	d := Parse(t, Domain())
+	for want, o := range map[string]reconcile.Options{"nine": {Libvirt: "nine"}, "//[": {Ignore: xpath.Selector("//[")}} {
+		_, err := reconcile.Drift(d, d, o)
+		Fails(t, err, want)
+	}
+	_, err := reconcile.Drift(nil, d, reconcile.Options{})
+	Fails(t, err, "no document")
 }

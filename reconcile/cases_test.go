@@ -40,7 +40,7 @@ func TestApplyCases(t *testing.T) {
 		}
 		for _, o := range tries {
 			live, desired := Case(t, folder+"/live"), Case(t, c.desired)
-			drift := reconcile.Drift(live, desired, o)
+			drift := driftOf(t, live, desired, o)
 			Contains(t, drift.String(), c.drift)
 			Same(t, len(drift.Lost()) > 0, folder == "i440fx-to-q35")
 			Must(t, settle(t, live, desired, o))
@@ -58,7 +58,7 @@ func TestWhatIsTheVMsOwnIsNoDrift(t *testing.T) {
 	for _, folder := range []string{"external-snapshot", "bridged-network-while-running"} {
 		for _, prune := range []bool{false, true} {
 			live, desired, o := Case(t, folder+"/live"), Case(t, folder+"/desired"), reconcile.Options{Prune: prune}
-			Same(t, reconcile.Drift(live, desired, o).String(), "")
+			Same(t, driftOf(t, live, desired, o).String(), "")
 			Must(t, settle(t, live, desired, o))
 			Same(t, live.String(), Case(t, folder+"/live").String())
 		}
@@ -131,7 +131,7 @@ func TestABackingChainComesBackWithItsImage(t *testing.T) {
 
 func TestADeclaredEndOfTheBackingChainHolds(t *testing.T) {
 	live, desired := parse(Devices(disk("vda", chain))), parse(Devices(disk("vda", "<backingStore/>")))
-	Contains(t, reconcile.Drift(live, desired, reconcile.Options{}).String(), "backingStore")
+	Contains(t, driftOf(t, live, desired, reconcile.Options{}).String(), "backingStore")
 	Must(t, settle(t, live, desired, reconcile.Options{}))
 	Same(t, live.String(), desired.String())
 }

@@ -32,7 +32,11 @@ func ExampleDrift() {
 	desired := parse(`<memory unit='GiB'>1</memory><vcpu>2</vcpu>`)
 	live := parse(`<memory unit='KiB'>1048576</memory><vcpu placement='static'>8</vcpu><on_crash>destroy</on_crash>`)
 
-	fmt.Print(reconcile.Drift(live, desired, reconcile.Options{}))
+	drift, err := reconcile.Drift(live, desired, reconcile.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Print(drift)
 	// Output: vcpu is 8, want 2 (/domain/vcpu)
 }
 

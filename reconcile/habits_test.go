@@ -16,7 +16,7 @@ func TestWhatCurrentLibvirtDoesByItselfIsNoDrift(t *testing.T) {
 	} {
 		for _, prune := range []bool{false, true} {
 			d, o := Case(t, live), reconcile.Options{Prune: prune}
-			Same(t, reconcile.Drift(d, Case(t, desired), o).String(), "")
+			Same(t, driftOf(t, d, Case(t, desired), o).String(), "")
 			_, err := reconcile.Apply(d, Case(t, desired), o)
 			Must(t, err)
 			Same(t, d.String(), Case(t, live).String())
@@ -33,7 +33,7 @@ func TestARealChangeBesideAHabitIsDrift(t *testing.T) {
 		{"saved-running-dump", "autoport='yes'", "autoport='no'"},
 	} {
 		live := Parse(t, strings.Replace(Case(t, c.folder+"/live").String(), c.from, c.to, 1))
-		if len(reconcile.Drift(live, Case(t, c.folder+"/desired"), reconcile.Options{Prune: true})) == 0 {
+		if len(driftOf(t, live, Case(t, c.folder+"/desired"), reconcile.Options{Prune: true})) == 0 {
 			t.Errorf("%s: %s is no drift", c.folder, c.to)
 		}
 	}
@@ -42,8 +42,8 @@ func TestARealChangeBesideAHabitIsDrift(t *testing.T) {
 func TestANameThatNoLibvirtKnowsIsWrittenOnce(t *testing.T) {
 	previous, desired := Parse(t, Domain("<clock offset='utc'/>")), Parse(t, Domain("<clock offset='utc' future='a'/><quantum/>"))
 	live := previous.Clone()
-	Same(t, len(reconcile.Drift(live, desired, reconcile.Options{})), 0)
-	Same(t, len(reconcile.Drift(live, desired, reconcile.Options{Previous: desired})), 0)
+	Same(t, len(driftOf(t, live, desired, reconcile.Options{})), 0)
+	Same(t, len(driftOf(t, live, desired, reconcile.Options{Previous: desired})), 0)
 	_, err := reconcile.Apply(live, desired, reconcile.Options{Previous: previous})
 	Must(t, err)
 	Same(t, live.String(), desired.String())

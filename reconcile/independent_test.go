@@ -52,7 +52,7 @@ func eachRemoval(t *testing.T, xml string, try func(path string, damaged *domain
 func TestApplyBringsBackEveryElement(t *testing.T) {
 	xml := string(Read(t, "everything.xml"))
 	eachRemoval(t, xml, func(path string, live *domainxml.Document) {
-		drift := reconcile.Drift(live, Parse(t, xml), reconcile.Options{})
+		drift := driftOf(t, live, Parse(t, xml), reconcile.Options{})
 		_, err := reconcile.Apply(live, Parse(t, xml), reconcile.Options{})
 		if err != nil || len(drift) == 0 || outline(tree(t, live.String()).Root()) != outline(tree(t, xml).Root()) {
 			t.Errorf("%s: %v\n%v", path, err, drift)

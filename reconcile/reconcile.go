@@ -49,18 +49,6 @@ type Options struct {
 	OnHost bool
 }
 
-// Validate returns the error that [Apply] would give for an unknown version, a selector that fails, a password that
-// cannot be read, or a document that is no domain. [Drift] returns no error and ignores all these, so call this first.
-func (o Options) Validate(live, desired *domainxml.Document) error {
-	if err := needDomains(live, desired); err != nil {
-		return err
-	}
-	if _, err := o.job(live, desired); !errors.Is(err, policy.ErrNoPassword) {
-		return prefixed(err)
-	}
-	return nil // a password that has gone is drift
-}
-
 func (o Options) job(live, desired *domainxml.Document) (plan.Job, error) {
 	job, err := planning.Request{Live: live, Desired: desired, Previous: o.Previous,
 		Ignore: o.Ignore, Force: o.Force, Prune: o.Prune, Libvirt: o.Libvirt}.Job()
@@ -77,15 +65,21 @@ func (o Options) job(live, desired *domainxml.Document) (plan.Job, error) {
 //
 // What libvirt adds, drops or respells by itself, in an inactive or a live dump, is no
 // drift, and neither is an overlay on a declared image. Drift changes neither document.
-func Drift(live, desired *domainxml.Document, o Options) diff.Report {
-	if needDomains(live, desired) == nil {
-		job, _ := o.job(live, desired)
-		planned, err := job.Plan(rootOf(live))
-		if drift := planning.Drift(planned, o.ShowSecrets); err == nil || drift != nil {
-			return drift
-		}
+//
+// It fails for an unknown version, a selector that fails, a password that cannot be read, or a document that is no domain.
+func Drift(live, desired *domainxml.Document, o Options) (diff.Report, error) {
+	if err := needDomains(live, desired, cmp.Or(o.Previous, live)); err != nil {
+		return nil, err
 	}
-	return diff.Options{ShowSecrets: o.ShowSecrets}.Compare(desired, live) // what cannot be planned is drift all the same
+	job, err := o.job(live, desired)
+	if err != nil && !errors.Is(err, policy.ErrNoPassword) { // a password that has gone is drift
+		return nil, prefixed(err)
+	}
+	planned, err := job.Plan(rootOf(live))
+	if drift := planning.Drift(planned, o.ShowSecrets); err == nil || drift != nil {
+		return drift, nil // what cannot be reverted is drift all the same
+	}
+	return nil, prefixed(err)
 }
 
 // Apply edits live so that no drift remains but what is held, and returns the changes that it

@@ -77,11 +77,9 @@ func drift(live, desired *domainxml.Document, o reconcile.Options) (report diff.
 	previous := o.Previous
 	err = eachDomain(live, func(domain *domainxml.Document) error {
 		o.Previous = counterpart(previous, domain)
-		if err := o.Validate(domain, counterpart(desired, domain)); err != nil {
-			return err
-		}
-		report = append(report, reconcile.Drift(domain, counterpart(desired, domain), o)...)
-		return nil
+		found, err := reconcile.Drift(domain, counterpart(desired, domain), o)
+		report = append(report, found...)
+		return err
 	})
 	return report, err
 }

@@ -15,7 +15,8 @@ func Omissions(root *syntax.Node) (sets [][]*syntax.Node) {
 	if err != nil {
 		return nil
 	}
-	var addresses, ports, portAddresses, driveAddresses []*syntax.Node
+	var addresses, balloon, portAddresses, driveAddresses []*syntax.Node
+	implied := map[*syntax.Node]bool{} // the controllers that libvirt might add
 	for _, d := range l.Devices {
 		address := d.Node.Child("address")
 		plainAddress := address == nil ||
@@ -27,10 +28,10 @@ func Omissions(root *syntax.Node) (sets [][]*syntax.Node) {
 		}
 		plain := d.Node.First() == address && d.Node.Last() == address && holdsOnly(d.Node, "type", "index", "model")
 		switch {
-		case d.Type == "pci" && plain:
-			ports = append(ports, d.Node)
-		case plain && (schema.MatchesAny("usb|sata|ide|virtio-serial", d.Type) || d.stage == balloons && d.Node.Get("model") == "virtio"):
-			sets = append(sets, []*syntax.Node{d.Node})
+		case plain && schema.MatchesAny("pci|usb|sata|ide|virtio-serial", d.Type):
+			implied[d.Node] = true
+		case plain && d.stage == balloons && d.Node.Get("model") == "virtio":
+			balloon = append(balloon, d.Node)
 		}
 		if address != nil && d.Type == "pci" {
 			portAddresses = append(portAddresses, address)
@@ -43,9 +44,26 @@ func Omissions(root *syntax.Node) (sets [][]*syntax.Node) {
 			driveAddresses = append(driveAddresses, address)
 		}
 	}
-	const singles = 8 // each try takes a prediction for each version
-	return append([][]*syntax.Node{slices.Concat(addresses, ports), slices.Concat(addresses, portAddresses),
-		addresses, ports, portAddresses, driveAddresses}, sets[:min(len(sets), singles)]...)
+	tails := tailsOf(root, implied)
+	for _, tail := range tails {
+		sets = append(sets, slices.Concat(addresses, portAddresses, tail))
+	}
+	return slices.Concat(sets, [][]*syntax.Node{slices.Concat(addresses, portAddresses), addresses},
+		tails, [][]*syntax.Node{portAddresses, driveAddresses, balloon})
+}
+
+// tailsOf returns the ends of a domain's list of controllers that hold only implied ones, the longest first.
+// libvirt appends the controllers that it adds, so no others can go without a change of the order.
+func tailsOf(root *syntax.Node, implied map[*syntax.Node]bool) (tails [][]*syntax.Node) {
+	const most = 8 // each try takes a prediction for each version
+	all := slices.DeleteFunc(slices.Collect(schema.DevicesOf(root)), func(n *syntax.Node) bool { return !n.Is("controller") })
+	for i := len(all) - 1; i >= 0 && implied[all[i]] && len(tails) < most; i-- {
+		if i == 0 || all[i-1].Get("type") != all[i].Get("type") || all[i-1].Get("index") == "0" {
+			tails = append(tails, all[i:])
+		}
+	}
+	slices.Reverse(tails)
+	return tails
 }
 
 func holdsOnly(n *syntax.Node, names ...string) bool {

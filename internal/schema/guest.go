@@ -10,9 +10,10 @@ import (
 )
 
 // A guest sees all of a domain that is not listed here as the host's side, so a setting
-// of a newer libvirt counts. The rows (see row) are judged by virDomainDefCheckABIStability.
+// of a newer libvirt counts. The rows (see row) are judged by virDomainDefCheckABIStability, and by
+// the devices on the command line that libvirt builds.
 
-const backedDevices = "disk,filesystem,interface,input,hostdev,serial,parallel,console,channel,redirdev,smartcard"
+const backedDevices = "disk,filesystem,interface,input,serial,parallel,console,channel,redirdev,smartcard"
 
 // hostSide is what may change under a running guest: what backs a device, limits, placement and policies.
 var hostSide = lazyRows(`
@@ -21,17 +22,24 @@ var hostSide = lazyRows(`
 	domain/iothreads,domain/iothreadids,domain/defaultiothread
 	on_poweroff,on_reboot,on_crash,on_lockfailure,bootloader,bootloader_args
 	domain/memory@dumpCore
+	domain/currentMemory # a migration keeps the balloon as it is
 	memoryBacking/hugepages,memoryBacking/nosharepages,memoryBacking/locked,memoryBacking/access,memoryBacking/allocation,memoryBacking/discard
 	domain/vcpu@placement,cpuset
-	cpu@match
+	cpu@match=exact|strict
 	cpu/model@fallback
 	numa/cell@memAccess,discard
 	clock@*
 	timer@track,tickpolicy
 	timer/catchup
 	features/msrs,features/tcg,features/async-teardown,features/capabilities/*
-	os/init,os/initarg,os/initenv,os/initdir,os/inituser,os/initgroup,os/kernel,os/initrd,os/cmdline,os/shim,os/dtb,os/root,os/nvram,os/varstore,os/firmware,os/bootmenu,os/bios
-	os/loader@format,stateless,readonly,secure
+	os/init,os/initarg,os/initenv,os/initdir,os/inituser,os/initgroup
+	os/initrd,os/cmdline,os/shim,os/dtb,os/root,os/nvram,os/bootmenu,os/bios
+	os/varstore@*
+	os/varstore/source
+	os/firmware if ../loader/. # else its features choose the loader
+	os/loader@format
+	os/loader@stateless,readonly,secure=no
+	os/loader@stateless,readonly if @type=rom
 	boot
 
 	devices/emulator,devices/lease,devices/audio,sound/audio,graphics/*
@@ -39,8 +47,12 @@ var hostSide = lazyRows(`
 	devices/graphics if /devices/video $machine!=pseries
 	alias if !../@model=dimm|nvdimm|virtio-pmem|virtio-mem|sgx-epc
 	` + strings.ReplaceAll(backedDevices, ",", "/source,") + `/source
+	hostdev/source if !vendor
+	hostdev/source@*
+	hostdev/source/address
 	protocol,log,privateData
-	disk,filesystem,serial,parallel,console,smartcard@type
+	filesystem,serial,parallel,console,smartcard@type
+	disk@type if @type!=vhostuser
 	channel@type if @type!=spicevmc
 	channel@type if target/@name
 	interface@type if @type!=hostdev
@@ -49,7 +61,9 @@ var hostSide = lazyRows(`
 	disk/backingStore,disk/auth,disk/encryption,disk/iotune,disk/throttlefilters,disk/shareable,disk/transient,backenddomain
 	disk/target@tray
 	driver@cache,error_policy,rerror_policy,io,ioeventfd,copy_on_read,discard,detect_zeroes,discard_no_unref,iothread,txmode,format,wrpolicy,iommufd
-	disk/driver,interface/driver,hostdev/driver,filesystem/driver@name,type,model
+	disk/driver,interface/driver,hostdev/driver@name,type,model
+	filesystem/driver@name
+	filesystem/driver@type=path|handle|default # all three are 9p
 	driver/metadata_cache,driver/iothreads,driver/statistics
 	filesystem@accessmode,multidevs,fmode,dmode
 	filesystem/binary,filesystem/idmap,space_hard_limit,space_soft_limit
@@ -62,7 +76,10 @@ var hostSide = lazyRows(`
 	hostdev@model if @model=vfio-pci
 	hostdev/shareable,hostdev/ip,hostdev/route
 
-	smartcard/certificate,smartcard/database,rng/backend,rng/rate,memballoon/stats,vsock/cid,pstore/path,crypto/backend
+	smartcard/certificate,smartcard/database,rng/backend,rng/rate,memballoon/stats,pstore/path
+	crypto/backend@model
+	vsock/cid if @auto=yes
+	vsock/cid@auto
 	watchdog@action
 	devices/watchdog if @model=itco $machine=q35 @action!=none|shutdown|poweroff|pause|dump|inject-nmi
 	acceleration@rendernode
@@ -72,7 +89,7 @@ var hostSide = lazyRows(`
 	shmem/server@path
 	devices/memory@access,discard
 	memory/source/pagesize,memory/source/nodemask,memory/source/path
-	devices/*/address@multifunction
+	devices/*/address@multifunction=off
 	controller/model,controller/target@name,chassis,chassisNr,port if $redundant
 `)
 
@@ -81,7 +98,12 @@ var hostSide = lazyRows(`
 var uncompared = lazyRows(`
 	domain/pm,domain/hwuuid,domain/keywrap,domain/launchSecurity,os/loader,os/acpi
 	os@firmware
-	cpu@migratable,deprecated_features
+	os/firmware,os/kernel,os/varstore
+	devices/*/address@multifunction
+	disk@type
+	filesystem/driver@type
+	hostdev/source,vsock/cid
+	cpu@match,migratable,deprecated_features
 	maxphysaddr@limit
 	cell/cache,numa/interconnects
 	numa/cell@cpus if @id=0
@@ -164,6 +186,12 @@ const guestDefaults = `
 func SpellOutForGuest(domain *syntax.Node) error {
 	if err := cmp.Or(spellOutStrings(domain), Normalize(domain)); err != nil {
 		return err
+	}
+	if kernel := domain.Child("os").Child("kernel"); kernel.HasText() {
+		// Any kernel brings the same option ROM, without which a saved state does not load.
+		if err := kernel.SetText("any"); err != nil {
+			return err
+		}
 	}
 	r := ReaderOf(domain, 0)
 	if err := spellOutDevices(domain, r.machine); err != nil {

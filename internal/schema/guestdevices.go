@@ -14,15 +14,32 @@ import (
 
 func spellOutMemory(domain *syntax.Node) error {
 	// A define works the total out from the NUMA cells, but a migration takes it as it is stated.
-	total, current := cmp.Or(bytesOf(domain.Child("memory")), totalMemory(domain)), bytesOf(domain.Child("currentMemory"))
-	if current == 0 || current > total {
-		current = total
+	total := cmp.Or(bytesOf(domain.Child("memory")), totalMemory(domain))
+	if total == 0 {
+		return nil
 	}
-	var err error
-	for name, bytes := range map[string]uint64{"memory": total, "currentMemory": current} {
-		if bytes != 0 {
-			number, unit := InLargestUnit(bytes)
-			err = errors.Join(err, setPath(domain, name+"/.", strconv.FormatUint(number, 10)), setPath(domain, name+"/@unit", unit))
+	number, unit := InLargestUnit(total)
+	return errors.Join(setPath(domain, "memory/.", strconv.FormatUint(number, 10)), setPath(domain, "memory/@unit", unit))
+}
+
+// spellOutMultifunction marks function 0 of each PCI slot that has another function, as libvirt does.
+func spellOutMultifunction(devices *syntax.Node) (err error) {
+	first, shared := map[string]*syntax.Node{}, map[string]bool{}
+	for device := range devices.Children() {
+		address := device.Find(Address)
+		if address.Get("type") != "pci" {
+			continue
+		}
+		field := func(name string) string { return CNumber.canonical(cmp.Or(address.Get(name), "0")) }
+		if slot := field("domain") + " " + field("bus") + " " + field("slot"); field("function") == "0" {
+			first[slot] = address
+		} else {
+			shared[slot] = true
+		}
+	}
+	for slot := range shared {
+		if address := first[slot]; address != nil && address.Get("multifunction") == "" {
+			err = errors.Join(err, address.Set("multifunction", "on"))
 		}
 	}
 	return err
@@ -85,7 +102,7 @@ func spellOutDevices(domain *syntax.Node, machine Machine) error {
 			err = errors.Join(err, target.EditAttrs(nil, []syntax.Name{syntax.Plain("port")})) // libvirt counts them itself
 		}
 	}
-	return errors.Join(err, addressChannels(devices))
+	return errors.Join(err, addressChannels(devices), spellOutMultifunction(devices))
 }
 
 // numberInOrder gives each element its index, unless one of them has another number there. Nor does it

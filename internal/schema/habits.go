@@ -225,3 +225,16 @@ func (h *Habits) rewrites(from, to setting) bool {
 	}
 	return false
 }
+
+// defaultAudio returns the type of <audio> that libvirt gives a domain without one (qemuDomainDefSuggestDefaultAudioBackend).
+func defaultAudio(domain *syntax.Node) string {
+	kind := "none"
+	for device := range DevicesOf(domain) {
+		if display := device.Get("type"); device.Is("graphics") && MatchesAny("spice|sdl|dbus", display) {
+			kind = display
+		} else if device.Is("graphics") && display == "vnc" {
+			kind = "none"
+		}
+	}
+	return kind
+}

@@ -3,6 +3,7 @@ package schema
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -30,7 +31,7 @@ var redundant = lazyRows(`
 	devices/emulator@=/usr/bin/qemu-system-x86_64 if /os/type/@arch=x86_64
 	devices/emulator@=/usr/bin/qemu-system-aarch64 if /os/type/@arch=aarch64
 	devices/input if $machine=q35|i440fx !/features/ps2
-	input@type,bus if $machine=q35|i440fx !/features/ps2 @bus=ps2 !*
+	input@type,bus if $machine=q35|i440fx !/features/ps2 $appended-input
 	devices/audio
 	devices/audio@id,type if $default-audio
 	devices/watchdog
@@ -71,31 +72,44 @@ func redundancyConditions(all map[string]func(domain, n *syntax.Node) bool) {
 		}
 		return n
 	}
-	spelled := func(n *syntax.Node) (text string) {
+	// spelled lists the values in and below n as name=value, in an order that does not depend on the attributes'.
+	spelled := func(n *syntax.Node) string {
+		var values []string
 		for inner := range n.Walk() {
 			for _, part := range partsOf(inner)[1:] {
-				text += " " + part.setting().value
+				values = append(values, part.Attr+"="+part.setting().value)
 			}
 		}
-		return text
+		slices.Sort(values)
+		return strings.Join(values, " ")
 	}
 	all["$sole-namesake"] = func(_, n *syntax.Node) bool { return sole(n) }
 	all["$two-attributes"] = func(_, n *syntax.Node) bool { return len(partsOf(n)) == 3 }
 	all["$sole-device"] = func(_, n *syntax.Node) bool { return sole(device(n)) }
 	all["$default-cpu"] = func(domain, _ *syntax.Node) bool {
 		cpu := domain.Child("cpu")
-		return spelled(cpu) == " custom exact none forbid qemu64" && cpu.First() == cpu.Last() &&
+		return spelled(cpu) == "=qemu64 check=none fallback=forbid match=exact mode=custom" && cpu.First() == cpu.Last() &&
 			domain.Child("os").Child("type").Get("arch") == "x86_64"
 	}
 	all["$default-audio"] = func(domain, n *syntax.Node) bool {
-		kind := map[string]string{"": " 1 none", "vnc": " 1 none",
-			"spice": " 1 spice"}[domain.Child("devices").Child("graphics").Get("type")]
+		kind := "id=1 type=" + defaultAudio(domain)
 		named := n.Parent().Child("sound").Child("audio") != nil || n.Parent().Child("graphics").Child("audio") != nil
 		return sole(n) && n.First() == nil && spelled(n) == kind && !named
 	}
 	all["$plain-mirror"] = func(_, n *syntax.Node) bool {
 		console := device(n)
-		return sole(console) && spelled(console) == " pty serial 0" && console.Parent().Child("serial").Get("type") == "pty"
+		return sole(console) && spelled(console) == "port=0 type=pty type=serial" && console.Get("type") == "pty" && console.Parent().Child("serial").Get("type") == "pty"
+	}
+	// libvirt puts the mouse and the keyboard that it adds last, and the guest's ABI has the order of the inputs.
+	all["$appended-input"] = func(_, n *syntax.Node) bool {
+		var rest []string
+		for ; n != nil; n = n.Next() {
+			if n.Is("input") {
+				rest = append(rest, spelled(n)+map[bool]string{true: " and more"}[n.First() != nil || n.HasComments()])
+			}
+		}
+		added := []string{"bus=ps2 type=mouse", "bus=ps2 type=keyboard"}
+		return slices.Equal(rest, added) || slices.Equal(rest, added[1:])
 	}
 	all["$port-by-address"] = func(_, n *syntax.Node) bool {
 		number := func(n *syntax.Node, attr string) uint64 { value, _ := CNumber.Number(n.Get(attr)); return value }
@@ -107,7 +121,7 @@ func redundancyConditions(all map[string]func(domain, n *syntax.Node) bool) {
 		for d := range device(n).Parent().Children() {
 			if d.Child("target").Get("type") == "virtio" {
 				port++
-				if !d.Is("channel") || spelled(d.Child("address")) != " virtio-serial 0 0 "+strconv.Itoa(port) {
+				if !d.Is("channel") || spelled(d.Child("address")) != "bus=0 controller=0 port="+strconv.Itoa(port)+" type=virtio-serial" {
 					return false
 				}
 			}
@@ -116,7 +130,7 @@ func redundancyConditions(all map[string]func(domain, n *syntax.Node) bool) {
 	}
 	all["$sole-usb-device"] = func(_, n *syntax.Node) bool {
 		others := slices.Collect(device(n).Parent().Children())
-		return spelled(n) == " usb 0 1" &&
+		return spelled(n) == "bus=0 port=1 type=usb" &&
 			!slices.ContainsFunc(others, func(d *syntax.Node) bool { return d != device(n) && OnUSB(d) })
 	}
 }

@@ -1,7 +1,7 @@
 // Package minimal plans how to cut a dump down to what libvirt would not put back by itself.
 //
 // Most of that is told by rows in schema. Addresses and controllers depend on one another, so
-// they are taken out in sets, and a set stays out only if the PCI model then predicts the same:
+// they are taken out in sets, and a set stays out only if the PCI model then predicts the same, and the controllers keep their order:
 //
 //	dump    ports 1 to 3, a NIC on port 1, a disk on port 2    result  the NIC and the disk
 //	dump    ports 1 to 3, a NIC on port 2, a disk on port 1    result  both with their addresses
@@ -36,7 +36,7 @@ func Run(dump *syntax.Node) error {
 	if err := plan.Apply(dump); err != nil {
 		return err
 	}
-	for places := pci.FingerprintOf(dump); omitAny(dump, places); { // one omission can allow another
+	for places, order := pci.FingerprintOf(dump), schema.ControllersOf(dump); omitAny(dump, places, order); { // one omission can allow another
 	}
 	for n := range dump.Walk() {
 		if rule := schema.RuleOf(n); !rule.Opaque && rule.Content().Attr("") == nil {
@@ -47,14 +47,14 @@ func Run(dump *syntax.Node) error {
 }
 
 // omitAny leaves out each set that moves nothing, and reports whether there was one.
-func omitAny(dump *syntax.Node, places pci.Fingerprint) (omitted bool) {
+func omitAny(dump *syntax.Node, places pci.Fingerprint, order schema.ControllerOrder) (omitted bool) {
 	for _, set := range pci.Omissions(dump) {
 		plan := new(patch.Plan)
-		for _, n := range slices.DeleteFunc(set, func(n *syntax.Node) bool { return !n.Attached() }) {
+		for _, n := range slices.DeleteFunc(slices.Clone(set), func(n *syntax.Node) bool { return !n.Attached() }) {
 			plan.Remove(n)
 		}
 		try := func() error {
-			if err := plan.Apply(dump); err != nil || pci.FingerprintOf(dump).Equal(places) {
+			if err := plan.Apply(dump); err != nil || order.ComesBackFrom(dump) && pci.FingerprintOf(dump).Equal(places) {
 				return err
 			}
 			return errMoves

@@ -216,7 +216,7 @@ func BenchmarkDriftAgainstPeer(b *testing.B) {
 	drift := func(dump []byte) ([]byte, error) {
 		live, err := domainxml.Parse(dump)
 		desired, other := domainxml.Parse(declared[&dump[0]])
-		if found := reconcile.Drift(live, desired, reconcile.Options{}); len(found) > 0 {
+		if found, err := reconcile.Drift(live, desired, reconcile.Options{}); err != nil || len(found) > 0 {
 			return nil, errors.New(found.String())
 		}
 		return nil, errors.Join(err, other)

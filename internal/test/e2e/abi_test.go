@@ -160,8 +160,8 @@ func TestTheABICheckAgreesWithLibvirt(t *testing.T) {
 					if libvirt.Write(t, "image", image); bytes.Equal(now, image) && !removal.MatchString(what) {
 						continue // libvirt has not read the addition
 					}
-				} else if !abiRefusal.MatchString(theirs.Error()) {
-					continue // it is no domain at all
+				} else if !abiRefusal.MatchString(theirs.Error()) || strings.Contains(theirs.Error(), "current memory") {
+					continue // it is no domain at all, or differs in what a migration ignores and a saved image does not
 				}
 				var ours *diff.LossError
 				switch failed := errors.As(diff.Policy{ABI: true}.Check(before, after), &ours); {

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/beevik/etree"
 
+	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/internal/test/libvirttest"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/reconcile"
@@ -132,7 +134,7 @@ func (c *tally) move(t *testing.T, libvirt *libvirttest.Driver, from, to judged,
 	}
 	if lines != nil {
 		fail("\n%s", strings.Join(lines, "\n"))
-	} else if drift := reconcile.Drift(Parse(t, dump), desired, reconcile.Options{Libvirt: libvirt.Version}); len(drift) > 0 {
+	} else if drift := driftOf(t, Parse(t, dump), desired, reconcile.Options{Libvirt: libvirt.Version}); len(drift) > 0 {
 		fail("drift remains: %v", drift)
 	} else {
 		c.equal++
@@ -305,19 +307,22 @@ func TestAddingDevicesMovesNoOther(t *testing.T) {
 func TestAMinimizedDumpDefinesAsTheDumpDoes(t *testing.T) {
 	t.Parallel()
 	dumps, libvirt := installedDumps(t), libvirttest.Start(t)
-	lines := func(xml []byte) []string { return slices.Sorted(slices.Values(strings.Split(string(xml), "\n"))) }
-	// A device's lines stay together, so that swapped addresses would show.
-	devices := func(xml []byte) (all []string) {
-		for _, e := range tree(t, xml).FindElements("/domain/devices/*") {
-			text, err := etree.NewDocumentWithRoot(e.Copy()).WriteToString()
-			Must(t, err)
-			all = append(all, strings.Join(strings.Fields(text), " "))
+	lines := func(xml []byte) []string { return strings.Split(string(xml), "\n") }
+	backwards := func(xml []byte) []byte {
+		document := tree(t, xml)
+		for _, e := range document.FindElements("/domain/devices//*") {
+			slices.Reverse(e.Attr)
 		}
-		return append(all, lines(xml)...)
+		reversed, err := document.WriteToBytes()
+		Must(t, err)
+		return reversed
 	}
-	long, short := 0, 0
-	for _, j := range dumps {
+	long, short, regrouped := 0, 0, 0
+	for i, j := range dumps {
 		d := Parse(t, j.Dump)
+		if i%2 == 1 {
+			d = Parse(t, backwards(j.Dump))
+		}
 		_, err := reconcile.Minimize(d)
 		Must(t, err)
 		once := d.Bytes()
@@ -330,13 +335,14 @@ func TestAMinimizedDumpDefinesAsTheDumpDoes(t *testing.T) {
 			if _, own := libvirt.Dump(t, j.Dump); own == nil { // libvirt cannot read every dump of its own
 				t.Errorf("%s: %v", j.Name, err)
 			}
-		} else if differences(devices(dump), devices(j.Dump)) != nil {
+		} else if !bytes.Equal(dump, j.Dump) {
 			again, err := libvirt.Dump(t, j.Dump) // libvirt's first dump is not always its last word
 			Must(t, err)
-			if found := differences(devices(dump), devices(again)); found != nil {
-				t.Errorf("%s, previous false:\n%s", j.Name, strings.Join(found, "\n"))
+			if regrouped++; !bytes.Equal(dump, again) {
+				t.Errorf("%s comes back otherwise:\n%s", j.Name, diff.Compare(Parse(t, again), Parse(t, dump)))
 			}
 		}
 	}
-	t.Logf("FIGURE libvirt %s: %d dumps come back from %d%% of their lines", libvirt.Version, len(dumps), 100*short/long)
+	t.Logf("FIGURE libvirt %s: %d dumps come back from %d%% of their lines, %d of them as the dump itself does",
+		libvirt.Version, len(dumps), 100*short/long, regrouped)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/domkeep/domkeep/diff"
+	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/fuzz"
 	"github.com/domkeep/domkeep/internal/test/libvirttest"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
@@ -19,7 +20,7 @@ func TestLibvirtsOwnDumpIsNoDrift(t *testing.T) {
 	eachJudge(t, func(t *testing.T, dumps []judged) {
 		for _, j := range dumps {
 			for _, prune := range []bool{false, true} {
-				if drift := reconcile.Drift(Parse(t, j.Dump), Parse(t, j.Input), reconcile.Options{Prune: prune, Libvirt: j.Version}); len(drift) > 0 {
+				if drift := driftOf(t, Parse(t, j.Dump), Parse(t, j.Input), reconcile.Options{Prune: prune, Libvirt: j.Version}); len(drift) > 0 {
 					t.Errorf("%s, prune %v: %v", j.Name, prune, drift)
 				}
 			}
@@ -47,7 +48,7 @@ func TestARunningDomainIsNoDriftUntilItIsChanged(t *testing.T) {
 	drift := func(o reconcile.Options) diff.Report {
 		dump, err := libvirt.Run("dumpxml --security-info " + name)
 		Must(t, err)
-		return reconcile.Drift(Parse(t, dump), desired, o)
+		return driftOf(t, Parse(t, dump), desired, o)
 	}
 	Same(t, drift(reconcile.Options{Prune: true}).String(), "")
 
@@ -70,7 +71,7 @@ func TestGeneratedDomainsDefineWithoutDrift(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%v\n%s", err, xml)
 		}
-		if drift := reconcile.Drift(Parse(t, dump), Parse(t, xml), reconcile.Options{Prune: true}); len(drift) > 0 {
+		if drift := driftOf(t, Parse(t, dump), Parse(t, xml), reconcile.Options{Prune: true}); len(drift) > 0 {
 			t.Fatalf("%v\n%.300s", drift, xml)
 		}
 	}
@@ -112,6 +113,13 @@ func TestAppliedChangesSurviveADefine(t *testing.T) {
 			t.Errorf("%s to %s: %v\n%s", c.previous, c.desired, err, dump)
 			continue
 		}
-		Same(t, reconcile.Drift(Parse(t, dump), desired, reconcile.Options{Previous: previous}).String(), "")
+		Same(t, driftOf(t, Parse(t, dump), desired, reconcile.Options{Previous: previous}).String(), "")
 	}
+}
+
+func driftOf(t testing.TB, live, desired *domainxml.Document, o reconcile.Options) diff.Report {
+	t.Helper()
+	drift, err := reconcile.Drift(live, desired, o)
+	Must(t, err)
+	return drift
 }

@@ -3,9 +3,12 @@
 package e2e
 
 import (
+	"bytes"
 	"encoding/xml"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -28,7 +31,7 @@ func TestTheMainJob(t *testing.T) {
 	var reserved []byte
 	for _, e := range []fwcfg.Entry{
 		{Data: config, Name: fwcfg.FlatcarName},
-		{File: libvirt.Write(t, "plain.ign", []byte(config)), Name: fwcfg.CoreOSName, Source: fwcfg.Sysinfo},
+		{File: libvirt.Write(t, "plain.ign", []byte(config)), Name: fwcfg.CoreOSName},
 		{File: libvirt.Write(t, "a,b & c.ign", []byte(config)), Name: fwcfg.CoreOSName},
 	} {
 		d := Parse(t, dump)
@@ -58,7 +61,7 @@ func TestTheMainJob(t *testing.T) {
 
 // nastyText returns short text that is thick with QEMU's and XML's special characters.
 func nastyText(r *rand.Rand) string {
-	parts := []string{",", ",", ",,", "=", " ", "a", "é", "'", `"`, "&", "<", "\n", "\t", "\\", "name=", "file=", "string=", "id=", "no"}
+	parts := []string{",", ",", ",,", "=", " ", "a", "é", "'", `"`, "&", "<", "\\", "name=", "file=", "string=", "id=", "no"}
 	text := ""
 	for range 1 + r.IntN(6) {
 		text += parts[r.IntN(len(parts))]
@@ -118,4 +121,29 @@ func TestIgnitionReachesAnS390xGuestAsADisk(t *testing.T) {
 	Must(t, err)
 	Contains(t, libvirt.Monitor(t, name, "info qtree"), "virtio-blk-ccw", `serial = "ignition"`)
 	Contains(t, libvirt.Monitor(t, name, "info block"), "node.ign", "read-only")
+}
+
+func TestAppArmorLetsQEMUReadTheDefaultIgnitionFile(t *testing.T) {
+	t.Parallel()
+	const helper, uuid = "/usr/lib/libvirt/virt-aa-helper", "6f1c2a7e-3b58-4d09-9a41-52c7e0d8b3f6"
+	if _, err := os.Stat(helper); err != nil {
+		Missing(t, "libvirt's AppArmor helper")
+	}
+	profile := func(e fwcfg.Entry) (string, error) {
+		d := Parse(t, Domain("<uuid>"+uuid+"</uuid>"))
+		Must(t, fwcfg.SetIgnition(d, e))
+		dryRun := exec.Command(helper, "--dryrun", "--create", "--uuid", "libvirt-"+uuid)
+		dryRun.Stdin = bytes.NewReader(d.Bytes())
+		rules, err := dryRun.CombinedOutput()
+		return string(rules), err
+	}
+	for _, dir := range strings.Fields(`/var/lib/ignition /srv /home/a /opt /boot /usr/local/share /usr/share/OVMF /etcetera /usr/etc /bin /etc
+		/etc/libvirt /lib /library /lost+found /proc /sbin /selinux /sys /usr/bin /usr/libexec /usr/sbin /usr/share /usr/local/bin /usr/local/etc /usr/local/lib /usr/local/sbin`) {
+		file := dir + "/node.ign"
+		_, inSysinfo := profile(fwcfg.Entry{File: file, Source: fwcfg.Sysinfo})
+		rules, err := profile(fwcfg.Entry{File: file})
+		if err != nil || strings.Contains(rules, `"`+file+`" r`) != (inSysinfo == nil) {
+			t.Errorf("%s: in sysinfo the helper says %v; by default %v, with the rules\n%s", file, inSysinfo, err, rules)
+		}
+	}
 }

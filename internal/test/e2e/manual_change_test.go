@@ -72,9 +72,9 @@ func TestDriftSeesEveryManualChangeAndApplyRevertsIt(t *testing.T) {
 		virsh(strings.Replace(c.change+" --config", "define f.xml --config", "define f.xml", 1))
 		live, o := Parse(t, virsh("dumpxml --inactive --security-info t")), reconcile.Options{Prune: c.added}
 		if c.added {
-			Same(t, reconcile.Drift(live, desired, reconcile.Options{Previous: desired}).String(), "")
+			Same(t, driftOf(t, live, desired, reconcile.Options{Previous: desired}).String(), "")
 		}
-		Contains(t, reconcile.Drift(live, desired, o).String(), c.drift)
+		Contains(t, driftOf(t, live, desired, o).String(), c.drift)
 		_, err := reconcile.Apply(live, desired, o)
 		Must(t, err)
 		if lines := differences(settings(t, []byte(define(live.String())), []byte(managed)), settings(t, []byte(clean), []byte(managed))); lines != nil {

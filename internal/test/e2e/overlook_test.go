@@ -120,7 +120,7 @@ func TestARealChangeWhereLibvirtHasAHabitIsDrift(t *testing.T) {
 				if (declared[place] == nil || place == "/os/type@machine") && libvirtsChoice.MatchString(place) {
 					desired, o.Prune = j.Dump, false
 				}
-				if len(reconcile.Drift(Parse(t, changed), Parse(t, desired), o)) == 0 {
+				if len(driftOf(t, Parse(t, changed), Parse(t, desired), o)) == 0 {
 					t.Errorf("%s: %s is %q, where %q was declared and %q dumped, and that is no drift", j.Name, place, value, declared[place], dumped[place])
 				}
 				tries[place], shown = 3, shown+1
