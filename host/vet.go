@@ -22,7 +22,7 @@ var (
 		"duplicate-deprecation", "metadata-without-namespace", "metadata-duplicate-namespace", "duplicate-metadata",
 	}
 	// These errors may come only from what a desired domain leaves to the VM, such as its machine type or its I/O threads.
-	contextual = []string{"refused-setting", "device-slot-taken", "device-bus-missing", "fwcfg-no-device"}
+	contextual = []string{"refused-setting", "missing-setting", "device-slot-taken", "device-bus-missing", "fwcfg-no-device"}
 )
 
 func (c *Conn) lint(d *domainxml.Document) []lint.Finding {

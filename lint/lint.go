@@ -139,6 +139,7 @@ func inspect(root *syntax.Node, v schema.Version) []problem {
 		in.reportAttr("invalid-policy", fault.Node, fault.Attr, fault.Cause, fault.Remedy)
 	}
 	in.domain()
+	in.addresses()
 	in.commandLine()
 	return in.problems
 }
@@ -193,6 +194,8 @@ var rules = map[string]Severity{
 	"duplicate-element":  Warning,
 	"discarded-setting":  Warning,
 	"refused-setting":    Error,
+	"missing-setting":    Error,
+	"invalid-value":      Error,
 
 	"device-slot-taken":   Error,
 	"device-bus-missing":  Error,

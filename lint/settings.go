@@ -23,6 +23,7 @@ func (in *inspector) ordinary(n *syntax.Node) {
 	}
 	in.declarations(n)
 	in.values(n)
+	in.missing(n)
 	in.children(n, in.element)
 }
 
@@ -82,6 +83,9 @@ func (in *inspector) value(n *syntax.Node, attr, value string) {
 	}
 	if t := rule.Content().Attr(attr); t != nil {
 		in.enumerated(n, t, attr, value)
+	}
+	if t, mistyped := in.libvirt.Mistyped(n, attr, value); mistyped && in.libvirt.DiscardsElement(n) == nil {
+		in.reportAttr("invalid-value", n, attr, "libvirt cannot read "+setting(n, attr, value), "write "+t.Wanted)
 	}
 	if size := rule.Size; size != nil && attr == size.Attr && value != "" {
 		if _, readable := size.Bytes(n); !readable {

@@ -13,6 +13,7 @@ func tag(n *syntax.Node) string { return fmt.Sprintf("<%.80s>", n.Tag()) }
 func (in *inspector) domain() {
 	in.declarations(in.root)
 	in.values(in.root)
+	in.missing(in.root)
 	seen := map[syntax.Name]bool{}
 	in.children(in.root, func(n *syntax.Node) {
 		name := n.Name()

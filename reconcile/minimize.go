@@ -9,7 +9,7 @@ import (
 )
 
 // Minimize turns a dump into the short domain that a person would keep in git, and returns what it took
-// out. Defining the result gives the dump again, but for its passwords and the order of the devices that libvirt adds.
+// out. Defining the result gives the dump again, but for its passwords.
 //
 // It drops what libvirt puts back just as it was: defaults, implied devices, and the addresses and
 // PCI controllers that every known version would choose again. The UUID, MACs, machine version,

@@ -19,7 +19,7 @@ func (a *app) warnOfSlips(operations []operation, before, after *domainxml.Docum
 	before, after = inDomain(before), inDomain(after)
 	for _, domain := range after.Domains() {
 		was, is := rootOf(counterpart(before, domain)), rootOf(domain)
-		for _, warning := range append(schema.LeftBehind(was, is), without(schema.Undefinable(is), schema.Undefinable(was))...) {
+		for _, warning := range schema.LeftBehind(was, is) {
 			if is.Embedded() {
 				warning = "in <" + is.Tag() + ">: " + warning
 			}

@@ -52,6 +52,22 @@ func Omissions(root *syntax.Node) (sets [][]*syntax.Node) {
 		tails, [][]*syntax.Node{portAddresses, driveAddresses, balloon})
 }
 
+// ControllersOf returns the controllers of a domain in libvirt's order, with those that libvirt adds.
+func ControllersOf(root *syntax.Node) schema.ControllerOrder {
+	var added []schema.ControllerID
+	if l, err := Predict(root, 0); err == nil { // otherwise Omissions has nothing to offer
+		for index := range l.Buses {
+			added = append(added, schema.ControllerID{Type: "pci", Index: index})
+		}
+		for _, d := range l.Devices {
+			if d.Node == nil && d.Type != "" && d.Type != "pci" {
+				added = append(added, schema.ControllerID{Type: d.Type, Index: d.Index})
+			}
+		}
+	}
+	return schema.OrderControllers(root, added)
+}
+
 // tailsOf returns the ends of a domain's list of controllers that hold only implied ones, the longest first.
 // libvirt appends the controllers that it adds, so no others can go without a change of the order.
 func tailsOf(root *syntax.Node, implied map[*syntax.Node]bool) (tails [][]*syntax.Node) {

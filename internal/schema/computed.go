@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/bits"
 	"slices"
+	"strings"
 
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -59,6 +60,22 @@ func init() { // the functions lead back to the rows, which a plain initialiser 
 					(address.Get("controller") == "" || number(address, "controller") >= number(n, "index"))
 			})
 		},
+		"$first-of-type": func(_, n *syntax.Node) bool {
+			for earlier := n.Prev(); earlier != nil; earlier = earlier.Prev() {
+				if earlier.Name() == n.Name() && earlier.Get("type") == n.Get("type") && earlier.Get("bus") == n.Get("bus") {
+					return false
+				}
+			}
+			return true
+		},
+		"$default-backend": func(_, n *syntax.Node) bool { return n.Get("type") == defaultAudio(n.Parent().Parent()) },
+		"$used-hub": func(_, n *syntax.Node) bool {
+			own := n.Child("address")
+			return slices.ContainsFunc(slices.Collect(n.Parent().Children()), func(device *syntax.Node) bool {
+				address := device.Child("address")
+				return address.Get("bus") == own.Get("bus") && strings.HasPrefix(address.Get("port"), own.Get("port")+".")
+			})
+		},
 		"$beside-usb": func(_, n *syntax.Node) bool {
 			for c := range n.Parent().Named(n.Name()) {
 				if c != n && c.Get("type") == "usb" {
@@ -75,6 +92,19 @@ func init() { // the functions lead back to the rows, which a plain initialiser 
 		},
 		"$other-action": func(_, n *syntax.Node) bool {
 			return cmp.Or(n.Get("action"), "reset") != cmp.Or(n.Parent().Child("watchdog").Get("action"), "reset")
+		},
+		"$secure-boot-off": func(_, n *syntax.Node) bool {
+			return slices.ContainsFunc(slices.Collect(n.Parent().Children()), func(feature *syntax.Node) bool {
+				return feature.Get("name") == "secure-boot" && feature.Get("enabled") == "no"
+			})
+		},
+		"$second-primary": func(_, n *syntax.Node) bool {
+			for earlier := n.Parent().Prev(); earlier != nil; earlier = earlier.Prev() {
+				if earlier.Is("video") && earlier.Child("model").Get("primary") == "yes" {
+					return true
+				}
+			}
+			return false
 		},
 		"$beside-video": func(domain, n *syntax.Node) bool {
 			for video := range domain.Child("devices").Named(syntax.Plain("video")) {

@@ -88,7 +88,7 @@ var added = lazyRows(`
 	cpu@check=partial if ../@type!=qemu # read
 	cpu@migratable=on if ../@type!=qemu # read
 	cpu@migratable if ../@type=qemu
-	cpu/model@=qemu64|qemu32|qemu|POWER*|cortex-a15|rv64|rv32|la464
+	cpu/model@=qemu64|qemu32|qemu|POWER8|POWER9|POWER10|POWER11|cortex-a15|rv64|rv32|la464
 	cpu/model@ if $machine=other
 	cpu/model@fallback=forbid if !/cpu/model/.
 	cpu/model@fallback=allow if /cpu/model/.
@@ -107,7 +107,8 @@ var added = lazyRows(`
 	devices/emulator@
 	devices/controller if @type=pci
 	devices/controller if @type={$implied} $needed-controller
-	devices/controller if @index=0 @type=usb
+	devices/controller if @index=0 @type=usb $machine=q35|i440fx|pseries|other
+	devices/controller if @index=0 @type=usb @model=none $machine=s390 $libvirt!=9.*|10.*|11.* # 12.8 dumps one
 	devices/controller if @index=0 @type=sata $machine=q35
 	devices/controller@type,index
 	controller@model if @type=pci
@@ -116,7 +117,8 @@ var added = lazyRows(`
 	controller@model=qemu-xhci if @type=usb $machine!=i440fx|q35
 	controller@model=qemu-xhci if @type=usb $machine=q35 !$declared-controller
 	controller@model=none|pci-ohci if @type=usb $machine=s390|other
-	controller@model=lsilogic if @type=scsi
+	controller@model=lsilogic if @type=scsi $machine=q35|i440fx|other
+	controller@model=lsilogic if @type=scsi $machine=arm-virt|riscv-virt|loongarch-virt $libvirt!=12.*
 	controller@model=ibmvscsi if @type=scsi $machine=pseries
 	controller@model=virtio-scsi if @type=scsi $machine!=q35|i440fx
 	controller@model={/devices/controller/@model} if @type=scsi
@@ -128,10 +130,12 @@ var added = lazyRows(`
 	controller/master@startport
 	controller/serial if ../@type=nvme
 	controller/serial@={/devices/disk/serial}
-	devices/memballoon
+	devices/memballoon if $machine!=arm-virt|loongarch-virt|riscv-virt
+	devices/memballoon if $machine=riscv-virt $libvirt!=12.*
 	memballoon@model=virtio|xen
-	devices/input if @bus=ps2|xen
-	devices/input if @bus=usb @type=mouse|keyboard $machine=pseries /devices/graphics
+	devices/input if @bus=ps2|xen $machine=q35|i440fx|other $first-of-type
+	devices/input if @bus=usb @type=keyboard $machine=pseries /devices/graphics $first-of-type
+	devices/input if @bus=usb @type=mouse $machine=pseries /devices/graphics !/devices/input/@type=tablet $first-of-type
 	input@type=mouse|keyboard
 	input@bus=ps2|xen
 	input@bus=usb if @type=tablet
@@ -139,8 +143,8 @@ var added = lazyRows(`
 	input@bus=virtio if @type=passthrough
 	devices/audio if !/devices/audio
 	audio@id=1
-	audio@type=none
-	audio@type=spice|sdl|dbus if @type={../graphics/@type}
+	audio@type if $default-backend
+	audio@type=sdl|dbus if @type={../graphics/@type}
 	devices/watchdog if @model=itco $machine=q35
 	watchdog@model=itco
 	watchdog@action=reset
@@ -148,7 +152,7 @@ var added = lazyRows(`
 	devices/panic if @model=pseries|s390
 	panic@model=isa|pseries|s390
 	panic@model=pvpanic if $machine!=q35|i440fx
-	devices/hub if $implied=hub
+	devices/hub if $implied=hub $used-hub
 	hub@type=usb
 	devices/iommu,iommu/driver if $implied=iommu
 	iommu@model=intel if $implied=iommu

@@ -102,6 +102,7 @@ var discards = []group{
 	  disk/geometry if !@heads
 	  disk/geometry if !@secs`,
 		"it does not apply to this disk as it is written", "remove it"},
+	{`os/nvram@ if @type`, "an <nvram> with a type has its path in <source>", "keep one of the two ways"},
 	{`backingStore/* if !../@type`,
 		"a <backingStore> without a type ends the chain", "add type='file'"},
 	{`filesystem/binary,filesystem/idmap if ../driver/@type!=virtiofs

@@ -226,15 +226,21 @@ func (h *Habits) rewrites(from, to setting) bool {
 	return false
 }
 
-// defaultAudio returns the type of <audio> that libvirt gives a domain without one (qemuDomainDefSuggestDefaultAudioBackend).
+// defaultAudio returns the type of <audio> that libvirt gives a domain without one, or "" if it adds none.
+// The last display with a say decides (qemuDomainDefSuggestDefaultAudioBackend).
 func defaultAudio(domain *syntax.Node) string {
-	kind := "none"
+	kind, displays := "", 0
 	for device := range DevicesOf(domain) {
-		if display := device.Get("type"); device.Is("graphics") && MatchesAny("spice|sdl|dbus", display) {
-			kind = display
-		} else if device.Is("graphics") && display == "vnc" {
-			kind = "none"
+		if !device.Is("graphics") {
+			continue
 		}
+		displays++
+		if backend, decides := map[string]string{"vnc": "none", "spice": "spice", "sdl": ""}[device.Get("type")]; decides {
+			kind = backend
+		}
+	}
+	if displays == 0 {
+		return "none"
 	}
 	return kind
 }

@@ -2,12 +2,14 @@ package schema
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 // LeftBehind words each value that an edit of a domain left as it was, though it keeps the
-// guest from what the edit gave it.
+// guest from what the edit gave it, or libvirt from defining the domain.
 func LeftBehind(before, after *syntax.Node) (warnings []string) {
 	size := func(root *syntax.Node, name string) uint64 {
 		if root.Child(name) == nil {
@@ -26,25 +28,27 @@ func LeftBehind(before, after *syntax.Node) (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("<vcpu> changed, but its attribute current, which is how many the guest gets at boot, is still %.20s; set or remove it too", online))
 		}
 	}
+	if old, now := before.Child("os"), after.Child("os"); now.Get("firmware") != "" && firmwareWish(old) != firmwareWish(now) {
+		if loader := now.Child("loader"); loader.HasText() && loader.Text() == old.Child("loader").Text() {
+			warnings = append(warnings, "the firmware changed, but <loader> and the template of <nvram> still name the old files, "+
+				"and libvirt refuses files that do not fit; remove them too, and it chooses again")
+		}
+	}
+	oldArch, _ := Platform(before)
+	if arch, _ := Platform(after); oldArch != "" && arch != oldArch {
+		if emulator := after.Child("devices").Child("emulator"); strings.HasSuffix(emulator.Text(), "-"+oldArch) && arch != "i686" {
+			warnings = append(warnings, "the architecture changed, but <emulator> is still that of the old one, and libvirt refuses it; remove it too")
+		}
+	}
 	return warnings
 }
 
-// Undefinable words the plainest reasons for which libvirt would refuse a whole domain. lint has
-// none of them, since it also reads domains that declare only a part.
-func Undefinable(domain *syntax.Node) (reasons []string) {
-	if !domain.Child("name").HasText() {
-		reasons = append(reasons, "libvirt refuses a domain without a <name>; give it one")
+// firmwareWish is equal for two <os> elements that ask libvirt to choose the same firmware.
+func firmwareWish(os *syntax.Node) string {
+	wishes := []string{os.Get("firmware")}
+	for feature := range os.Child("firmware").Children() {
+		wishes = append(wishes, feature.Get("name")+"="+feature.Get("enabled"))
 	}
-	for _, name := range []string{"vcpu", "memory", "currentMemory"} {
-		number, ok := Decimal.Number(domain.Child(name).Text())
-		if domain.Child(name).HasText() && (!ok || number == 0 && name == "vcpu") {
-			reasons = append(reasons, "libvirt refuses this <"+name+">; write a whole number above 0, and any unit in the attribute unit")
-		}
-	}
-	for disk := range domain.Child("devices").Named(syntax.Plain("disk")) {
-		if disk.Child("target").Get("dev") == "" {
-			return append(reasons, "libvirt refuses a disk without <target dev=...>; give it one")
-		}
-	}
-	return reasons
+	slices.Sort(wishes)
+	return strings.Join(wishes, " ")
 }

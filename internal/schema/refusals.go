@@ -18,6 +18,7 @@ var refusals = []group{
 	{`on_poweroff,on_reboot,on_crash@=rename-restart
 	  on_poweroff,on_reboot@=preserve`, "its QEMU driver does not have this action", "use destroy or restart"},
 	{`domain/vcpu@current if $above-maximum`, "it is more than the number of vCPUs", "lower it, or raise the number"},
+	{`domain/vcpu@=0`, "a domain needs a vCPU", "write 1 or more"},
 	{`cpu/topology if $wrong-topology`, "sockets, dies, clusters, cores and threads must multiply to the number of vCPUs",
 		"make them agree with <vcpu>"},
 	{`domain/maxMemory if $below-memory`, "it is less than <memory>", "raise it"},
@@ -66,6 +67,35 @@ var refusals = []group{
 	  hub@type=usb if /devices/controller/@model=none`, "USB is turned off", "give the USB controller a model"},
 	{`devices/watchdog if $other-action`, "all watchdogs must have one action", "give them the same"},
 	{`input@bus=ps2 if @type=tablet`, "there is no PS/2 tablet", "use the bus usb or virtio"},
+	{`os/loader if !. !../@firmware
+	  os/nvram if !../loader !../@firmware`, "there is no firmware file", "give <loader> a path, or write <os firmware='efi'>"},
+	{`os/firmware if feature !../@firmware`, "features choose a firmware only under <os firmware=...>", "add firmware='efi' to <os>"},
+	{`firmware/feature@enabled=yes if @name=enrolled-keys $secure-boot-off`,
+		"enrolled keys need secure boot", "turn both on, or enrolled-keys off"},
+	{`os/nvram if ../@firmware=bios .
+	  os/loader@stateless=no if ../@firmware=bios
+	  os/loader@stateless=no if !../@firmware @type!=pflash`, "only UEFI firmware has NVRAM", "use firmware='efi', or remove it"},
+	{`os/nvram if ../loader/@stateless=yes .
+	  os/nvram@template if ../loader/@stateless=yes`, "a stateless loader has no NVRAM", "remove one of the two"},
+	{`os/loader@secure=yes if /features/smm/@state=off`, "secure boot needs SMM", "remove <smm state='off'/>"},
+	{`features/acpi if /os/type/@arch=aarch64 /os/@firmware!=efi /os/loader/@type!=pflash`,
+		"ACPI needs UEFI on this architecture", "write <os firmware='efi'>, or remove it"},
+	{`graphics@passwdValidTo if @type=rdp @passwd`, "an RDP password cannot expire", "remove it"},
+	{`graphics@connected=fail|disconnect if @type=vnc @passwd`, "VNC keeps its clients when the password changes", "write connected='keep'"},
+	{`disk/address@type=pci|ccw|usb|virtio-mmio if ../target/@bus=ide|sata|scsi|fdc
+	  disk/address@type=drive|usb if ../target/@bus=virtio
+	  disk/address@type=drive|pci if ../target/@bus=usb`, "this kind of address is for another bus", "remove the <address>, and libvirt chooses one"},
+	{`controller@model=pci-root if @type=pci $machine=q35|arm-virt|riscv-virt
+	  controller@model=pcie-root if @type=pci $machine=i440fx|pseries|s390`, "it is the root bus of another machine type",
+		"remove the PCI controllers and addresses, and libvirt chooses them"},
+	{`controller/model@name=pci-bridge|pcie-pci-bridge|i82801b11-bridge if ../@model=pcie-root-port
+	  controller/model@name=pcie-root-port|ioh3420 if ../@model ../@model!=pcie-root-port
+	  serial/target/model@name=isa-serial if ../@type=usb-serial|pci-serial
+	  serial/target/model@name=usb-serial|pci-serial if ../@type=isa-serial`, "it is the model of another type", "remove it, and libvirt chooses one"},
+	{`devices/disk@device=lun if @type=file`, "a LUN must be a block device or an iSCSI target", "use device='disk'"},
+	{`memory/target/node if . !/cpu/numa/cell .!=0
+	  numatune/memnode if !/cpu/numa/cell !/maxMemory`, "the guest has no such NUMA cell", "add it to <cpu><numa>, or remove this"},
+	{`video/model@primary=yes if $second-primary`, "another video device is the primary one", "remove it from one of them"},
 	{`video/model@type=none if $beside-video`, "a video model of none must be the only one", "remove one of them"},
 }
 

@@ -36,7 +36,7 @@ func Run(dump *syntax.Node) error {
 	if err := plan.Apply(dump); err != nil {
 		return err
 	}
-	for places, order := pci.FingerprintOf(dump), schema.ControllersOf(dump); omitAny(dump, places, order); { // one omission can allow another
+	for places, order := pci.FingerprintOf(dump), pci.ControllersOf(dump); omitAny(dump, places, order); { // one omission can allow another
 	}
 	for n := range dump.Walk() {
 		if rule := schema.RuleOf(n); !rule.Opaque && rule.Content().Attr("") == nil {

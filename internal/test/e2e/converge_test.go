@@ -323,10 +323,11 @@ func TestAMinimizedDumpDefinesAsTheDumpDoes(t *testing.T) {
 		if i%2 == 1 {
 			d = Parse(t, backwards(j.Dump))
 		}
-		_, err := reconcile.Minimize(d)
+		minimize := reconcile.MinimizeOptions{ShowSecrets: true}.Minimize
+		_, err := minimize(d)
 		Must(t, err)
 		once := d.Bytes()
-		if again, _ := reconcile.Minimize(d); len(again) > 0 {
+		if again, _ := minimize(d); len(again) > 0 {
 			t.Errorf("%s: a second call changes: %v", j.Name, again)
 		}
 		long, short = long+len(lines(j.Dump)), short+len(lines(once))

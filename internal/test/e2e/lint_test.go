@@ -60,21 +60,21 @@ func confirmLintRules(t *testing.T, libvirt *libvirttest.Driver, mine func(key s
 
 func TestLintAccusesLibvirtOfNothingFalse(t *testing.T) {
 	t.Parallel()
-	aboutNames := []string{"unknown-element", "unknown-attribute", "unknown-value", "newer-than-libvirt", "duplicate-element", "discarded-setting", "refused-setting"}
+	aboutNames := []string{"unknown-element", "unknown-attribute", "unknown-value", "newer-than-libvirt", "duplicate-element", "discarded-setting"}
 	eachJudge(t, func(t *testing.T, dumps []judged) {
 		for _, j := range dumps {
 			o := lint.Options{Libvirt: j.Version}
 			inDump, err := o.Check(Parse(t, j.Dump))
 			Must(t, err)
 			for _, f := range inDump {
-				if slices.Contains(aboutNames, f.Rule) {
+				if slices.Contains(aboutNames, f.Rule) || stopsDefine(f) {
 					t.Errorf("the dump of %s: %v", j.Name, f)
 				}
 			}
 			inInput, err := o.Check(Parse(t, j.Input))
 			Must(t, err)
 			for _, f := range inInput {
-				if f.Rule == "refused-setting" || f.Rule == "unknown-value" {
+				if f.Rule == "unknown-value" || stopsDefine(f) {
 					t.Errorf("libvirt defines %s: %v", j.Name, f)
 				}
 			}

@@ -18,14 +18,15 @@ import (
 var (
 	boards = []string{"arch='x86_64' machine='q35'", "arch='x86_64' machine='pc'", "arch='aarch64' machine='virt'",
 		"arch='s390x' machine='s390-ccw-virtio'", "arch='ppc64le' machine='pseries'", "arch='riscv64' machine='virt'"}
-	bareDevices = []string{"", "<graphics type='vnc'/>", "<graphics type='spice'/>", "<interface type='user'/>", "<serial/>", "<console/>",
+	bareDevices = []string{"", "<graphics type='vnc'/>", "<graphics type='spice'/>", "<interface type='user'><mac address='52:54:00:00:00:01'/></interface>", "<serial/>", "<console/>",
 		"<disk><source file='/a'/><target dev='sda'/></disk>", "<input type='tablet'/>", "<input type='mouse'/>", "<panic/>", "<video/>"}
 	// libvirt adds each of these to some domain by itself.
 	usualDevices = []string{"<memballoon model='virtio'/>", "<controller type='usb'/>", "<controller type='usb' model='qemu-xhci'/>",
 		"<controller type='sata'/>", "<input type='mouse' bus='usb'/>", "<input type='keyboard' bus='usb'/>", "<input type='mouse' bus='ps2'/>",
 		"<panic/>", "<video/>", "<hub type='usb'/>", "<audio id='1' type='none'/>", "<watchdog model='itco'/>"}
+	saysNothing = regexp.MustCompile(`doubled|text= $|gains sysinfo`)
 	// A VM keeps these under pruning.
-	itsOwn = regexp.MustCompile(`/address|/uuid|/mac|@type='pci'|/@machine|/emulator|/@port`)
+	itsOwn = regexp.MustCompile(`/address|/uuid|/mac|@type='pci'|/@machine|/emulator|/@port|/@passwd`)
 )
 
 // DOMKEEP_ALL=1 tries every change.
@@ -64,7 +65,7 @@ func TestPruningSparesOnlyWhatThisDomainGetsByItself(t *testing.T) {
 			}
 			for what, change := range singleChanges(t, fresh) {
 				variant := variantOf(tree(t, fresh), what)
-				if seen[variant] || itsOwn.MatchString(what) || strings.Contains(what, "doubled") || !All() && crc32.ChecksumIEEE([]byte(board+variant))%8 != 0 {
+				if seen[variant] || itsOwn.MatchString(what) || saysNothing.MatchString(what) || !All() && crc32.ChecksumIEEE([]byte(board+variant))%8 != 0 {
 					continue
 				}
 				seen[variant] = true

@@ -85,6 +85,7 @@ func settings(libDir string) (all []Mistake) {
 	for _, content := range []string{
 		"<on_reboot>preserve</on_reboot>",
 		"<vcpu current='3'>2</vcpu>",
+		"<vcpu>0</vcpu>",
 		"<vcpu>4</vcpu><cpu><topology sockets='1' cores='4' threads='2'/></cpu>",
 		"<maxMemory slots='1' unit='MiB'>32</maxMemory>",
 		"<maxMemory slots='1' unit='Gigs'>32</maxMemory>",
@@ -115,12 +116,40 @@ func settings(libDir string) (all []Mistake) {
 		"devices:<controller type='usb' model='none'/><controller type='usb'/>",
 		"devices:<watchdog model='i6300esb' action='pause'/><watchdog model='ib700'/>",
 		"devices:<input type='tablet' bus='ps2'/>",
+		"os:<nvram>/a</nvram>",
+		"os:<loader type='rom'/>",
+		"os:<firmware><feature enabled='no' name='secure-boot'/></firmware>",
+		"os:<loader stateless='no' type='rom'>/a</loader>",
+		"os:<loader stateless='yes' readonly='yes' type='pflash'>/a</loader><nvram>/b</nvram>",
+		"devices:<graphics type='vnc' passwd='a' connected='fail'/>",
+		disk("virtio", "<address type='drive'/>"),
+		disk("sata", "") + "<disk type='file' device='cdrom'><target dev='hda' bus='sata'/></disk>",
+		"devices:" + strings.Repeat("<interface type='user'><address type='pci' slot='5'/></interface>", 2),
+		"devices:<interface type='user'><address type='pci' slot='0x1f' bus='1'/></interface><controller type='pci' index='1' model='pcie-root-port'/>",
+		"devices:<controller type='pci' index='0' model='pci-root'/>",
+		"devices:<serial type='pty'><target type='usb-serial'><model name='isa-serial'/></target></serial>",
+		"devices:<disk type='file' device='lun'><source file='/a'/><target dev='sda'/></disk>",
+		"<numatune><memnode cellid='0' nodeset='0'/></numatune>",
+		"devices:" + strings.Repeat("<video><model type='virtio' primary='yes'/></video>", 2),
 		"devices:<video><model type='none'/></video><video><model type='qxl'/></video>",
 	} {
 		add("refused-setting", Refused, domain(content), "", "")
 	}
 	add("refused-setting", Refused, strings.Replace(domain(""), ">t<", ">a/b<", 1), "", "")
 	add("refused-setting", Refused, strings.Replace(domain("os:<loader readonly='yes' type='pflash'>/a</loader>"), "<acpi/>", "", 1), "", "")
+	efi := func(content string) string { return strings.Replace(domain(content), "<os>", "<os firmware='efi'>", 1) }
+	add("refused-setting", Refused, efi("os:<firmware><feature enabled='no' name='secure-boot'/><feature enabled='yes' name='enrolled-keys'/></firmware>"), "", "")
+	add("refused-setting", Refused, strings.Replace(domain("os:<loader readonly='yes' secure='yes' type='pflash'>/a</loader>"), "<acpi/>", "<acpi/><smm state='off'/>", 1), "", "")
+	add("refused-setting", Refused, strings.NewReplacer("x86_64", "aarch64", "'q35'", "'virt'").Replace(domain("")), "", "")
+	add("refused-setting", Refused, domain("devices:<graphics type='rdp' passwd='a' passwdValidTo='2030-01-01T00:00:00'/>"), "", "")
+	add("discarded-setting", Alters, domain("os:<loader readonly='yes' type='pflash'>/a</loader><nvram type='file'>/text<source file='/b'/></nvram>"), "/text", "")
+	add("missing-setting", Refused, domain("devices:<disk type='file'><source file='/a'/></disk>"), "", "")
+	add("missing-setting", Refused, domain("devices:<interface type='network'/>"), "", "")
+	add("missing-setting", Refused, strings.Replace(domain(""), "<name>t</name>", "", 1), "", "")
+	add("invalid-value", Refused, domain(nic("bridge", "<mac address='53:54:00:00:00:01'/>")), "", "")
+	add("invalid-value", Refused, domain("<vcpu>two</vcpu>"), "", "")
+	add("invalid-value", Refused, domain("<uuid>1234</uuid>"), "", "")
+	add("invalid-value", Refused, domain("devices:<graphics type='vnc' passwd='a' passwdValidTo='tomorrow'/>"), "", "")
 	add("refused-setting", Refused, onPC(domain("devices:<iommu model='intel'/>")), "", "")
 	return all
 }
