@@ -80,7 +80,6 @@ var refusals = []group{
 	{`os/loader@secure=yes if /features/smm/@state=off`, "secure boot needs SMM", "remove <smm state='off'/>"},
 	{`features/acpi if /os/type/@arch=aarch64 /os/@firmware!=efi /os/loader/@type!=pflash`,
 		"ACPI needs UEFI on this architecture", "write <os firmware='efi'>, or remove it"},
-	{`graphics@passwdValidTo if @type=rdp @passwd`, "an RDP password cannot expire", "remove it"},
 	{`graphics@connected=fail|disconnect if @type=vnc @passwd`, "VNC keeps its clients when the password changes", "write connected='keep'"},
 	{`disk/address@type=pci|ccw|usb|virtio-mmio if ../target/@bus=ide|sata|scsi|fdc
 	  disk/address@type=drive|usb if ../target/@bus=virtio

@@ -141,7 +141,6 @@ func settings(libDir string) (all []Mistake) {
 	add("refused-setting", Refused, efi("os:<firmware><feature enabled='no' name='secure-boot'/><feature enabled='yes' name='enrolled-keys'/></firmware>"), "", "")
 	add("refused-setting", Refused, strings.Replace(domain("os:<loader readonly='yes' secure='yes' type='pflash'>/a</loader>"), "<acpi/>", "<acpi/><smm state='off'/>", 1), "", "")
 	add("refused-setting", Refused, strings.NewReplacer("x86_64", "aarch64", "'q35'", "'virt'").Replace(domain("")), "", "")
-	add("refused-setting", Refused, domain("devices:<graphics type='rdp' passwd='a' passwdValidTo='2030-01-01T00:00:00'/>"), "", "")
 	add("discarded-setting", Alters, domain("os:<loader readonly='yes' type='pflash'>/a</loader><nvram type='file'>/text<source file='/b'/></nvram>"), "/text", "")
 	add("missing-setting", Refused, domain("devices:<disk type='file'><source file='/a'/></disk>"), "", "")
 	add("missing-setting", Refused, domain("devices:<interface type='network'/>"), "", "")
