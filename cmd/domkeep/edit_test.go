@@ -10,15 +10,17 @@ import (
 func TestEditWarnsOfWhatWasHardlyMeant(t *testing.T) {
 	for want, flags := range map[string][]string{
 		"<currentMemory>, which is what the guest gets at boot, is still 4 GiB": {"--set", "/domain/memory=8388608"},
-		"did you mean cache?": {"--ensure", "//disk/driver/@cahce=none"},
-		"use --replace":       {"--set", "/domain/name=<name>x</name>"},
-		"refuses this <vcpu>": {"--set", "/domain/vcpu=four"},
-		"without a <name>":    {"--remove", "/domain/name"},
-		"without <target":     {"--remove", "//disk/target"},
-		"[refused-setting]":   {"--ensure", "/domain/vcpu/@current=9"},
+		"did you mean cache?":  {"--ensure", "//disk/driver/@cahce=none"},
+		"use --replace":        {"--set", "/domain/name=<name>x</name>"},
+		"write a whole number": {"--set", "/domain/vcpu=four"},
+		"without <name>":       {"--remove", "/domain/name"},
+		"without <target":      {"--remove", "//disk/target"},
+		"[refused-setting]":    {"--ensure", "/domain/vcpu/@current=9"},
 	} {
 		Contains(t, domkeep("", append([]string{"edit", node}, flags...)...).is(t, 0).stderr, "warning: ", want)
 	}
+	domkeep("", "edit", casePath("secure-boot-edit/live"), "--set", "//feature[@name='enrolled-keys']/@enabled=no").
+		is(t, 0, "warning: the firmware changed, but <loader> and the template of <nvram> still name the old files")
 	Same(t, domkeep("", "edit", node, "--set", "/domain/memory|/domain/currentMemory=8388608", "--remove", "//graphics", "--missing-ok").is(t, 0).stderr, "")
 	domkeep("", "edit", node, "--add", "/domain=<cpu/>").is(t, 2, "takes only one", "--replace")
 	domkeep("", "edit", node, "--set", "//graphics/@port=1", "--missing-ok").is(t, 2, "matches nothing")
@@ -47,7 +49,7 @@ func TestEveryCommandTakesDomainsInsideOtherFiles(t *testing.T) {
 		domkeep(hold(strings.TrimSpace(readFile(t, damaged))), "check", write(t, t.TempDir(), "a.xml", hold(inner)), "-").is(t, 1, "Ignition config")
 		domkeep(hold(inner), "ignition", "get", "-").is(t, 0, "opt/com.coreos/config")
 	}
-	Same(t, domkeep(holders[0](Domain(Devices("<disk><target dev='vda'/><privateData><qom name='x'/></privateData></disk>"))), "lint", "-"), result{})
+	Same(t, domkeep(holders[0](Domain(Devices("<disk><source file='/a'/><target dev='vda'/><privateData><qom name='x'/></privateData></disk>"))), "lint", "-"), result{})
 }
 
 func TestOtherXMLIsReadEditedAndCompared(t *testing.T) {

@@ -328,8 +328,8 @@ func TestTheHostsLibvirtCanBeNamed(t *testing.T) {
 	domkeep("", "ports", "reserve", "1", arm, "--libvirt", "8.0").is(t, 2, "9.0, 11.3, 12.8")
 	domkeep("", "ports", "list", casePath("raw-device-takes-slot/pc"), "--json").is(t, 0, `"free": 29`, `"freeSlots": 29`)
 
-	live := write(t, t.TempDir(), "live.xml", Domain(Devices("<disk><target dev='vda'/></disk>")))
-	newer := Domain(Devices("<disk><target dev='vda'/><blockio discard_granularity='512'/></disk>"))
+	live := write(t, t.TempDir(), "live.xml", Domain(Devices("<disk><source file='/a'/><target dev='vda'/></disk>")))
+	newer := Domain(Devices("<disk><source file='/a'/><target dev='vda'/><blockio discard_granularity='512'/></disk>"))
 	domkeep(newer, "drift", "-", live).is(t, 1)
 	domkeep(newer, "drift", "-", live, "--libvirt", "9.0").is(t, 0)
 	domkeep(newer, "lint", "-").is(t, 0)

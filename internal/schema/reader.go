@@ -65,8 +65,6 @@ func implies(n *syntax.Node) []string {
 		return []string{"scsi"}
 	case n.Is("smartcard"):
 		return []string{"ccid", "hub"}
-	case n.Is("graphics"):
-		return []string{"video"}
 	case n.Is("serial"):
 		return []string{"console"}
 	case target == "virtio":
