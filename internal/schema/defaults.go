@@ -88,7 +88,7 @@ var added = lazyRows(`
 	cpu@check=partial if ../@type!=qemu # read
 	cpu@migratable=on if ../@type!=qemu # read
 	cpu@migratable if ../@type=qemu
-	cpu/model@=qemu64|qemu32|qemu|POWER8|POWER9|POWER10|POWER11|cortex-a15|rv64|rv32|la464
+	cpu/model@=qemu64|qemu32|qemu|POWER7|POWER8|POWER9|POWER10|POWER11|cortex-a15|rv64|rv32|la464
 	cpu/model@ if $machine=other
 	cpu/model@fallback=forbid if !/cpu/model/.
 	cpu/model@fallback=allow if /cpu/model/.

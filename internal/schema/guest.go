@@ -58,7 +58,8 @@ var hostSide = lazyRows(`
 	interface@type if @type!=hostdev
 
 	disk@snapshot,rawio,sgio
-	disk/backingStore,disk/auth,disk/encryption,disk/iotune,disk/throttlefilters,disk/shareable,disk/transient,backenddomain
+	disk/backingStore,disk/auth,disk/encryption,disk/iotune,disk/throttlefilters,disk/shareable,backenddomain
+	disk/transient if @shareBacking!=yes # else libvirt plugs the disk in after the start
 	disk/target@tray
 	driver@cache,error_policy,rerror_policy,io,ioeventfd,copy_on_read,discard,detect_zeroes,discard_no_unref,iothread,txmode,format,wrpolicy,iommufd
 	disk/driver,interface/driver,hostdev/driver@name,type,model

@@ -23,11 +23,10 @@ var needs = lazyRows(`
 	clock/timer,cpu/feature -> @name
 	cpu/cache -> @mode
 	cpu/maxphysaddr -> @mode
-	cpu/maxphysaddr -> @bits if @mode=emulate ../@mode!=host-model
 	cpu/topology -> @sockets|@cores|@threads
 	cpu/numa -> cell
 	numa/cell -> @memory
-	cell/cache -> @level|@associativity|@policy|size/@value|line/@value
+	cell/cache -> @level|size/@value|line/@value
 	distances/sibling -> @id|@value
 	interconnects/latency,interconnects/bandwidth -> @initiator|@target|@type|@value
 	cputune/emulatorpin -> @cpuset
@@ -103,7 +102,7 @@ var needs = lazyRows(`
 	serial,parallel,redirdev,smartcard,rng/backend -> source/@path if @type=dev|file|pipe|unix
 	devices/channel -> source/@path if @type=dev|file|pipe
 	serial,parallel,channel,redirdev,smartcard,rng/backend -> source/@host|source/@service if @type=tcp
-	serial,parallel,channel,redirdev,smartcard,rng/backend -> source/@channel if @type=spiceport|dbus
+	serial,parallel,channel,redirdev,smartcard,rng/backend -> source/@channel if @type=spiceport
 	devices/channel -> target/@type
 	channel/target -> @address|@port if @type=guestfwd
 	source/clipboard,graphics/clipboard -> @copypaste
@@ -111,11 +110,12 @@ var needs = lazyRows(`
 	graphics/channel -> @name|@mode
 	graphics/listen -> @type
 	graphics/listen -> @network if @type=network
-	graphics/filetransfer,graphics/gl -> @enable
+	graphics/filetransfer -> @enable
+	graphics/gl -> @enable if ../@type=spice|sdl
 	graphics/image,graphics/playback -> @compression
 
 	devices/audio -> @id|@type
-	devices/input -> source/@evdev if @type=passthrough
+	devices/input -> source/@evdev if @type=passthrough source
 	devices/input -> source/@dev if @type=evdev source
 	devices/iommu,devices/memballoon,devices/sound,devices/watchdog -> @model
 	devices/lease -> key/.|target/@path
@@ -214,6 +214,9 @@ func (r *Reader) Mistyped(n *syntax.Node, attr, value string) (_ ValueType, mist
 	}
 	if _, listed := term.Value(value); listed {
 		return ValueType{}, false
+	}
+	if rule.Values[attr] == CNumber && integer(CNumber)(value) && !slices.ContainsFunc(term.Types, func(name string) bool { return namedTypes[name].takes != nil }) {
+		return ValueType{}, false // the schema says decimal of some that libvirt also reads in hexadecimal
 	}
 	var wanted ValueType
 	for _, name := range term.Types {

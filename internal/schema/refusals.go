@@ -27,7 +27,8 @@ var refusals = []group{
 	{`system/entry@ if @name=uuid $other-uuid`, "the UUID in <sysinfo> must be the domain's", "write the same in both"},
 	{`devices/*/boot if /os/boot`, "the boot order is given in <os> too", "keep one of the two ways"},
 	{`os@firmware=efi if $machine=q35|i440fx /features !/features/acpi
-	  os/loader@type=pflash if $machine=q35|i440fx /features !/features/acpi`, "UEFI needs ACPI on x86", "add <acpi/> to <features>"},
+	  os/loader@type=pflash if $machine=q35|i440fx /features !/features/acpi
+	  os/loader@type=pflash if $machine=q35|i440fx /os/type/. /memory !/features`, "UEFI needs ACPI on x86", "add <acpi/> to <features>"},
 	{`os/loader@secure=yes if $machine=i440fx
 	  iommu@model=intel if $machine=i440fx
 	  watchdog@model=itco if $machine=i440fx`, "it needs a q35 machine", "change the machine type, or remove it"},

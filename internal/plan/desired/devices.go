@@ -66,6 +66,7 @@ func (s *session) pairDevices() (*pairing, error) {
 			return result, fmt.Errorf("%w: the <%s> devices cannot be paired, since %w; give each a key, such as a MAC, a target or an alias",
 				patch.ErrAmbiguous, schema.FormatName(name), err)
 		}
+		l.displaceDefaultControllers()
 	}
 	return result, nil
 }
@@ -121,7 +122,41 @@ func (l *deviceList) follow() error {
 	for _, item := range l.wanted {
 		l.takeOver(item, partners[item.Node])
 	}
-	return cmp.Or(l.takeApplied(), l.takeDefaults())
+	err = cmp.Or(l.takeApplied(), l.takeDefaults())
+	for k, before := range l.before {
+		if history.New[k] == match.None {
+			l.retractTwinPorts(before)
+		}
+	}
+	return err
+}
+
+// retractTwinPorts retracts every unclaimed PCI port that fits a retracted declaration without an index. Without
+// bindings those ports cannot be told apart, so each further apply would take one more. libvirt adds what it needs again.
+func (l *deviceList) retractTwinPorts(before *match.Item) {
+	if l.Previous.Bindings != nil || !before.Node.Is("controller") || before.Node.Get("type") != "pci" || before.Node.Get("index") != "" {
+		return
+	}
+	for _, live := range l.live {
+		if l.desired[live.Node] == nil && l.previous[live.Node] == nil && !claimed(live, before) && l.satisfies(live, before) {
+			l.previous[live.Node] = before.Node
+		}
+	}
+}
+
+// displaceDefaultControllers removes a controller that libvirt added, if the file declares others under its
+// type and index. That happens when a set of ich9 controllers replaces the machine's own USB controller.
+func (l *deviceList) displaceDefaultControllers() {
+	id := func(n *syntax.Node) [2]string { return [2]string{n.Get("type"), n.Get("index")} }
+	declared := map[[2]string]bool{}
+	for _, item := range l.wanted {
+		declared[id(item.Node)] = item.Node.Is("controller") && item.Node.Get("index") != ""
+	}
+	for _, live := range l.live {
+		if declared[id(live.Node)] && l.desired[live.Node] == nil && l.addedByLibvirt(live.Node) {
+			l.displaced[live.Node] = true
+		}
+	}
 }
 
 // bindPrevious pairs the live devices with the previous declarations.

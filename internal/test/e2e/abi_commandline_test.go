@@ -54,7 +54,7 @@ func hardware(t *testing.T, commandLine string) (things []string) {
 		}
 		// A bus is named after its controller's alias, which the guest does not see.
 		maps.DeleteFunc(properties, func(key string, _ any) bool {
-			return slices.Contains(hostProperties, key) || key == "bus" || key == "masterbus"
+			return slices.Contains(hostProperties, key) || key == "bus" || key == "masterbus" || key == "multifunction" && properties[key] == false
 		})
 		if len(properties) > 0 {
 			things = append(things, fmt.Sprint(flag, properties))

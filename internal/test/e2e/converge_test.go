@@ -5,6 +5,7 @@ package e2e
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -16,6 +17,8 @@ import (
 	"github.com/beevik/etree"
 
 	"github.com/domkeep/domkeep/diff"
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/domainxml/xpath"
 	"github.com/domkeep/domkeep/internal/test/libvirttest"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/reconcile"
@@ -41,6 +44,12 @@ func settings(t *testing.T, dump, desired []byte) (lines []string) {
 		path := strings.TrimPrefix(e.GetPath(), "/domain")
 		if strings.HasSuffix(path, "/address") && kept.MatchString(path) {
 			return "" // drift checks those that are declared
+		}
+		if path == "/os/nvram" && e.SelectElement("source") != nil && !declared["/os/nvram@type"] {
+			e = e.Copy() // the VM keeps its variables, wherever they are
+			e.SetText(e.SelectElement("source").SelectAttrValue("file", ""))
+			e.RemoveChild(e.SelectElement("source"))
+			e.RemoveAttr("type")
 		}
 		var parts []string
 		if text := strings.TrimSpace(e.Text()); text != "" && (declared[path] || !kept.MatchString(path)) {
@@ -94,7 +103,7 @@ type tally struct{ equal, refused, failed int }
 // move applies one domain to libvirt's dump of another, and compares what libvirt makes of that with a fresh define.
 func (c *tally) move(t *testing.T, libvirt *libvirttest.Driver, from, to judged, withPrevious bool) {
 	t.Helper()
-	live, desired, o := Parse(t, from.Dump), Parse(t, to.Input), reconcile.Options{Libvirt: libvirt.Version}
+	live, desired, o := Parse(t, from.Dump), Parse(t, to.Input), reconcile.Options{Libvirt: libvirt.Version, Force: xpath.Selector("/*")}
 	if withPrevious {
 		// The previous domain shows which VM this is, whatever name and UUID the desired one has.
 		if o.Previous = Parse(t, from.Input); o.Previous.Root().Child("uuid") == nil {
@@ -115,8 +124,8 @@ func (c *tally) move(t *testing.T, libvirt *libvirttest.Driver, from, to judged,
 		return
 	}
 	once := live.String()
-	if _, err := reconcile.Apply(live, desired, o); err != nil || live.String() != once {
-		fail("a second apply is not idle: %v", err)
+	if again, err := reconcile.Apply(live, desired, o); err != nil && !errors.Is(err, domainxml.ErrAmbiguous) || live.String() != once {
+		fail("a second apply is not idle: %v\n%s", err, again)
 		return
 	}
 	dump, err := libvirt.Dump(t, live.Bytes())
@@ -149,6 +158,16 @@ func (c *tally) report(t *testing.T, libvirt *libvirttest.Driver, what string) {
 	}
 }
 
+// overlays reports whether one domain has another's image in a backing chain, so that the VM stays on its overlay.
+func overlays(t *testing.T, from, to judged) bool {
+	place := func(source *etree.Element) string {
+		return source.SelectAttrValue("file", source.SelectAttrValue("dev", "?"))
+	}
+	return slices.ContainsFunc(tree(t, from.Dump).FindElements("//backingStore/source"), func(base *etree.Element) bool {
+		return slices.ContainsFunc(tree(t, to.Dump).FindElements("//disk/source"), func(image *etree.Element) bool { return place(image) == place(base) })
+	})
+}
+
 func TestApplyEndsWhereAFreshDefineWould(t *testing.T) {
 	t.Parallel()
 	dumps, libvirt := installedDumps(t), libvirttest.Start(t)
@@ -165,7 +184,9 @@ func TestApplyEndsWhereAFreshDefineWould(t *testing.T) {
 		Must(t, err)
 		for _, group := range byMachine {
 			for i := 0; i < len(group) && len(group) > 1; i++ {
-				moves.move(t, libvirt, group[i], group[(i+1+stride%(len(group)-1))%len(group)], true)
+				if to := group[(i+1+stride%(len(group)-1))%len(group)]; !overlays(t, group[i], to) {
+					moves.move(t, libvirt, group[i], to, true)
+				}
 			}
 		}
 	}

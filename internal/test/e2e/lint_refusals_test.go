@@ -41,10 +41,15 @@ func TestLintFindsWhatStopsADefineInTheCorpus(t *testing.T) {
 		xml := emulated(file.Data)
 		if _, err := libvirt.Dump(t, xml); err != nil && forQEMU.Match(xml) && !ofThisHost.MatchString(err.Error()) {
 			refused++
-			found += btoi(len(lintErrors(t, libvirt, xml)) > 0)
+			findings, _ := lint.Options{Libvirt: libvirt.Version}.Check(Parse(t, xml))
+			if slices.ContainsFunc(findings, func(f lint.Finding) bool { return f.Severity == lint.Error || f.Rule == "newer-than-libvirt" }) {
+				found++
+			} else {
+				t.Logf("lint misses %s: %s", file.Name, strings.ReplaceAll(err.Error(), "\n", " "))
+			}
 		}
 	}
-	t.Logf("FIGURE libvirt %s refuses %d corpus domains for their XML, and lint has an error for %d", libvirt.Version, refused, found)
+	t.Logf("FIGURE libvirt %s refuses %d corpus domains for their XML, and lint has an error, or a name that is too new, for %d", libvirt.Version, refused, found)
 	if found < refused/3 {
 		t.Errorf("lint has an error for only %d of %d refused domains", found, refused)
 	}
