@@ -2,25 +2,14 @@ package host
 
 import (
 	"context"
+	"errors"
 	"sync"
-
-	"github.com/digitalocean/go-libvirt"
 )
 
-// event says that something has happened to a VM.
-type event struct {
-	vm string
-	// written says that the definition may have changed, and part says where.
-	written bool
-	part    part
-}
-
-// events hands libvirt's events to listeners. It lasts as long as its session.
+// events hands the events of a session to listeners.
 type events struct {
 	subscribing sync.Mutex
-	subscribed  int           // how many of eventIDs
-	ended       chan struct{} // closed when the connection has ended
-	end         sync.Once
+	ended       chan struct{} // nil before the subscription, and closed when that has ended
 
 	mu        sync.Mutex
 	listeners map[*listener]bool
@@ -28,58 +17,63 @@ type events struct {
 
 type listener struct {
 	vm   string // "" for all
-	hear func(event)
+	hear func(Event)
 }
 
-var eventIDs = [...]libvirt.DomainEventID{
-	libvirt.DomainEventIDLifecycle, libvirt.DomainEventIDMetadataChange, libvirt.DomainEventIDBlockJob,
+// subscription is one listener's.
+type subscription struct {
+	stop func()
+	// ended is closed when no more events will come. It is nil if the connection has no events.
+	ended <-chan struct{}
 }
 
-func newEvents() *events {
-	return &events{ended: make(chan struct{}), listeners: map[*listener]bool{}}
-}
-
-// listen has hear called, until stop is, for each event of a VM, or of any VM for "". hear must not block.
-func (c *Conn) listen(ctx context.Context, vm string, hear func(event)) (stop func(), _ error) {
-	e := c.session.Load().events
-	if err := e.subscribe(ctx, c); err != nil {
-		return nil, err
+// listen has hear called, until the subscription is stopped, for each event of a VM, or of any VM for "".
+// hear must not block.
+func (c *Conn) listen(ctx context.Context, vm string, hear func(Event)) (subscription, error) {
+	s := c.session.Load()
+	e := &s.events
+	ended, err := e.subscribe(ctx, c, s.alive)
+	if errors.Is(err, errors.ErrUnsupported) {
+		return subscription{stop: func() {}}, nil
+	} else if err != nil {
+		return subscription{}, err
 	}
 	l := &listener{vm, hear}
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if e.listeners == nil {
+		e.listeners = map[*listener]bool{}
+	}
 	e.listeners[l] = true
-	return func() {
+	return subscription{ended: ended, stop: func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		delete(e.listeners, l)
-	}, nil
+	}}, nil
 }
 
-func (e *events) subscribe(ctx context.Context, c *Conn) error {
+// subscribe asks libvirt for its events for as long as alive lasts, unless they are coming already.
+func (e *events) subscribe(ctx context.Context, c *Conn, alive context.Context) (ended <-chan struct{}, _ error) {
 	e.subscribing.Lock()
 	defer e.subscribing.Unlock()
-	for ; e.subscribed < len(eventIDs); e.subscribed++ {
-		id := eventIDs[e.subscribed]
-		// go-libvirt can deadlock if a subscription ends while an event comes in, so it ends with the connection.
-		messages, err := call(ctx, c, func(rpc *libvirt.Libvirt) (<-chan any, error) {
-			return rpc.SubscribeEvents(context.Background(), id, nil)
-		})
-		if err != nil {
-			return err
-		}
-		go e.deliver(messages)
+	if e.ended != nil && !isClosed(e.ended) {
+		return e.ended, nil
 	}
-	return nil
+	source, err := callOptional(ctx, c, func(b EventSource) (<-chan Event, error) { return b.Events(alive) })
+	if err != nil {
+		return nil, err
+	}
+	e.ended = make(chan struct{})
+	go e.deliver(source, e.ended)
+	return e.ended, nil
 }
 
-func (e *events) deliver(messages <-chan any) {
-	defer e.end.Do(func() { close(e.ended) })
-	for message := range messages {
-		happened := eventOf(message)
+func (e *events) deliver(source <-chan Event, ended chan<- struct{}) {
+	defer close(ended)
+	for happened := range source {
 		e.mu.Lock()
 		for l := range e.listeners {
-			if l.vm == "" || l.vm == happened.vm {
+			if l.vm == "" || l.vm == happened.VM {
 				l.hear(happened)
 			}
 		}
@@ -87,28 +81,13 @@ func (e *events) deliver(messages <-chan any) {
 	}
 }
 
-func eventOf(message any) event {
-	switch m := message.(type) {
-	case *libvirt.DomainEventCallbackLifecycleMsg:
-		kind := libvirt.DomainEventType(m.Msg.Event)
-		return event{vm: m.Msg.Dom.Name, written: kind == libvirt.DomainEventDefined || kind == libvirt.DomainEventUndefined}
-	case *libvirt.DomainEventCallbackBlockJobMsg: // a pivot gives the definition another image
-		return event{vm: m.Msg.Dom.Name, written: libvirt.ConnectDomainEventBlockJobStatus(m.Msg.Status) == libvirt.DomainBlockJobCompleted}
-	case *libvirt.DomainEventCallbackMetadataChangeMsg:
-		changed := part{element: "metadata"}
-		switch libvirt.DomainMetadataType(m.Type) {
-		case libvirt.DomainMetadataTitle:
-			changed.element = "title"
-		case libvirt.DomainMetadataDescription:
-			changed.element = "description"
-		default:
-			for _, space := range m.Nsuri {
-				changed.space = space
-			}
-		}
-		return event{vm: m.Dom.Name, written: true, part: changed}
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
 	}
-	return event{}
 }
 
 // offer leaves a token in a channel that has room for one, unless one is waiting there.

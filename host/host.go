@@ -4,7 +4,8 @@
 // [Conn.Watch] reverts a manual change at once. Each write is read back, and undone if libvirt did not
 // keep it. Nothing here starts or stops a VM, undefines one that it has not just defined, or touches storage.
 //
-// It speaks libvirt's RPC itself, and needs neither cgo nor virsh.
+// [Connect] speaks libvirt's RPC itself, and needs neither cgo nor virsh. [Use] works over a connection that
+// a program already holds.
 package host
 
 import (
@@ -12,16 +13,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/digitalocean/go-libvirt"
-
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/remote"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -30,78 +28,89 @@ var (
 	ErrNotFound = errors.New("the host has no such VM")
 	// ErrConnection says that libvirt cannot be reached, does not answer, or does not let this client in.
 	ErrConnection = errors.New("cannot use libvirt")
+	// ErrReadOnly says that a call needs a read-write connection. It comes with [ErrConnection].
+	ErrReadOnly = errors.New("the connection is read-only")
 )
 
 // Options change how a connection behaves.
 type Options struct {
-	// Timeout is how long libvirt may take to answer one call. The default is 30 seconds.
+	// Timeout is how long libvirt may leave a call unanswered while it answers no other. The default
+	// is 30 seconds, and two minutes for the first login over SSH, which may wait for a password.
 	Timeout time.Duration
 }
 
 // Conn is a connection to libvirt. It is safe for concurrent use, and its writes to one VM take turns.
 type Conn struct {
-	uri     *url.URL // as the user gave it
+	target  *remote.Target // nil if the connection is the caller's
 	timeout time.Duration
-	session atomic.Pointer[session]
-	writing *sync.Map // by a VM's name, a channel that is closed when the write to it has ended
+
+	session   atomic.Pointer[session]
+	redialing sync.Mutex
+
+	writing  sync.Map      // by a VM's name, a channel that is closed when the write to it has ended
+	defining chan struct{} // holds a token for each define that is under way
 
 	open       context.Context // ends with Close
 	markClosed context.CancelFunc
 }
 
-// session lasts until the daemon ends, and Watch then opens another.
-type session struct {
-	rpc            *libvirt.Libvirt
-	version        schema.Version // the nearest that is known
-	newerThanKnown bool
-	events         *events
+func newConn(target *remote.Target, o Options) *Conn {
+	c := &Conn{target: target, timeout: cmp.Or(o.Timeout, 30*time.Second), defining: make(chan struct{}, definesAtOnce)}
+	c.open, c.markClosed = context.WithCancel(context.Background())
+	return c
 }
 
-// Connect opens a connection. o may be nil. The URI is libvirt's, for a local socket, SSH or TLS:
+// Connect opens a connection. o may be nil. The URI means what it does to virsh:
 //
 //	qemu:///system
 //	qemu+ssh://root@host/system?keyfile=/path/to/key
 //	qemu+tls://host/system?pkipath=/path/to/certificates
 //
-// Host keys and certificates are verified. "" is LIBVIRT_DEFAULT_URI, or else qemu:///system
-// for root and qemu:///session for any other user.
+// It may be an alias from libvirt.conf, and "" is virsh's default. SSH is the system's ssh, with the user's
+// configuration. A parameter that would have no effect is an error.
 func Connect(ctx context.Context, uri string, o *Options) (*Conn, error) {
-	parsed, err := parseURI(uri)
+	target, err := remote.Parse(uri)
 	if err != nil {
-		return nil, fmt.Errorf("host: %w", err)
+		return nil, prefixed(err)
 	}
-	c := &Conn{uri: parsed, timeout: cmp.Or(cmp.Or(o, &Options{}).Timeout, 30*time.Second), writing: new(sync.Map)}
-	c.open, c.markClosed = context.WithCancel(context.Background())
-	if err := c.dial(ctx); err != nil {
-		return nil, fmt.Errorf("host: %w", err)
+	o = cmp.Or(o, &Options{})
+	c := newConn(target, *o)
+	limit := c.timeout
+	if target.MayPrompt() && o.Timeout == 0 {
+		limit = 2 * time.Minute // sshd's LoginGraceTime
 	}
+	s, err := c.dial(ctx, limit)
+	if err != nil {
+		return nil, prefixed(err)
+	}
+	c.session.Store(s)
 	return c, nil
 }
 
-func (c *Conn) dial(ctx context.Context) error {
-	opened, err := await(ctx, c.timeout, func() (*session, error) {
-		rpc, err := libvirt.ConnectToURI(withSocket(c.uri))
-		if err != nil {
-			return nil, err
-		}
-		number, err := rpc.ConnectGetLibVersion()
-		if err != nil {
-			return nil, errors.Join(err, rpc.Disconnect())
-		}
-		actual := schema.Version(number/1e6*100 + number/1e3%1e3) // 11003000 is 11.3.0
-		return &session{rpc, actual.Nearest(), actual > actual.Nearest(), newEvents()}, nil
-	}, func(late *session) { _ = late.rpc.Disconnect() })
-	if err != nil {
-		return c.unusable(ctx, err)
+// Use returns a Conn that works over the caller's own connection. o may be nil.
+// The connection stays the caller's: [Conn.Close] leaves it open, and [Conn.Watch] ends if it is lost.
+func Use(ctx context.Context, b Binding, o *Options) (*Conn, error) {
+	if b == nil {
+		return nil, errors.New("host: Use needs a Binding, such as host.GoLibvirt(client)")
 	}
-	c.session.Store(opened)
-	return nil
+	c := newConn(nil, *cmp.Or(o, &Options{}))
+	s := c.newSession(b)
+	version, err := await(ctx, s, c.timeout, b.Version)
+	if err != nil {
+		return nil, prefixed(c.unusable(ctx, err))
+	}
+	s.setVersion(version)
+	c.session.Store(s)
+	return c, nil
 }
 
-// Close ends the connection, and any Watch on it.
+// Close ends any Watch, and the connection if [Connect] has opened it. It does not wait long for a daemon that hangs.
 func (c *Conn) Close() error {
 	c.markClosed()
-	return do(context.Background(), c, (*libvirt.Libvirt).Disconnect)
+	c.redialing.Lock()
+	defer c.redialing.Unlock()
+	c.session.Load().hangUp()
+	return nil
 }
 
 // LibvirtVersion returns the host's version as the Options of pcie, lint and reconcile take it, such
@@ -110,134 +119,28 @@ func (c *Conn) LibvirtVersion() string { return c.session.Load().version.String(
 
 // Names returns the names of the VMs that the host has a definition for, in order.
 func (c *Conn) Names(ctx context.Context) (names []string, err error) {
-	domains, err := call(ctx, c, func(rpc *libvirt.Libvirt) ([]libvirt.Domain, error) {
-		domains, _, err := rpc.ConnectListAllDomains(1, libvirt.ConnectListDomainsPersistent)
-		return domains, err
-	})
-	for _, domain := range domains {
-		names = append(names, domain.Name)
+	vms, err := call(ctx, c, Binding.List)
+	for _, vm := range vms {
+		if !vm.Transient {
+			names = append(names, vm.Name)
+		}
 	}
 	slices.Sort(names)
 	return names, prefixed(err)
 }
 
 // Domain returns a VM's definition as virsh dumpxml --inactive --security-info does: what
-// it starts from next, with its passwords. The error may wrap [ErrNotFound].
+// it starts from next, with its passwords. The error may wrap [ErrNotFound] or [ErrReadOnly].
 func (c *Conn) Domain(ctx context.Context, name string) (*domainxml.Document, error) {
-	v, err := c.read(ctx, name)
-	if err != nil {
-		return nil, prefixed(err)
-	}
-	return v.definition, nil
+	v, err := c.read(ctx, name, withSecrets)
+	return v.document(), prefixed(err)
 }
 
-// vm is a VM as it was at one moment.
-type vm struct {
-	handle     libvirt.Domain
-	definition *domainxml.Document
-}
-
-// noHandle is that of a VM which only a dry run has defined.
-var noHandle = libvirt.Domain{ID: -1}
-
-func (v *vm) running() bool { return v.handle.ID >= 0 }
-
-// onHost reports whether libvirt can be asked about the VM, which may be nil.
-func (v *vm) onHost() bool { return v != nil && v.handle != noHandle }
-
-// document returns the definition, or nil if there is no VM.
-func (v *vm) document() *domainxml.Document { return cmp.Or(v, new(vm)).definition }
-
-func (c *Conn) readIfAny(ctx context.Context, name string) (*vm, error) {
-	v, err := c.read(ctx, name)
-	if errors.Is(err, ErrNotFound) {
-		return nil, nil
-	}
-	return v, err
-}
-
-func (c *Conn) read(ctx context.Context, name string) (*vm, error) {
-	handle, err := call(ctx, c, func(rpc *libvirt.Libvirt) (libvirt.Domain, error) { return rpc.DomainLookupByName(name) })
-	if err != nil {
-		return nil, err
-	}
-	definition, err := c.dump(ctx, handle, libvirt.DomainXMLInactive)
-	if err != nil {
-		return nil, err
-	}
-	return &vm{handle, definition}, nil
-}
-
-func (c *Conn) dump(ctx context.Context, handle libvirt.Domain, flags libvirt.DomainXMLFlags) (*domainxml.Document, error) {
-	return c.document(ctx, func(rpc *libvirt.Libvirt) (string, error) {
-		return rpc.DomainGetXMLDesc(handle, flags|libvirt.DomainXMLSecure)
-	})
-}
-
-// document makes a call that returns XML.
-func (c *Conn) document(ctx context.Context, get func(*libvirt.Libvirt) (string, error)) (*domainxml.Document, error) {
-	xml, err := call(ctx, c, get)
-	if err != nil {
-		return nil, err
-	}
-	return domainxml.ParseAny([]byte(xml))
-}
-
-// do makes a call that returns nothing.
-func do(ctx context.Context, c *Conn, act func(*libvirt.Libvirt) error) error {
-	_, err := call(ctx, c, func(rpc *libvirt.Libvirt) (struct{}, error) { return struct{}{}, act(rpc) })
-	return err
-}
-
-// unsupported reports whether an error says that the host's driver does not have the call.
-func unsupported(err error) bool {
-	var answer libvirt.Error
-	return errors.As(err, &answer) && libvirt.ErrorNumber(answer.Code) == libvirt.ErrNoSupport
-}
-
-// call makes one call of libvirt.
-func call[T any](ctx context.Context, c *Conn, do func(*libvirt.Libvirt) (T, error)) (T, error) {
-	result, err := await(ctx, c.timeout, func() (T, error) { return do(c.session.Load().rpc) }, func(T) {})
-	var answer libvirt.Error
-	switch answered := errors.As(err, &answer); {
-	case err == nil:
-		return result, nil
-	case libvirt.IsNotFound(err):
-		return result, fmt.Errorf("%w; virsh -c '%s' list --all shows those that it has", ErrNotFound, c.uri.Redacted())
-	case answered && libvirt.ErrorNumber(answer.Code) != libvirt.ErrOperationDenied:
-		return result, fmt.Errorf("libvirt says: %w", err)
-	}
-	return result, c.unusable(ctx, err)
-}
-
-// await gives a context and a time limit to a call that takes neither. A result that comes too late goes to discard.
-func await[T any](ctx context.Context, limit time.Duration, do func() (T, error), discard func(T)) (none T, _ error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no answer within %s: %w", limit, context.DeadlineExceeded))
-	defer cancel()
-	if ctx.Err() != nil {
-		return none, context.Cause(ctx)
-	}
-	type outcome struct {
-		result T
-		err    error
-	}
-	done := make(chan outcome)
-	go func() {
-		result, err := do()
-		select {
-		case done <- outcome{result, err}:
-		case <-ctx.Done():
-			if err == nil {
-				discard(result)
-			}
-		}
-	}()
-	select {
-	case o := <-done:
-		return o.result, o.err
-	case <-ctx.Done():
-		return none, context.Cause(ctx)
-	}
+// RedactedDomain is [Conn.Domain] without passwords and cookies, so it works on a read-only connection.
+// Never define the result, since that would take them from the VM.
+func (c *Conn) RedactedDomain(ctx context.Context, name string) (*domainxml.Document, error) {
+	v, err := c.read(ctx, name, redacted)
+	return v.document(), prefixed(err)
 }
 
 func prefixed(err error) error {

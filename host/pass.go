@@ -19,6 +19,10 @@ type pass struct {
 	SyncOptions
 	// declared holds all desired domains by their names, though the pass may sync only some.
 	declared map[string][]*domainxml.Document
+	// listed holds the host's VMs by their names, as they were when the round began.
+	listed map[string]VM
+	// redactable says that the pass writes nothing, and so can do without passwords if the connection is read-only.
+	redactable bool
 	// ledger holds the claims of all declared VMs. It costs a read of each, so it is made only if a plan claims something new.
 	ledger func() (*schema.Ledger, error)
 	// assumed holds, by name, each *vm as it would be if a dry run had written it.
@@ -88,6 +92,15 @@ func (p *pass) run(ctx context.Context, desired []*domainxml.Document, do job) (
 
 // round does each task once, and reports whether any wrote. progress may be nil.
 func (p *pass) round(ctx context.Context, tasks []*task, do job, progress func(done, total int)) (wrote bool, _ error) {
+	if len(tasks) == 0 {
+		return false, nil
+	}
+	if err := p.list(ctx); err != nil {
+		for _, t := range tasks {
+			t.finish(Result{}, err)
+		}
+		return false, err
+	}
 	p.ledger = sync.OnceValues(func() (*schema.Ledger, error) { return p.readLedger(ctx) })
 	groups, done := byVM(tasks), 0
 	var counting sync.Mutex
@@ -102,6 +115,15 @@ func (p *pass) round(ctx context.Context, tasks []*task, do job, progress func(d
 		return lost
 	})
 	return wrote, err
+}
+
+func (p *pass) list(ctx context.Context) error {
+	vms, err := call(ctx, p.Conn, Binding.List)
+	p.listed = make(map[string]VM, len(vms))
+	for _, vm := range vms {
+		p.listed[vm.Name] = vm
+	}
+	return err
 }
 
 // runVM does the tasks of one VM. It fails only if the connection does.
@@ -146,7 +168,24 @@ func (p *pass) readAssumed(ctx context.Context, name string) (*vm, error) {
 	if v, assumed := p.assumed.Load(name); assumed {
 		return v.(*vm), nil
 	}
-	return p.readIfAny(ctx, name)
+	v, err := p.readListed(ctx, name, secrecy(p.redactable && p.session.Load().readOnly.Load()))
+	if p.redactable && errors.Is(err, ErrReadOnly) {
+		return p.readListed(ctx, name, redacted)
+	}
+	return v, err
+}
+
+// readListed returns the VM that the list has under a name, or nil.
+func (p *pass) readListed(ctx context.Context, name string, s secrecy) (*vm, error) {
+	known, listed := p.listed[name]
+	if !listed {
+		return nil, nil
+	}
+	v, err := p.readKnown(ctx, known, s)
+	if errors.Is(err, ErrNotFound) { // The name may have gone to another VM since the list was made.
+		return ifAny(p.read(ctx, name, s))
+	}
+	return v, err
 }
 
 // finish makes the outcome of a job the task's result, along with what earlier rounds wrote.

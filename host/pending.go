@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/digitalocean/go-libvirt"
-
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/match"
@@ -60,12 +58,14 @@ func settledAtStart(running, definition *syntax.Node) (parts []match.Part) {
 // state returns the domain that a VM runs with, or that its managed save resumes with. It is nil if the VM has neither.
 func (c *Conn) state(ctx context.Context, v *vm) (*domainxml.Document, error) {
 	switch {
-	case v.running():
-		return c.dump(ctx, v.handle, 0)
-	case c.isSaved(ctx, v):
-		saved, err := c.document(ctx, func(rpc *libvirt.Libvirt) (string, error) {
-			return rpc.DomainManagedSaveGetXMLDesc(v.handle, libvirt.DomainXMLSecure)
-		})
+	case v.Running:
+		running, err := c.dump(ctx, v.VM, Active, withSecrets)
+		if err != nil || rootOf(running).Get("id") == "" { // Without an id, the VM has stopped since it was listed.
+			return nil, err
+		}
+		return running, nil
+	case v.Saved:
+		saved, err := c.dump(ctx, v.VM, Saved, withSecrets)
 		if err != nil {
 			return nil, err
 		}
@@ -73,12 +73,4 @@ func (c *Conn) state(ctx context.Context, v *vm) (*domainxml.Document, error) {
 		return saved, rootOf(saved).Set("id", "0")
 	}
 	return nil, nil
-}
-
-// isSaved reports whether the VM's next start resumes a managed save, which has the old definition.
-func (c *Conn) isSaved(ctx context.Context, v *vm) bool {
-	saved, _ := call(ctx, c, func(rpc *libvirt.Libvirt) (int32, error) { // not every driver has the call
-		return rpc.DomainHasManagedSaveImage(v.handle, 0)
-	})
-	return saved == 1
 }

@@ -92,8 +92,8 @@ func (p part) copyTo(to, from *domainxml.Document) (err error) {
 
 // witness counts the writes to one VM that libvirt tells of.
 type witness struct {
+	subscription
 	heard chan struct{} // holds a token after each event
-	stop  func()
 
 	mu     sync.Mutex
 	writes map[part]int
@@ -101,9 +101,17 @@ type witness struct {
 
 func (c *Conn) witness(ctx context.Context, vm string) (_ *witness, err error) {
 	w := &witness{heard: make(chan struct{}, 1), writes: map[part]int{}}
-	w.stop, err = c.listen(ctx, vm, func(e event) {
-		if e.written {
-			w.note(e.part)
+	w.subscription, err = c.listen(ctx, vm, func(e Event) {
+		switch e.Kind {
+		case DefinitionChanged:
+			w.note(rest)
+		case TitleChanged:
+			w.note(part{element: "title"})
+		case DescriptionChanged:
+			w.note(part{element: "description"})
+		case MetadataChanged:
+			w.note(part{"metadata", e.Namespace})
+		case StateChanged:
 		}
 	})
 	return w, err
@@ -144,9 +152,11 @@ func (w *witness) during(write func(), dump func() (*domainxml.Document, error))
 // await waits for the event of our own write. libvirt has sent those of all earlier writes before it.
 func (w *witness) await(own part) {
 	// A driver that sends no events must not hold every write up for long.
-	for patience := time.After(2 * time.Second); w.count()[own] == 0; {
+	for patience := time.After(2 * time.Second); w.ended != nil && w.count()[own] == 0; {
 		select {
 		case <-w.heard:
+		case <-w.ended:
+			return
 		case <-patience:
 			return
 		}

@@ -3,55 +3,52 @@ package host
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
-
-	"github.com/digitalocean/go-libvirt"
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/schema"
 )
 
-// bases returns, for each overlay that a snapshot of the VM made, the image below it.
-func (c *Conn) bases(ctx context.Context, v *vm) (map[string]string, error) {
-	snapshots, err := call(ctx, c, func(rpc *libvirt.Libvirt) ([]libvirt.DomainSnapshot, error) {
-		snapshots, _, err := rpc.DomainListAllSnapshots(v.handle, 1, uint32(libvirt.DomainSnapshotListExternal))
-		return snapshots, err
-	})
-	if unsupported(err) {
+// snapshots returns the XML of a VM's external snapshots.
+func (c *Conn) snapshots(ctx context.Context, v *vm) ([]string, error) {
+	texts, err := callOptional(ctx, c, func(b SnapshotLister) ([]string, error) { return b.ExternalSnapshots(v.VM) })
+	if errors.Is(err, errors.ErrUnsupported) {
 		return nil, nil
 	}
+	return texts, err
+}
+
+// bases returns, for each overlay that a snapshot of the VM made, the image below it.
+func (c *Conn) bases(ctx context.Context, v *vm) (map[string]string, error) {
+	texts, err := c.snapshots(ctx, v)
 	bases := map[string]string{}
-	for i := 0; err == nil && i < len(snapshots); i++ {
+	for i := 0; err == nil && i < len(texts); i++ {
 		var snapshot *domainxml.Document
-		snapshot, err = c.document(ctx, func(rpc *libvirt.Libvirt) (string, error) { return rpc.DomainSnapshotGetXMLDesc(snapshots[i], 0) })
+		snapshot, err = domainxml.ParseAny([]byte(texts[i]))
 		schema.Overlays(rootOf(snapshot), bases)
 	}
 	return bases, err
 }
 
 // countSnapshots returns the number of a VM's snapshots, or 0 if none could give it another image.
-func (c *Conn) countSnapshots(ctx context.Context, v *vm) int32 {
+func (c *Conn) countSnapshots(ctx context.Context, v *vm) int {
 	if v == nil || !slices.ContainsFunc(slices.Collect(schema.DevicesOf(rootOf(v.definition))), schema.Writable) {
 		return 0
 	}
-	count, _ := call(ctx, c, func(rpc *libvirt.Libvirt) (int32, error) { // not every driver has snapshots
-		return rpc.DomainSnapshotNum(v.handle, uint32(libvirt.DomainSnapshotListExternal))
-	})
-	return count
+	texts, _ := c.snapshots(ctx, v) // A connection that has failed also fails the calls around this one.
+	return len(texts)
 }
 
 // readLedger returns what the desired domains claim, and what the declared VMs have now. A VM with sync's record
 // counts as declared: its file may be in another folder, or unreadable, or have been given another <name>.
 func (p *pass) readLedger(ctx context.Context) (*schema.Ledger, error) {
 	ledger := new(schema.Ledger)
-	names, err := p.Names(ctx)
-	if err != nil {
-		return ledger, err
-	}
-	names = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(names, maps.Keys(p.declared)))))
+	names := slices.AppendSeq(slices.Collect(maps.Keys(p.listed)), maps.Keys(p.declared))
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	has := make([][]schema.Claim, len(names))
-	err = inParallel(ctx, len(names), func(ctx context.Context, i int) (err error) {
+	err := inParallel(ctx, len(names), func(ctx context.Context, i int) (err error) {
 		has[i], err = p.claimsOnHost(ctx, names[i])
 		return err
 	})
@@ -99,17 +96,7 @@ func (c *Conn) resolve(ctx context.Context, claim schema.Claim) schema.Claim {
 	if !isVolume {
 		return claim
 	}
-	path, _ := call(ctx, c, func(rpc *libvirt.Libvirt) (string, error) {
-		pool, err := rpc.StoragePoolLookupByName(poolName)
-		if err != nil {
-			return "", err
-		}
-		volume, err := rpc.StorageVolLookupByName(pool, volumeName)
-		if err != nil {
-			return "", err
-		}
-		return rpc.StorageVolGetPath(volume)
-	})
+	path, _ := callOptional(ctx, c, func(b VolumeResolver) (string, error) { return b.VolumePath(poolName, volumeName) })
 	claim.Value = cmp.Or(path, claim.Value)
 	return claim
 }

@@ -40,7 +40,8 @@ type Result struct {
 	// A VM with a managed save has that too. As in Changes, Old is what the VM has and New what it gets.
 	Running bool
 	Pending diff.Report
-	// Warnings are the settings of the desired domain that libvirt is known to drop, and what a dry run could not settle.
+	// Warnings are the settings of the desired domain that libvirt is known to drop, and what a dry run
+	// or a read-only connection could not settle.
 	Warnings []lint.Finding
 	// Err says why the VM was left as it was or, if it wraps [ErrRace], what to check in it.
 	Err error
@@ -82,15 +83,24 @@ func (c *Conn) Sync(ctx context.Context, desired []*domainxml.Document, o SyncOp
 
 // Drift reports, as reconcile.Drift does, what Sync would revert or hold, and writes nothing.
 // The Action is Defined for a VM that is missing, and Updated for one with drift.
+// On a read-only connection it cannot compare passwords, and each VM has a warning of the rule [ReadOnlyRule].
 func (c *Conn) Drift(ctx context.Context, desired []*domainxml.Document, o SyncOptions) ([]Result, error) {
-	return c.newPass(desired, o).run(ctx, desired, (*vmSync).drift)
+	p := c.newPass(desired, o)
+	p.redactable = true
+	return p.run(ctx, desired, (*vmSync).drift)
 }
+
+// ReadOnlyRule is the Rule of the warning that [Conn.Drift] could not compare passwords.
+const ReadOnlyRule = "read-only"
+
+// inFlight is the number of VMs that are worked on at once. The daemon works on only five calls of a client
+// (max_client_requests), but the others wait in its socket, and no longer for the network.
+const inFlight = 64
 
 // inParallel calls do for each number below count. After the first error, the context of the others ends.
 func inParallel(ctx context.Context, count int, do func(context.Context, int) error) error {
-	const callsAtOnce = 4 // libvirt's max_client_requests is 5
 	workers, working := errgroup.WithContext(ctx)
-	workers.SetLimit(callsAtOnce)
+	workers.SetLimit(inFlight)
 	for i := range count {
 		workers.Go(func() error { return do(working, i) })
 	}

@@ -129,15 +129,22 @@ func (s *vmSync) sync(ctx context.Context, wanted *domainxml.Document) (r Result
 		if r, err = s.converge(ctx, wanted, findings, r); !s.turn.mayRetry(err) {
 			break
 		}
-		if s.current, err = s.readIfAny(ctx, s.turn.name); err != nil {
+		if s.current, err = ifAny(s.read(ctx, s.turn.name, withSecrets)); err != nil {
 			break
 		}
 	}
 	r.Warnings = append(only(findings, isDiscard), r.Warnings...)
-	if err == nil && s.current.onHost() {
-		r.Running = s.current.running()
-		r.Pending, err = s.pending(ctx, s.current, s.current.definition, s.SyncOptions)
+	if err != nil || !s.current.onHost() {
+		return r, err
 	}
+	// The list is as old as the round, so the VM may have been started or resumed since.
+	if r.Action == Updated && !s.DryRun || s.current.Saved {
+		if s.current.VM, err = s.lookup(context.WithoutCancel(ctx), s.turn.name); err != nil {
+			return r, err
+		}
+	}
+	r.Running = s.current.Running
+	r.Pending, err = s.pending(ctx, s.current, s.current.definition, s.SyncOptions)
 	return r, err
 }
 
@@ -206,7 +213,7 @@ func (s *vmSync) write(ctx context.Context, plan vmPlan, written func()) error {
 			return err
 		}
 		ctx, written = context.WithoutCancel(ctx), func() {}
-	} else if err := s.needDefinable(ctx, s.current, plan.definition); err != nil {
+	} else if err := needDefinable(s.current, plan.definition); err != nil {
 		return err
 	}
 	now, err := s.turn.writeRecord(ctx, s.current, text)
@@ -224,10 +231,11 @@ func (s *vmSync) assume(ctx context.Context, plan vmPlan) (warnings []lint.Findi
 		warnings, err = s.rehearse(ctx, s.current, definition)
 	} else {
 		definition = definition.Clone()
-		err = cmp.Or(s.needDefinable(ctx, s.current, definition), record.Write(rootOf(definition), plan.record))
+		err = cmp.Or(needDefinable(s.current, definition), record.Write(rootOf(definition), plan.record))
 	}
 	if err == nil {
-		s.current = &vm{cmp.Or(s.current, &vm{handle: noHandle}).handle, definition}
+		assumed := *cmp.Or(s.current, &vm{assumed: true})
+		assumed.definition, s.current = definition, &assumed
 		s.assumed.Store(s.turn.name, s.current)
 	}
 	return warnings, err
@@ -248,15 +256,24 @@ func (s *vmSync) drift(ctx context.Context, wanted *domainxml.Document) (Result,
 	if s.current == nil {
 		return Result{Action: Defined}, nil
 	}
-	plan, err := s.plan(ctx, s.current, wanted, nil)
-	if err := s.needSound(s.lint(wanted), s.current.definition, cmp.Or(plan.definition, wanted)); err != nil {
+	r, current, findings := Result{Running: s.current.Running}, *s.current, s.lint(wanted)
+	if current.secrecy == redacted {
+		var err error
+		if current.definition, wanted, err = planning.Unredacted(current.definition, wanted); err != nil {
+			return Result{}, err
+		}
+		r.Warnings = []lint.Finding{{Rule: ReadOnlyRule, Severity: lint.Warning, Line: 1, Path: "/domain",
+			Message: "the connection is read-only, so passwords and cookies could not be compared",
+			Remedy:  "use the read-write socket to compare them too"}}
+	}
+	plan, err := s.plan(ctx, &current, wanted, nil)
+	if err := s.needSound(findings, current.definition, cmp.Or(plan.definition, wanted)); err != nil {
 		return Result{}, err
 	}
 	if plan.Result == nil {
 		return Result{}, err
 	}
-	r := Result{Running: s.current.running(), Changes: planning.Drift(plan.Result, s.ShowSecrets)}
-	if len(r.Changes) == 0 {
+	if r.Changes = planning.Drift(plan.Result, s.ShowSecrets); len(r.Changes) == 0 {
 		return r, err
 	}
 	r.Action = Updated

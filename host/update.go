@@ -59,11 +59,11 @@ func (c *Conn) Update(ctx context.Context, name string, edit func(*domainxml.Doc
 	case err != nil:
 		return Result{Name: name, Action: Failed, Err: prefixed(err)}, prefixed(err)
 	}
-	r := Result{Name: name, Action: Unchanged, Running: now.running(), Changes: reporting.Compare(before, now.definition)}
+	r := Result{Name: name, Action: Unchanged, Running: now.Running, Changes: reporting.Compare(before, now.definition)}
 	if now.definition.String() != before.String() {
 		r.Action = Updated
 	}
-	if r.Running || r.Action == Updated && c.isSaved(ctx, now) {
+	if r.Running || r.Action == Updated && now.Saved {
 		r.Pending = r.Changes
 	}
 	return r, nil

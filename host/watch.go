@@ -32,8 +32,8 @@ type WatchOptions struct {
 // if that fails, the domains of its last call hold.
 //
 // It leaves a VM alone for up to a minute at a time if libvirt does not keep its definition, or if another
-// writer keeps changing it back. It opens a second connection for its work, and opens that again if it is
-// lost. Only an error in the first pass ends it.
+// writer keeps changing it back. If the connection is lost, Watch opens it again. It ends with an error
+// only if the first pass fails, or if a connection is lost that it was given by [Use].
 func (c *Conn) Watch(ctx context.Context, desired func() ([]*domainxml.Document, error), o WatchOptions) error {
 	if o.Interval < 0 || desired == nil {
 		return errors.New("host: Watch needs a function for the desired domains, and an interval that is not negative")
@@ -41,29 +41,27 @@ func (c *Conn) Watch(ctx context.Context, desired func() ([]*domainxml.Document,
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	defer context.AfterFunc(c.open, stop)()
-	own := &Conn{uri: c.uri, timeout: c.timeout, writing: c.writing}
-	if err := own.dial(ctx); err != nil {
-		return prefixed(err)
-	}
-	w := &watcher{Conn: own, WatchOptions: o, load: desired, vms: map[declarer]*watched{}}
-	defer w.hangUp()
+	w := &watcher{Conn: c, WatchOptions: o, load: desired, vms: map[declarer]*watched{}}
 	if w.OnResult == nil {
 		w.OnResult = func(Result) {}
 	}
 	if w.OnTrouble == nil {
 		w.OnTrouble = func(error) {}
 	}
+	if w.OnReconnect == nil {
+		w.OnReconnect = func() {}
+	}
 	for {
-		err := w.follow(ctx)
-		if ctx.Err() != nil {
-			return nil // that is how a watch ends
+		s := c.session.Load()
+		err := w.follow(ctx, s)
+		if w.started && ctx.Err() == nil {
+			err = w.reconnect(ctx, s, err)
 		}
-		if !w.started {
+		if ctx.Err() != nil || c.open.Err() != nil {
+			return nil // That is how a watch ends.
+		}
+		if err != nil {
 			return err
-		}
-		w.OnTrouble(fmt.Errorf("%w; trying to connect again", err))
-		if w.reconnect(ctx) && w.OnReconnect != nil {
-			w.OnReconnect()
 		}
 	}
 }
@@ -79,35 +77,39 @@ type watcher struct {
 	loadErr string                // the last that was told of
 	vms     map[declarer]*watched
 	started bool
+	outage  outage
 }
 
-// follow syncs until the connection fails.
-func (w *watcher) follow(ctx context.Context) error {
+// follow syncs until a session fails.
+func (w *watcher) follow(ctx context.Context, s *session) error {
 	// Listening first leaves no moment in which a change goes unseen.
 	changed := changedVMs{some: make(chan struct{}, 1)}
-	if _, err := w.listen(ctx, "", changed.add); err != nil {
+	events, err := w.listen(ctx, "", changed.add)
+	if err != nil {
 		return prefixed(err)
 	}
-	periodic := time.NewTicker(cmp.Or(w.Interval, 10*time.Second))
+	defer events.stop()
+	periodic, pulse := time.NewTicker(cmp.Or(w.Interval, 10*time.Second)), time.NewTicker(heartbeat)
 	defer periodic.Stop()
-	var only map[string]bool // nil is all
-	for {
-		if err := w.pass(ctx, only); err != nil {
-			return err
-		}
+	defer pulse.Stop()
+	for err = w.pass(ctx, nil); err == nil; {
+		w.outage = outage{}
 		select {
 		case <-ctx.Done():
-			return context.Cause(ctx)
+			err = context.Cause(ctx)
 		case <-periodic.C:
-			only = nil
+			err = w.pass(ctx, nil)
 		case <-w.nextRelease():
-			only = map[string]bool{}
+			err = w.pass(ctx, map[string]bool{})
 		case <-changed.some:
-			only = changed.take()
-		case <-w.session.Load().events.ended:
-			return fmt.Errorf("host: %w at %s: the connection was closed", ErrConnection, w.uri.Redacted())
+			err = w.pass(ctx, changed.take())
+		case <-pulse.C:
+			err = prefixed(w.probe(ctx, s))
+		case <-events.ended:
+			err = prefixed(cmp.Or(w.probe(ctx, s), errors.New("libvirt's events have ended")))
 		}
 	}
+	return err
 }
 
 // changedVMs collects the names of the VMs that libvirt has had an event for.
@@ -116,8 +118,8 @@ type changedVMs struct {
 	some  chan struct{} // holds a token while there are any
 }
 
-func (c *changedVMs) add(e event) {
-	c.names.Store(e.vm, true)
+func (c *changedVMs) add(e Event) {
+	c.names.Store(e.VM, true)
 	offer(c.some)
 }
 
@@ -128,25 +130,6 @@ func (c *changedVMs) take() map[string]bool {
 		names[name.(string)] = true
 	}
 	return names
-}
-
-func (w *watcher) hangUp() {
-	old := w.session.Load()
-	go func() { _ = old.rpc.Disconnect() }() // a daemon that hangs does not answer this either
-}
-
-func (w *watcher) reconnect(ctx context.Context) bool {
-	w.hangUp()
-	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-time.After(pause):
-			if w.dial(ctx) == nil {
-				return true
-			}
-		}
-	}
 }
 
 // pass syncs the VMs that are named, or all for nil, and those whose time of being left alone is over.

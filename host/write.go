@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/digitalocean/go-libvirt"
-
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/planning"
@@ -67,7 +65,7 @@ func (t *turn) mayRetry(err error) bool {
 // rewrite defines what plan makes of the VM, and returns the VM afterwards. If another writer gets in between, plan is asked again.
 func (t *turn) rewrite(ctx context.Context, plan planner) (*vm, error) {
 	for {
-		current, err := t.readIfAny(ctx, t.name)
+		current, err := ifAny(t.read(ctx, t.name, withSecrets))
 		if err != nil {
 			return nil, err
 		}
@@ -83,7 +81,7 @@ func (t *turn) rewrite(ctx context.Context, plan planner) (*vm, error) {
 
 // replace defines next in the place of old, and undoes that if libvirt does not keep it.
 func (t *turn) replace(ctx context.Context, old *vm, next *domainxml.Document) (*vm, error) {
-	if err := t.needDefinable(ctx, old, next); err != nil {
+	if err := needDefinable(old, next); err != nil {
 		return nil, err
 	}
 	first, dropped, err := t.swap(ctx, old, next)
@@ -112,26 +110,51 @@ func (t *turn) replace(ctx context.Context, old *vm, next *domainxml.Document) (
 }
 
 // needDefinable refuses what libvirt would define, to the VM's harm.
-func (c *Conn) needDefinable(ctx context.Context, old *vm, next *domainxml.Document) error {
+func needDefinable(old *vm, next *domainxml.Document) error {
 	if size := schema.DumpSize(rootOf(next)); size > schema.RPCLimit {
 		return fmt.Errorf("libvirt's dump of the domain would have about %d KiB, and its RPC carries 4 MiB; move inline payloads into files", size>>10)
 	}
-	if old == nil || !old.running() {
-		return nil
-	}
-	persistent, err := call(ctx, c, func(rpc *libvirt.Libvirt) (int32, error) { return rpc.DomainIsPersistent(old.handle) })
-	if err == nil && persistent == 0 {
+	if old != nil && old.Transient {
 		return errors.New("the VM is transient, so it has no definition to change; stop it, or define it yourself first")
 	}
-	return err
+	return nil
 }
 
-// needUnchanged fails with errOtherWriter unless the VM is still as old was.
-func (t *turn) needUnchanged(ctx context.Context, old *vm) error {
-	latest, err := t.readIfAny(ctx, t.name)
-	if err == nil && ((latest == nil) != (old == nil) || old != nil && latest.definition.String() != old.definition.String()) {
+// reread returns the VM as it is now, or nil. old is the VM as it was, or nil.
+func (t *turn) reread(ctx context.Context, old *vm) (*vm, error) {
+	if old == nil {
+		return ifAny(t.read(ctx, t.name, withSecrets))
+	}
+	return ifAny(t.readKnown(ctx, old.VM, withSecrets))
+}
+
+// definesAtOnce bounds the defines that wait at the daemon, since each waits between its check and its write.
+const definesAtOnce = 16
+
+// defineIfUnchanged defines r.given, and fills r.seen. It fails with errOtherWriter unless the VM is still as old was.
+func (t *turn) defineIfUnchanged(ctx context.Context, old *vm, r *race, w *witness) error {
+	select {
+	case t.defining <- struct{}{}:
+		defer func() { <-t.defining }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	latest, err := t.reread(ctx, old)
+	switch {
+	case err != nil:
+		return err
+	case (latest == nil) != (old == nil), old != nil && latest.definition.String() != old.definition.String():
 		return errOtherWriter
 	}
+	ctx = context.WithoutCancel(ctx)
+	r.seen = w.during(func() {
+		err = do(ctx, t.Conn, func(b Binding) error { return b.Define(r.given.String()) })
+	}, func() (*domainxml.Document, error) {
+		if old == nil {
+			return nil, ErrNotFound
+		}
+		return t.dump(ctx, old.VM, Inactive, withSecrets)
+	})
 	return err
 }
 
@@ -144,33 +167,38 @@ func (t *turn) swap(ctx context.Context, old *vm, next *domainxml.Document) (now
 	}
 	defer w.stop()
 	snapshots := t.countSnapshots(ctx, old)
-	if err := t.needUnchanged(ctx, old); err != nil {
-		return nil, nil, err
-	}
-	ctx, now = context.WithoutCancel(ctx), new(vm)
 	r := race{old: old.document(), given: next}
-	r.seen = w.during(func() {
-		now.handle, err = call(ctx, t.Conn, func(rpc *libvirt.Libvirt) (libvirt.Domain, error) { return rpc.DomainDefineXML(next.String()) })
-	}, func() (*domainxml.Document, error) {
-		if old == nil {
-			return nil, ErrNotFound
-		}
-		return t.dump(ctx, old.handle, libvirt.DomainXMLInactive)
-	})
-	if err != nil {
+	if err := t.defineIfUnchanged(ctx, old, &r, w); err != nil {
 		return nil, nil, err
 	}
+	ctx = context.WithoutCancel(ctx)
 	w.await(rest)
-	if now.definition, err = t.dump(ctx, now.handle, libvirt.DomainXMLInactive); errors.Is(err, ErrConnection) || errors.Is(err, ErrNotFound) {
-		return nil, nil, fmt.Errorf("it was defined, but not read back: %w", err)
-	} else if err != nil {
-		return now, nil, fmt.Errorf("%w: %w", errUnreadable, err)
+	if now, err = t.readBack(ctx, old); err != nil {
+		return now, nil, err
 	}
 	if t.countSnapshots(ctx, old) > snapshots {
-		w.note(rest) // a snapshot sends no event, and may have given a disk another image
+		w.note(rest) // A snapshot sends no event, and may have given a disk another image.
 	}
 	r.now, r.writes = now.definition, w.others(rest)
 	return t.afterRace(ctx, r, now)
+}
+
+// readBack returns the VM that has just been defined in the place of old. With errUnreadable it has no definition.
+func (t *turn) readBack(ctx context.Context, old *vm) (now *vm, err error) {
+	now = new(vm)
+	if old != nil {
+		now.VM = old.VM
+	} else if now.VM, err = t.lookup(ctx, t.name); err != nil {
+		return nil, fmt.Errorf("it was defined, but not read back: %w", err)
+	}
+	now.definition, err = t.dump(ctx, now.VM, Inactive, withSecrets)
+	switch {
+	case errors.Is(err, ErrConnection), errors.Is(err, ErrNotFound):
+		return nil, fmt.Errorf("it was defined, but not read back: %w", err)
+	case err != nil:
+		return now, fmt.Errorf("%w: %w", errUnreadable, err)
+	}
+	return now, nil
 }
 
 func (t *turn) afterRace(ctx context.Context, r race, now *vm) (_ *vm, dropped diff.Report, err error) {
@@ -209,14 +237,9 @@ func (t *turn) differences(given, dump *domainxml.Document, prune bool) diff.Rep
 func (t *turn) undo(ctx context.Context, old, now *vm, what string) (err error) {
 	switch {
 	case old == nil:
-		const keepTPM = 64 // VIR_DOMAIN_UNDEFINE_KEEP_TPM, which go-libvirt lacks
-		err = do(ctx, t.Conn, func(rpc *libvirt.Libvirt) error {
-			return rpc.DomainUndefineFlags(now.handle, libvirt.DomainUndefineKeepNvram|keepTPM)
-		})
+		err = do(ctx, t.Conn, func(b Binding) error { return b.Undefine(now.VM) })
 	case now.definition == nil:
-		_, err = call(ctx, t.Conn, func(rpc *libvirt.Libvirt) (libvirt.Domain, error) {
-			return rpc.DomainDefineXML(old.definition.String())
-		})
+		err = do(ctx, t.Conn, func(b Binding) error { return b.Define(old.definition.String()) })
 	default:
 		_, _, err = t.swap(ctx, now, old.definition)
 	}
@@ -237,25 +260,35 @@ func (t *turn) writeRecord(ctx context.Context, old *vm, text string) (*vm, erro
 		return nil, err
 	}
 	defer w.stop()
-	if latest, err := t.read(ctx, t.name); err != nil {
+	if latest, err := t.reread(ctx, old); err != nil {
 		return nil, err
-	} else if !recordPart.same(old.definition, latest.definition) {
+	} else if latest == nil || !recordPart.same(old.definition, latest.definition) {
 		return nil, errOtherWriter
 	}
 	ctx = context.WithoutCancel(ctx)
-	err = do(ctx, t.Conn, func(rpc *libvirt.Libvirt) error {
-		return rpc.DomainSetMetadata(old.handle, int32(libvirt.DomainMetadataElement), libvirt.OptString{element},
-			libvirt.OptString{record.Prefix}, libvirt.OptString{schema.RecordSpace}, libvirt.DomainAffectConfig)
+	_, err = callOptional(ctx, t.Conn, func(b MetadataSetter) (struct{}, error) {
+		return struct{}{}, b.SetMetadata(old.VM, element, record.Prefix, schema.RecordSpace)
 	})
-	if err != nil {
+	if errors.Is(err, errors.ErrUnsupported) {
+		return t.defineRecord(ctx, old, text)
+	} else if err != nil {
 		return nil, err
 	}
 	w.await(recordPart)
-	now, err := t.read(ctx, t.name)
+	now, err := t.readKnown(ctx, old.VM, withSecrets)
 	if err == nil && w.others(recordPart)[recordPart] > 0 {
 		return nil, raceError(recordPart)
 	}
 	return now, err
+}
+
+// defineRecord changes the record on a connection that cannot set metadata.
+func (t *turn) defineRecord(ctx context.Context, old *vm, text string) (*vm, error) {
+	next := old.definition.Clone()
+	if err := record.Write(rootOf(next), text); err != nil {
+		return nil, err
+	}
+	return t.replace(ctx, old, next)
 }
 
 // setUUID gives d the UUID of another domain, without which libvirt does not define a name a second time.

@@ -47,6 +47,9 @@ type Options struct {
 	// OnHost says that the result will replace a VM's definition. Harm is then held even without
 	// Previous, and so is the whole plan if it would leave the VM with no disk.
 	OnHost bool
+	// Redacted says that the live domain was dumped without --security-info, as on a read-only
+	// connection. Drift then compares no passwords and no cookies, and Apply is refused.
+	Redacted bool
 }
 
 func (o Options) job(live, desired *domainxml.Document) (plan.Job, error) {
@@ -70,6 +73,12 @@ func (o Options) job(live, desired *domainxml.Document) (plan.Job, error) {
 func Drift(live, desired *domainxml.Document, o Options) (diff.Report, error) {
 	if err := needDomains(live, desired, cmp.Or(o.Previous, live)); err != nil {
 		return nil, err
+	}
+	if o.Redacted {
+		var err error
+		if live, desired, err = planning.Unredacted(live, desired); err != nil {
+			return nil, prefixed(err)
+		}
 	}
 	job, err := o.job(live, desired)
 	if err != nil && !errors.Is(err, policy.ErrNoPassword) { // a password that has gone is drift
@@ -101,6 +110,9 @@ func Apply(live, desired *domainxml.Document, o Options) (diff.Report, error) {
 	root := rootOf(live)
 	if err := needDomains(live, desired, cmp.Or(o.Previous, live)); err != nil {
 		return nil, err
+	}
+	if o.Redacted {
+		return nil, errors.New("reconcile: defining a redacted domain would take the VM's passwords; dump it with --security-info")
 	}
 	if rootOf(desired) == root {
 		desired = live.Clone()

@@ -13,6 +13,7 @@ import (
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/host"
+	"github.com/domkeep/domkeep/lint"
 	"github.com/domkeep/domkeep/reconcile"
 )
 
@@ -27,7 +28,8 @@ Given two folders, it pairs the domains in their *.xml files by <name>, and also
 reports those that are missing from LIVE or not in DESIRED. --previous is then a folder too.
 
 With -c URI and no vm:NAME, every operand is a DESIRED file or folder, and is compared
-with the host's VM of its name, as sync would.`,
+with the host's VM of its name, as sync would. On a read-only socket it compares all
+but passwords and cookies, and says so.`,
 		`  virsh dumpxml --inactive --security-info node-1 | domkeep drift node.xml -
   domkeep drift node.xml live.xml --prune --ignore "//disk[@device='cdrom']"
   domkeep drift node.xml live.xml --previous applied.xml --libvirt 9.0
@@ -63,13 +65,18 @@ func (a *app) driftOfFiles(desiredName, liveName string, flags reconcileFlags) e
 	if err != nil {
 		return err
 	}
-	return a.view(liveName, func(live *domainxml.Document) error {
-		report, err := drift(live, desired, o)
-		if err == nil {
-			a.printFound(report)
-		}
+	live, err := a.load(liveName)
+	if o.Redacted = errors.Is(err, host.ErrReadOnly); o.Redacted {
+		live, err = a.loadRedactedVM(liveName)
+	}
+	if err != nil {
 		return err
-	})
+	}
+	report, err := drift(live, desired, o)
+	if err == nil {
+		a.printFound(report)
+	}
+	return about(liveName, err)
 }
 
 // drift reports on each domain in live.
@@ -135,6 +142,11 @@ func (a *app) driftOfHost(paths []string, flags reconcileFlags) error {
 	results, err := conn.Drift(context.Background(), declared.domains, a.syncOptions(flags, true))
 	if err != nil {
 		return declared.explain(err)
+	}
+	if slices.ContainsFunc(results, func(r host.Result) bool {
+		return slices.ContainsFunc(r.Warnings, func(f lint.Finding) bool { return f.Rule == host.ReadOnlyRule })
+	}) {
+		a.warnReadOnly()
 	}
 	var audits []audit
 	for _, file := range declared.bad {

@@ -50,9 +50,14 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.SetErr(a.stderr)
 	if err := cmp.Or(root.Execute(), a.stdout.err); err != nil {
 		a.trouble(err)
+		if a.json && !a.stdout.used && a.host.hasFailed(err) {
+			printJSON(a.stdout, []struct {
+				Error string `json:"error"`
+			}{{withoutPackage(err)}})
+		}
 	}
-	if a.host.conn != nil && a.status != exitTrouble { // a daemon that hangs would hold this up too
-		_ = a.host.conn.Close() // all that was written has been read back
+	if a.host.conn != nil {
+		_ = a.host.conn.Close() // All that was written has been read back.
 	}
 	return a.status
 }

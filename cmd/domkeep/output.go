@@ -25,6 +25,7 @@ type stream struct {
 	screen           bool // a person reads it
 	terminal, colour bool // and it takes escape sequences
 	compact          bool // each JSON value takes one line
+	used             bool // something has been written
 	err              error
 }
 
@@ -43,6 +44,7 @@ func (s *stream) Write(data []byte) (int, error) {
 func (s *stream) raw(data []byte) {
 	if s.err == nil {
 		_, s.err = s.w.Write(data)
+		s.used = true
 	}
 }
 

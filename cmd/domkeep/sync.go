@@ -51,10 +51,15 @@ The exit status is 2 if a file or a VM failed. It is 1 if a change is held or, w
 			ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
 			defer exitIfStuck(ctx)()
+			run := a.sync
 			if flags.watch {
-				return a.watch(ctx, args, flags)
+				run = a.watch
 			}
-			return a.sync(ctx, args, flags)
+			err := run(ctx, args, flags)
+			if err != nil && a.json && !a.stdout.used && a.host.hasFailed(err) {
+				a.printFailedConnection(err, flags.watch)
+			}
+			return err
 		})
 	flags.register(cmd)
 	flags.registerForce(cmd)
@@ -119,6 +124,16 @@ func syncItemOf(path string, r host.Result) syncItem {
 
 func (f namedFile) failure() syncItem {
 	return syncItemOf(f.path, host.Result{Name: f.name, Err: f.err})
+}
+
+// printFailedConnection prints the JSON of a run that reached no VM. Its one item has no name and no file.
+func (a *app) printFailedConnection(err error, watching bool) {
+	item := syncItemOf("", host.Result{Err: err})
+	if a.stdout.compact = watching; watching {
+		printJSON(a.stdout, item)
+	} else {
+		printJSON(a.stdout, []syncItem{item})
+	}
 }
 
 func (a *app) sync(ctx context.Context, paths []string, flags syncFlags) error {

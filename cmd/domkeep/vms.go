@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -31,12 +32,17 @@ func (c *connection) open() (*host.Conn, error) {
 	return c.conn, c.err
 }
 
+// hasFailed reports whether an error is that of the URI or of the connection.
+func (c *connection) hasFailed(err error) bool {
+	return c.err != nil || errors.Is(err, host.ErrConnection)
+}
+
 // connects gives root and all below it the flag -c, and lets vm:NAME stand for a file.
 func (a *app) connects(root *cobra.Command) {
 	root.PersistentFlags().StringVarP(&a.host.uri, "connect", "c", "",
-		"libvirt's `URI`, for vm:NAME and sync (default: LIBVIRT_DEFAULT_URI, or as virsh)")
+		"libvirt's `URI`, for vm:NAME and sync (default: as virsh)")
 	root.PersistentFlags().DurationVar(&a.host.options.Timeout, "host-timeout", 0,
-		"how long libvirt may take to answer one call (default 30s)")
+		"how long libvirt may go without answering (default 30s)")
 	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("connect") && a.host.uri == "" {
 			return usageError(cmd, "the URI of -c is empty") // an unset variable must not mean the local host
@@ -89,6 +95,17 @@ func (a *app) loadVM(operand string) (*domainxml.Document, error) {
 		return nil, err
 	}
 	return conn.Domain(context.Background(), operand[len(vmPrefix):])
+}
+
+// loadRedactedVM is loadVM for a read-only connection.
+func (a *app) loadRedactedVM(operand string) (*domainxml.Document, error) {
+	a.warnReadOnly()
+	d, err := a.host.conn.RedactedDomain(context.Background(), operand[len(vmPrefix):])
+	return d, about(operand, err)
+}
+
+func (a *app) warnReadOnly() {
+	a.stderr.line(yellow, "warning: the connection is read-only, so drift could not compare passwords and cookies")
 }
 
 // editVM defines what change makes of a VM.

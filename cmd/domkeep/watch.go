@@ -45,7 +45,11 @@ func (a *app) watch(ctx context.Context, paths []string, flags syncFlags) error 
 		SyncOptions: a.syncOptions(flags.reconcileFlags, flags.dryRun),
 		Interval:    flags.interval,
 		OnResult:    func(r host.Result) { report(syncItemOf(pathOf[[2]string{r.Name, r.Owner}], r)) },
-		OnTrouble:   func(err error) { a.trouble(declared.explain(err)) },
+		OnTrouble: func(err error) {
+			if a.trouble(declared.explain(err)); a.json && errors.Is(err, host.ErrConnection) {
+				a.printFailedConnection(err, true)
+			}
+		},
 		OnReconnect: func() { a.stderr.text("connected again") },
 	})
 	a.status = exitClean // what failed on the way has been told, and a signal is no trouble

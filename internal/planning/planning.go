@@ -82,6 +82,13 @@ func NeedBoundPrefixes(d *domainxml.Document) error {
 	return nil
 }
 
+// Unredacted returns copies of a live domain that was dumped without its secrets and of
+// a desired one, which agree in those secrets. They are fit only for a report.
+func Unredacted(live, desired *domainxml.Document) (_, _ *domainxml.Document, _ error) {
+	live, desired = live.Clone(), desired.Clone()
+	return live, desired, policy.Unredact(Root(live), Root(desired))
+}
+
 // Root returns the root element of a document, or nil.
 func Root(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }
 

@@ -1,0 +1,101 @@
+package host
+
+import "context"
+
+// Binding is a connection to libvirt that a program holds. [GoLibvirt] makes one of go-libvirt's, examples/cgo has
+// one for libvirt's own Go bindings, and package hosttest has a fake. It must be safe for concurrent use.
+//
+// An error wraps [ErrNotFound] if the VM is missing, [ErrReadOnly] if the connection may not make the call, and
+// [errors.ErrUnsupported] if the driver lacks it. After any other error, Version shows whether the connection works.
+//
+// A Binding may also be an [EventSource], a [MetadataSetter], a [SnapshotLister], a [VolumeResolver]
+// and a [Checker]. Each of these says what is lost without it.
+type Binding interface {
+	// Version returns libvirt's, as virConnectGetLibVersion does: 11003000 is 11.3.0. It must ask the daemon each time.
+	Version() (uint64, error)
+	// List returns all VMs, in any order.
+	List() ([]VM, error)
+	// Lookup returns the VM of a name.
+	Lookup(name string) (VM, error)
+	// Dump returns the XML of the VM with vm's UUID. With secure it has the passwords.
+	Dump(vm VM, state State, secure bool) (string, error)
+	// Define is virDomainDefineXML.
+	Define(xml string) error
+	// Undefine removes a definition, and keeps the VM's NVRAM and its TPM's state.
+	// It is called only for a new VM that libvirt did not keep whole.
+	Undefine(vm VM) error
+}
+
+// VM is what a list of VMs says of one.
+type VM struct {
+	Name string
+	UUID [16]byte
+	// Running says that the VM is active, and Transient that it has no definition besides.
+	Running, Transient bool
+	// Saved says that the VM's next start resumes a managed save.
+	Saved bool
+}
+
+// State says which of a VM's domains is meant.
+type State int
+
+// The values of State.
+const (
+	Inactive State = iota // the definition: virDomainGetXMLDesc with VIR_DOMAIN_XML_INACTIVE
+	Active                // the running domain: virDomainGetXMLDesc
+	Saved                 // that of the managed save: virDomainManagedSaveGetXMLDesc
+)
+
+// EventSource is a [Binding] that has libvirt's events. Without them, [Conn.Watch] reverts a change only at its next
+// interval, and a write of another's in the round trip before a define is overwritten without an [ErrRace].
+type EventSource interface {
+	// Events returns the events of all VMs from now on. The channel is closed when ctx or the connection ends.
+	Events(ctx context.Context) (<-chan Event, error)
+}
+
+// Event says that something has happened to a VM.
+type Event struct {
+	VM   string
+	Kind EventKind
+	// Namespace is the URI of the metadata that has changed.
+	Namespace string
+}
+
+// EventKind says what an [Event] may have changed.
+type EventKind int
+
+// The values of EventKind.
+const (
+	StateChanged       EventKind = iota // a lifecycle event that leaves the definition alone, such as a start
+	DefinitionChanged                   // the VM was defined or undefined, or one of its block jobs has completed
+	TitleChanged                        // virDomainSetMetadata has set the title
+	DescriptionChanged                  // virDomainSetMetadata has set the description
+	MetadataChanged                     // virDomainSetMetadata has set one application's metadata
+)
+
+// MetadataSetter is a [Binding] that can change one application's metadata.
+// Without that, Sync writes its record by a define, which can race other writers.
+type MetadataSetter interface {
+	// SetMetadata is virDomainSetMetadata for an element of the definition.
+	SetMetadata(vm VM, element, prefix, namespace string) error
+}
+
+// SnapshotLister is a [Binding] that knows snapshots. Without that, Sync knows an overlay only by its
+// <backingStore>, holds the change back from any other, and does not see a snapshot race its define.
+type SnapshotLister interface {
+	// ExternalSnapshots returns the XML of each external snapshot of a VM.
+	ExternalSnapshots(vm VM) ([]string, error)
+}
+
+// VolumeResolver is a [Binding] that knows storage pools. Without that, Sync does not
+// see that two VMs share an image if one names it by its volume and one by its path.
+type VolumeResolver interface {
+	// VolumePath is virStorageVolGetPath.
+	VolumePath(pool, volume string) (string, error)
+}
+
+// Checker is a [Binding] that can have libvirt check a domain. Without that, a dry run warns that it could not.
+type Checker interface {
+	// QEMUCommandLine is virConnectDomainXMLToNative for the format qemu-argv.
+	QEMUCommandLine(xml string) (string, error)
+}
