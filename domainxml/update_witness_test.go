@@ -205,3 +205,31 @@ func TestTwoWitnesses(t *testing.T) {
 		}
 	}
 }
+
+// A loop that numbers the targets keeps each in its place, so only the images say that the disks have moved up.
+func TestRenumberingIsNotTakenForAnEditInPlace(t *testing.T) {
+	input := "<domain><devices>"
+	for _, name := range []string{"a", "b", "c"} {
+		input += fmt.Sprintf("<disk type='file' device='disk'><source file='/%s'/><target dev='vd%[1]s'/><hidden of='%[1]s'/></disk>", name)
+	}
+	input += "</devices></domain>"
+	for name, update := range updaters {
+		for _, folder := range []string{"/", "/new/"} {
+			if folder != "/" && name != "UpdateWith keys alone" {
+				continue // Memory and a target then agree on an edit in place.
+			}
+			Fails(t, update(Parse(t, input), func(v *libvirtxml.Domain) error {
+				v.Devices.Disks = v.Devices.Disks[:2]
+				setKeys(&v.Devices.Disks[0], "vda", folder+"b", "")
+				setKeys(&v.Devices.Disks[1], "vdb", folder+"c", "")
+				return nil
+			}), "ambiguous")
+		}
+	}
+	cells := Parse(t, "<domain><cpu><numa><cell id='0' cpus='0' memory='1' hidden='0'/><cell id='1' cpus='1' memory='2' hidden='1'/></numa></cpu></domain>")
+	Fails(t, domainxml.Update(cells, func(v *libvirtxml.Domain) error {
+		v.CPU.Numa.Cell = viaJSON(v.CPU.Numa.Cell[1:])
+		*v.CPU.Numa.Cell[0].ID = 0
+		return nil
+	}), "ambiguous")
+}

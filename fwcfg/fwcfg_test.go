@@ -275,3 +275,9 @@ func TestOnlyJSONMayHaveLineEnds(t *testing.T) {
 	d := Parse(t, Domain(Args("-append", "a&#10;b")))
 	Must(t, qemuns.SetArgs(d, append(qemuns.Args(d), "-S")))
 }
+
+func TestSetRefusesAVersionThatIgnitionRejects(t *testing.T) {
+	const config = `{"ignition":{"version":"3.4"}}`
+	Fails(t, fwcfg.Set(Parse(t, Domain()), fwcfg.Entry{Name: fwcfg.CoreOSName, Data: config}), "ignition.version")
+	Must(t, fwcfg.Set(Parse(t, Domain()), fwcfg.Entry{Name: "opt/com.example/config", Data: config}))
+}

@@ -114,7 +114,7 @@ func check(e qemu.Entry, source qemu.Source) error {
 	if source > qemu.CommandLine {
 		return errors.New("unknown source; use CommandLine or Sysinfo")
 	}
-	if err := e.Check(); err != nil {
+	if err := cmp.Or(e.Check(), e.CheckIgnitionVersion()); err != nil {
 		return err
 	}
 	if source == qemu.Sysinfo {

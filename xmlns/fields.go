@@ -92,6 +92,18 @@ func xmlFields(t reflect.Type) []taggedField {
 	return fields
 }
 
+// anyField returns the field of a struct that gets the elements which have no other, or the zero Value.
+func anyField(v reflect.Value) reflect.Value {
+	for _, field := range reflect.VisibleFields(v.Type()) {
+		flags := strings.Split(field.Tag.Get("xml"), ",")[1:]
+		if field.IsExported() && slices.Contains(flags, "any") && !slices.Contains(flags, "attr") {
+			value, _ := v.FieldByIndexErr(field.Index) // It is the zero Value in an embedded pointer that is nil.
+			return value
+		}
+	}
+	return reflect.Value{}
+}
+
 // defaultName returns the name that encoding/xml gives a field whose tag has none.
 func defaultName(field reflect.StructField) string {
 	if t := structOf(field.Type); t != nil {

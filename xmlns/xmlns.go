@@ -12,6 +12,7 @@
 package xmlns
 
 import (
+	"cmp"
 	"encoding/xml"
 	"fmt"
 	"reflect"
@@ -24,7 +25,7 @@ import (
 // calls those and wherever it declares them, so that [xml.Marshal] of the result is correct. Any other prefix
 // means what the document declares it to. For a struct without such tags, the result is that of xml.Unmarshal.
 func Unmarshal(data []byte, v any) error {
-	if err := xml.Unmarshal(data, v); err != nil || len(fieldsToFill(reflect.TypeOf(v))) == 0 {
+	if err := xml.Unmarshal(data, v); err != nil || len(fieldsToFill(indirect(reflect.ValueOf(v)).Type())) == 0 {
 		return err
 	}
 	root, err := parse(data)
@@ -34,15 +35,21 @@ func Unmarshal(data []byte, v any) error {
 	return fill(reflect.ValueOf(v), root)
 }
 
-// fill completes v, which encoding/xml has decoded from e.
-func fill(v reflect.Value, e *element) error {
-	for v.Kind() == reflect.Pointer && !v.IsNil() {
+// indirect follows pointers and interfaces as far as they lead.
+func indirect(v reflect.Value) reflect.Value {
+	for (v.Kind() == reflect.Pointer || v.Kind() == reflect.Interface) && !v.IsNil() {
 		v = v.Elem()
 	}
+	return v
+}
+
+// fill completes v, which encoding/xml has decoded from e.
+func fill(v reflect.Value, e *element) error {
+	v = indirect(v)
 	if v.Kind() == reflect.Slice && v.Len() > 0 {
 		return fill(v.Index(v.Len()-1), e) // decoding into a slice appends to it
 	}
-	if v.Kind() != reflect.Struct {
+	if v.Kind() != reflect.Struct || !v.CanAddr() {
 		return nil
 	}
 	for _, f := range fieldsToFill(v.Type()) {
@@ -55,7 +62,7 @@ func fill(v reflect.Value, e *element) error {
 		case f.attr:
 			err = fillAttr(value, f.path[0], e)
 		case f.prefixed:
-			err = decodeAll(value, f.path[len(f.path)-1], e.find(f.path))
+			err = cmp.Or(takeFromAny(v, e.find(f.path[:1])), decodeAll(value, f.path[len(f.path)-1], e.find(f.path)))
 		default:
 			err = fillAll(value, e.find(f.path))
 		}
@@ -63,6 +70,37 @@ func fill(v reflect.Value, e *element) error {
 			return err
 		}
 	}
+	return nil
+}
+
+// takeFromAny removes elements from the field of a struct that is tagged ",any". encoding/xml has put
+// them there for want of a field of their own, and would write them twice.
+func takeFromAny(v reflect.Value, elements []*element) error {
+	field := anyField(v)
+	if len(elements) == 0 || !field.IsValid() || field.IsZero() {
+		return nil
+	}
+	name := reflect.ValueOf(elements[0].name)
+	nameOf := func(item reflect.Value) (name reflect.Value) {
+		if item = indirect(item); item.Kind() == reflect.Struct {
+			name = item.FieldByName("XMLName")
+		}
+		return name
+	}
+	if field.Kind() != reflect.Slice || !nameOf(field.Index(0)).IsValid() {
+		return fmt.Errorf("xmlns: %s is in a field of its own and in one that is tagged \",any\", and would be written twice; "+
+			"make that a slice of structs with an XMLName", elements[0].path())
+	}
+	kept := field.Slice(0, 0)
+	for i := range field.Len() {
+		if !nameOf(field.Index(i)).Equal(name) {
+			kept = reflect.Append(kept, field.Index(i))
+		}
+	}
+	if kept.Len() == 0 {
+		kept = reflect.Zero(field.Type())
+	}
+	field.Set(kept)
 	return nil
 }
 

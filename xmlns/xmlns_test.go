@@ -119,3 +119,22 @@ func TestAnyDepthIsRead(t *testing.T) {
 	Must(t, xmlns.Unmarshal([]byte("<domain>"+strings.Repeat("<a>", depth)+"<b "+QEMU+"/>"+strings.Repeat("</a>", depth)+"</domain>"), &spec))
 	Contains(t, spec.QEMUPrefix, "qemu/1.0")
 }
+
+func TestABlockIsNotAlsoLeftInTheFieldForAnyElement(t *testing.T) {
+	type other struct {
+		XMLName xml.Name
+		Inner   string `xml:",innerxml"`
+	}
+	type domain[Rest any] struct {
+		XMLName     xml.Name              `xml:"domain"`
+		CommandLine *launcher.CommandLine `xml:"qemu:commandline"`
+		Rest        Rest                  `xml:",any"`
+	}
+	input := []byte("<domain " + QEMU + "><name>a</name>" + Args("-S") + "<vcpu>1</vcpu></domain>")
+	var view any = new(domain[[]other])
+	Must(t, xmlns.Unmarshal(input, &view))
+	out, err := xml.Marshal(view)
+	Must(t, err)
+	Same(t, string(out), `<domain><qemu:commandline><qemu:arg value="-S"></qemu:arg></qemu:commandline><name>a</name><vcpu>1</vcpu></domain>`)
+	Fails(t, xmlns.Unmarshal(input, new(domain[[]string])), "/domain/commandline", "written twice")
+}

@@ -182,3 +182,8 @@ func TestAddingToOvercommitKeepsItsOtherKeys(t *testing.T) {
 	repeated := Domain(Args("-overcommit", "mem-lock=on", "-overcommit", "cpu-pm=on"))
 	domkeep(repeated, "check", write(t, t.TempDir(), "a.xml", locked), "-").is(t, 1, "mem-lock")
 }
+
+func TestWarningsOfWhatFailsOnlyAtTheStart(t *testing.T) {
+	domkeep(Domain(Args("-S")), "edit", "-", "--set", "//qemu:arg/@value=a\nb").is(t, 0, "warning:", "line-end-in-value")
+	domkeep(Domain(), "ignition", "set", "-", "--file", "/etc/a.ign", "--source", "sysinfo").is(t, 0, "does not start under AppArmor")
+}

@@ -46,6 +46,9 @@ func (f *filter) run(ctx context.Context, domain []byte) ([]byte, error) {
 		f.trouble = fmt.Errorf("%s hung on a domain of %d bytes, and was ended after %s; if it is only slow, raise --timeout",
 			f.args[0], len(domain), f.timeout)
 	case errors.As(err, &exit):
+		if !panicReport.Match(*stderr) && panicReport.Match(stdout.data) { // A wrapper may have joined the two.
+			return nil, failureOf(exit, stdout.data)
+		}
 		return nil, failureOf(exit, *stderr)
 	default:
 		f.trouble = fmt.Errorf("%s cannot run: %w; give a program and its arguments as separate words", f.args[0], err)

@@ -173,8 +173,13 @@ func (f *entryFlags) entry(a *app, name string) (fwcfg.Entry, error) {
 	return e, about(f.inline, err)
 }
 
-// noteUnlabelled warns of a file that had to go on the command line, though the user did not ask for that.
+// noteUnlabelled warns of a file that had to go on the command line, though the user did
+// not ask for that, and of one in sysinfo that AppArmor does not take.
 func (a *app) noteUnlabelled(d *domainxml.Document, asked, written fwcfg.Entry) {
+	if written.Source == fwcfg.Sysinfo && qemu.AppArmorRefuses(written.File) {
+		a.stderr.line(yellow, "warning: libvirt's AppArmor helper refuses a domain with this path in sysinfo, so the VM "+
+			"does not start under AppArmor; keep the file under a plain path such as /var/lib/libvirt/images")
+	}
 	if asked.Source != fwcfg.Auto || written.Source != fwcfg.CommandLine || written.File == "" || qemu.UnderKubeVirt(rootOf(d), written.File) {
 		return
 	}

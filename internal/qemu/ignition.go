@@ -26,6 +26,15 @@ func CheckIgnition(data string) error {
 	return errors.New(`the config has no ignition.version, so Ignition fails at the first boot; add "ignition":{"version":"3.4.0"}`)
 }
 
+// CheckIgnitionVersion fails if an entry is an inline Ignition config that states a version which Ignition rejects.
+func (e Entry) CheckIgnitionVersion() error {
+	var config struct{ Ignition struct{ Version string } }
+	if !IsIgnition(e.Name) || json.Unmarshal([]byte(e.Data), &config) != nil || config.Ignition.Version == "" {
+		return nil //nolint:nilerr // Other data states no version.
+	}
+	return checkVersion(config.Ignition.Version)
+}
+
 // Ignition takes only the exact versions of its specifications, and of the experimental ones only the newest. Flatcar's
 // also translates version 2. A specification that is experimental here may since have been released, so both forms pass.
 var (

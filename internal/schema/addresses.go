@@ -26,6 +26,8 @@ func AddressOf(device *syntax.Node) string {
 	switch {
 	case len(place) == 1, kind == "pci" && !statesPlace(address), slices.Contains(addressFields[kind], "port") && address.Get("port") == "":
 		return ""
+	case kind == "virtio-serial" && place[len(place)-1] == "0": // libvirt takes port 0 for none, and chooses one.
+		return ""
 	case kind == "spapr-vio" && address.Get("reg") == "", kind == "ccw" && address.Get("devno") == "":
 		return ""
 	case kind == "drive" && device.Is("disk"):

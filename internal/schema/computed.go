@@ -29,7 +29,7 @@ func init() { // the functions lead back to the rows, which a plain initialiser 
 			for _, attr := range []string{"sockets", "dies", "clusters", "cores", "threads"} {
 				product *= max(1, number(n, attr))
 			}
-			return domain.Child("vcpu") != nil && product != vcpuCount(domain)
+			return (domain.Child("vcpu") != nil || isWhole(domain)) && product != vcpuCount(domain)
 		},
 		"$below-memory": func(domain, n *syntax.Node) bool {
 			return domain.Child("cpu").Child("numa") == nil && bytesOf(n) != 0 && bytesOf(n) < bytesOf(domain.Child("memory"))
@@ -41,6 +41,41 @@ func init() { // the functions lead back to the rows, which a plain initialiser 
 		"$no-such-iothread": func(domain, n *syntax.Node) bool {
 			count, _ := Decimal.Number(domain.Child("iothreads").Text())
 			return domain.Child("iothreadids").First() == nil && number(n, "iothread") > count
+		},
+		"$space-after": func(_, n *syntax.Node) bool {
+			return n.HasText() && !strings.HasSuffix(n.Text(), syntax.Trim(n.Text()))
+		},
+		"$line-end":   func(_, n *syntax.Node) bool { return strings.Contains(n.Text(), "\n") },
+		"$above-vlan": func(_, n *syntax.Node) bool { return number(n, "id") > 4095 },
+		"$empty-address": func(_, n *syntax.Node) bool {
+			value, stated := n.Lookup(syntax.Plain("address"))
+			return stated && value == ""
+		},
+		"$partition": func(_, n *syntax.Node) bool {
+			return MatchesAny("hd*|sd*|vd*", n.Get("dev")) && strings.ContainsAny(n.Get("dev"), "123456789")
+		},
+		"$cells-above-vcpus": func(domain, n *syntax.Node) bool {
+			count := uint64(0)
+			for cell := range n.Named(syntax.Plain("cell")) {
+				if cpus, ok := parseCPUSet(cell.Get("cpus")); ok {
+					count += uint64(strings.Count(cpus.Text(2), "1"))
+				}
+			}
+			return (domain.Child("vcpu") != nil || isWhole(domain)) && count > vcpuCount(domain)
+		},
+		"$index-taken": func(_, n *syntax.Node) bool {
+			if n.Get("index") == "" || MatchesAny("usb|pci", n.Get("type")) { // These two have rules of their own.
+				return false
+			}
+			for earlier := n.Prev(); earlier != nil; earlier = earlier.Prev() {
+				if earlier.Is("controller") && earlier.Get("type") == n.Get("type") && earlier.Get("index") == n.Get("index") {
+					return true
+				}
+			}
+			return false
+		},
+		"$on-q35-chipset": func(domain, n *syntax.Node) bool {
+			return MachineOf(domain, 0) == Q35 && !n.Parent().Is("controller") && AddressOf(n.Parent()) == "pci 0 0 31 2"
 		},
 		"$long-password": func(_, n *syntax.Node) bool { return len(n.Get("passwd")) > MaxVNCPassword },
 		"$odd-queue-size": func(_, n *syntax.Node) bool {
@@ -116,4 +151,9 @@ func init() { // the functions lead back to the rows, which a plain initialiser 
 		},
 	}
 	redundancyConditions(computed)
+}
+
+// isWhole reports whether a domain says all that a define needs, and so is more than a part for another to complete.
+func isWhole(domain *syntax.Node) bool {
+	return domain.Child("os").Child("type").HasText() && domain.Child("memory") != nil
 }

@@ -45,7 +45,10 @@ var hostSide = lazyRows(`
 	devices/emulator,devices/lease,devices/audio,sound/audio,graphics/*
 	graphics@*
 	devices/graphics if /devices/video $machine!=pseries
-	alias if !../@model=dimm|nvdimm|virtio-pmem|virtio-mem|sgx-epc
+	alias if !../@model=dimm|nvdimm|virtio-pmem|virtio-mem|sgx-epc ../target/@bus!=scsi
+	disk/alias if @name!=ua-* # A SCSI disk without a serial shows the guest its alias, in the device_id.
+	disk/alias if ../serial/.
+	disk/alias if ../@device=lun
 	` + strings.ReplaceAll(backedDevices, ",", "/source,") + `/source
 	hostdev/source if !vendor
 	hostdev/source@*
@@ -120,7 +123,7 @@ var uncompared = lazyRows(`
 	driver@event_idx,cmd_per_lun,max_sectors,queue,vgaconf,rx_queue_size,tx_queue_size,rss,rss_hash_report
 	interface/driver,controller/driver@queues
 	interface/driver/host,interface/driver/guest
-	disk/geometry,disk/blockio,disk/vendor,disk/product
+	disk/alias,disk/geometry,disk/blockio,disk/vendor,disk/product
 	disk/target@removable,dpofua
 	controller/model,controller/target,controller/master,controller/pcihole64,controller/serial
 	hostdev@display,ramfb,model

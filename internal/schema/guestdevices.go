@@ -81,10 +81,7 @@ func spellOutDevices(domain *syntax.Node, machine Machine) error {
 		}
 	}
 	// A migratable dump leaves these two out.
-	if MatchesAny("i440fx|s390|pseries", string(machine)) && !slices.Contains(controllerTypes(domain), "pci") {
-		_, failure := Add(devices, syntax.Plain("controller"), "type", "pci", "index", "0", "model", "pci-root")
-		err = errors.Join(err, failure)
-	}
+	err = errors.Join(err, addRootBus(devices, machine))
 	if (machine == S390 || machine == PSeries) && devices.Child("panic") == nil {
 		err = errors.Join(err, setPath(devices, "panic/@model", string(machine)))
 	}
@@ -102,7 +99,43 @@ func spellOutDevices(domain *syntax.Node, machine Machine) error {
 			err = errors.Join(err, target.EditAttrs(nil, []syntax.Name{syntax.Plain("port")})) // libvirt counts them itself
 		}
 	}
-	return errors.Join(err, addressChannels(devices), spellOutMultifunction(devices))
+	return errors.Join(err, addressChannels(devices), addressLoneInput(devices), spellOutMultifunction(devices))
+}
+
+func addRootBus(devices *syntax.Node, machine Machine) error {
+	model := "pci-root"
+	if MatchesAny("q35|arm-virt|riscv-virt", string(machine)) {
+		model = "pcie-root"
+	} else if !MatchesAny("i440fx|s390|pseries", string(machine)) {
+		return nil
+	}
+	for n := range devices.Named(syntax.Plain("controller")) {
+		if n.Get("type") == "pci" && (n.Get("index") == "0" || n.Get("model") == model) {
+			return nil
+		}
+	}
+	_, err := Add(devices, syntax.Plain("controller"), "type", "pci", "index", "0", "model", model)
+	return err
+}
+
+// addressLoneInput gives an input device that is the only USB device the first port of the only bus, as libvirt does.
+func addressLoneInput(devices *syntax.Node) error {
+	var lone *syntax.Node
+	for n := range devices.Children() {
+		isInput := n.Is("input") && (n.Get("bus") == "usb" || n.Get("bus") == "" && n.Get("type") == "tablet")
+		otherBus := n.Is("controller") && n.Get("type") == "usb" && !MatchesAny("|0", n.Get("index"))
+		switch {
+		case isInput && lone == nil && n.Child("address") == nil:
+			lone = n
+		case isInput || otherBus || OnUSB(n):
+			return nil
+		}
+	}
+	if lone == nil {
+		return nil
+	}
+	_, err := Add(lone, Address, "type", "usb", "bus", "0", "port", "1")
+	return err
 }
 
 // numberInOrder gives each element its index, unless one of them has another number there. Nor does it

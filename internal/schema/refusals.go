@@ -78,7 +78,9 @@ var refusals = []group{
 	  os/loader@stateless=no if !../@firmware @type!=pflash`, "only UEFI firmware has NVRAM", "use firmware='efi', or remove it"},
 	{`os/nvram if ../loader/@stateless=yes .
 	  os/nvram@template if ../loader/@stateless=yes`, "a stateless loader has no NVRAM", "remove one of the two"},
-	{`os/loader@secure=yes if /features/smm/@state=off`, "secure boot needs SMM", "remove <smm state='off'/>"},
+	{`os/loader@secure=yes if /features/smm/@state=off
+	  os/loader@secure=yes if !../@firmware /features !/features/smm $libvirt=9.0`, "secure boot needs SMM", "write <smm state='on'/> in <features>"},
+	{`os/loader@readonly,type if ../@firmware $libvirt=9.0`, "this libvirt chooses the whole loader", "remove <loader>, or the firmware attribute of <os>"},
 	{`features/acpi if /os/type/@arch=aarch64 /os/@firmware!=efi /os/loader/@type!=pflash`,
 		"ACPI needs UEFI on this architecture", "write <os firmware='efi'>, or remove it"},
 	{`graphics@connected=fail|disconnect if @type=vnc @passwd`, "VNC keeps its clients when the password changes", "write connected='keep'"},
@@ -95,6 +97,29 @@ var refusals = []group{
 	{`devices/disk@device=lun if @type=file`, "a LUN must be a block device or an iSCSI target", "use device='disk'"},
 	{`memory/target/node if . !/cpu/numa/cell .!=0
 	  numatune/memnode if !/cpu/numa/cell !/maxMemory`, "the guest has no such NUMA cell", "add it to <cpu><numa>, or remove this"},
+	{`domain/memory@=0 if !/cpu/numa/cell`, "a domain needs memory", "write its size"},
+	{`domain/vcpu,domain/memory,domain/currentMemory,domain/maxMemory,domain/iothreads@ if $space-after
+	  iotune/total_bytes_sec,iotune/read_bytes_sec,iotune/write_bytes_sec@ if $space-after
+	  iotune/total_iops_sec,iotune/read_iops_sec,iotune/write_iops_sec@ if $space-after`,
+		"libvirt does not read a number that has space after it", "put the end tag right after the number"},
+	{`domain/title@ if $line-end`, "a title is one line", "move the rest to <description>"},
+	{`domain/maxMemory if . .!=0 !/cpu/numa/cell $machine=q35|i440fx|arm-virt $libvirt=9.0`,
+		"memory hotplug needs a NUMA cell", "add one to <cpu><numa>, or remove this"},
+	{`domain/maxMemory if . .!=0 !@slots $libvirt=9.0`, "memory hotplug needs slots", "add slots='16'"},
+	{`domain/cpu if feature !model/. @mode!=host-model|host-passthrough|maximum !@mode`, "features need a CPU model",
+		"add a <model>, or a mode such as host-passthrough"},
+	{`domain/cpu/numa if $cells-above-vcpus`, "the cells have more vCPUs than the domain", "raise <vcpu>"},
+	{`numatune/memory if !@nodeset @placement!=auto /vcpu/@placement!=auto`, "static placement needs the host's nodes",
+		"add nodeset, or write placement='auto'"},
+	{`devices/*/boot@order=0`, "the boot order counts from 1", "raise it"},
+	{`devices/controller if $index-taken`, "another controller of its type has this index", "give each its own"},
+	{`devices/*/address@slot=0x1f if @type=pci $on-q35-chipset`, "the chipset's SATA controller is there", "choose another slot"},
+	{`disk/target@bus=virtio if ../@device=cdrom
+	  disk/target@dev=vd* if !@bus ../@device=cdrom`, "a virtio disk cannot be a CD-ROM", "use the bus sata or scsi, and a name such as sda"},
+	{`disk/target@dev if $partition`, "it names a partition", "leave the digits out"},
+	{`watchdog/address@type=pci if ../@model=ib700|itco|diag288`, "this model is no PCI device", "remove the <address>"},
+	{`interface/vlan/tag@id if $above-vlan`, "a VLAN tag is at most 4095", "lower it"},
+	{`interface/mac if $empty-address`, "the address is empty", "write one, or remove the <mac> and libvirt chooses one"},
 	{`video/model@primary=yes if $second-primary`, "another video device is the primary one", "remove it from one of them"},
 	{`video/model@type=none if $beside-video`, "a video model of none must be the only one", "remove one of them"},
 }

@@ -105,6 +105,7 @@ func (w keyWitness) checkMemory(lost []int) {
 			w.doubt(i)
 		}
 	}
+	w.doubtShift()
 	// An item that has another's memory may be a template, if a third has all of that one's keys.
 	for j, i := range w.Old {
 		if i != match.None || len(w.news[j]) < 2 {
@@ -113,6 +114,47 @@ func (w keyWitness) checkMemory(lost []int) {
 		for _, i := range w.holders[w.news[j][0]] {
 			if w.New[i] != match.None && slices.Equal(w.olds[i], w.news[j]) && !slices.Equal(w.olds[i], w.news[w.New[i]]) {
 				w.doubt(i)
+			}
+		}
+	}
+}
+
+// doubtShift doubts the items that have taken the images or serials of others, if several have and the list has another
+// length. A loop that writes a new list over the old one by index does that, and numbers the targets as they were.
+func (w keyWitness) doubtShift() {
+	if len(w.Before) == len(w.After) {
+		return
+	}
+	var takers []int
+	for i, j := range w.New {
+		if j != match.None && slices.ContainsFunc(w.rivals(i, j), func(rival int) bool { return w.hasItsContent(rival, j) }) &&
+			!w.hasItsContent(i, j) {
+			takers = append(takers, i)
+		}
+	}
+	if len(takers) > 1 {
+		w.doubt(takers...)
+	}
+}
+
+// doubtRenumbering doubts the pairs that rest on a name alone, if a later item has gone. That one may have taken the name, as
+// when code removes a disk or a NUMA cell and closes the gap. olds are those that memory left.
+func (w keyWitness) doubtRenumbering(olds []int) {
+	const reach = 32 // This keeps long lists linear.
+	if len(w.After) >= len(w.Before) {
+		return
+	}
+	gone := slices.DeleteFunc(slices.Clone(olds), func(i int) bool { return w.New[i] != match.None })
+	for _, i := range olds {
+		j := w.New[i]
+		if j == match.None || len(w.shared(i, j, func(match.Key) bool { return true })) != 1 || w.hasItsContent(i, j) {
+			continue
+		}
+		later, _ := slices.BinarySearch(gone, i)
+		old, item := w.Before[i], w.After[j]
+		for _, other := range gone[later:min(later+reach, len(gone))] {
+			if !match.SameKeys(old, item) || !match.Equal(old, item) && match.Distance(w.Before[other], item) <= match.Distance(old, item) {
+				w.doubt(i, other)
 			}
 		}
 	}

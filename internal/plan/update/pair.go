@@ -37,6 +37,7 @@ func (g *group) pair() error {
 		g.byKeys(olds)
 		keys.checkKeys(olds)
 	}
+	keys.doubtRenumbering(olds)
 	if err := g.checkGuesses(); err != nil {
 		return err
 	}

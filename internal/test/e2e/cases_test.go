@@ -3,8 +3,10 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
+	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/internal/test/libvirttest"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/lint"
@@ -77,4 +79,38 @@ func TestASavedVMRestoresWithTheDumpOfItsMinimizedFile(t *testing.T) {
 	Must(t, err)
 	_, err = libvirt.Run("save-image-define image " + libvirt.Write(t, "again.xml", again))
 	Must(t, err)
+}
+
+func TestTheABICheckKnowsWhatLibvirtAssignsAndWhatAnAliasShows(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.Start(t)
+	dump := func(domain string) []byte {
+		xml, err := libvirt.Dump(t, []byte(strings.Replace(domain, "</name>", "</name><uuid>11111111-2222-3333-4444-555555555555</uuid>", 1)))
+		Must(t, err)
+		return xml
+	}
+	abi := diff.Policy{ABI: true}
+	for _, domain := range []string{Domain(), strings.Replace(Domain(Devices("<input type='tablet' bus='usb'/>")), "'q35'", "'pc'", 1)} {
+		live := dump(domain)
+		short := Parse(t, live)
+		_, err := reconcile.Minimize(short)
+		Must(t, err)
+		Must(t, abi.Check(live, short.Bytes()))
+	}
+	scsi := func(content string) []byte {
+		return dump(Domain(Devices("<controller type='scsi' model='virtio-scsi'/>",
+			"<disk type='file'><source file='/a'/><target dev='sda' bus='scsi'/>"+content+"</disk>")))
+	}
+	Fails(t, abi.Check(scsi("<alias name='ua-a'/>"), scsi("<alias name='ua-b'/>")), "alias")
+	Must(t, abi.Check(scsi("<serial>s</serial><alias name='ua-a'/>"), scsi("<serial>s</serial><alias name='ua-b'/>")))
+}
+
+func TestLibvirtChoosesThePortForPortZero(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.Start(t)
+	const channel = "<channel type='pty'><target type='virtio' name='NAME'/><address type='virtio-serial' controller='0' bus='0' port='0'/></channel>"
+	xml := []byte(Domain(Devices(strings.Replace(channel, "NAME", "a", 1), strings.Replace(channel, "NAME", "b", 1))))
+	_, err := libvirt.Dump(t, xml)
+	Must(t, err)
+	Same(t, len(lintErrors(t, libvirt, xml)), 0)
 }

@@ -130,6 +130,21 @@ func settings(libDir string) (all []Mistake) {
 		"devices:<serial type='pty'><target type='usb-serial'><model name='isa-serial'/></target></serial>",
 		"devices:<disk type='file' device='lun'><source file='/a'/><target dev='sda'/></disk>",
 		"<numatune><memnode cellid='0' nodeset='0'/></numatune>",
+		"<numatune><memory mode='strict'/></numatune>",
+		"<vcpu>\n2\n</vcpu>",
+		disk("scsi", "<iotune><total_iops_sec>5 </total_iops_sec></iotune>"),
+		"<title>a\nb</title>",
+		"<cpu><feature name='vmx'/></cpu>",
+		"<cpu><topology sockets='1' cores='2' threads='1'/></cpu>",
+		"<cpu><numa><cell cpus='0-3' memory='65536'/></numa></cpu>",
+		disk("scsi", "<boot order='0'/>"),
+		disk("virtio", "<address type='pci' slot='0x1f' function='2'/>"),
+		"devices:" + strings.Repeat("<controller type='scsi' index='0'/>", 2),
+		"devices:<disk type='file' device='cdrom'><target dev='vda'/></disk>",
+		"devices:<disk type='file'><source file='/a'/><target dev='vda1'/></disk>",
+		"devices:<watchdog model='ib700'><address type='pci' slot='5'/></watchdog>",
+		nic("bridge", "<vlan><tag id='5000'/></vlan>"),
+		nic("bridge", "<mac address=''/>"),
 		"devices:" + strings.Repeat("<video><model type='virtio' primary='yes'/></video>", 2),
 		"devices:<video><model type='none'/></video><video><model type='qxl'/></video>",
 	} {
@@ -142,6 +157,11 @@ func settings(libDir string) (all []Mistake) {
 	add("refused-setting", Refused, strings.Replace(domain("os:<loader readonly='yes' secure='yes' type='pflash'>/a</loader>"), "<acpi/>", "<acpi/><smm state='off'/>", 1), "", "")
 	add("refused-setting", Refused, strings.NewReplacer("x86_64", "aarch64", "'q35'", "'virt'").Replace(domain("")), "", "")
 	add("discarded-setting", Alters, domain("os:<loader readonly='yes' type='pflash'>/a</loader><nvram type='file'>/text<source file='/b'/></nvram>"), "/text", "")
+	add("refused-setting", Refused, strings.Replace(domain(""), ">64<", ">0<", 1), "", "")
+	add("refused-setting", Refused, domain("os:<loader readonly='yes' secure='yes' type='pflash'>/a</loader>"), "", "9.0")
+	add("refused-setting", Refused, efi("os:<loader readonly='yes' type='pflash'>/a</loader>"), "", "9.0")
+	add("refused-setting", Refused, domain("<maxMemory slots='1' unit='GiB'>1</maxMemory>"), "", "9.0")
+	add("refused-setting", Refused, domain("<maxMemory unit='GiB'>1</maxMemory><cpu><numa><cell cpus='0' memory='65536'/></numa></cpu>"), "", "9.0")
 	add("missing-setting", Refused, domain("devices:<disk type='file'><source file='/a'/></disk>"), "", "")
 	add("missing-setting", Refused, domain("devices:<interface type='network'/>"), "", "")
 	add("missing-setting", Refused, strings.Replace(domain(""), "<name>t</name>", "", 1), "", "")
