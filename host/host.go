@@ -69,7 +69,7 @@ func newConn(target *remote.Target, o Options) *Conn {
 // It may be an alias from libvirt.conf, and "" is virsh's default. SSH is the system's ssh, with the user's
 // configuration. A parameter that would have no effect is an error.
 func Connect(ctx context.Context, uri string, o *Options) (*Conn, error) {
-	target, err := remote.Parse(uri)
+	target, err := remote.Resolve(uri)
 	if err != nil {
 		return nil, prefixed(err)
 	}

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	golibvirt "github.com/digitalocean/go-libvirt"
+	"github.com/digitalocean/go-libvirt/socket/dialers"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/domkeep/domkeep/diff"
@@ -235,4 +237,19 @@ func TestConcurrentUpdatesOfOneVMAllStay(t *testing.T) {
 
 	_, err := conn.Update(ctx, "a", func(d *domainxml.Document) error { return d.Root().Child("metadata").Remove() }, host.UpdateOptions{})
 	Fails(t, err, "drops sync's record")
+}
+
+func TestWorksOverAProgramsOwnGoLibvirt(t *testing.T) {
+	t.Parallel()
+	daemon := libvirttest.StartDaemon(t)
+	client := golibvirt.NewWithDialer(dialers.NewLocal(dialers.WithSocket(daemon.Socket)))
+	Must(t, client.ConnectToURI(golibvirt.QEMUSession))
+	conn := use(t, host.GoLibvirt(client), nil)
+	syncOne(t, conn, named("a", "<title>ours</title>"))
+	Must(t, conn.Close())
+	Contains(t, daemon.Definition(t, "a"), "<title>ours<")
+	daemon.Must(t, "undefine", "a") // Its event must not hold the client up.
+	_, err := client.ConnectGetLibVersion()
+	Must(t, err)
+	Must(t, client.Disconnect())
 }

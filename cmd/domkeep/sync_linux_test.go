@@ -165,27 +165,50 @@ func TestHostRevertsToAnEditedSnapshot(t *testing.T) {
 	Contains(t, libvirt.Definition(t, "a"), "name=opt/com.coreos/config,file=/a.ign")
 }
 
-// BenchmarkFleet runs drift -c over 1,000 VMs, beside a loop that only dumps them with virsh.
+// BenchmarkFleet runs sync over 1,000 VMs that are right, beside a loop that only dumps them with virsh, and then updates them all.
 func BenchmarkFleet(b *testing.B) {
 	const vms = 1000
 	libvirt, dir, program := libvirttest.StartDaemon(b), b.TempDir(), filepath.Join(b.TempDir(), "domkeep")
 	Must(b, exec.Command("go", "build", "-o", program, ".").Run())
-	for i := range vms {
-		name := fmt.Sprint("node-", i)
-		write(b, dir, name+".xml", strings.NewReplacer("node-1", name, "6b:3c:58", fmt.Sprintf("00:%02x:%02x", i/256, i%256), "52c7e0d8b3f6", fmt.Sprintf("%012d", i)).Replace(string(Read(b, "node.xml"))))
-	}
-	Must(b, exec.Command(program, "sync", "-c", libvirt.URI, dir).Run())
-	var ours, theirs time.Duration
-	for range b.N {
-		start, drift := time.Now(), exec.Command(program, "drift", "-c", libvirt.URI, dir)
-		Must(b, drift.Run())
-		ours, start = ours+time.Since(start), time.Now()
-		b.ReportMetric(float64(drift.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, "MiB")
-		for i := range vms {
-			libvirt.Definition(b, fmt.Sprint("node-", i))
+	version := 0
+	// sync returns the time and the memory that a sync takes. With edit, it first gives each file a new description.
+	sync := func(b *testing.B, uri string, edit bool) (time.Duration, float64) {
+		want := fmt.Sprint(vms, " unchanged")
+		if edit {
+			want = map[bool]string{true: "1000 defined", false: "1000 updated"}[version == 0]
+			version++
 		}
-		theirs += time.Since(start)
+		for i := range vms {
+			name := fmt.Sprint("node-", i)
+			write(b, dir, name+".xml", strings.NewReplacer("node-1", name, "6b:3c:58", fmt.Sprintf("00:%02x:%02x", i/256, i%256),
+				"52c7e0d8b3f6", fmt.Sprintf("%012d", i), "</name>", fmt.Sprintf("</name><description>%d</description>", version),
+			).Replace(string(Read(b, "node.xml"))))
+		}
+		start, cmd := time.Now(), exec.Command(program, "sync", "-c", uri, dir)
+		out, err := cmd.CombinedOutput()
+		if err != nil || !strings.Contains(string(out), want) {
+			b.Fatalf("%v: %.2000s", err, out)
+		}
+		return time.Since(start), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
 	}
-	b.ReportMetric(ours.Seconds()/float64(b.N), "s")
-	b.ReportMetric(float64(theirs)/float64(ours), "x-faster")
+	sync(b, libvirt.URI, true)
+	for _, link := range [][2]string{{"local", libvirt.URI}, {"30ms", libvirt.Distant(b, 30*time.Millisecond)}} {
+		b.Run(link[0], func(b *testing.B) {
+			for range b.N {
+				unchanged, memory := sync(b, link[1], false)
+				updated, memoryToUpdate := sync(b, link[1], true)
+				start := time.Now()
+				for i := range vms {
+					Must(b, libvirt.Command("virsh", "-c", link[1], "dumpxml", "--inactive", "--security-info", fmt.Sprint("node-", i)).Run())
+				}
+				loop := time.Since(start)
+				b.ReportMetric(unchanged.Seconds(), "s-unchanged")
+				b.ReportMetric(float64(loop)/float64(unchanged), "x-faster-unchanged")
+				b.ReportMetric(memory, "MiB-unchanged")
+				b.ReportMetric(updated.Seconds(), "s-updated")
+				b.ReportMetric(float64(loop)/float64(updated), "x-faster-updated")
+				b.ReportMetric(memoryToUpdate, "MiB-updated")
+			}
+		})
+	}
 }

@@ -65,9 +65,9 @@ type Target struct {
 	params           map[string]string
 }
 
-// Parse reads a URI, an alias from libvirt.conf, or for "" the URI that virsh would take.
+// Resolve reads a URI, an alias from libvirt.conf, or for "" the URI that virsh would take.
 // An error never quotes a URI that may hold a password.
-func Parse(uri string) (*Target, error) {
+func Resolve(uri string) (*Target, error) {
 	conf, err := readConf()
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ import (
 	"github.com/domkeep/domkeep/internal/test/testkit"
 )
 
-// Daemon is an unprivileged libvirtd on a socket of its own.
+// Daemon is a libvirtd on a socket of its own.
 type Daemon struct {
 	Sandbox
 	// Socket is where it listens, and URI the way to it.
@@ -26,15 +26,22 @@ type Daemon struct {
 	flags   []string
 }
 
-// StartDaemon starts a daemon that ends with the test, or skips the test if libvirt is not installed.
+// StartDaemon starts an unprivileged daemon that ends with the test, or skips the test if libvirt is not installed.
 func StartDaemon(t testing.TB) *Daemon {
 	t.Helper()
 	d := &Daemon{Sandbox: newSandbox(t, ".config/libvirt", "/usr/sbin/libvirtd")}
 	d.seedCapabilities(t, daemonCache)
-	d.Socket = filepath.Join(d.Dir, "libvirt/libvirt-sock")
-	d.URI = "qemu+unix:///session?socket=" + d.Socket
+	d.start(t, "session", d.Dir)
+	return d
+}
+
+// start starts the daemon for a URI's path. It keeps its state below runtime.
+func (d *Daemon) start(t testing.TB, path, runtime string) {
+	t.Helper()
+	d.Socket = filepath.Join(runtime, "libvirt/libvirt-sock")
+	d.URI = "qemu+unix:///" + path + "?socket=" + d.Socket
 	t.Cleanup(func() {
-		pidFiles, _ := filepath.Glob(d.Dir + "/libvirt/qemu/run/*.pid")
+		pidFiles, _ := filepath.Glob(runtime + map[string]string{"session": "/libvirt/qemu/run", "system": "/libvirt/qemu"}[path] + "/*.pid")
 		for _, file := range pidFiles {
 			if name := strings.TrimSuffix(filepath.Base(file), ".pid"); name != "driver" {
 				_, _ = d.Virsh("destroy", name) // it may have stopped by itself
@@ -43,7 +50,6 @@ func StartDaemon(t testing.TB) *Daemon {
 		d.Stop()
 	})
 	d.Restart(t)
-	return d
 }
 
 // Configure restarts the daemon with a libvirtd.conf, and flags.

@@ -6,8 +6,12 @@ import (
 	"encoding/binary"
 	"io"
 	"net"
+	"net/url"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/domkeep/domkeep/internal/test/testkit"
 )
@@ -51,26 +55,32 @@ type gate func(procedure uint32, packet []byte, pass func()) bool
 
 func (d *Daemon) proxy(t testing.TB, tap gate) string {
 	t.Helper()
-	socket, err := filepath.Abs(filepath.Join(d.Dir, "proxy"+filepath.Base(t.TempDir())))
-	testkit.Must(t, err)
+	return d.listen(t, func(client, daemon net.Conn) { relay(client, daemon, tap) })
+}
+
+// listen returns the URI of a new socket. For each client of that, it connects to the daemon and calls serve.
+func (d *Daemon) listen(t testing.TB, serve func(client, daemon net.Conn)) string {
+	t.Helper()
+	socket := filepath.Join(d.Dir, "proxy"+filepath.Base(t.TempDir()))
 	listener, err := net.Listen("unix", socket)
 	testkit.Must(t, err)
+	testkit.Must(t, handOver(socket))
 	t.Cleanup(func() { testkit.Must(t, listener.Close()) })
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go d.relay(client, tap)
+			go func() {
+				defer client.Close() //nolint:errcheck // Either side may have ended it.
+				if daemon, err := net.Dial("unix", d.Socket); err == nil {
+					defer daemon.Close() //nolint:errcheck // Either side may have ended it.
+					serve(client, daemon)
+				}
+			}()
 		}
 	}()
-	return "qemu+unix:///session?socket=" + socket
+	return strings.Replace(d.URI, d.Socket, socket, 1)
 }
 
-func (d *Daemon) relay(client net.Conn, tap gate) {
-	defer client.Close() //nolint:errcheck // either side may have ended it
-	daemon, err := net.Dial("unix", d.Socket)
-	if err != nil {
-		return
-	}
-	defer daemon.Close() //nolint:errcheck // likewise
+func relay(client, daemon net.Conn, tap gate) {
 	go func() { _, _ = io.Copy(client, daemon) }()
 	for length := make([]byte, 4); ; {
 		if _, err := io.ReadFull(client, length); err != nil {
@@ -82,4 +92,44 @@ func (d *Daemon) relay(client net.Conn, tap gate) {
 			return
 		}
 	}
+}
+
+// Distant returns a URI that leads to the daemon over a link with a round trip, and with no limit to its bandwidth.
+func (d *Daemon) Distant(t testing.TB, roundTrip time.Duration) string {
+	t.Helper()
+	return d.listen(t, func(client, daemon net.Conn) {
+		go copyLate(client, daemon, roundTrip/2)
+		copyLate(daemon, client, roundTrip/2)
+	})
+}
+
+// copyLate copies a stream, and delivers each piece a delay after it was read.
+func copyLate(to io.Writer, from io.Reader, delay time.Duration) {
+	type piece struct {
+		data []byte
+		due  time.Time
+	}
+	pieces := make(chan piece, 1<<16)
+	go func() {
+		defer close(pieces)
+		for buffer := make([]byte, 64<<10); ; {
+			n, err := from.Read(buffer)
+			if pieces <- (piece{slices.Clone(buffer[:n]), time.Now().Add(delay)}); err != nil {
+				return
+			}
+		}
+	}()
+	for p := range pieces {
+		time.Sleep(time.Until(p.due))
+		_, _ = to.Write(p.data) // A side that has gone ends the reading too.
+	}
+}
+
+// Behind returns a URI that leads to the daemon through a second one without drivers, as virtproxyd is.
+func (d *Daemon) Behind(t testing.TB) string {
+	t.Helper()
+	proxy := &Daemon{Sandbox: newSandbox(t, "no-drivers")}
+	proxy.env = []string{"LIBVIRT_DRIVER_DIR=" + proxy.Dir + "/no-drivers"}
+	proxy.start(t, "session", proxy.Dir)
+	return proxy.URI + "&name=" + url.QueryEscape(d.URI)
 }

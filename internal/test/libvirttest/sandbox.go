@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -24,6 +25,9 @@ type Sandbox struct {
 	Dir string
 	// Version is libvirt's, such as "11.3.0".
 	Version string
+
+	env   []string
+	enter []string // nsenter's options, if the sandbox has namespaces
 }
 
 // newSandbox makes a home with a qemu.conf in the folder conf. It skips the test if a program is missing.
@@ -57,14 +61,20 @@ func (s Sandbox) Since(version string) bool {
 	return own >= other
 }
 
-// Command prepares a program to run in Dir, unprivileged, with a private home.
+// Command prepares a program to run in Dir, unprivileged, with a private home; but see [StartSystem].
 func (s Sandbox) Command(name string, args ...string) *exec.Cmd {
+	if s.enter != nil {
+		cmd := exec.Command("nsenter", slices.Concat(s.enter, []string{name}, args)...)
+		cmd.Env = []string{"PATH=/usr/sbin:/usr/bin", "LC_ALL=C", "TERM=dumb", "LIBVIRT_LOG_OUTPUTS=3:file:" + s.Dir + "/log"}
+		return cmd
+	}
 	cmd := exec.Command(name, args...)
 	cmd.Dir = s.Dir
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + s.Dir, "XDG_RUNTIME_DIR=" + s.Dir, "LC_ALL=C", "TERM=dumb", "COLUMNS=1000",
 		"LIBVIRT_LOG_OUTPUTS=3:file:" + s.Dir + "/log", "LIBVIRT_AUTOSTART=0",
 	}
+	cmd.Env = append(cmd.Env, s.env...)
 	if os.Geteuid() == 0 {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	}
