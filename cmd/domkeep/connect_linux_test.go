@@ -42,9 +42,9 @@ func TestConnectsWhereVirshDoes(t *testing.T) {
 		"Host unknown\n HostName 127.0.0.1\n HostKeyAlias unknown\n", libvirttest.JumpPort))
 	Must(t, os.Chown(system.Dir+"/root/.ssh/config", 0, 0))
 	system.Write(t, "etc/libvirt/libvirt.conf", []byte("uri_aliases = [ \"far=qemu+ssh://alias/session\" ]\nuri_default = \"far\"\n"))
-	askpass := system.Write(t, "askpass", []byte("#!/bin/sh\necho opensesame\n"))
-	wrapper := system.Write(t, "my ssh", []byte("#!/bin/sh\nexec ssh -l admin \"$@\"\n"))
-	Must(t, cmp.Or(os.Chmod(askpass, 0o700), os.Chmod(wrapper, 0o700)))
+	askpass := system.Write(t, "run/askpass", []byte("#!/bin/sh\necho opensesame\n"))
+	wrapper := system.Write(t, "run/my ssh", []byte("#!/bin/sh\nexec ssh -l admin \"$@\"\n"))
+	Must(t, cmp.Or(os.Chmod(askpass, 0o700), os.Chmod(wrapper, 0o755)))
 	agent := system.Command("ssh-agent", "-D", "-a", system.Dir+"/agent")
 	greeting, err := agent.StdoutPipe()
 	Must(t, cmp.Or(err, agent.Start()))
@@ -65,7 +65,7 @@ func TestConnectsWhereVirshDoes(t *testing.T) {
 			return strings.TrimSpace(string(out)), err == nil
 		}
 		theirs, theyCan := run(system.Command("virsh", append(connect, "-q", "desc", "a", "--title")...))
-		ours, weCan := run(inside(system, append(connect, "get", "vm:a", "/domain/title/text()")...))
+		ours, weCan := run(inside(system, append(connect, "get", "string(/domain/title)", "vm:a")...))
 		if theyCan != weCan || weCan && ours != theirs {
 			t.Errorf("%s:\nvirsh:   %s\ndomkeep: %s", uri, theirs, ours)
 		}
@@ -80,12 +80,12 @@ func TestConnectsWhereVirshDoes(t *testing.T) {
 		"qemu+ssh://inner/system":            "system",
 		"far":                                "session",
 		"":                                   "session",
-		"qemu+ssh://keyless/system?keyfile=" + system.Dir + "/other_key":                  "system",
-		"qemu+ssh://alias/session?socket=" + session.Socket:                               "session",
-		"qemu+ssh://alias/system?proxy=netcat&netcat=/run/bin/nc":                         "system",
-		"qemu+ssh://alias/system?proxy=native&mode=legacy":                                "system",
-		"qemu+ssh://127.0.0.1/session?command=" + strings.ReplaceAll(wrapper, " ", "%20"): "session",
-		fmt.Sprintf("qemu+ssh://alias:%d/system", libvirttest.NoHelperPort):               "system",
+		"qemu+ssh://keyless/system?keyfile=" + system.Dir + "/other_key":    "system",
+		"qemu+ssh://alias/session?socket=" + session.Socket:                 "session",
+		"qemu+ssh://alias/system?proxy=netcat&netcat=/run/bin/nc":           "system",
+		"qemu+ssh://alias/system?proxy=native&mode=legacy":                  "system",
+		"qemu+ssh://127.0.0.1/session?command=/run/my%20ssh":                "session",
+		fmt.Sprintf("qemu+ssh://alias:%d/system", libvirttest.NoHelperPort): "system",
 	} {
 		Same(t, both(uri), want)
 	}
@@ -100,7 +100,7 @@ func TestConnectsWhereVirshDoes(t *testing.T) {
 	Same(t, strings.HasSuffix(both("qemu+ssh://alias/system?no_verify=1"), "system"), true)
 
 	// Without the helper, root's virsh falls back on the system's socket even for /session.
-	out, err := inside(system, "get", "vm:a", "/", "-c", fmt.Sprintf("qemu+ssh://alias:%d/session", libvirttest.NoHelperPort)).CombinedOutput()
+	out, err := inside(system, "get", "/", "vm:a", "-c", fmt.Sprintf("qemu+ssh://alias:%d/session", libvirttest.NoHelperPort)).CombinedOutput()
 	Fails(t, err, "exit status 2")
 	Contains(t, string(out), "virt-ssh-helper: not found")
 

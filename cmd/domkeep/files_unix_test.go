@@ -153,7 +153,7 @@ func TestFuzzJudgesAnyProgram(t *testing.T) {
 		func main() { d, _ := io.ReadAll(os.Stdin); os.Stderr.Write(d); println(); if bytes.Contains(d, []byte("<hub")) { _ = d[len(d)] }; os.Stdout.Write(d) }`), 0o600))
 	Must(t, exec.Command("go", "build", "-o", source+".exe", source).Run())
 	fuzz("--", source+".exe").is(t, 1, "the rewrite crashed", "panic: runtime error: index out of range", "<hub")
-	fuzz("--", "sh", "-c", `"$0" 2>&1`, source+".exe").is(t, 1, "the rewrite crashed")
+	fuzz("--", "sh", "-c", `"$0" 2>"$0.log" || { cat "$0.log"; exit 2; }`, source+".exe").is(t, 1, "the rewrite crashed")
 	fuzz("--", "/nonexistent").is(t, 2, "cannot run")
 	fuzz("--timeout", "100ms", "--", "sleep", "600").is(t, 2, "hung")
 }
