@@ -99,7 +99,7 @@ func spellOutDevices(domain *syntax.Node, machine Machine) error {
 			err = errors.Join(err, target.EditAttrs(nil, []syntax.Name{syntax.Plain("port")})) // libvirt counts them itself
 		}
 	}
-	return errors.Join(err, addressChannels(devices), addressLoneInput(devices), spellOutMultifunction(devices))
+	return errors.Join(err, addressChannels(devices), spellOutMultifunction(devices))
 }
 
 func addRootBus(devices *syntax.Node, machine Machine) error {
@@ -115,26 +115,6 @@ func addRootBus(devices *syntax.Node, machine Machine) error {
 		}
 	}
 	_, err := Add(devices, syntax.Plain("controller"), "type", "pci", "index", "0", "model", model)
-	return err
-}
-
-// addressLoneInput gives an input device that is the only USB device the first port of the only bus, as libvirt does.
-func addressLoneInput(devices *syntax.Node) error {
-	var lone *syntax.Node
-	for n := range devices.Children() {
-		isInput := n.Is("input") && (n.Get("bus") == "usb" || n.Get("bus") == "" && n.Get("type") == "tablet")
-		otherBus := n.Is("controller") && n.Get("type") == "usb" && !MatchesAny("|0", n.Get("index"))
-		switch {
-		case isInput && lone == nil && n.Child("address") == nil:
-			lone = n
-		case isInput || otherBus || OnUSB(n):
-			return nil
-		}
-	}
-	if lone == nil {
-		return nil
-	}
-	_, err := Add(lone, Address, "type", "usb", "bus", "0", "port", "1")
 	return err
 }
 

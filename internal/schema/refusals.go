@@ -109,7 +109,7 @@ var refusals = []group{
 	{`domain/cpu if feature !model/. @mode!=host-model|host-passthrough|maximum !@mode`, "features need a CPU model",
 		"add a <model>, or a mode such as host-passthrough"},
 	{`domain/cpu/numa if $cells-above-vcpus`, "the cells have more vCPUs than the domain", "raise <vcpu>"},
-	{`numatune/memory if !@nodeset @placement!=auto /vcpu/@placement!=auto`, "static placement needs the host's nodes",
+	{`numatune/memory if !@nodeset @placement!=auto /vcpu/@placement!=auto !../memnode`, "static placement needs the host's nodes",
 		"add nodeset, or write placement='auto'"},
 	{`devices/*/boot@order=0`, "the boot order counts from 1", "raise it"},
 	{`devices/controller if $index-taken`, "another controller of its type has this index", "give each its own"},

@@ -153,7 +153,7 @@ func (l *deviceList) displaceDefaultControllers() {
 		declared[id(item.Node)] = item.Node.Is("controller") && item.Node.Get("index") != ""
 	}
 	for _, live := range l.live {
-		if declared[id(live.Node)] && l.desired[live.Node] == nil && l.addedByLibvirt(live.Node) {
+		if declared[id(live.Node)] && l.desired[live.Node] == nil && (l.Prune || l.addedByLibvirt(live.Node)) {
 			l.displaced[live.Node] = true
 		}
 	}

@@ -90,13 +90,11 @@ func TestTheABICheckKnowsWhatLibvirtAssignsAndWhatAnAliasShows(t *testing.T) {
 		return xml
 	}
 	abi := diff.Policy{ABI: true}
-	for _, domain := range []string{Domain(), strings.Replace(Domain(Devices("<input type='tablet' bus='usb'/>")), "'q35'", "'pc'", 1)} {
-		live := dump(domain)
-		short := Parse(t, live)
-		_, err := reconcile.Minimize(short)
-		Must(t, err)
-		Must(t, abi.Check(live, short.Bytes()))
-	}
+	live := dump(Domain())
+	short := Parse(t, live)
+	_, err := reconcile.Minimize(short)
+	Must(t, err)
+	Must(t, abi.Check(live, short.Bytes()))
 	scsi := func(content string) []byte {
 		return dump(Domain(Devices("<controller type='scsi' model='virtio-scsi'/>",
 			"<disk type='file'><source file='/a'/><target dev='sda' bus='scsi'/>"+content+"</disk>")))
