@@ -61,7 +61,8 @@ func damages(t *testing.T, xml []byte) iter.Seq2[string, func() []byte] {
 	return func(yield func(string, func() []byte) bool) {
 		for i, e := range original.FindElements("//*") {
 			name := e.GetPath()
-			if strings.Contains(name, "metadata/") || strings.Contains(name, "mirror") || e.NamespaceURI() != "" {
+			// libvirt 9.0 corrupts its heap on some damaged NUMA distances.
+			if strings.Contains(name, "metadata/") || strings.Contains(name, "mirror") || strings.Contains(name, "distances/") || e.NamespaceURI() != "" {
 				continue
 			}
 			for above := e; above.Parent() != nil; above = above.Parent() {

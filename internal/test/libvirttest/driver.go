@@ -70,7 +70,7 @@ func (d *Driver) stop() error {
 func (d *Driver) Run(command string) (string, error) {
 	const prompt, marker = "virsh # ", "end-of-command"
 	if _, err := fmt.Fprintf(d.input, "%s\necho %s\n", command, marker); err != nil {
-		return "", err
+		return "", fmt.Errorf("%w: %w", errDead, err)
 	}
 	if err := d.pipe.SetReadDeadline(time.Now().Add(2 * time.Minute)); err != nil {
 		return "", err
@@ -79,7 +79,7 @@ func (d *Driver) Run(command string) (string, error) {
 	for {
 		line, err := d.output.ReadString('\n')
 		if err != nil {
-			return "", fmt.Errorf("virsh: %w: %s%s", err, out.String(), line)
+			return "", fmt.Errorf("%w: %w: %s%s", errDead, err, out.String(), line)
 		}
 		last, done := strings.CutSuffix(line, prompt+"echo "+marker+"\n")
 		if out.WriteString(last); done {
@@ -93,6 +93,8 @@ func (d *Driver) Run(command string) (string, error) {
 	return text, nil
 }
 
+var errDead = errors.New("virsh does not answer")
+
 var definedName = regexp.MustCompile(`(?m)^ *[0-9a-f-]{36}`)
 
 // Dump defines a domain, returns libvirt's inactive dump of it and undefines it.
@@ -100,7 +102,9 @@ var definedName = regexp.MustCompile(`(?m)^ *[0-9a-f-]{36}`)
 func (d *Driver) Dump(t testing.TB, xml []byte, flags ...string) ([]byte, error) {
 	t.Helper()
 	d.Write(t, "d.xml", xml)
-	if _, err := d.Run(strings.TrimSpace("define d.xml " + strings.Join(flags, " "))); err != nil {
+	if _, err := d.Run(strings.TrimSpace("define d.xml " + strings.Join(flags, " "))); errors.Is(err, errDead) {
+		t.Fatal(err) // That must not pass for a refusal.
+	} else if err != nil {
 		return nil, err
 	}
 	list, err := d.Run("list --inactive --uuid")
