@@ -4,12 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unsafe"
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/plan/abi"
 	"github.com/domkeep/domkeep/internal/plan/compare"
-	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 // LossError is the error with which [Check] reports losses. Under a [Policy], Lost also has the
@@ -42,50 +40,27 @@ type Policy struct {
 
 // Check is the function [Check] under the policy. The error's Lost holds all that fails, losses or not.
 func (p Policy) Check(before, after []byte) error {
-	// No element outlives this call, so their memory can be borrowed.
-	scratches := [...]*syntax.Scratch{syntax.Borrow(), syntax.Borrow()}
-	defer scratches[0].Release()
-	defer scratches[1].Release()
-	var roots [2]*syntax.Node
-	for i, data := range [...][]byte{before, after} {
-		tree, err := p.parse(scratches[i], data)
-		roots[i] = tree.Root
-		if err != nil || !tree.Root.Is("domain") {
-			_, err = domainxml.Parse(data)
-			return fmt.Errorf("diff: %s: %w", [...]string{"before", "after"}[i], err)
-		}
+	old, err := domainxml.Parse(before)
+	if err != nil {
+		return fmt.Errorf("diff: before: %w", err)
 	}
-	if failed := p.violations(roots[0], roots[1], Options{}); len(failed) > 0 {
+	now, err := domainxml.Parse(after)
+	if err != nil {
+		return fmt.Errorf("diff: after: %w", err)
+	}
+	if failed := p.Violations(old, now, Options{}); len(failed) > 0 {
 		return &LossError{failed}
 	}
 	return nil
 }
 
-// parse reads data where it is, which is safe since describe copies what it quotes.
-// It takes a copy if there is an Allow, which might write to data.
-func (p Policy) parse(scratch *syntax.Scratch, data []byte) (syntax.Document, error) {
-	if p.Allow != nil {
-		return scratch.Parse(data)
-	}
-	return scratch.ParseText(unsafe.String(unsafe.SliceData(data), len(data)), nil)
-}
-
 // Violations returns the changes from before to after that fail the policy, reported as o says.
 func (p Policy) Violations(before, after *domainxml.Document, o Options) Report {
-	return p.violations(rootOf(before), rootOf(after), o)
-}
-
-func (p Policy) violations(before, after *syntax.Node, o Options) Report {
-	var findings []compare.Finding
-	if p.Strict {
-		findings = slices.DeleteFunc(compare.All(before, after).Findings, func(f compare.Finding) bool {
-			return f.Loss == compare.LossNone && !f.Drops()
-		})
-	} else {
-		findings = compare.Losses(before, after)
-	}
+	findings := slices.DeleteFunc(compare.All(rootOf(before), rootOf(after)).Findings, func(f compare.Finding) bool {
+		return f.Loss == compare.LossNone && (!p.Strict || !f.Drops())
+	})
 	if p.ABI {
-		findings = abi.Add(findings, before, after, p.Strict)
+		findings = abi.Add(findings, rootOf(before), rootOf(after), p.Strict)
 	}
 	return o.describe(findings, p.Allow)
 }

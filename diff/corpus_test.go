@@ -15,7 +15,7 @@ import (
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/fuzz"
-	"github.com/domkeep/domkeep/internal/respell"
+	"github.com/domkeep/domkeep/internal/fuzzing/respell"
 	"github.com/domkeep/domkeep/internal/syntax"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/internal/xpath"

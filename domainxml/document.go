@@ -53,16 +53,11 @@ func asSyntaxError(err error) error {
 type Document struct{ tree syntax.Document }
 
 func parse(data []byte) (*Document, error) {
-	both := new(struct {
-		Document
-		room syntax.Room
-	})
-	tree, err := both.room.Parse(data)
+	tree, err := syntax.Parse(data)
 	if err != nil {
 		return nil, asSyntaxError(err)
 	}
-	both.tree = tree
-	return &both.Document, nil
+	return &Document{tree}, nil
 }
 
 // Parse reads a domain from a copy of data, which may be UTF-8, UTF-16 with a

@@ -1,9 +1,7 @@
 package domainxml
 
 import (
-	"bufio"
 	"bytes"
-	"cmp"
 	"encoding/xml"
 	"fmt"
 	"reflect"
@@ -42,25 +40,17 @@ func Update[T any](d *Document, edit func(*T) error) error {
 		v := new(T)
 		return v, Unmarshal(data, v)
 	}
-	buffer := bytes.NewBuffer(make([]byte, 0, 2048)) // these two serve every call of encode
-	writer := bufio.NewWriter(buffer)
 	encode := func(v *T) ([]byte, error) {
-		buffer.Reset()
-		writer.Reset(buffer)
-		encoder := xml.NewEncoder(writer)
-		err := cmp.Or(encoder.Encode(v), encoder.Close())
-		data := buffer.Bytes()
+		data, err := xml.Marshal(v)
 		if err == nil && bytes.Contains(data, []byte("\uFFFD")) {
 			// encoding/xml writes this in silence for a character that XML cannot hold.
 			err = checkStrings(reflect.ValueOf(v))
 		}
 		return data, err
 	}
-	tracer := update.NewTracer()
-	defer tracer.Release()
+	var tracer update.Tracer
 	return update.Codec[*T]{
-		Decode: decode, Encode: encode, Separable: update.Separable(reflect.TypeFor[T]()),
-		Equal: func(a, b *T) bool { return reflect.DeepEqual(a, b) },
+		Decode: decode, Encode: encode,
 		Shape: func(v *T, beforeEdit bool) *update.Shape { return tracer.Shape(reflect.ValueOf(v), beforeEdit) },
 	}.Run(d.Root().node(), edit)
 }
@@ -74,8 +64,7 @@ func Update[T any](d *Document, edit func(*T) error) error {
 // as Update follows them. Otherwise they are known by their keys alone, and more is refused, such as
 // removing one disk and giving another its target.
 func UpdateWith[T any](d *Document, decode func([]byte) (T, error), encode func(T) ([]byte, error), edit func(T) error) error {
-	tracer := update.NewTracer()
-	defer tracer.Release()
+	var tracer update.Tracer
 	return update.Codec[T]{Decode: decode, Encode: encode, Shape: func(v T, beforeEdit bool) *update.Shape {
 		if !followsItsTags(v, encode) {
 			return nil

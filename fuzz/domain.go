@@ -1,6 +1,6 @@
 package fuzz
 
-import "github.com/domkeep/domkeep/internal/specimen"
+import "github.com/domkeep/domkeep/internal/fuzzing/frozen"
 
 // Domain turns any bytes into a realistic domain that libvirt's schema accepts.
 //
@@ -12,4 +12,4 @@ import "github.com/domkeep/domkeep/internal/specimen"
 //
 // The same entropy gives the same domain in every release, so a stored fuzz corpus
 // keeps its meaning.
-func Domain(entropy []byte) []byte { return specimen.Realistic(entropy) }
+func Domain(entropy []byte) []byte { return frozen.Domain(entropy) }

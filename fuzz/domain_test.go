@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/domkeep/domkeep/internal/specimen"
+	"github.com/domkeep/domkeep/internal/fuzzing/frozen"
 	kit "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/lint"
 )
 
 func sample() [][]byte {
-	entropies, r := specimen.EntropySeeds(), rand.New(rand.NewPCG(7, 7))
+	entropies, r := frozen.Seeds(), rand.New(rand.NewPCG(7, 7))
 	for range 400 {
 		entropies = append(entropies, kit.Entropy(r, 600))
 	}

@@ -15,9 +15,10 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/specimen"
+	"github.com/domkeep/domkeep/internal/fuzzing/frozen"
+	"github.com/domkeep/domkeep/internal/fuzzing/specimen"
+	"github.com/domkeep/domkeep/internal/fuzzing/trial"
 	"github.com/domkeep/domkeep/internal/syntax"
-	"github.com/domkeep/domkeep/internal/trial"
 )
 
 // Options change what [Rewrite] demands. A nil *Options is valid.
@@ -96,7 +97,7 @@ func newHarness(rewrite func([]byte) ([]byte, error), o *Options) (*harness, err
 	for _, domain := range slices.Concat(o.Seeds, domains) {
 		h.verbatim[string(domain)] = true
 	}
-	h.seeds = slices.Concat(o.Seeds, specimen.EntropySeeds(), domains)
+	h.seeds = slices.Concat(o.Seeds, frozen.Seeds(), domains)
 	var rejection error
 	for _, seed := range h.seeds {
 		_, _, rejection = h.try(seed)

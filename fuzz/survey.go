@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/trial"
+	"github.com/domkeep/domkeep/internal/fuzzing/trial"
 )
 
 // Outcome is what a rewrite does to a setting.

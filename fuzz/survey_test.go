@@ -13,9 +13,9 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/specimen"
+	"github.com/domkeep/domkeep/internal/fuzzing/specimen"
+	"github.com/domkeep/domkeep/internal/fuzzing/trial"
 	kit "github.com/domkeep/domkeep/internal/test/testkit"
-	"github.com/domkeep/domkeep/internal/trial"
 )
 
 func unchanged(data []byte) ([]byte, error) { return data, nil }

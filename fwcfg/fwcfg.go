@@ -136,7 +136,7 @@ func Set(d *domainxml.Document, e Entry) error {
 	if e.Source == Disk || qemu.NoFwCfg((*syntax.Node)(d.Root())) {
 		return errors.New("fwcfg: s390x and ppc64 have no fw_cfg device, and only Ignition can be a disk; use SetIgnition, or attach the data as a disk yourself")
 	}
-	return replace(d, e, e.Name)
+	return replace(d, e, named(e.Name))
 }
 
 // Remove removes every entry called name, and any block that this leaves empty.

@@ -52,7 +52,7 @@ func SetIgnition(d *domainxml.Document, e Entry) error {
 			return fmt.Errorf("fwcfg: %w", err)
 		}
 	}
-	return replace(d, e, CoreOSName, FlatcarName, onDisk)
+	return replace(d, e, qemu.Found.IsIgnition)
 }
 
 // RemoveIgnition removes every Ignition config and reports whether there was one.

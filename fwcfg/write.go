@@ -7,107 +7,89 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/patch"
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// replace leaves e as the only one of the entries that have the keys; see inventory.
-func replace(d *domainxml.Document, e Entry, keys ...string) error {
+// replace leaves e as the only one of the entries that pass a test.
+func replace(d *domainxml.Document, e Entry, isRival func(qemu.Found) bool) error {
 	root := (*syntax.Node)(d.Root())
 	if err := schema.NeedDomain(root); err != nil {
 		return fmt.Errorf("fwcfg: %w", err)
 	}
-	if err := inventoryOf(root).write(e.content(), qemu.Source(e.Source), keys); err != nil {
+	if err := write(root, e.content(), qemu.Source(e.Source), isRival); err != nil {
 		return fmt.Errorf("fwcfg: entry %.60q: %w", e.Name, err)
 	}
 	return nil
 }
 
 // write does all that can fail before its first change.
-func (v *inventory) write(e qemu.Entry, source qemu.Source, keys []string) error {
-	rivals := v.with(keys)
+func write(root *syntax.Node, e qemu.Entry, source qemu.Source, isRival func(qemu.Found) bool) error {
+	options := qemu.Options(root)
+	entries := qemu.Entries(root, options)
+	rivals := slices.DeleteFunc(slices.Clone(entries), func(f qemu.Found) bool { return !isRival(f) })
 	if source == qemu.Auto {
-		source = v.placeFor(e, rivals)
+		source = placeFor(root, e, rivals)
 	}
 	if err := check(e, source); err != nil {
 		return err
 	}
-	if len(rivals) == 0 && v.capacity > 0 && len(v.entries) >= v.capacity {
-		return fmt.Errorf("QEMU aborts at start with more than %d entries on this machine; remove one, or pack several into one file", v.capacity)
+	if capacity := qemu.EntryCapacity(root, options); len(rivals) == 0 && capacity > 0 && len(entries) >= capacity {
+		return fmt.Errorf("QEMU aborts at start with more than %d entries on this machine; remove one, or pack several into one file", capacity)
 	}
 	if source == qemu.Disk {
 		e.Name = ""
 	}
-	first := func(test func(qemu.Found) bool) int {
-		return slices.IndexFunc(rivals, func(i int) bool { return v.entries[i].Source == source && test(v.entries[i]) })
-	}
-	kept := first(func(f qemu.Found) bool {
-		return f.Entry == e && f.Fault == nil && (source != qemu.Disk || isRaw(f.Node()))
+	kept := slices.IndexFunc(rivals, func(f qemu.Found) bool {
+		return f.Source == source && f.Entry == e && f.Fault == nil && (source != qemu.Disk || isRaw(f.Node()))
 	})
 	if kept < 0 {
-		var reused *qemu.Found
-		kept = first(reusable)
-		if kept >= 0 {
-			reused = &v.entries[rivals[kept]]
+		var reused []*syntax.Node
+		if kept = slices.IndexFunc(rivals, func(f qemu.Found) bool { return f.Source == source && reusable(f) }); kept >= 0 {
+			reused = rivals[kept].Nodes
 		}
-		if err := v.put(e, source, reused); err != nil {
+		if err := put(root, e, source, reused); err != nil {
 			return err
 		}
 	}
-	for k, i := range rivals {
-		if k != kept {
-			v.entries[i].Remove()
+	for i, rival := range rivals {
+		if i != kept {
+			rival.Remove()
 		}
 	}
 	return nil
 }
 
-// placeFor chooses the source for an entry that replaces those at the indexes; see Auto.
-func (v *inventory) placeFor(e qemu.Entry, replaced []int) qemu.Source {
-	if len(replaced) == 0 || v.entries[replaced[0]].Source == qemu.Disk {
+// placeFor chooses the source for an entry that replaces others; see Auto.
+func placeFor(root *syntax.Node, e qemu.Entry, replaced []qemu.Found) qemu.Source {
+	if len(replaced) == 0 || replaced[0].Source == qemu.Disk {
 		// libvirt refuses to redefine a snapshot whose domain has gained a <sysinfo>.
-		if e.File != "" && e.FitsSysinfo(v.root) && !v.root.Embedded() {
+		if e.File != "" && e.FitsSysinfo(root) && !root.Embedded() {
 			return qemu.Sysinfo
 		}
 		return qemu.CommandLine
 	}
-	old := v.entries[replaced[0]]
+	old := replaced[0]
 	// If sysinfo has such a file already, the host has no AppArmor to mind another.
-	withoutAppArmor := qemu.AppArmorRefuses(old.File) && e.CheckSysinfo() == nil && !qemu.UnderKubeVirt(v.root, e.File)
-	if old.Source == qemu.Sysinfo && (e.FitsSysinfo(v.root) || withoutAppArmor) {
+	withoutAppArmor := qemu.AppArmorRefuses(old.File) && e.CheckSysinfo() == nil && !qemu.UnderKubeVirt(root, e.File)
+	if old.Source == qemu.Sysinfo && (e.FitsSysinfo(root) || withoutAppArmor) {
 		return qemu.Sysinfo
 	}
 	return qemu.CommandLine
 }
 
-// put writes a new entry, or else gives the content to one that is reused.
-func (v *inventory) put(e qemu.Entry, source qemu.Source, reused *qemu.Found) (err error) {
-	var nodes []*syntax.Node
-	if reused != nil {
-		nodes = reused.Nodes
-	}
+// put gives an entry's content to the elements that are reused, or writes new ones if there are none.
+func put(root *syntax.Node, e qemu.Entry, source qemu.Source, reused []*syntax.Node) error {
 	switch source {
 	case qemu.Disk:
-		return writeDisk(v.root, e, nodes)
+		return writeDisk(root, e, reused)
 	case qemu.Sysinfo:
-		nodes, err = writeSysinfo(v.root, e, nodes)
+		return writeSysinfo(root, e, reused)
 	default:
-		nodes, err = writeOption(v.root, e, nodes, v.options)
+		return writeOption(root, e, reused)
 	}
-	switch written := (qemu.Found{Entry: e, Source: source, Nodes: nodes}); {
-	case err != nil || reused != nil && (reused.Name != e.Name || reused.Fault != nil):
-		return err // the inventory has gone with the edit
-	case reused != nil:
-		*reused = written
-	case source == qemu.CommandLine:
-		v.options = append(v.options, qemu.OptionAt(nodes))
-		fallthrough
-	default:
-		v.add(written)
-	}
-	v.keep()
-	return nil
 }
 
 func check(e qemu.Entry, source qemu.Source) error {
@@ -134,26 +116,30 @@ func reusable(f qemu.Found) bool {
 	return len(f.Nodes) == 2
 }
 
-func writeOption(root *syntax.Node, e qemu.Entry, reused []*syntax.Node, options []qemu.Option) ([]*syntax.Node, error) {
-	args := [...]string{"-fw_cfg", e.Option()}
+func writeOption(root *syntax.Node, e qemu.Entry, reused []*syntax.Node) error {
+	var plan patch.Plan
 	if reused != nil {
-		if reused[0].Get("value") == "--fw_cfg" {
-			args[0] = "--fw_cfg"
+		if reused[0].Get("value") != "--fw_cfg" {
+			plan.Set(reused[0], "value", "-fw_cfg")
 		}
-		return reused, errors.Join(qemu.SetProp(reused[0], "value", args[0]), qemu.SetProp(reused[1], "value", args[1]))
+		plan.Set(reused[1], "value", e.Option())
+		return plan.Apply(root)
 	}
-	after, err := qemu.End(options)
-	if err == nil {
-		after, err = qemu.InsertArgs(root, after, args[:]...)
+	last, err := qemu.End(qemu.Options(root))
+	flag, flagErr := schema.Template(schema.Arg, "value", "-fw_cfg")
+	value, valueErr := schema.Template(schema.Arg, "value", e.Option())
+	if err := cmp.Or(err, flagErr, valueErr); err != nil {
+		return err
 	}
-	return []*syntax.Node{after.Prev(), after}, err
+	plan.InsertArgs(root, last, flag, value)
+	return plan.Apply(root)
 }
 
-func writeSysinfo(root *syntax.Node, e qemu.Entry, reused []*syntax.Node) ([]*syntax.Node, error) {
+func writeSysinfo(root *syntax.Node, e qemu.Entry, reused []*syntax.Node) error {
 	if reused == nil {
 		n, err := newSysinfoEntry(root)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		reused = []*syntax.Node{n}
 	}
@@ -162,7 +148,7 @@ func writeSysinfo(root *syntax.Node, e qemu.Entry, reused []*syntax.Node) ([]*sy
 	if e.File != "" {
 		set, unset = append(set, syntax.Attr{Name: file, Value: e.File}), nil
 	}
-	return reused, errors.Join(n.EditAttrs(set, unset), n.SetText(e.Data))
+	return errors.Join(n.EditAttrs(set, unset), n.SetText(e.Data))
 }
 
 func newSysinfoEntry(root *syntax.Node) (*syntax.Node, error) {

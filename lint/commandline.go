@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/domkeep/domkeep/internal/patch"
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/report"
 	"github.com/domkeep/domkeep/internal/schema"
@@ -92,10 +93,11 @@ func (in *inspector) option(o qemu.Option) {
 		var fix func() error
 		if value != "" && !strings.Contains(" "+value, " -") {
 			fix = func() error {
-				if _, err := qemu.InsertArgs(in.root, n, value); err != nil {
-					return err
-				}
-				return qemu.SetProp(n, "value", flag)
+				second, _ := schema.Template(schema.Arg, "value", value) // The value has been parsed.
+				var plan patch.Plan
+				plan.Set(n, "value", flag)
+				plan.InsertArgs(in.root, n, second)
+				return plan.Apply(in.root)
 			}
 		}
 		in.report("option-with-value", n, "QEMU refuses "+flag+" and what follows it in one argument",

@@ -104,10 +104,13 @@ func (f *fixer) revive(problems []problem) bool {
 	before := f.root.Clone()
 	return f.attempt(problems, func() bool {
 		f.mend()
-		return harmIn(f.root) <= harmIn(before) && !slices.ContainsFunc(compare.Losses(before, f.root), func(loss compare.Finding) bool {
-			return slices.Contains([]compare.Topic{compare.Option, compare.Entry, compare.Order, compare.Effect}, loss.Topic) // the others are of the ignored content
-		})
+		return harmIn(f.root) <= harmIn(before) && !slices.ContainsFunc(compare.All(before, f.root).Findings, costsQEMU)
 	})
+}
+
+// costsQEMU reports whether a finding is a loss to QEMU's command line. A fix also changes the content that libvirt ignored.
+func costsQEMU(f compare.Finding) bool {
+	return f.Loss != compare.LossNone && slices.Contains([]compare.Topic{compare.Option, compare.Entry, compare.Order, compare.Effect}, f.Topic)
 }
 
 func harmIn(root *syntax.Node) int {

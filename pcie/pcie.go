@@ -27,8 +27,7 @@ var (
 	ErrFull = pci.ErrFull
 )
 
-// Options say which libvirt to predict. The package's functions use the zero value, but the
-// function [Ports] refuses an i440fx, which the method takes.
+// Options say which libvirt to predict. The package's functions use the zero value.
 type Options struct {
 	// Libvirt is a version from "9.0" to "12.8", by default "11.3". Any other is an error.
 	Libvirt string

@@ -81,7 +81,6 @@ func pinStrays(root *syntax.Node, wanted *pci.Layout, others []*pci.Layout) erro
 				}
 				pinned[wanted.Identity(d)], settled = true, false
 			}
-			now.Release()
 		}
 	}
 	return nil

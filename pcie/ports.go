@@ -41,17 +41,14 @@ type Device struct {
 	Drives    []Device `json:"drives,omitempty"`   // for a SCSI, SATA, IDE or NVMe controller
 }
 
-// Ports is [Options.Ports] for the default libvirt and a machine with PCI Express. For
-// any other, an i440fx too, the error wraps [ErrNotPCIe].
-func Ports(d *domainxml.Document) (Topology, error) { return Options{}.ports(d, true) }
+// Ports is [Options.Ports] for the default libvirt.
+func Ports(d *domainxml.Document) (Topology, error) { return Options{}.Ports(d) }
 
 // Ports returns the topology that the domain will have once libvirt has defined it. It
 // also takes an i440fx, which has slots and no ports. The error wraps [ErrNotPCIe] for
 // other machines, or names what libvirt would refuse.
-func (o Options) Ports(d *domainxml.Document) (Topology, error) { return o.ports(d, false) }
-
-func (o Options) ports(d *domainxml.Document, needExpress bool) (Topology, error) {
-	layout, err := o.predict(d, needExpress)
+func (o Options) Ports(d *domainxml.Document) (Topology, error) {
+	layout, err := o.predict(d, false)
 	if err != nil {
 		return nil, err
 	}

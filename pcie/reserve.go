@@ -43,13 +43,7 @@ func (o Options) Reserve(d *domainxml.Document, free int) (added int, err error)
 			return 0, fmt.Errorf("pcie: %w", err)
 		}
 	}
-	added = max(0, free-before.Free())
-	// Not after an error, which may name one of their devices.
-	before.Release()
-	for _, other := range r.others {
-		other.Release()
-	}
-	return added, nil
+	return max(0, free-before.Free()), nil
 }
 
 type reservation struct {
@@ -64,13 +58,8 @@ func (r reservation) make() error {
 	if err != nil {
 		return err
 	}
-	if after := outcomeOf(planned, r.named); r.others == nil && after.keepsPlaces && !after.versioned && after.free == r.free {
-		return r.named.AddControllers(r.root, planned)
-	}
-	// Controllers alone are the smaller edit. The oldest version's come first, so that
-	// a domain which they suit gets the same bytes whichever version is named.
+	// Controllers alone are the smaller edit. Those that another version would add may suit all where the named one's do not.
 	all := append([]*pci.Layout{r.named}, r.others...)
-	slices.SortFunc(all, func(a, b *pci.Layout) int { return int(a.Version() - b.Version()) })
 	for _, layout := range all {
 		if r.addAlone(layout, all) {
 			return nil
@@ -90,10 +79,7 @@ func (r reservation) make() error {
 // addAlone writes the controllers that suit one version, if they suit all.
 func (r reservation) addAlone(layout *pci.Layout, all []*pci.Layout) bool {
 	planned, err := pci.PlanPorts(layout, r.root, r.free)
-	if err != nil || slices.ContainsFunc(all, func(l *pci.Layout) bool { return l.Plain && !outcomeOf(planned, l).keepsPlaces }) {
-		return false
-	}
-	return nil == syntax.Atomically(r.root, func() error {
+	return err == nil && nil == syntax.Atomically(r.root, func() error {
 		if err := layout.AddControllers(r.root, planned); err != nil {
 			return err
 		}
@@ -116,24 +102,6 @@ func (r reservation) verify(all []*pci.Layout, wanted func(own *pci.Layout) *pci
 		if after.Free() < r.free || before == r.named && after.Free() != max(r.free, before.Free()) {
 			return fmt.Errorf("%w: libvirt %s would leave %d ports free; %s", ErrFull, before.Version(), after.Free(), giveAddresses)
 		}
-		after.Release()
 	}
 	return nil
-}
-
-// outcome is what planned controllers would do to a layout.
-type outcome struct {
-	keepsPlaces bool
-	versioned   bool
-	free        int
-}
-
-// outcomeOf is quicker than verify, since it need not write the domain or read it again.
-func outcomeOf(planned []pci.Controller, before *pci.Layout) outcome {
-	after, err := before.With(planned)
-	if err != nil {
-		return outcome{}
-	}
-	defer after.Release()
-	return outcome{keepsPlaces: before.Moved(after) == nil, versioned: after.Versioned, free: after.Free()}
 }

@@ -1,7 +1,6 @@
 package pcie_test
 
 import (
-	"errors"
 	"regexp"
 	"strings"
 	"testing"
@@ -83,9 +82,7 @@ func TestPinWritesOutWhatLibvirtWouldAssign(t *testing.T) {
 
 func TestAnI440FXHasSlots(t *testing.T) {
 	d := Parse(t, strings.Replace(Domain(Devices("<interface type='user'/>")), "q35", "pc", 1))
-	topology, err := pcie.Options{}.Ports(d)
+	topology, err := pcie.Ports(d)
 	Must(t, err)
 	Contains(t, topology.String(), "interface         0000:00:02.0", "free hotplug slots: 28")
-	_, err = pcie.Ports(d)
-	Same(t, errors.Is(err, pcie.ErrNotPCIe), true)
 }

@@ -111,7 +111,7 @@ func Run(args []string, hook Hook, o *Options) ([]byte, error) {
 
 // losses returns what the hook must not lose, and logs what it has only overridden.
 func (o *Options) losses(before, after *domainxml.Document) diff.Report {
-	findings := slices.DeleteFunc(compare.Losses((*syntax.Node)(before.Root()), (*syntax.Node)(after.Root())), func(f compare.Finding) bool {
+	findings := slices.DeleteFunc(compare.All((*syntax.Node)(before.Root()), (*syntax.Node)(after.Root())).Findings, func(f compare.Finding) bool {
 		return f.Loss != compare.LossQEMU && f.Loss != compare.LossFwCfg
 	})
 	refused := func(keep func(compare.Finding) bool) diff.Report {

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/domkeep/domkeep/internal/fuzzing/trial"
 	"github.com/domkeep/domkeep/internal/syntax"
-	"github.com/domkeep/domkeep/internal/trial"
 )
 
 // filter is a program that rewrites the domain on its standard input.

@@ -15,8 +15,8 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/specimen"
-	"github.com/domkeep/domkeep/internal/trial"
+	"github.com/domkeep/domkeep/internal/fuzzing/frozen"
+	"github.com/domkeep/domkeep/internal/fuzzing/trial"
 )
 
 type fuzzFlags struct {
@@ -73,7 +73,7 @@ func (f fuzzFlags) check() error {
 	if f.time <= 0 || f.timeout <= 0 {
 		return errors.New("--time and --timeout must be more than 0; write one such as 30s")
 	}
-	sample, err := domainxml.Parse(specimen.Realistic(nil))
+	sample, err := domainxml.Parse(frozen.Domain(nil))
 	if err == nil {
 		_, err = allowing(diff.Policy{}, sample, f.allow)
 	}

@@ -20,7 +20,7 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/respell"
+	"github.com/domkeep/domkeep/internal/fuzzing/respell"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 

@@ -137,22 +137,6 @@ func Trim(a, b *Item, same func(x, y *syntax.Node)) {
 	}
 }
 
-// SolePair returns partners that need no pairing, if Trim has left just one child of a: it has no
-// namespace, is of a kind that does not repeat, and its one namesake is the first child left of b.
-func SolePair(a, b *Item) (x, y Item, ok bool) {
-	if !trimmable(a, b) {
-		return x, y, false
-	}
-	old, now := a.first(a.Node), b.first(b.Node)
-	if oneLeft := old != a.to && old.Next() == a.to; !oneLeft || now == b.to {
-		return x, y, false
-	}
-	name := old.Name()
-	x = Item{Node: old, Name: name, Rule: a.Rule.Child(name), reading: a.reading}
-	y = Item{Node: now, Name: name, Rule: x.Rule, reading: b.reading}
-	return x, y, name.Space == "" && now.Name() == name && !x.Rule.List && isAlone(now)
-}
-
 func trimmable(a, b *Item) bool {
 	return a != nil && b != nil && a.more == nil && b.more == nil && !a.Rule.Opaque
 }

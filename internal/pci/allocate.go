@@ -34,10 +34,10 @@ func (l *Layout) allocate() error {
 		}
 	}
 
-	all := append(l.list(len(l.Buses)+len(l.Devices)), declared...)
+	all := slices.Clone(declared)
 	for index := 1; index < len(l.Buses); index++ {
 		if bus := &l.Buses[index]; bus.Controller == nil {
-			bus.Controller = l.keep(Device{Type: "pci", Model: bus.Model, Index: index, stage: buses, plug: plugOf(bus.Model)})
+			bus.Controller = &Device{Type: "pci", Model: bus.Model, Index: index, stage: buses, plug: plugOf(bus.Model)}
 			all = l.insertAdded(all, bus.Controller)
 		}
 	}
@@ -152,7 +152,7 @@ func (a *allocator) claimGiven() error {
 				return err
 			}
 			if bus != d.Address.Bus {
-				d.Address.Bus, d.Written, a.Plain = bus, false, false
+				d.Address.Bus, d.Written = bus, false
 			}
 		}
 		if err := a.claim(d, d.Address); err != nil {

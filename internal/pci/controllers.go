@@ -14,7 +14,7 @@ const (
 )
 
 func (r *reader) controller(n *syntax.Node) {
-	d := r.keep(Device{Node: n, Index: noIndex, stage: controllers, plug: legacy}) // see settle
+	d := &Device{Node: n, Index: noIndex, stage: controllers, plug: legacy} // see settle
 	for name, value := range n.Props() {
 		switch name {
 		case "type":
@@ -122,7 +122,7 @@ func (r *reader) assignIndexes() {
 			for findController(r.controllers, d.Type, lowest) != nil {
 				lowest++
 			}
-			d.Index, r.Plain = lowest, r.Plain && d.Type != "pci"
+			d.Index = lowest
 		}
 		previous = d
 	}
@@ -152,7 +152,7 @@ func (r *reader) addImplied() {
 		r.imply("sata", 0, "")
 	}
 	if !r.hasBalloon && r.decide(impliedBalloon) != "" {
-		d := r.keep(Device{stage: balloons, plug: express})
+		d := &Device{stage: balloons, plug: express}
 		r.address(d, nil, true)
 		r.Devices = append(r.Devices, d)
 	}
@@ -172,7 +172,7 @@ func (r *reader) addImplied() {
 		r.imply("scsi", index, r.hostSCSIModel)
 	}
 	if model := r.decide(videoModel); r.hasGraphics && !r.hasVideo && model != "" {
-		d := r.keep(Device{stage: videos})
+		d := &Device{stage: videos}
 		plug, virtio := videoPlug(model)
 		d.plug = plug
 		r.address(d, nil, virtio)
@@ -192,7 +192,7 @@ func (r *reader) implyForHostSCSI() {
 		for ; highest < named; highest++ {
 			if findController(r.controllers, "scsi", highest+1) == nil {
 				r.controllers = r.insertAdded(r.controllers,
-					r.keep(Device{Type: "scsi", Index: highest + 1, Model: r.hostSCSIModel, stage: controllers, plug: legacy}))
+					&Device{Type: "scsi", Index: highest + 1, Model: r.hostSCSIModel, stage: controllers, plug: legacy})
 			}
 		}
 	}
@@ -224,7 +224,7 @@ func (r *reader) hostSCSIControllers() (count int) {
 
 func (r *reader) imply(kind string, index int, model string) {
 	if findController(r.controllers, kind, index) == nil {
-		d := r.keep(Device{Type: kind, Index: index, Model: model, stage: controllers})
+		d := &Device{Type: kind, Index: index, Model: model, stage: controllers}
 		r.settle(d)
 		r.controllers = r.insertAdded(r.controllers, d)
 	}

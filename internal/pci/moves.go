@@ -12,37 +12,19 @@ import (
 // side is one domain's layout, with ways into it.
 type side struct {
 	*Layout
-	devices map[*syntax.Node]*Device // both are nil if there are few
+	devices map[*syntax.Node]*Device
 	drives  map[*syntax.Node]*Drive
 }
 
 func newSide(l *Layout) side {
-	const few = 64
-	s := side{Layout: l}
-	if len(s.Devices)+len(s.Drives) > few {
-		s.devices, s.drives = make(map[*syntax.Node]*Device, len(s.Devices)), make(map[*syntax.Node]*Drive, len(s.Drives))
-		for _, d := range s.Devices {
-			s.devices[d.Node] = d
-		}
-		for i, d := range s.Drives {
-			s.drives[d.Node] = &s.Drives[i]
-		}
+	s := side{l, map[*syntax.Node]*Device{}, map[*syntax.Node]*Drive{}}
+	for _, d := range s.Devices {
+		s.devices[d.Node] = d
+	}
+	for i, d := range s.Drives {
+		s.drives[d.Node] = &s.Drives[i]
 	}
 	return s
-}
-
-// find returns what an element is in the layout: a device, a drive, or neither.
-func (s *side) find(n *syntax.Node) (device *Device, drive *Drive) {
-	if s.devices != nil {
-		return s.devices[n], s.drives[n]
-	}
-	if i := slices.IndexFunc(s.Devices, func(d *Device) bool { return d.Node == n }); i >= 0 {
-		device = s.Devices[i]
-	}
-	if i := slices.IndexFunc(s.Drives, func(d Drive) bool { return d.Node == n }); i >= 0 {
-		drive = &s.Drives[i]
-	}
-	return device, drive
 }
 
 // Moves tells where the guest sees the devices of two versions of a domain.
@@ -53,19 +35,13 @@ func MovesBetween(before, after *syntax.Node) Moves {
 	return Moves{newSide(Known(before)), newSide(Known(after))}
 }
 
-// Release says that the Moves will not be used again.
-func (a *Moves) Release() {
-	a.before.Release()
-	a.after.Release()
-}
-
 // Of returns the old and new place of a device. They are equal unless it is known to have moved.
 func (a *Moves) Of(before, after *syntax.Node) (from, to string) {
-	old, oldDrive := a.before.find(before)
+	old, oldDrive := a.before.devices[before], a.before.drives[before]
 	if old != nil && old.Type == "pci" {
 		return "", "" // what matters is what is behind it
 	}
-	now, newDrive := a.after.find(after)
+	now, newDrive := a.after.devices[after], a.after.drives[after]
 	switch {
 	case oldDrive != nil && newDrive != nil:
 		return a.driveMove(*oldDrive, *newDrive)

@@ -161,9 +161,6 @@ type Layout struct {
 	Buses   []Bus     // by index
 	Drives  []Drive
 
-	// Plain says that libvirt takes every PCI controller's index and every address as written.
-	Plain bool
-
 	// Versioned says that another version of libvirt may lay the domain out in another way.
 	Versioned bool
 	// Dropped is a device that came after this version, or nil.
@@ -172,15 +169,10 @@ type Layout struct {
 
 	arch    string // of an ARM board
 	version schema.Version
-	memory  memory
-	// remaining counts, for each stage, the devices of that stage and of later ones. Allocation adds
-	// devices to the first stage alone, so the others keep their distance from the end of Devices.
-	remaining [stages + 1]int32
 }
 
 func newLayout(root *syntax.Node, v schema.Version) *Layout {
-	l := emptyLayout()
-	l.Machine, l.version = schema.MachineOf(root, v), v.OrDefault()
+	l := &Layout{Machine: schema.MachineOf(root, v), version: v.OrDefault()}
 	if l.Machine == schema.ARMVirt {
 		arch, _ := schema.Platform(root)
 		l.arch = cmp.Or(arch, "aarch64")
@@ -214,7 +206,6 @@ func Predict(root *syntax.Node, v schema.Version) (*Layout, error) {
 }
 
 func (l *Layout) predict(root *syntax.Node) error {
-	l.Plain = true
 	if err := l.read(root); err != nil {
 		return err
 	}
@@ -232,8 +223,7 @@ func Known(root *syntax.Node) *Layout {
 	if isExpress(l.Machine) && l.predict(root) == nil {
 		return l
 	}
-	*l = Layout{Machine: schema.OtherMachine, version: schema.DefaultVersion,
-		Buses: cleared(l.Buses), Drives: cleared(l.Drives), memory: l.memory}
+	l = &Layout{Machine: schema.OtherMachine, version: schema.DefaultVersion}
 	_ = l.read(root) // a device with a fault stays without an address
 	l.Buses = append(l.Buses, Bus{})
 	for _, d := range l.Devices {

@@ -3,6 +3,7 @@ package pci
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -24,15 +25,7 @@ type reader struct {
 
 // read fills in Devices and Drives. It goes on past a fault, and returns the first.
 func (l *Layout) read(root *syntax.Node) error {
-	const room = 3 // for what libvirt adds
-	count := room
-	for devices := range root.Named(syntax.Plain("devices")) {
-		for range devices.Children() {
-			count++
-		}
-	}
-	l.Devices = l.list(count)
-	r := reader{Layout: l, controllers: l.list(count)}
+	r := reader{Layout: l}
 	for devices := range root.Named(syntax.Plain("devices")) {
 		for n := range devices.Children() {
 			if n.Name().Space == "" {
@@ -89,7 +82,7 @@ func (r *reader) device(n *syntax.Node) {
 	}
 	stage, plug, virtio := r.classify(n)
 	if address := n.Child("address"); plug != noPlug || address != nil {
-		d := r.keep(Device{Node: n, stage: stage, plug: plug})
+		d := &Device{Node: n, stage: stage, plug: plug}
 		r.address(d, address, virtio)
 		if d.plug != noPlug || d.Placed {
 			r.Devices = append(r.Devices, d)
@@ -149,18 +142,7 @@ func (r *reader) address(d *Device, n *syntax.Node, virtio bool) {
 
 // sort puts the devices in the order in which libvirt places them.
 func (r *reader) sort() {
-	for _, d := range r.Devices {
-		r.remaining[d.stage]++
-	}
-	for s := stages - 1; s > buses; s-- {
-		r.remaining[s-1] += r.remaining[s]
-	}
-	left, byStage := r.remaining, r.list(len(r.Devices))[:len(r.Devices)]
-	for _, d := range r.Devices {
-		byStage[len(byStage)-int(left[d.stage])] = d
-		left[d.stage]--
-	}
-	r.Devices = byStage
+	slices.SortStableFunc(r.Devices, func(a, b *Device) int { return cmp.Compare(a.stage, b.stage) })
 
 	// libvirt keeps the disks of each stated bus together, by name.
 	if all := r.staged(disks); slices.ContainsFunc(all, func(d *Device) bool { return !d.Placed }) && len(all) > 1 {
@@ -192,9 +174,8 @@ func (r *reader) sort() {
 
 // staged returns the devices of one stage, once they are sorted.
 func (l *Layout) staged(s stage) []*Device {
-	end := len(l.Devices) - int(l.remaining[s+1])
-	if s == buses {
-		return l.Devices[:end]
+	first := func(s stage) int {
+		return sort.Search(len(l.Devices), func(i int) bool { return l.Devices[i].stage >= s })
 	}
-	return l.Devices[len(l.Devices)-int(l.remaining[s]) : end]
+	return l.Devices[first(s):first(s+1)]
 }

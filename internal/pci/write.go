@@ -1,9 +1,8 @@
 package pci
 
 import (
-	"encoding/hex"
 	"errors"
-	"math"
+	"fmt"
 	"strconv"
 
 	"github.com/domkeep/domkeep/internal/schema"
@@ -34,11 +33,11 @@ func (l *Layout) AddControllers(root *syntax.Node, controllers []Controller) err
 			break
 		}
 	}
-	b := devices.Build(after)
 	for _, c := range controllers {
-		c.write(&b)
+		if after, err = c.insert(devices, after); err != nil {
+			return err
+		}
 	}
-	_, err = b.Finish()
 	for _, d := range l.Devices {
 		// With the bridge written out, libvirt would no longer correct the address.
 		if d.bumped() {
@@ -48,39 +47,33 @@ func (l *Layout) AddControllers(root *syntax.Node, controllers []Controller) err
 	return err
 }
 
-func (c Controller) write(b *syntax.Builder) {
-	b.Open("controller", "type", "pci", "index", strconv.Itoa(c.Index), "model", c.Model)
-	if c.Chassis != c.Index {
-		b.Open("target", "chassis", strconv.Itoa(c.Chassis))
-		b.Close("target")
+// insert writes the controller into devices, behind after, and returns its element.
+func (c Controller) insert(devices, after *syntax.Node) (*syntax.Node, error) {
+	n, err := syntax.Template(syntax.Plain("controller"), "",
+		schema.Attrs("type", "pci", "index", strconv.Itoa(c.Index), "model", c.Model)...)
+	if err == nil && c.Chassis != c.Index {
+		_, err = schema.Add(n, syntax.Plain("target"), "chassis", strconv.Itoa(c.Chassis))
 	}
-	b.Open("address", c.Address.attrs(c.Multifunction)...)
-	b.Close("address")
-	b.Close("controller")
+	if err == nil {
+		_, err = schema.Add(n, schema.Address, c.Address.attrs(c.Multifunction)...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return schema.Insert(devices, n, after)
 }
 
 // attrs returns the attributes of an <address> as libvirt writes them: name, value, name, value.
 func (a Address) attrs(multifunction bool) []string {
 	attrs := []string{"type", "pci", "domain", "0x0000", "bus", hexByte(a.Bus), "slot", hexByte(a.Slot),
-		"function", functionNumbers[a.Function], "multifunction", "on"}
-	if !multifunction {
-		return attrs[:len(attrs)-2]
+		"function", fmt.Sprintf("0x%x", a.Function)}
+	if multifunction {
+		attrs = append(attrs, "multifunction", "on")
 	}
 	return attrs
 }
 
-var functionNumbers = [Functions]string{"0x0", "0x1", "0x2", "0x3", "0x4", "0x5", "0x6", "0x7"}
-
-func hexByte(number uint8) string { return hexBytes[4*int(number):][:4] }
-
-// hexBytes is "0x000x01" and so on, to 0xff.
-var hexBytes = func() string {
-	all := make([]byte, 0, 4*(math.MaxUint8+1))
-	for number := range math.MaxUint8 + 1 {
-		all = hex.AppendEncode(append(all, "0x"...), []byte{byte(number)})
-	}
-	return string(all)
-}()
+func hexByte(number uint8) string { return fmt.Sprintf("0x%02x", number) }
 
 // Multifunction reports whether a device at this address shares its slot, and must say so.
 func (l *Layout) Multifunction(at Address) bool {

@@ -67,13 +67,13 @@ func (e Entry) CheckSysinfo() error {
 
 // Option returns the value of the entry's -fw_cfg option.
 func (e Entry) Option() string {
-	option := append(append(make([]byte, 0, 256), "name="...), Escape(e.Name)...)
+	option := "name=" + Escape(e.Name)
 	for _, item := range [...][2]string{{",file=", e.File}, {",string=", e.Data}, {",gen_id=", e.GenID}} {
 		if item[1] != "" {
-			option = append(append(option, item[0]...), Escape(item[1])...)
+			option += item[0] + Escape(item[1])
 		}
 	}
-	return string(option)
+	return option
 }
 
 // ParseEntry reads the value of a -fw_cfg option. With an error it still

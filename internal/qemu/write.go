@@ -54,24 +54,6 @@ func End(options []Option) (*syntax.Node, error) {
 	return last.Last(), nil
 }
 
-// InsertArgs adds arguments that have passed CheckArg behind the argument after or, if that
-// is nil, at the start of the first block. It returns the last.
-func InsertArgs(root, after *syntax.Node, args ...string) (_ *syntax.Node, err error) {
-	block := after.Parent()
-	if after == nil {
-		if block, err = schema.Ensure(root, schema.QEMU("commandline")); err != nil {
-			return nil, err
-		}
-	}
-	tag := strings.TrimSuffix(block.Tag(), "commandline") + "arg" // with the block's prefix
-	b := block.Build(after)
-	for _, arg := range args {
-		b.Open(tag, "value", arg)
-		b.Close(tag)
-	}
-	return b.Finish()
-}
-
 // SetProp sets the attribute that libvirt reads as local, which may have a prefix.
 func SetProp(n *syntax.Node, local, value string) error {
 	return n.EditAttrs([]syntax.Attr{{Name: n.PropName(local), Value: value}}, nil)

@@ -216,23 +216,3 @@ func (n *Node) HasComments() bool {
 	}
 	return false
 }
-
-// SameAttrs reports whether two elements have the same attributes, in one order and spelling.
-// It is a shortcut: they may be equal though it says no.
-func SameAttrs(a, b *Node) bool {
-	x, y := a.rawAttrs(), b.rawAttrs()
-	next := func(attr *rawAttr) bool {
-		for attr.next() {
-			if _, declaration := declaredPrefix(attr.name()); !declaration {
-				return true
-			}
-		}
-		return false
-	}
-	for next(&x) {
-		if !next(&y) || x.name() != y.name() || x.value() != y.value() {
-			return false
-		}
-	}
-	return !next(&y) && (a.flags|b.flags)&qualified == 0
-}

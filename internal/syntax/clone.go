@@ -35,9 +35,8 @@ func (n *Node) count() int {
 // Atomically runs edit and, if it fails or panics, undoes what it did to n's
 // document. Handles to elements stay valid either way.
 func Atomically(n *Node, edit func() error) (err error) {
-	root, scratch := n.Top(), Borrow()
-	defer scratch.Release()
-	saved := scratch.take(root.count())[:0]
+	root := n.Top()
+	saved := make([]Node, 0, root.count())
 	for x := range root.Walk() {
 		saved = append(saved, *x)
 	}

@@ -4,8 +4,11 @@ import "strings"
 
 // copier writes elements anew for a place in another tree.
 type copier struct {
-	insertion
+	style
+	target *Node  // the parent of the copy
+	step   string // the indentation that a level of nesting adds
 	shared *Scope
+	out    []byte
 	onRoot []Attr // declarations that the root needs
 }
 
@@ -31,7 +34,7 @@ func (w *copier) element(src *Node, outer *Scope, margin string) {
 	name := src.Name()
 	written, _ := SplitTag(src.Tag())
 	prefix, undeclared := t.prefix(name, written, true)
-	w.out, w.count = append(w.out, '<'), w.count+1
+	w.out = append(w.out, '<')
 	start := len(w.out)
 	w.out = appendName(w.out, prefix, name.Local)
 	end := len(w.out)

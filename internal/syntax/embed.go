@@ -1,7 +1,5 @@
 package syntax
 
-import "sync"
-
 // Embed makes the element the root of a document inside its own: from now on its Parent is nil and it is the
 // Root of its descendants, so that code for whole documents works on it. Outer and Top still see the rest.
 func (n *Node) Embed() { n.flags |= embedded }
@@ -45,46 +43,4 @@ func (n *Node) Extract(tag string) Document {
 		}
 	}
 	return Document{Root: root}
-}
-
-// Memo holds what has been worked out about the elements of a document, until its next edit.
-type Memo struct {
-	sync.Mutex
-	Notes map[*Node]string
-	// Kept is a writer's own. One that knows what its edit did may put it back afterwards.
-	Kept interface{ Root() *Node }
-}
-
-func (m *Memo) forget() { m.Notes, m.Kept = nil, nil }
-
-// Room is memory that a document with a Memo needs, so that its owner can allocate the two at once.
-type Room struct {
-	shared, root source
-	memo         Memo
-}
-
-// Parse is like the function [Parse], but the document has a Memo that lasts. Without
-// one, nothing is remembered. A Room serves one document.
-func (r *Room) Parse(data []byte) (Document, error) {
-	d, err := parse(data, &r.shared, nil)
-	if err == nil {
-		r.root = *d.Root.source
-		r.root.memo, d.Root.source = &r.memo, &r.root
-	}
-	return d, err
-}
-
-func (n *Node) memo() *Memo {
-	if n == nil || n.source == nil {
-		return nil
-	}
-	return n.source.memo
-}
-
-// Memo returns that of the element's document, or else a new one.
-func (n *Node) Memo() *Memo {
-	if memo := n.Top().memo(); memo != nil {
-		return memo
-	}
-	return new(Memo)
 }

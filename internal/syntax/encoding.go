@@ -79,13 +79,13 @@ func validField(field, value string) bool {
 	return value != ""
 }
 
-// decode returns raw as UTF-8 without a byte order mark.
 // DecodeText returns the text of a small file that is no XML, in any of the encodings that a byte order mark can give.
 func DecodeText(data []byte) (string, error) {
 	text, _, err := decode(string(data))
 	return text, err
 }
 
+// decode returns raw as UTF-8 without a byte order mark.
 func decode(raw string) (text string, enc encoding, err error) {
 	switch {
 	case strings.HasPrefix(raw, utf8BOM):

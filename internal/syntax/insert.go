@@ -63,61 +63,28 @@ func Template(name Name, prefix string, attrs ...Attr) (*Node, error) {
 // The namespaces of shared are declared on the root, by those prefixes, unless
 // one is in scope already. On an error nothing changes.
 func (n *Node) Insert(src, after *Node, shared *Scope) (*Node, error) {
-	w := copier{insertion: n.insertionAfter(after), shared: shared}
-	w.out = append(w.out, w.margin...)
-	w.element(src, n.Scope(), w.line())
-	c, err := w.Finish()
-	if err != nil || len(w.onRoot) == 0 {
-		return c, err
+	st := styleNear(cmp.Or(after, n))
+	w := copier{style: st, target: n, step: n.indentStep(), shared: shared}
+	margin := n.childMargin(after, st)
+	w.out = append(w.out, margin...)
+	if startsLine(margin) {
+		w.element(src, n.Scope(), margin)
+	} else {
+		w.element(src, n.Scope(), "") // The neighbours share a line, so the copy stays on one.
 	}
-	return c, n.Root().EditAttrs(w.onRoot, nil) // the names and URIs come from shared and are valid
-}
-
-// insertion is the text of new siblings, as it is being written for its place.
-type insertion struct {
-	style
-	target, after *Node  // the parent, and the child that they follow
-	margin, step  string // what precedes each of them, and what a level of nesting adds
-	out           []byte
-	count         int // of the elements in out
-	scratch       *Scratch
-}
-
-func (n *Node) insertionAfter(after *Node) insertion {
-	st, scratch := styleNear(cmp.Or(after, n)), Borrow()
-	return insertion{style: st, target: n, after: after, margin: n.childMargin(after, st), step: n.indentStep(),
-		out: scratch.text[:0], scratch: scratch}
-}
-
-// line returns the margin if it begins a line, and else "": then all stays on one line.
-func (w *insertion) line() string {
-	if startsLine(w.margin) {
-		return w.margin
-	}
-	return ""
-}
-
-// Finish puts the elements in their place, and returns the last of the siblings. On an error nothing changes.
-func (w *insertion) Finish() (*Node, error) {
-	p := parser{s: string(w.out), nodes: make([]Node, w.count)}
-	w.scratch.text = w.out
-	w.scratch.Release()
-	if err := w.checkLiteral(p.s); err != nil {
+	p := parser{s: string(w.out), nodes: make([]Node, src.count())}
+	if err := st.checkLiteral(p.s); err != nil {
 		return nil, err
 	}
-	siblings, from := make([]*Node, 0, 16), &source{text: p.s, scope: w.target.Scope()}
-	for gap := 0; gap < len(p.s); {
-		c, err := p.tree(gap, gap+len(w.margin), from, w.target.depth())
-		if err != nil {
-			return nil, err
-		}
-		siblings, gap = append(siblings, c), int(c.end)
+	c, err := p.tree(0, len(margin), &source{text: p.s, scope: n.Scope()}, n.depth())
+	if err != nil {
+		return nil, err
 	}
-	for _, c := range siblings {
-		w.target.place(c, w.after, w.margin)
-		w.after = c
+	n.place(c, after, margin)
+	if len(w.onRoot) == 0 {
+		return c, nil
 	}
-	return w.after, nil
+	return c, n.Root().EditAttrs(w.onRoot, nil) // The names and URIs come from shared, and are valid.
 }
 
 func (n *Node) depth() int {

@@ -45,10 +45,10 @@ type Document struct {
 }
 
 // Parse reads a document from a copy of data. Every error is an *Error.
-func Parse(data []byte) (Document, error) { return parse(data, new(source), nil) }
+func Parse(data []byte) (Document, error) { return ParseIn(nil, data) }
 
-// parse puts the text into from, which has the outer bindings. scratch may be nil.
-func parse[T string | []byte](data T, from *source, scratch *Scratch) (Document, error) {
+// ParseIn is Parse for a document that may use the prefixes of outer without declaring them.
+func ParseIn(outer *Scope, data []byte) (Document, error) {
 	if len(data) > MaxSize {
 		return Document{}, errorAt("", 0,
 			"the input is larger than 16 MiB, and libvirt takes 4 at most; keep large payloads in files")
@@ -57,17 +57,17 @@ func parse[T string | []byte](data T, from *source, scratch *Scratch) (Document,
 	if err != nil {
 		return Document{}, err
 	}
-	p := parser{s: text, scratch: scratch}
+	p := parser{s: text}
 	start, err := p.prolog()
 	if err != nil {
 		return Document{}, err
 	}
-	from.text = text
-	root, epilog, err := p.whole(start, from)
+	root, epilog, err := p.whole(start, &source{text: text, scope: outer})
 	if err != nil {
 		return Document{}, err
 	}
 	root.flags |= isRoot
+	root.ownSource().memo = new(Memo)
 	if enc.singleByte() {
 		root.flags |= asciiOnly
 	}
@@ -97,7 +97,6 @@ type parser struct {
 	used     int // of nodes
 	count    int // of elements and attributes
 	bindings []binding
-	scratch  *Scratch // may be nil
 }
 
 func (p *parser) fail(offset int, format string, args ...any) error {
@@ -112,7 +111,7 @@ func (p *parser) fail(offset int, format string, args ...any) error {
 // whole reads the element at start, led by all that precedes it, and checks the rest.
 func (p *parser) whole(start int, from *source) (n *Node, rest string, err error) {
 	// About a third of a domain's tags are end tags. If there are fewer, tree takes a second slab.
-	p.nodes = p.scratch.take(min((strings.Count(p.s, "<")*2+2)/3, len(p.s)/4+1, MaxNodes))
+	p.nodes = make([]Node, min((strings.Count(p.s, "<")*2+2)/3, len(p.s)/4+1, MaxNodes))
 	if n, err = p.tree(0, start, from, 0); err != nil {
 		return nil, "", err
 	}

@@ -131,21 +131,3 @@ func hasForeignLabel(text string) bool {
 	decl, err := readDeclaration(text)
 	return err == nil && decl.encodingEnd > 0 && !strings.EqualFold(text[decl.encodingStart:decl.encodingEnd], "UTF-8")
 }
-
-// Excerpt returns the element's tags around those of its children that pick keeps: each
-// whole, or else as an excerpt itself. What stands between them is left out.
-func (n *Node) Excerpt(pick func(*Node) (keep, whole bool)) string {
-	return string(n.appendExcerpt(make([]byte, 0, 256), pick))
-}
-
-func (n *Node) appendExcerpt(out []byte, pick func(*Node) (keep, whole bool)) []byte {
-	out = append(out, n.startTag()...)
-	for c := n.first; c != nil; c = c.next {
-		if keep, whole := pick(c); keep && whole {
-			out = append(out, c.String()...)
-		} else if keep {
-			out = c.appendExcerpt(out, pick)
-		}
-	}
-	return append(out, n.endTag()...)
-}

@@ -15,9 +15,6 @@ func (c *comparer) commandLine() {
 	olds := qemu.Options(c.before)
 	oldEntries := qemu.Entries(c.before, olds)
 	worked := len(oldEntries) > 0 || qemu.HasContent(c.before)
-	if c.lossesOnly && !worked {
-		return
-	}
 	news := qemu.Options(c.after)
 	partner := map[*syntax.Node]*syntax.Node{} // by the last element of each option
 	c.entries(oldEntries, qemu.Entries(c.after, news), partner)

@@ -107,14 +107,12 @@ func KindOrder(before, after *syntax.Node, name string, was, is []string) Findin
 type Result struct {
 	Findings []Finding
 	// Partner maps elements of before to those of after, but not inside equal subtrees.
-	// Only All fills it.
 	Partner map[*syntax.Node]*syntax.Node
 }
 
 type comparer struct {
 	Result
 	before, after *syntax.Node
-	lossesOnly    bool
 	devices       [][2]*syntax.Node             // partners
 	placing       bool                          // something that places devices has changed
 	working       map[uint64]bool               // see mended
@@ -130,13 +128,6 @@ func Edited(before, after *syntax.Node, known map[*syntax.Node]*syntax.Node) Res
 	c := comparer{before: before, after: after, known: known, Result: Result{Partner: map[*syntax.Node]*syntax.Node{before: after}}}
 	c.run()
 	return c.Result
-}
-
-// Losses returns those findings of All that are losses, in less time.
-func Losses(before, after *syntax.Node) []Finding {
-	c := comparer{before: before, after: after, lossesOnly: true, devices: make([][2]*syntax.Node, 0, 16)}
-	c.run()
-	return slices.DeleteFunc(c.Findings, func(f Finding) bool { return f.Loss == LossNone })
 }
 
 func (c *comparer) run() {
@@ -166,7 +157,6 @@ func (c *comparer) addresses() {
 		return
 	}
 	moves, moved := pci.MovesBetween(c.before, c.after), map[*syntax.Node]Finding{}
-	defer moves.Release()
 	text := func(s string) *match.Value { return &match.Value{Attr: syntax.Attr{Value: s}} }
 	for _, pair := range c.devices {
 		if from, to := moves.Of(pair[0], pair[1]); from != to {
@@ -197,9 +187,7 @@ func (f Finding) Subject() *syntax.Node {
 }
 
 func (c *comparer) link(before, after *syntax.Node) {
-	if c.Partner != nil {
-		c.Partner[before] = after
-	}
+	c.Partner[before] = after
 	if schema.IsDevice(before) && before.Name().Space == "" {
 		c.devices = append(c.devices, [2]*syntax.Node{before, after})
 	}
@@ -259,7 +247,7 @@ func (c *comparer) element(before, after *match.Item, o owner) {
 	switch {
 	case before.Node.Embedded() && after.Node.Embedded():
 		c.link(before.Node, after.Node)
-		inner := comparer{Result: c.Result, before: before.Node, after: after.Node, lossesOnly: c.lossesOnly}
+		inner := comparer{Result: c.Result, before: before.Node, after: after.Node}
 		inner.run()
 		c.Result = inner.Result
 	case match.Identical(before, after):
@@ -273,9 +261,6 @@ func (c *comparer) element(before, after *match.Item, o owner) {
 }
 
 func (c *comparer) values(before, after *match.Item, o owner) {
-	if !before.Node.HasText() && !after.Node.HasText() && syntax.SameAttrs(before.Node, after.Node) {
-		return
-	}
 	for old, now := range match.Join(before.Values(), after.Values()) {
 		if old == nil || now == nil || old.Canonical != now.Canonical {
 			c.value(before.Node, after.Node, old, now, o)
@@ -316,15 +301,6 @@ func (c *comparer) children(before, after *match.Item, o owner) {
 		before, after = &old, &now
 		match.Trim(before, after, c.identical)
 	}
-	if c.lossesOnly {
-		if x, y, ok := match.SolePair(before, after); ok {
-			c.element(&x, &y, o.of(x.Name))
-			return // the rest was added
-		}
-		if len(before.Groups()) == 0 {
-			return // all that is left was added
-		}
-	}
 	undeclared := c.lostDeclarations(before, after, o)
 	for name := range match.Names(before, after) {
 		olds, news := before.Group(name), after.Group(name)
@@ -344,7 +320,7 @@ func (c *comparer) children(before, after *match.Item, o owner) {
 	if either.Rule.Opaque && either.Rule.Container && before != nil && after != nil {
 		c.displaced(before, after)
 	}
-	if either.Rule.Foreign() && before != nil && after != nil && !c.lossesOnly {
+	if either.Rule.Foreign() && before != nil && after != nil {
 		c.foreignOrder(before.Node, after.Node)
 	}
 }
@@ -448,12 +424,9 @@ func byContent(item *match.Item) bool {
 }
 
 func (c *comparer) added(item *match.Item, o owner) {
-	switch {
-	case c.lossesOnly:
-		return
-	case byContent(item):
+	if byContent(item) {
 		c.children(nil, item, o)
-	default:
+	} else {
 		c.report(Finding{Kind: Added, Loss: LossNone, After: one(item.Node)})
 	}
 }

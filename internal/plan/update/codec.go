@@ -14,12 +14,8 @@ import (
 type Codec[T any] struct {
 	Decode func([]byte) (T, error)
 	Encode func(T) ([]byte, error)
-	// Equal is optional. If it says true, neither view need be encoded to compare them.
-	Equal func(a, b T) bool
 	// Shape is optional. It is called before the edit and after it, and may return nil.
 	Shape func(view T, beforeEdit bool) *Shape
-	// Separable says that the view's sections do not depend on one another; see excerpt.go.
-	Separable bool
 }
 
 // Run calls edit with a view of the document, and carries over what it changed. On an error the
@@ -58,7 +54,7 @@ func (c Codec[T]) Run(root *syntax.Node, edit func(T) error) error {
 	return err
 }
 
-func (c Codec[T]) carryOver(root *syntax.Node, base string, before *Shape, view T) (err error) {
+func (c Codec[T]) carryOver(root *syntax.Node, base string, before *Shape, view T) error {
 	edited, err := c.write(view)
 	if err != nil {
 		return err
@@ -73,18 +69,12 @@ func (c Codec[T]) carryOver(root *syntax.Node, base string, before *Shape, view 
 	if base == edited && !after.stirred() {
 		return nil
 	}
-	scope, forBase, forEdited := viewScope(root), syntax.Borrow(), syntax.Borrow()
-	defer func() {
-		if err == nil { // an error may name one of their elements
-			forBase.Release()
-			forEdited.Release()
-		}
-	}()
-	baseRoot, err := parseView(base, scope, forBase)
+	scope := viewScope(root)
+	baseRoot, err := parseView(base, scope)
 	if err != nil {
 		return err
 	}
-	editedRoot, err := parseView(edited, scope, forEdited)
+	editedRoot, err := parseView(edited, scope)
 	if err != nil {
 		return err
 	}
@@ -95,35 +85,21 @@ func (c Codec[T]) carryOver(root *syntax.Node, base string, before *Shape, view 
 	if err := t.element(side{match.Root(baseRoot, match.Literal), before}, side{match.Root(editedRoot, match.Literal), after}); err != nil {
 		return err
 	}
-	var unedited fingerprint
-	if c.Separable && !root.Embedded() {
-		unedited = fingerprintOf(root)
-	}
 	if err, failure := t.plan.Apply(root), new(patch.Error); errors.As(err, &failure) {
 		return notApplied(failure.Node, "%w", failure.Err)
 	}
-	if changed := map[section]bool{}; unedited != nil {
-		unedited.differences(fingerprintOf(root), changed)
-		fingerprintOf(baseRoot).differences(fingerprintOf(editedRoot), changed)
-		if c.changesReadBack(root, editedRoot, changed, scope) {
-			return nil
-		}
-	}
-	return c.verify(root, editedRoot, view)
+	return c.verify(root, editedRoot)
 }
 
 func notApplied(n *syntax.Node, format string, args ...any) error {
 	return &patch.Error{Node: n, Err: fmt.Errorf("%w: %w", ErrNotApplied, fmt.Errorf(format, args...))}
 }
 
-// verify checks that the document now reads back as the view.
-func (c Codec[T]) verify(root, edited *syntax.Node, view T) error {
+// verify checks that the document now reads back as the edited view.
+func (c Codec[T]) verify(root, edited *syntax.Node) error {
 	again, err := c.read(root)
 	if err != nil {
 		return notApplied(root, "the struct cannot decode the result; edit through Element: %w", err)
-	}
-	if c.Equal != nil && c.Equal(again, view) {
-		return nil
 	}
 	readBack, err := c.tree(again, viewScope(root))
 	if err != nil {
@@ -153,7 +129,7 @@ func (c Codec[T]) tree(view T, scope *syntax.Scope) (*syntax.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parseView(data, scope, nil)
+	return parseView(data, scope)
 }
 
 func (c Codec[T]) read(root *syntax.Node) (view T, err error) {
@@ -211,9 +187,8 @@ func viewScope(root *syntax.Node) *syntax.Scope {
 	return scope.Indexed(nil)
 }
 
-// parseView takes a scratch that may be nil.
-func parseView(data string, scope *syntax.Scope, scratch *syntax.Scratch) (*syntax.Node, error) {
-	tree, err := scratch.ParseText(data, scope)
+func parseView(data string, scope *syntax.Scope) (*syntax.Node, error) {
+	tree, err := syntax.ParseIn(scope, []byte(data))
 	if err != nil {
 		return nil, fmt.Errorf("domainxml: %w: the struct encodes to malformed XML, perhaps from a raw XML field: %w",
 			ErrNotApplied, err)

@@ -19,7 +19,7 @@ import (
 type Shape struct {
 	name     string // local
 	children []*Shape
-	byName   map[string][]*Shape // the same, if there are many
+	byName   map[string][]*Shape // the children, once named has been called
 	from, to int                 // its part of memory.addresses, which includes its children's
 	marks    int                 // how many of its fields hold memory
 	changed  bool
@@ -76,26 +76,16 @@ func (s *Shape) named(name string, count int) []*Shape {
 	if s == nil {
 		return nil
 	}
-	const many = 64
-	if len(s.children) > many && s.byName == nil {
+	if s.byName == nil {
 		s.byName = map[string][]*Shape{}
 		for _, c := range s.children {
 			s.byName[c.name] = append(s.byName[c.name], c)
 		}
 	}
-	children := s.byName[name]
-	for i := 0; s.byName == nil && i < len(s.children); i++ {
-		if s.children[i].name == name {
-			children = append(children, s.children[i])
-		}
-	}
-	if len(children) != count {
+	if len(s.byName[name]) != count {
 		return nil
 	}
-	if s.byName != nil {
-		return slices.Clone(children) // the caller may change it
-	}
-	return children
+	return slices.Clone(s.byName[name]) // The caller may change it.
 }
 
 // relate prepares after to be traced to before, which may be nil.

@@ -3,46 +3,22 @@ package update
 import (
 	"cmp"
 	"reflect"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// Tracer makes the two Shapes of a struct that is edited. They take more memory than the
-// struct itself, so Release passes it on to the next Tracer.
+// Tracer makes the two Shapes of a struct that is edited. The zero value is ready to use.
 type Tracer struct {
-	before, after memory
-	shapes        []*Shape // those past the length are spare
-	// keep holds what the struct held before the edit, so that no address is used again meanwhile.
-	keep []reflect.Value
+	// kept holds what the struct held before the edit, so that the collector gives none of those addresses out again.
+	kept []reflect.Value
 }
-
-var tracers = sync.Pool{New: func() any { return new(Tracer) }}
-
-// NewTracer returns a Tracer for one edit.
-func NewTracer() *Tracer { return tracers.Get().(*Tracer) }
-
-// Release says that the Shapes will not be used again.
-func (t *Tracer) Release() {
-	const tooMany = 8192 // to keep for the sake of one odd domain
-	if len(t.shapes) < tooMany {
-		clear(t.keep)
-		*t = Tracer{t.before.emptied(), t.after.emptied(), t.shapes[:0], t.keep[:0]}
-		tracers.Put(t)
-	}
-}
-
-func (m *memory) emptied() memory { return memory{addresses: m.addresses[:0], direct: m.direct[:0]} }
 
 // Shape returns the Shape of what v points to, which encoding/xml writes. Before the edit, it first gives
 // each string memory of its own, which a constant or an empty string does not have.
 func (t *Tracer) Shape(v reflect.Value, beforeEdit bool) *Shape {
-	w := walker{Tracer: t, memory: &t.after, beforeEdit: beforeEdit}
-	if beforeEdit {
-		w.memory = &t.before
-	}
+	w := walker{Tracer: t, memory: new(memory), beforeEdit: beforeEdit}
 	root := w.newShape("")
 	w.value(v.Elem(), root, mark{}, 0)
 	root.to = len(w.addresses)
@@ -53,32 +29,17 @@ type walker struct {
 	*Tracer
 	*memory
 	beforeEdit bool
-	text       strings.Builder // the fresh strings, many to an allocation
 }
 
 // freshCopy returns a string at an address of its own, even if it is empty.
 func (w *walker) freshCopy(s string) string {
-	if w.text.Cap()-w.text.Len() <= len(s) {
-		w.text = strings.Builder{}
-		w.text.Grow(max(1024, len(s)+2))
-		w.text.WriteByte(0)
-		w.keep = append(w.keep, reflect.ValueOf(w.text.String()))
-	}
-	start := w.text.Len()
-	w.text.WriteString(s)
-	w.text.WriteByte(0)
-	return w.text.String()[start:][:len(s)]
+	padded := string(append([]byte(s), 0, 0)) // Go shares the memory of strings of one byte.
+	w.kept = append(w.kept, reflect.ValueOf(padded))
+	return padded[:len(s)]
 }
 
 func (w *walker) newShape(name string) *Shape {
-	last := len(w.shapes)
-	w.shapes = slices.Grow(w.shapes, 1)[:last+1]
-	if w.shapes[last] == nil {
-		w.shapes[last] = new(Shape)
-	}
-	s := w.shapes[last]
-	*s = Shape{name: name, children: s.children[:0], from: len(w.addresses), memory: w.memory}
-	return s
+	return &Shape{name: name, from: len(w.addresses), memory: w.memory}
 }
 
 func (w *walker) addChild(s *Shape, name string) *Shape {
@@ -128,7 +89,7 @@ func (w *walker) note(v reflect.Value, direct mark) {
 	}
 	w.addresses, w.direct = append(w.addresses, v.Pointer()), append(w.direct, direct)
 	if w.beforeEdit && v.Kind() == reflect.Pointer {
-		w.keep = append(w.keep, reflect.ValueOf(v.UnsafePointer()))
+		w.kept = append(w.kept, v.Elem())
 	}
 }
 

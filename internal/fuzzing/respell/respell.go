@@ -1,4 +1,5 @@
 // Package respell writes a domain again in another spelling, with the same meaning.
+// The frozen generator uses it, so what it writes must not change.
 package respell
 
 import (
@@ -6,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -42,7 +42,7 @@ func Write(root *syntax.Node, style Style) []byte {
 	switch {
 	case w.has(OtherPrefix | LocalDeclaration):
 		w.prefix = ""
-	case w.has(OtherPrefix) || root.Scope().URI("qemu") != schema.QEMUSpace && root.Scope().URI("qemu") != "":
+	case w.has(OtherPrefix) || root.Scope().URI("qemu") != qemuSpace && root.Scope().URI("qemu") != "":
 		w.prefix = "q0:"
 	}
 	if w.has(BOM) {
@@ -77,26 +77,26 @@ func (w *writer) newLine(depth int) {
 
 func usesQEMU(n *syntax.Node) bool {
 	return slices.ContainsFunc(slices.Collect(n.Walk()), func(x *syntax.Node) bool {
-		return x.Name().Space == schema.QEMUSpace
+		return x.Name().Space == qemuSpace
 	})
 }
 
 func (w *writer) element(n *syntax.Node, depth int, indent bool) {
-	tag, inQEMU := n.Tag(), n.Name().Space == schema.QEMUSpace
+	tag, inQEMU := n.Tag(), n.Name().Space == qemuSpace
 	var attrs [][2]string
 	for a := range n.Attrs() {
 		attrs = append(attrs, [2]string{a.Written(), a.Value})
 	}
 	for prefix, uri := range n.Declarations() {
-		if uri != schema.QEMUSpace {
+		if uri != qemuSpace {
 			attrs = append(attrs, [2]string{strings.TrimSuffix("xmlns:"+prefix, ":"), uri})
 		}
 	}
 	if inQEMU {
 		tag = w.prefix + n.Name().Local
 	}
-	if w.has(LocalDeclaration) && inQEMU && n.Parent().Name().Space != schema.QEMUSpace || !w.has(LocalDeclaration) && depth == 0 && usesQEMU(n) {
-		attrs = append(attrs, [2]string{strings.TrimSuffix("xmlns:"+w.prefix, ":"), schema.QEMUSpace})
+	if w.has(LocalDeclaration) && inQEMU && n.Parent().Name().Space != qemuSpace || !w.has(LocalDeclaration) && depth == 0 && usesQEMU(n) {
+		attrs = append(attrs, [2]string{strings.TrimSuffix("xmlns:"+w.prefix, ":"), qemuSpace})
 	}
 	if w.has(ReversedAttrs) {
 		slices.Reverse(attrs)
@@ -158,4 +158,19 @@ func (w *writer) escape(text, also string) string {
 		}
 	}
 	return out.String()
+}
+
+const qemuSpace = "http://libvirt.org/schemas/domain/qemu/1.0"
+
+// Text is Write for a generated domain, which may use the prefixes of libvirt's drivers without declaring them.
+func Text(xml string, style Style) []byte {
+	var scope *syntax.Scope
+	for _, driver := range []string{"qemu", "lxc", "bhyve", "xen", "vmware"} {
+		scope = scope.Bind(driver, "http://libvirt.org/schemas/domain/"+driver+"/1.0")
+	}
+	root, err := syntax.ParseElement(xml, scope)
+	if err != nil {
+		return []byte(xml) // It is a flaw of the generator, which the caller's parser will show.
+	}
+	return Write(root, style)
 }

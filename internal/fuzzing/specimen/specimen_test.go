@@ -12,7 +12,8 @@ import (
 
 	"github.com/beevik/etree"
 
-	"github.com/domkeep/domkeep/internal/specimen"
+	"github.com/domkeep/domkeep/internal/fuzzing/frozen"
+	"github.com/domkeep/domkeep/internal/fuzzing/specimen"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 )
 
@@ -44,9 +45,9 @@ func fromEntropy(generate func([]byte) []byte, count int) (domains [][]byte) {
 
 func TestLibvirtsSchemaAcceptsTheRealisticDomains(t *testing.T) {
 	t.Parallel()
-	domains := fromEntropy(specimen.Realistic, 100)
-	for _, entropy := range specimen.EntropySeeds() {
-		domains = append(domains, specimen.Realistic(entropy))
+	domains := fromEntropy(frozen.Domain, 100)
+	for _, entropy := range frozen.Seeds() {
+		domains = append(domains, frozen.Domain(entropy))
 	}
 	Same(t, valid(t, "/usr/share/libvirt/schemas/domain.rng", domains), len(domains))
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/respell"
+	"github.com/domkeep/domkeep/internal/fuzzing/respell"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/schema/vocabulary"
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -166,14 +166,7 @@ func (e *element) writeTo(out *strings.Builder) {
 func (e *element) domain() []byte {
 	var out strings.Builder
 	e.writeTo(&out)
-	return spelled(out.String(), 0)
+	return respell.Text(out.String(), 0)
 }
 
-// spelled writes XML of this package's making in a style.
-func spelled(xml string, style respell.Style) []byte {
-	root, err := syntax.ParseElement(xml, schema.WellKnown)
-	if err != nil {
-		return []byte(xml) // a flaw of this package, which the caller's parser will show
-	}
-	return respell.Write(root, style)
-}
+var escape = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "'", "&apos;", "\n", "&#10;").Replace

@@ -1,11 +1,8 @@
-package specimen
+package frozen
 
 import (
 	"fmt"
 	"strconv"
-
-	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 )
 
 // steps are what a byte of entropy can add. Users' corpora depend on this list
@@ -28,21 +25,22 @@ func (g *generator) ignition() {
 		g.option()
 		return
 	}
-	e := qemu.Entry{Name: g.pick(qemu.CoreOSName, qemu.FlatcarName), File: "/var/lib/ignition/node.ign"}
+	const file = "/var/lib/ignition/node.ign"
+	name := g.pick("opt/com.coreos/config", "opt/org.flatcar-linux/config")
 	switch form := g.below(5); {
 	case g.machine.arch == "s390x":
-		g.add("devices", "<disk type='file' device='disk'><driver name='qemu' type='raw'/><source file='"+e.File+"'/><target dev='"+
-			schema.DiskName("vd", g.next("vd"))+"' bus='virtio'/><readonly/><serial>"+qemu.DiskSerial+"</serial></disk>")
+		g.add("devices", "<disk type='file' device='disk'><driver name='qemu' type='raw'/><source file='"+file+"'/><target dev='"+
+			g.nextDisk("vd")+"' bus='virtio'/><readonly/><serial>ignition</serial></disk>")
 	case form == 0:
-		g.args("-fw_cfg", e.Option())
+		g.args("-fw_cfg", "name="+name+",file="+file)
 	case form == 1:
-		g.add("fwcfg", "<entry name='"+e.Name+"' file='"+e.File+"'/>")
+		g.add("fwcfg", "<entry name='"+name+"' file='"+file+"'/>")
 	case form == 2:
-		g.args("--fw_cfg", e.Name+",file=/srv/a,,b/node.ign")
+		g.args("--fw_cfg", name+",file=/srv/a,,b/node.ign")
 	default:
-		e.File, e.Data = "", `{"ignition":{"version":"3.4.0"},`+g.pick("",
-			"\n")+`"passwd":{"users":[{"name":"core","gecos":`+strconv.Quote(g.text())+`}]}}`
-		g.args("-fw_cfg", e.Option())
+		config := `{"ignition":{"version":"3.4.0"},` + g.pick("",
+			"\n") + `"passwd":{"users":[{"name":"core","gecos":` + strconv.Quote(g.text()) + `}]}}`
+		g.args("-fw_cfg", "name="+name+",string="+doubleCommas(config))
 	}
 }
 
@@ -54,7 +52,7 @@ func (g *generator) fwCfg() {
 	name := fmt.Sprint("opt/com.example/item", n)
 	switch g.below(3) {
 	case 0:
-		g.args("-fw_cfg", qemu.Entry{Name: name, Data: g.text()}.Option())
+		g.args("-fw_cfg", "name="+name+",string="+doubleCommas(g.text()))
 	case 1:
 		g.args("-fw_cfg", "file=/srv/item.bin,name="+name)
 	default:
@@ -68,7 +66,7 @@ func (g *generator) option() {
 	case 0:
 		g.args(g.pick("-no-reboot", "-no-shutdown", "-no-user-config"))
 	case 1:
-		g.args("-chardev", fmt.Sprintf("file,id=log%d,path=/var/log/%s", n, qemu.Escape(g.text())))
+		g.args("-chardev", fmt.Sprintf("file,id=log%d,path=/var/log/%s", n, doubleCommas(g.text())))
 	case 2:
 		g.args("-global", fmt.Sprintf("virtio-blk-device.queue-size=%d", 128<<(n%3)))
 	case 3:
@@ -178,7 +176,7 @@ func (g *generator) topology() {
 
 func (g *generator) virtioDisk(kind, content string) {
 	g.add("devices", "<disk type='"+kind+"' device='disk'><driver name='qemu' type='raw'/>"+content+
-		"<target dev='"+schema.DiskName("vd", g.next("vd"))+"' bus='virtio'/>"+g.address()+"</disk>")
+		"<target dev='"+g.nextDisk("vd")+"' bus='virtio'/>"+g.address()+"</disk>")
 }
 
 func (g *generator) disk() {
@@ -201,7 +199,7 @@ func (g *generator) disk() {
 			g.once("scsi", "devices", "<controller type='scsi' index='0' model='virtio-scsi'/>")
 		}
 		g.add("devices", fmt.Sprintf("<disk type='file' device='cdrom'><driver name='qemu' type='raw'/><source file='/srv/media%d.iso'/><target dev='%s' bus='%s'/><readonly/></disk>",
-			n, schema.DiskName("sd", g.next("sd")), bus))
+			n, g.nextDisk("sd"), bus))
 	}
 }
 

@@ -7,10 +7,11 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/fuzzing/frozen"
+	"github.com/domkeep/domkeep/internal/fuzzing/specimen"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/plan/compare"
 	"github.com/domkeep/domkeep/internal/schema"
-	"github.com/domkeep/domkeep/internal/specimen"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -47,7 +48,7 @@ func (t Trial) Survey() (outcomes map[string]string, survived map[string]bool, e
 		}
 		return accepted || err != nil
 	}}
-	if carrier := specimen.Realistic(nil); s.takes(carrier) {
+	if carrier := frozen.Domain(nil); s.takes(carrier) {
 		splitter.Carrier = carrier
 	}
 	for _, input := range inputs {

@@ -1,33 +1,11 @@
+// Package specimen makes domains to try a rewrite on, which together use all of libvirt's vocabulary.
 package specimen
 
 import (
-	"math/rand/v2"
-
 	"github.com/domkeep/domkeep/internal/schema"
 )
 
-// EntropySeeds returns inputs for Realistic that cover every step with every machine, then
-// mixes of steps and spellings.
-func EntropySeeds() [][]byte {
-	seeds := [][]byte{{}}
-	for step := range steps {
-		for choice := range byte(5) {
-			seeds = append(seeds, []byte{0, 0, 0, byte(step), choice, choice})
-		}
-	}
-	r := rand.New(rand.NewPCG(1, 2))
-	for i := range 40 {
-		seed := make([]byte, 8+4*i)
-		for k := range seed {
-			seed[k] = byte(r.Uint32())
-		}
-		seed[0] = byte(i)
-		seeds = append(seeds, seed)
-	}
-	return seeds
-}
-
-// OddSeeds are spellings that libvirt reads and its schema rejects, so Realistic cannot make them.
+// OddSeeds are spellings that libvirt reads and its schema rejects, so fuzz.Domain cannot make them.
 func OddSeeds() [][]byte {
 	const ignition = "name=opt/com.coreos/config,file=/var/lib/ignition/node.ign"
 	var seeds [][]byte

@@ -1,15 +1,16 @@
-// Package specimen makes domains to try a rewrite on: realistic ones, and ones that use all of libvirt's vocabulary.
-package specimen
+// Package frozen holds the generator behind fuzz.Domain. Users' fuzz corpora are its input, so the same
+// entropy must give the same bytes in every release. It therefore asks no table of libvirt or QEMU.
+package frozen
 
 import (
 	"fmt"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/respell"
+	"github.com/domkeep/domkeep/internal/fuzzing/respell"
 )
 
-// Realistic is fuzz.Domain, and frozen like it.
-func Realistic(entropy []byte) []byte {
+// Domain is fuzz.Domain.
+func Domain(entropy []byte) []byte {
 	const maxSteps = 120 // keeps within the limits of PCI
 	g := generator{entropy: entropy, parts: map[string][]string{}, used: map[string]int{}}
 	g.machine = machines[g.below(len(machines))]
@@ -17,7 +18,7 @@ func Realistic(entropy []byte) []byte {
 	for step := 0; len(g.entropy) > 0 && step < maxSteps; step++ {
 		steps[g.below(len(steps))](&g)
 	}
-	return spelled(g.assemble(), style)
+	return respell.Text(g.assemble(), style)
 }
 
 type machine struct {
@@ -99,4 +100,16 @@ func (g *generator) assemble() string {
 		devices, qemu = qemu, devices
 	}
 	return "<domain type='qemu'>" + head + devices + qemu + "</domain>"
+}
+
+// doubleCommas writes text as a value in a QEMU option.
+func doubleCommas(text string) string { return strings.ReplaceAll(text, ",", ",,") }
+
+// nextDisk returns the next of vda, vdb, ..., vdz, vdaa for the prefix vd.
+func (g *generator) nextDisk(prefix string) string {
+	letters := ""
+	for index := g.next(prefix); index >= 0; index = index/26 - 1 {
+		letters = string(rune('a'+index%26)) + letters
+	}
+	return prefix + letters
 }

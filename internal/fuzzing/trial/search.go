@@ -5,7 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/domkeep/domkeep/internal/specimen"
+	"github.com/domkeep/domkeep/internal/fuzzing/frozen"
+	"github.com/domkeep/domkeep/internal/fuzzing/specimen"
 )
 
 // Search tries a rewrite first on all of libvirt's vocabulary, and then on domains that chance chooses.
@@ -29,11 +30,11 @@ type Search struct {
 // NewSearch returns a search whose domains depend on the seed alone.
 func NewSearch(t Trial, seed uint64) *Search {
 	s := &Search{Trial: t, lost: map[string]bool{}, random: rand.New(rand.NewPCG(seed, 0))}
-	for _, entropy := range specimen.EntropySeeds() {
-		s.seeds = append(s.seeds, specimen.Realistic(entropy))
+	for _, entropy := range frozen.Seeds() {
+		s.seeds = append(s.seeds, frozen.Domain(entropy))
 	}
 	slices.Reverse(s.seeds) // the richest first
-	s.seeds = slices.Insert(slices.Insert(s.seeds, 1, specimen.Realistic(nil)), 4, specimen.OddSeeds()...)
+	s.seeds = slices.Insert(slices.Insert(s.seeds, 1, frozen.Domain(nil)), 4, specimen.OddSeeds()...)
 	return s
 }
 
@@ -110,5 +111,5 @@ func (s *Search) byChance() []byte {
 	if s.random.IntN(2) == 0 {
 		return specimen.Sampled(entropy)
 	}
-	return specimen.Realistic(entropy)
+	return frozen.Domain(entropy)
 }
