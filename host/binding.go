@@ -49,8 +49,9 @@ const (
 // EventSource is a [Binding] that has libvirt's events. Without them, [Conn.Watch] reverts a change only at its next
 // interval, and a write of another's in the round trip before a define is overwritten without an [ErrRace].
 type EventSource interface {
-	// Events returns the events of all VMs from now on. The channel is closed when ctx or the connection ends.
-	Events(ctx context.Context) (<-chan Event, error)
+	// Subscribe has hear called for each event of any VM, until ctx ends. hear does not block, and may be called
+	// concurrently. ended is closed when the connection has ended. There may be many subscriptions at once.
+	Subscribe(ctx context.Context, hear func(Event)) (ended <-chan struct{}, _ error)
 }
 
 // Event says that something has happened to a VM.

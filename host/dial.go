@@ -11,10 +11,10 @@ import (
 )
 
 // dial opens a session within a time limit.
-func (c *Conn) dial(ctx context.Context, limit time.Duration) (*session, error) {
+func (c *Conn) dial(ctx context.Context, limit time.Duration, mayPrompt bool) (*session, error) {
 	opening, cancel := context.WithTimeoutCause(ctx, limit, noAnswer(limit))
 	defer cancel()
-	link, err := c.target.Dial(opening)
+	link, err := c.target.Dial(opening, mayPrompt)
 	if err != nil {
 		if opening.Err() != nil {
 			err = context.Cause(opening)
@@ -22,8 +22,7 @@ func (c *Conn) dial(ctx context.Context, limit time.Duration) (*session, error) 
 		return nil, c.unusable(ctx, err)
 	}
 	client := libvirt.NewWithDialer(dialers.NewAlreadyConnected(link))
-	s := c.newSession(goLibvirt{client})
-	s.link, s.goodbye = link, client.ConnectClose
+	s := &session{binding: goLibvirt{client}, link: link, goodbye: client.ConnectClose}
 	version, err := await(opening, s, limit, func() (uint64, error) {
 		if err := client.ConnectToURI(libvirt.ConnectURI(c.target.Name)); err != nil {
 			return 0, err
@@ -51,7 +50,7 @@ func (c *Conn) redial(ctx context.Context, lost *session) error {
 		return c.open.Err()
 	}
 	lost.abandon()
-	s, err := c.dial(ctx, c.timeout)
+	s, err := c.dial(ctx, c.timeout, false)
 	if err == nil {
 		c.session.Store(s)
 	}

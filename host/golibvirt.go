@@ -1,12 +1,10 @@
 package host
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 	"syscall"
 
 	"github.com/digitalocean/go-libvirt"
@@ -15,9 +13,17 @@ import (
 	"github.com/domkeep/domkeep/internal/remote"
 )
 
-// GoLibvirt returns the [Binding] of a connected go-libvirt client, with all optional interfaces. Its subscriptions
-// to events last as long as the client's connection, so make one [Conn] for a client, and keep it.
-func GoLibvirt(client *libvirt.Libvirt) Binding { return goLibvirt{client} }
+// GoLibvirt returns the [Binding] of a connected go-libvirt client, with all optional interfaces. It is nil for nil.
+//
+// libvirt lets a client subscribe only once to each kind of event. The first write or Watch subscribes to those of
+// lifecycles, metadata and block jobs, for all Bindings of the client and until it disconnects. A program that
+// wants these itself must subscribe before that, and the Binding then works as if it were no [EventSource].
+func GoLibvirt(client *libvirt.Libvirt) Binding {
+	if client == nil {
+		return nil
+	}
+	return goLibvirt{client}
+}
 
 type goLibvirt struct{ rpc *libvirt.Libvirt }
 
@@ -147,86 +153,4 @@ func (g goLibvirt) VolumePath(poolName, volumeName string) (string, error) {
 
 func (g goLibvirt) QEMUCommandLine(xml string) (string, error) {
 	return translate(g.rpc.ConnectDomainXMLToNative("qemu-argv", xml, 0))
-}
-
-func (g goLibvirt) Events(ctx context.Context) (<-chan Event, error) {
-	ids := []libvirt.DomainEventID{libvirt.DomainEventIDLifecycle, libvirt.DomainEventIDMetadataChange, libvirt.DomainEventIDBlockJob}
-	events := make(chan Event)
-	var subscribing errgroup.Group
-	var forwarding sync.WaitGroup
-	for _, id := range ids {
-		subscribing.Go(func() error {
-			// go-libvirt can deadlock if a subscription ends while an event comes in, so each ends with the connection.
-			messages, err := g.rpc.SubscribeEvents(context.Background(), id, nil)
-			if err == nil {
-				forwarding.Add(1)
-				go forward(ctx, messages, events, forwarding.Done)
-			}
-			return err
-		})
-	}
-	err := subscribing.Wait()
-	go func() {
-		forwarding.Wait()
-		close(events)
-	}()
-	if err != nil {
-		go discard(events)
-		return nil, translated(err)
-	}
-	return events, nil
-}
-
-// forward passes go-libvirt's messages on until they or ctx end, and calls done. It discards any later ones.
-func forward(ctx context.Context, messages <-chan any, events chan<- Event, done func()) {
-	defer discard(messages)
-	defer done()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case message, open := <-messages:
-			if !open {
-				return
-			}
-			select {
-			case events <- eventOf(message):
-			case <-ctx.Done():
-			}
-		}
-	}
-}
-
-func discard[T any](values <-chan T) {
-	for range values { //nolint:revive // Receiving is all that is needed.
-	}
-}
-
-// eventOf translates a message of go-libvirt, which gives it no type.
-func eventOf(message any) (e Event) {
-	switch m := message.(type) {
-	case *libvirt.DomainEventCallbackLifecycleMsg:
-		e.VM = m.Msg.Dom.Name
-		if kind := libvirt.DomainEventType(m.Msg.Event); kind == libvirt.DomainEventDefined || kind == libvirt.DomainEventUndefined {
-			e.Kind = DefinitionChanged
-		}
-	case *libvirt.DomainEventCallbackBlockJobMsg:
-		e.VM = m.Msg.Dom.Name
-		if libvirt.ConnectDomainEventBlockJobStatus(m.Msg.Status) == libvirt.DomainBlockJobCompleted {
-			e.Kind = DefinitionChanged // A pivot gives the definition another image.
-		}
-	case *libvirt.DomainEventCallbackMetadataChangeMsg:
-		e.VM, e.Kind = m.Dom.Name, MetadataChanged
-		switch libvirt.DomainMetadataType(m.Type) {
-		case libvirt.DomainMetadataTitle:
-			e.Kind = TitleChanged
-		case libvirt.DomainMetadataDescription:
-			e.Kind = DescriptionChanged
-		default:
-			for _, namespace := range m.Nsuri {
-				e.Namespace = namespace
-			}
-		}
-	}
-	return e
 }

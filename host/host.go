@@ -68,6 +68,8 @@ func newConn(target *remote.Target, o Options) *Conn {
 //
 // It may be an alias from libvirt.conf, and "" is virsh's default. SSH is the system's ssh, with the user's
 // configuration. A parameter that would have no effect is an error.
+//
+// ssh ignores Ctrl-C, so that a write can be finished. To abandon a login that is waiting for a password, end ctx.
 func Connect(ctx context.Context, uri string, o *Options) (*Conn, error) {
 	target, err := remote.Resolve(uri)
 	if err != nil {
@@ -79,7 +81,7 @@ func Connect(ctx context.Context, uri string, o *Options) (*Conn, error) {
 	if target.MayPrompt() && o.Timeout == 0 {
 		limit = 2 * time.Minute // sshd's LoginGraceTime
 	}
-	s, err := c.dial(ctx, limit)
+	s, err := c.dial(ctx, limit, true)
 	if err != nil {
 		return nil, prefixed(err)
 	}
@@ -94,7 +96,7 @@ func Use(ctx context.Context, b Binding, o *Options) (*Conn, error) {
 		return nil, errors.New("host: Use needs a Binding, such as host.GoLibvirt(client)")
 	}
 	c := newConn(nil, *cmp.Or(o, &Options{}))
-	s := c.newSession(b)
+	s := &session{binding: b}
 	version, err := await(ctx, s, c.timeout, b.Version)
 	if err != nil {
 		return nil, prefixed(c.unusable(ctx, err))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -162,9 +163,13 @@ func TestCutOffAtAnyCallAVMHasItsOldOrItsNewDefinition(t *testing.T) {
 	for calls, failed := int32(0), true; failed; calls++ {
 		syncOne(t, direct, old)
 		left.Store(calls)
+		before := libvirt.Definition(t, "a")
 		conn, err := host.Connect(ctx, uri, nil)
 		if err == nil {
-			_, err = conn.Sync(ctx, documents(t, next), host.SyncOptions{})
+			var results []host.Result
+			if results, err = conn.Sync(ctx, documents(t, next), host.SyncOptions{}); err != nil && libvirt.Definition(t, "a") != before {
+				Same(t, regexp.MustCompile("it (was|may have been|is) (written|defined|as declared)").MatchString(results[0].Err.Error()), true)
+			}
 		}
 		if failed = err != nil; failed && !errors.Is(err, host.ErrConnection) {
 			t.Error(err)
@@ -242,14 +247,35 @@ func TestConcurrentUpdatesOfOneVMAllStay(t *testing.T) {
 func TestWorksOverAProgramsOwnGoLibvirt(t *testing.T) {
 	t.Parallel()
 	daemon := libvirttest.StartDaemon(t)
-	client := golibvirt.NewWithDialer(dialers.NewLocal(dialers.WithSocket(daemon.Socket)))
-	Must(t, client.ConnectToURI(golibvirt.QEMUSession))
-	conn := use(t, host.GoLibvirt(client), nil)
-	syncOne(t, conn, named("a", "<title>ours</title>"))
-	Must(t, conn.Close())
-	Contains(t, daemon.Definition(t, "a"), "<title>ours<")
-	daemon.Must(t, "undefine", "a") // Its event must not hold the client up.
-	_, err := client.ConnectGetLibVersion()
-	Must(t, err)
-	Must(t, client.Disconnect())
+	for _, subscribes := range []bool{false, true} {
+		client := golibvirt.NewWithDialer(dialers.NewLocal(dialers.WithSocket(daemon.Socket)))
+		Must(t, client.ConnectToURI(golibvirt.QEMUSession))
+		var own <-chan golibvirt.DomainEventLifecycleMsg
+		if subscribes {
+			var err error
+			own, err = client.LifecycleEvents(ctx)
+			Must(t, err)
+		}
+		for _, title := range []string{"<title>one</title>", "<title>two</title>"} {
+			conn := use(t, host.GoLibvirt(client), nil)
+			syncOne(t, conn, named("a", title))
+			Must(t, conn.Close())
+			Contains(t, daemon.Definition(t, "a"), title)
+		}
+		if subscribes {
+			Same(t, (<-own).Dom.Name, "a")
+		}
+		daemon.Must(t, "undefine", "a") // Its event must not hold the client up.
+		Must(t, client.Disconnect())
+	}
+	_, err := host.Use(ctx, host.GoLibvirt(nil), nil)
+	Fails(t, err, "needs a Binding")
+}
+
+func TestADefineWhoseAnswerIsLostSaysSo(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartDaemon(t)
+	conn := connect(t, libvirt.Proxy(t, func(procedure uint32, _ []byte) bool { return procedure != libvirttest.ProcDefine }))
+	results, _ := conn.Sync(ctx, documents(t, named("a")), host.SyncOptions{})
+	Fails(t, results[0].Err, "it may have been written")
 }

@@ -101,7 +101,10 @@ type witness struct {
 
 func (c *Conn) witness(ctx context.Context, vm string) (_ *witness, err error) {
 	w := &witness{heard: make(chan struct{}, 1), writes: map[part]int{}}
-	w.subscription, err = c.listen(ctx, vm, func(e Event) {
+	w.subscription, err = c.listen(ctx, func(e Event) {
+		if e.VM != vm {
+			return
+		}
 		switch e.Kind {
 		case DefinitionChanged:
 			w.note(rest)

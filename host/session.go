@@ -18,24 +18,14 @@ type session struct {
 	version        schema.Version // the nearest that is known
 	newerThanKnown bool
 	readOnly       atomic.Bool // libvirt has refused a call for that reason
-	events         events
 
 	// link and goodbye are nil if the connection is the caller's.
 	link    *remote.Link
 	goodbye func() error
 
-	alive context.Context // ends when the session is given up
-	end   context.CancelFunc
-
 	answering  sync.Mutex
 	answers    int
 	lastAnswer time.Time
-}
-
-func (c *Conn) newSession(b Binding) *session {
-	s := &session{binding: b}
-	s.alive, s.end = context.WithCancel(c.open)
-	return s
 }
 
 func (s *session) setVersion(number uint64) {
@@ -54,7 +44,6 @@ func (s *session) hangUp() {
 
 // abandon ends the session, and with it each call that is still waiting.
 func (s *session) abandon() {
-	s.end()
 	if s.link != nil {
 		_ = s.link.Close() // Its cause is asked for where it matters.
 	}

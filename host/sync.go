@@ -43,7 +43,7 @@ type Result struct {
 	// Warnings are the settings of the desired domain that libvirt is known to drop, and what a dry run
 	// or a read-only connection could not settle.
 	Warnings []lint.Finding
-	// Err says why the VM was left as it was or, if it wraps [ErrRace], what to check in it.
+	// Err says why the VM was left as it was. If it wraps [ErrRace] or [ErrConnection], it says whether the VM may have been written.
 	Err error
 }
 

@@ -134,13 +134,16 @@ func (s *vmSync) sync(ctx context.Context, wanted *domainxml.Document) (r Result
 		}
 	}
 	r.Warnings = append(only(findings, isDiscard), r.Warnings...)
+	if errors.Is(err, ErrConnection) && r.Action != "" && !s.DryRun {
+		return r, fmt.Errorf("it was written, but not checked to the end: %w", err)
+	}
 	if err != nil || !s.current.onHost() {
 		return r, err
 	}
 	// The list is as old as the round, so the VM may have been started or resumed since.
 	if r.Action == Updated && !s.DryRun || s.current.Saved {
 		if s.current.VM, err = s.lookup(context.WithoutCancel(ctx), s.turn.name); err != nil {
-			return r, err
+			return r, fmt.Errorf("it is as declared, but whether it runs is not known: %w", err)
 		}
 	}
 	r.Running = s.current.Running

@@ -60,8 +60,9 @@ func TestTLSVerifiesTheCertificate(t *testing.T) {
 	Must(t, err)
 	address := free.Addr().(*net.TCPAddr)
 	Must(t, free.Close())
-	libvirt.Configure(t, fmt.Sprintf("listen_tls = 1\nlisten_addr = '127.0.0.1'\ntls_port = '%d'\nca_file = '%s'\ncert_file = '%s'\nkey_file = '%s'\n", address.Port,
-		libvirt.Write(t, "ca", ca.text), libvirt.Write(t, "cert", server.text), libvirt.Write(t, "key", serverKey)), "--listen")
+	conf := fmt.Sprintf("listen_tls = 1\nlisten_addr = '127.0.0.1'\ntls_port = '%d'\nca_file = '%s'\ncert_file = '%s'\nkey_file = '%s'\n", address.Port,
+		libvirt.Write(t, "ca", ca.text), libvirt.Write(t, "cert", server.text), libvirt.Write(t, "key", serverKey))
+	libvirt.Configure(t, conf, "--listen")
 	uri := func(trusted, issuer authority) string {
 		client, key := issuer.issue(t, "client")
 		libvirt.Write(t, "cacert.pem", trusted.text)
@@ -76,8 +77,6 @@ func TestTLSVerifiesTheCertificate(t *testing.T) {
 	Fails(t, err, address.String(), "signed by the cacert.pem")
 	_, err = host.Connect(ctx, uri(ca, stranger), nil)
 	Fails(t, err, address.String(), "clientcert.pem")
-	_, err = host.Connect(ctx, strings.Replace(uri(ca, ca), "127.0.0.1", "localhost", 1), nil)
-	Fails(t, err, "for this name")
 	connect(t, uri(stranger, ca)+"&no_verify=1")
 
 	list, err := x509.CreateRevocationList(rand.Reader, &x509.RevocationList{Number: big.NewInt(1), NextUpdate: time.Now().Add(time.Hour),
@@ -87,4 +86,9 @@ func TestTLSVerifiesTheCertificate(t *testing.T) {
 	libvirt.Write(t, "cacrl.pem", pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: list}))
 	_, err = host.Connect(ctx, uri(ca, ca), nil)
 	Fails(t, err, "revoked")
+
+	libvirt.Configure(t, strings.Replace(conf, "127.0.0.1", "127.0.0.2", 1), "--listen")
+	libvirt.Must(t, "uri")
+	_, err = host.Connect(ctx, strings.Replace(uri(ca, ca), "127.0.0.1", "127.0.0.2", 1), nil)
+	Fails(t, err, "valid for 127.0.0.1", "for this name")
 }

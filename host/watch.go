@@ -84,7 +84,7 @@ type watcher struct {
 func (w *watcher) follow(ctx context.Context, s *session) error {
 	// Listening first leaves no moment in which a change goes unseen.
 	changed := changedVMs{some: make(chan struct{}, 1)}
-	events, err := w.listen(ctx, "", changed.add)
+	events, err := w.listen(ctx, changed.add)
 	if err != nil {
 		return prefixed(err)
 	}

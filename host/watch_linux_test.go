@@ -66,7 +66,11 @@ func TestWatchRevertsOnEventsAndOutlivesTheDaemon(t *testing.T) {
 
 	libvirt.Restart(t)
 	Contains(t, next(), "trying to connect again")
-	Same(t, next(), "connected")
+	for told := next(); told != "connected"; told = next() { // A slow start gives a second cause.
+		if Contains(t, told, "trying to connect again"); t.Failed() {
+			return
+		}
+	}
 	for range 5 {
 		retitle(t, libvirt, "fight")
 		Contains(t, next(), "from fight to ours")

@@ -155,6 +155,14 @@ func (t *turn) defineIfUnchanged(ctx context.Context, old *vm, r *race, w *witne
 		}
 		return t.dump(ctx, old.VM, Inactive, withSecrets)
 	})
+	return unanswered(err)
+}
+
+// unanswered words the error of a write whose answer may have been lost, though libvirt carried it out.
+func unanswered(err error) error {
+	if errors.Is(err, ErrConnection) && !errors.Is(err, ErrReadOnly) {
+		return fmt.Errorf("it may have been written, and was not read back: %w", err)
+	}
 	return err
 }
 
@@ -272,7 +280,7 @@ func (t *turn) writeRecord(ctx context.Context, old *vm, text string) (*vm, erro
 	if errors.Is(err, errors.ErrUnsupported) {
 		return t.defineRecord(ctx, old, text)
 	} else if err != nil {
-		return nil, err
+		return nil, unanswered(err)
 	}
 	w.await(recordPart)
 	now, err := t.readKnown(ctx, old.VM, withSecrets)

@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -254,4 +256,50 @@ func TestTLSForAUserWithoutAnAccount(t *testing.T) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 1_000_123, Gid: 1_000_123}}
 	out, _ := cmd.CombinedOutput()
 	Contains(t, string(out), "domkeep: cannot use libvirt", "pkipath=")
+}
+
+func TestCtrlCOverSSHLetsTheWritesFinish(t *testing.T) {
+	t.Parallel()
+	if _, err := exec.LookPath("script"); err != nil {
+		Missing(t, "script")
+	}
+	system, _ := farHost(t)
+	dir := t.TempDir()
+	for i := range 150 {
+		write(t, dir, fmt.Sprint(i, ".xml"), named(fmt.Sprint("vm-", i)))
+	}
+	terminal := system.Command("script", "-qec", fmt.Sprintf("exec %s sync -c qemu+ssh://127.0.0.1/system %s", os.Args[0], dir), "/dev/null")
+	terminal.Env = append(terminal.Env, "BE_DOMKEEP=1")
+	var screen strings.Builder
+	terminal.Stdout = &screen
+	keys, err := terminal.StdinPipe()
+	Must(t, cmp.Or(err, terminal.Start()))
+	defined := func() int {
+		files, _ := filepath.Glob(system.Dir + "/etc/libvirt/qemu/vm-*.xml")
+		return len(files)
+	}
+	for deadline := time.Now().Add(time.Minute); defined() == 0 && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
+	_, err = keys.Write([]byte{3})
+	Must(t, err)
+	_ = terminal.Wait() // The VMs that it has not reached fail.
+	Contains(t, screen.String(), fmt.Sprintf("150 VMs: %d defined", defined()))
+}
+
+func TestASignalEndsALogin(t *testing.T) {
+	dir := t.TempDir()
+	Must(t, syscall.Mkfifo(dir+"/pipe", 0o600))
+	Must(t, os.Chmod(write(t, dir, "ssh", "#!/bin/sh\nexec sleep 600 3>"+dir+"/pipe"), 0o700))
+	sync := process("sync", node, "--json", "-c", "qemu+ssh://far/system?command="+dir+"/ssh")
+	var out strings.Builder
+	sync.Stdout = &out
+	Must(t, sync.Start())
+	pipe, err := os.Open(dir + "/pipe") // It returns when the stand-in for ssh runs, and ends when that does.
+	Must(t, err)
+	Must(t, sync.Process.Signal(syscall.SIGTERM))
+	Fails(t, sync.Wait(), "exit status 2")
+	Contains(t, out.String(), `"error": "interrupted"`)
+	_, err = io.ReadAll(pipe)
+	Must(t, cmp.Or(err, pipe.Close()))
 }

@@ -28,8 +28,8 @@ Given two folders, it pairs the domains in their *.xml files by <name>, and also
 reports those that are missing from LIVE or not in DESIRED. --previous is then a folder too.
 
 With -c URI and no vm:NAME, every operand is a DESIRED file or folder, and is compared
-with the host's VM of its name, as sync would. On a read-only socket it compares all
-but passwords and cookies, and says so.`,
+with the host's VM of its name, as sync would. So is a single folder, on the default host.
+On a read-only socket it compares all but passwords and cookies, and says so.`,
 		`  virsh dumpxml --inactive --security-info node-1 | domkeep drift node.xml -
   domkeep drift node.xml live.xml --prune --ignore "//disk[@device='cdrom']"
   domkeep drift node.xml live.xml --previous applied.xml --libvirt 9.0
@@ -57,7 +57,7 @@ but passwords and cookies, and says so.`,
 }
 
 func (a *app) againstHost(args []string) bool {
-	return a.host.uri != "" && len(args) > 0 && !slices.ContainsFunc(args, a.isVM)
+	return (a.host.uri != "" && len(args) > 0 || len(args) == 1 && isFolder(args[0])) && !slices.ContainsFunc(args, a.isVM)
 }
 
 func (a *app) driftOfFiles(desiredName, liveName string, flags reconcileFlags) error {

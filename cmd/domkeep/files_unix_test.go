@@ -148,6 +148,9 @@ func TestFuzzJudgesAnyProgram(t *testing.T) {
 	fuzz("--time", "1ns", "--strict", "--", "sed", "/<catchup /d").is(t, 1, "lost /domain/clock/timer/catchup")
 	fuzz("--time", "1ns", "--json", "--", "cat").is(t, 0, `"swept": true`)
 
+	if _, err := exec.LookPath("go"); err != nil {
+		t.Skip("the rest needs the go command, which the root with libvirt 11.3 lacks")
+	}
 	source := filepath.Join(t.TempDir(), "panics.go")
 	Must(t, os.WriteFile(source, []byte(`package main; import ("bytes"; "io"; "os")
 		func main() { d, _ := io.ReadAll(os.Stdin); os.Stderr.Write(d); println(); if bytes.Contains(d, []byte("<hub")) { _ = d[len(d)] }; os.Stdout.Write(d) }`), 0o600))

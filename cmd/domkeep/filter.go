@@ -39,7 +39,7 @@ func (f *filter) run(ctx context.Context, domain []byte) ([]byte, error) {
 	var exit *exec.ExitError
 	switch {
 	case ctx.Err() != nil:
-		f.trouble = errors.New("interrupted")
+		f.trouble = errInterrupted
 	case err == nil || stdout.room == 0 || errors.Is(err, exec.ErrWaitDelay):
 		return stdout.data, nil
 	case timed.Err() != nil:

@@ -100,7 +100,7 @@ func TestHostVMStandsForAFile(t *testing.T) {
 	domkeep("", "lint", "vm:none").is(t, 2, "vm:none: the host has no such VM")
 	domkeep("", "__complete", "diff", "vm:").is(t, 0, "vm:a\n")
 
-	newer := Domain(Devices("<disk><target dev='vda'/><blockio discard_granularity='512'/></disk>"))
+	newer := Domain(Devices("<disk><source file='/a'/><target dev='vda'/><blockio discard_granularity='512'/></disk>"))
 	domkeep(newer, "lint", "-", "-c", libvirt.URI).is(t, map[bool]int{false: 1}[libvirt.Since("11.3")])
 }
 

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +19,8 @@ import (
 )
 
 const vmPrefix = "vm:"
+
+var errInterrupted = errors.New("interrupted")
 
 // connection is opened on first use, so that a command on files alone opens none.
 type connection struct {
@@ -28,7 +32,14 @@ type connection struct {
 }
 
 func (c *connection) open() (*host.Conn, error) {
-	c.once.Do(func() { c.conn, c.err = host.Connect(context.Background(), c.uri, &c.options) })
+	c.once.Do(func() {
+		// A signal must also end an ssh that is waiting for a password.
+		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+		defer stop()
+		if c.conn, c.err = host.Connect(ctx, c.uri, &c.options); c.err != nil && ctx.Err() != nil {
+			c.err = errInterrupted
+		}
+	})
 	return c.conn, c.err
 }
 

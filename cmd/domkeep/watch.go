@@ -15,7 +15,9 @@ func (a *app) watch(ctx context.Context, paths []string, flags syncFlags) error 
 		return errors.New("--watch reads DESIRED again at each --interval; give files or folders, and a time such as 10s")
 	}
 	conn, err := a.host.open()
-	if err != nil {
+	if errors.Is(err, errInterrupted) {
+		return nil // That is how a watch ends.
+	} else if err != nil {
 		return err
 	}
 	a.stdout.compact, a.regularOnly = true, true

@@ -27,17 +27,12 @@ type Libvirt struct {
 	mu        sync.Mutex
 	vms       []*vm
 	failure   error
-	listeners []listener
+	listeners map[*func(host.Event)]bool
 }
 
 type vm struct {
 	host.VM
 	definition, running *domainxml.Document
-}
-
-type listener struct {
-	events chan host.Event
-	ctx    context.Context
 }
 
 // Fail makes every call fail with err, as on a connection that is lost. nil ends that.
@@ -149,30 +144,25 @@ func (l *Libvirt) Undefine(of host.VM) error {
 	})
 }
 
-// Events implements [host.EventSource]. A call that sends an event waits until it has been received.
-func (l *Libvirt) Events(ctx context.Context) (<-chan host.Event, error) {
+// Subscribe implements [host.EventSource]. The subscription outlasts [Libvirt.Fail].
+func (l *Libvirt) Subscribe(ctx context.Context, hear func(host.Event)) (<-chan struct{}, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.failure != nil {
-		return nil, l.failure
+	if l.listeners == nil {
+		l.listeners = map[*func(host.Event)]bool{}
 	}
-	events := make(chan host.Event)
-	l.listeners = append(l.listeners, listener{events, ctx})
+	l.listeners[&hear] = true
 	context.AfterFunc(ctx, func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.listeners = slices.DeleteFunc(l.listeners, func(other listener) bool { return other.events == events })
-		close(events)
+		delete(l.listeners, &hear)
 	})
-	return events, nil
+	return make(chan struct{}), l.failure
 }
 
 func (l *Libvirt) send(name string, kind host.EventKind) {
-	for _, to := range l.listeners {
-		select {
-		case to.events <- host.Event{VM: name, Kind: kind}:
-		case <-to.ctx.Done():
-		}
+	for hear := range l.listeners {
+		(*hear)(host.Event{VM: name, Kind: kind})
 	}
 }
 

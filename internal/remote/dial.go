@@ -14,25 +14,25 @@ import (
 )
 
 // Dial opens the stream to the daemon. ctx bounds only the opening. Over ssh the login goes
-// on after Dial has returned, and its failure ends the link.
-func (t *Target) Dial(ctx context.Context) (*Link, error) {
-	stream, err := t.open(ctx)
+// on after Dial has returned, and its failure ends the link. Without mayPrompt, ssh has no terminal.
+func (t *Target) Dial(ctx context.Context, mayPrompt bool) (*Link, error) {
+	stream, err := t.open(ctx, mayPrompt)
 	if err != nil {
 		return nil, err
 	}
 	return newLink(stream), nil
 }
 
-func (t *Target) open(ctx context.Context) (io.ReadWriteCloser, error) {
+func (t *Target) open(ctx context.Context, mayPrompt bool) (io.ReadWriteCloser, error) {
 	switch t.transport {
 	case overTCP:
 		return t.dialTCP(ctx, "16509")
 	case overTLS:
 		return t.dialTLS(ctx)
 	case overSSH:
-		return startProcess(cmp.Or(t.params["command"], "ssh"), t.sshArgs()...)
+		return startProcess(mayPrompt, cmp.Or(t.params["command"], "ssh"), t.sshArgs()...)
 	case overExt:
-		return startProcess(t.params["command"])
+		return startProcess(mayPrompt, t.params["command"])
 	default:
 		return t.dialUnix(ctx)
 	}
@@ -45,12 +45,16 @@ func (t *Target) dialTCP(ctx context.Context, standardPort string) (net.Conn, er
 }
 
 func (t *Target) dialUnix(ctx context.Context) (io.ReadWriteCloser, error) {
+	if t.localSocket() == "" {
+		return nil, errNoHome
+	}
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", t.localSocket())
 	absent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED)
-	startsOnDemand := t.isSession() && t.params["socket"] == "" && os.Geteuid() != 0 && os.Getenv("LIBVIRT_AUTOSTART") != "0"
+	anyDaemon := t.params["socket"] == "" && cmp.Or(t.params["mode"], "auto") == "auto"
+	startsOnDemand := t.isSession() && anyDaemon && os.Geteuid() != 0 && os.Getenv("LIBVIRT_AUTOSTART") != "0"
 	if absent && startsOnDemand {
 		// A session daemon ends when it is idle. libvirt's helper knows which one to start, and under which lock.
-		if helper, missing := startProcess(helperName, t.helperURI()); missing == nil {
+		if helper, missing := startProcess(false, helperName, t.helperURI()); missing == nil {
 			return helper, nil
 		}
 	}
@@ -76,6 +80,8 @@ func (t *Target) localSocket() string {
 	return legacy
 }
 
+var errNoHome = errors.New("the user has no home, and so no folder for a session's socket")
+
 const systemSockets = "/var/run/libvirt/"
 
 // Remedy says what to do about a failure to reach the daemon.
@@ -95,6 +101,14 @@ func (t *Target) Remedy(err error) string {
 	case t.transport == overUnix && errors.Is(err, fs.ErrPermission):
 		return "run as a user who may use libvirt's socket, such as one in the group libvirt; " +
 			"drift can also use the read-only one, named with socket="
+	case errors.Is(err, errNoHome):
+		return "set XDG_RUNTIME_DIR, or name the socket with socket="
+	case t.transport == overUnix && t.isSession() && t.params["socket"] == "" && os.Geteuid() == 0:
+		return "root has no session of its own, so write /system"
+	case t.transport == overExt:
+		return "check that the program joins its standard input and output to a daemon's socket"
+	case t.transport == overSSH && t.proxy() == "native":
+		return "check that ssh lets you in, that libvirt runs there, and that the host has virt-ssh-helper; or name the socket with socket="
 	case t.transport == overSSH:
 		return "check that ssh lets you in, that libvirt runs there, and that the host has virt-ssh-helper or nc"
 	case t.transport == overTLS:

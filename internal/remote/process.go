@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 )
 
@@ -18,16 +17,19 @@ const exitGrace = time.Second
 type process struct {
 	io.Reader
 	io.WriteCloser
+	name      string
 	cmd       *exec.Cmd
 	terminate context.CancelFunc
 	stderr    tail
 }
 
-func startProcess(name string, args ...string) (_ io.ReadWriteCloser, err error) {
+func startProcess(mayPrompt bool, name string, args ...string) (io.ReadWriteCloser, error) {
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return nil, err
+	}
 	ctx, terminate := context.WithCancel(context.Background())
-	p := &process{cmd: exec.CommandContext(ctx, name, args...), terminate: terminate}
-	// SIGTERM lets an ssh that is asking for a password turn the terminal's echo on again.
-	p.cmd.Cancel = func() error { return p.cmd.Process.Signal(syscall.SIGTERM) }
+	p := &process{name: filepath.Base(name), cmd: command(ctx, mayPrompt, path, args), terminate: terminate}
 	p.cmd.Stderr, p.cmd.WaitDelay = &p.stderr, exitGrace
 	if p.WriteCloser, err = p.cmd.StdinPipe(); err == nil {
 		p.Reader, err = p.cmd.StdoutPipe()
@@ -48,12 +50,12 @@ func (p *process) Close() error {
 	defer time.AfterFunc(exitGrace, p.terminate).Stop()
 	_ = p.WriteCloser.Close() // It fails only if the program has gone.
 	_ = p.cmd.Wait()          // The state has all that is of use.
-	name, words := filepath.Base(p.cmd.Path), strings.TrimSpace(strings.ReplaceAll(string(p.stderr), "\r", ""))
+	words := strings.TrimSpace(strings.ReplaceAll(string(p.stderr), "\r", ""))
 	switch {
 	case words != "":
-		return fmt.Errorf("%s says: %s", name, words)
+		return fmt.Errorf("%s says: %s", p.name, words)
 	case p.cmd.ProcessState.ExitCode() > 0:
-		return fmt.Errorf("%s ended with %s", name, p.cmd.ProcessState)
+		return fmt.Errorf("%s ended with %s", p.name, p.cmd.ProcessState)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 )
@@ -50,6 +52,8 @@ func TestRefusedURIs(t *testing.T) {
 		"qemu+ssh://host/system?known_hosts=/a%22b":     "ssh would expand",
 		"qemu+ssh://host/system?mode=direct":            "only on a local socket",
 		"qemu+ssh://host/system?proxy=native&netcat=nc": "no effect",
+		"qemu+ssh://host/sess%69on?proxy=netcat":        "a session's socket",
+		"qemu+ssh://host?no_tty=1":                      "no path",
 		"qemu+ssh://host/session?proxy=netcat":          "a session's socket",
 	} {
 		_, err := Resolve(uri)
@@ -140,9 +144,27 @@ func TestAProgramsFailureIsToldInItsOwnWords(t *testing.T) {
 	} {
 		program := filepath.Join(t.TempDir(), "far")
 		Must(t, os.WriteFile(program, []byte("#!/bin/sh\n"+script), 0o700))
-		link, err := parse(t, "qemu+ext:///system?command="+program).Dial(context.Background())
+		link, err := parse(t, "qemu+ext:///system?command="+program).Dial(context.Background(), false)
 		Must(t, err)
 		passed, _ := io.ReadAll(link)
 		Same(t, fmt.Sprint(len(passed), " ", link.Cause()), "0 "+want)
 	}
+}
+
+func TestAProgramThatHangsIsEndedWithItsChildren(t *testing.T) {
+	if _, err := exec.LookPath("sh"); err != nil {
+		Missing(t, "sh")
+	}
+	// The child holds a named pipe open, so reading that ends when the child does.
+	dir := t.TempDir()
+	Must(t, exec.Command("mkfifo", dir+"/pipe").Run())
+	Must(t, os.WriteFile(dir+"/far", []byte("#!/bin/sh\nsleep 600 >"+dir+"/pipe 2>&1 &\nwait"), 0o700))
+	link, err := parse(t, "qemu+ext:///system?command="+dir+"/far").Dial(context.Background(), false)
+	Must(t, err)
+	pipe, err := os.Open(dir + "/pipe")
+	Must(t, err)
+	Must(t, link.Close())
+	Must(t, pipe.SetReadDeadline(time.Now().Add(time.Minute)))
+	_, err = io.ReadAll(pipe)
+	Must(t, errors.Join(err, pipe.Close()))
 }

@@ -39,6 +39,8 @@ func (t *Target) checkSSH() error {
 		return errors.New("the host or the user could pass for an option or for shell code; give it an alias in ssh's config")
 	case strings.ContainsAny(t.params["known_hosts"], `"\%$`):
 		return errors.New("known_hosts= has a character that ssh would expand; rename the file")
+	case t.isSet("no_verify") && t.params["known_hosts_verify"] != "":
+		return errors.New("no_verify= and known_hosts_verify= say the same thing; leave one of them out")
 	case t.params["mode"] == "direct" && socket == "":
 		return errors.New("mode=direct works only on a local socket; leave it out, or name the daemon's socket with socket=")
 	case t.proxy() == "native" && t.params["netcat"] != "":
@@ -49,7 +51,10 @@ func (t *Target) checkSSH() error {
 	return nil
 }
 
-func (t *Target) opensSession() bool { return strings.Contains(t.Name, "/session") }
+func (t *Target) opensSession() bool {
+	name, err := url.Parse(t.Name)
+	return err != nil || name.Path == "/session"
+}
 
 // proxy returns the program that reaches the socket on the far side: "native" for libvirt's helper, "netcat", or "auto".
 func (t *Target) proxy() string {
@@ -78,6 +83,7 @@ func (t *Target) sshArgs() (args []string) {
 	args = append(args, "-T", "-e", "none")
 	add(t.isSet("no_tty"), "-o", "BatchMode=yes")
 	add(t.isSet("no_verify") || verify == "ignore", "-o", "StrictHostKeyChecking=no")
+	add(verify == "normal", "-o", "StrictHostKeyChecking=ask")
 	add(verify == "auto", "-o", "StrictHostKeyChecking=accept-new")
 	add(t.params["known_hosts"] != "", "-o", `UserKnownHostsFile="`+t.params["known_hosts"]+`"`)
 	return append(args, "--", t.hostname(), t.farCommand())

@@ -80,7 +80,7 @@ func Resolve(uri string) (*Target, error) {
 	uri = conf.resolveAlias(uri)
 
 	parsed, err := url.Parse(uri)
-	if err != nil || parsed.Scheme == "" || parsed.Opaque != "" || parsed.Path == "" || strings.Contains(uri, "#") {
+	if err != nil || parsed.Scheme == "" || parsed.Opaque != "" || parsed.Path+parsed.RawQuery == "" || strings.Contains(uri, "#") {
 		return nil, errors.New("the URI is neither one of libvirt's nor an alias in libvirt.conf; " +
 			"write one such as qemu:///system or qemu+ssh://root@host/system")
 	}
@@ -95,7 +95,9 @@ func Resolve(uri string) (*Target, error) {
 		return nil, fmt.Errorf("in the URI, %w", err)
 	}
 	t.Name = cmp.Or(t.params["name"], t.driver+"://"+parsed.EscapedPath())
-	if err := t.check(); err != nil {
+	if err := t.check(); err != nil && conf.value("remote_mode")+conf.value("remote_proxy") != "" {
+		return nil, fmt.Errorf("in the URI, with the mode and proxy of libvirt.conf, %w", err)
+	} else if err != nil {
 		return nil, fmt.Errorf("in the URI, %w", err)
 	}
 	return t, nil
@@ -145,6 +147,8 @@ func (t *Target) readParams(query string, conf conf) error {
 func (t *Target) check() error {
 	port, _ := strconv.Atoi(t.port)
 	switch {
+	case t.path == "" && t.params["name"] == "":
+		return errors.New("there is no path; add /system or /session")
 	case (t.transport == overUnix || t.transport == overExt) && t.host+t.port != "":
 		return fmt.Errorf("the transport %s takes no host; leave the host out, or use ssh", t.transport)
 	case t.transport != overSSH && t.user != "":

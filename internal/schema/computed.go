@@ -103,6 +103,11 @@ func init() { // the functions lead back to the rows, which a plain initialiser 
 			}
 			return true
 		},
+		"$declared-without-bus": func(domain, n *syntax.Node) bool {
+			return slices.ContainsFunc(slices.Collect(DevicesOf(domain)), func(input *syntax.Node) bool {
+				return input.Is("input") && input.Get("type") == n.Get("type") && input.Get("bus") == ""
+			})
+		},
 		"$default-backend": func(_, n *syntax.Node) bool { return n.Get("type") == defaultAudio(n.Parent().Parent()) },
 		"$used-hub": func(_, n *syntax.Node) bool {
 			own := n.Child("address")

@@ -134,6 +134,7 @@ var added = lazyRows(`
 	devices/memballoon if $machine=riscv-virt $libvirt!=12.*
 	memballoon@model=virtio|xen
 	devices/input if @bus=ps2|xen $machine=q35|i440fx|other $first-of-type
+	devices/input if @bus=ps2 $machine=q35|i440fx $declared-without-bus $libvirt!=9.0 # It adds one before it fills in the bus.
 	devices/input if @bus=usb @type=keyboard $machine=pseries /devices/graphics $first-of-type
 	devices/input if @bus=usb @type=mouse $machine=pseries /devices/graphics !/devices/input/@type=tablet $first-of-type
 	input@type=mouse|keyboard

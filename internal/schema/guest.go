@@ -38,7 +38,8 @@ var hostSide = lazyRows(`
 	os/varstore/source
 	os/firmware if ../loader/. # else its features choose the loader
 	os/loader@format
-	os/loader@stateless,readonly,secure=no
+	os/loader@stateless,secure=no
+	os/loader@readonly=no if @type!=pflash
 	os/loader@stateless,readonly if @type=rom
 	boot
 
