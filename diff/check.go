@@ -6,8 +6,10 @@ import (
 	"strings"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/plan/abi"
 	"github.com/domkeep/domkeep/internal/plan/compare"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // LossError is the error with which [Check] reports losses. Under a [Policy], Lost also has the
@@ -56,11 +58,11 @@ func (p Policy) Check(before, after []byte) error {
 
 // Violations returns the changes from before to after that fail the policy, reported as o says.
 func (p Policy) Violations(before, after *domainxml.Document, o Options) Report {
-	findings := slices.DeleteFunc(compare.All(rootOf(before), rootOf(after)).Findings, func(f compare.Finding) bool {
-		return f.Loss == compare.LossNone && (!p.Strict || !f.Drops())
+	findings := slices.DeleteFunc(compare.All(tree.Root(before), tree.Root(after)).Changes, func(f change.Change) bool {
+		return f.Loss == change.LossNone && (!p.Strict || !f.Drops())
 	})
 	if p.ABI {
-		findings = abi.Add(findings, rootOf(before), rootOf(after), p.Strict)
+		findings = abi.Add(findings, tree.Root(before), tree.Root(after), p.Strict)
 	}
 	return o.describe(findings, p.Allow)
 }

@@ -18,15 +18,14 @@ import (
 	"github.com/domkeep/domkeep/internal/fuzzing/respell"
 	"github.com/domkeep/domkeep/internal/syntax"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
+	"github.com/domkeep/domkeep/internal/tree"
 	"github.com/domkeep/domkeep/internal/xpath"
 )
-
-func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }
 
 // selected returns the one node that a path must select.
 func selected(t *testing.T, d *domainxml.Document, path string) xpath.Match {
 	t.Helper()
-	matches, err := xpath.Select(rootOf(d), path, nil)
+	matches, err := xpath.Select(tree.Root(d), path, nil)
 	if err != nil || len(matches) != 1 {
 		t.Fatalf("%s selects %d nodes: %v", path, len(matches), err)
 	}
@@ -59,9 +58,9 @@ func TestARespelledDomainIsNoDifferent(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 5))
 	for _, file := range Corpus(t) {
 		d, other := Parse(t, file.Data), Parse(t, file.Data)
-		respellValues(t, rootOf(other))
+		respellValues(t, tree.Root(other))
 		for _, style := range []respell.Style{0xffff, respell.Style(r.Uint32())} {
-			if report := diff.Compare(d, Parse(t, respell.Write(rootOf(other), style))); len(report) > 0 {
+			if report := diff.Compare(d, Parse(t, respell.Write(tree.Root(other), style))); len(report) > 0 {
 				t.Errorf("%s in style %b:\n%v", file.Name, style, report)
 			}
 		}
@@ -91,7 +90,9 @@ func TestNoVerdictDependsOnSpelling(t *testing.T) {
 	}
 	failing := 0
 	for _, pair := range pairs {
-		respelled := func(side int) []byte { return respell.Write(rootOf(Parse(t, pair[side])), respell.Style(r.Uint32())) }
+		respelled := func(side int) []byte {
+			return respell.Write(tree.Root(Parse(t, pair[side])), respell.Style(r.Uint32()))
+		}
 		want := verdict(pair[0], pair[1])
 		for _, other := range [][2][]byte{{pair[0], respelled(1)}, {respelled(0), respelled(1)}} {
 			if got := verdict(other[0], other[1]); !slices.Equal(got, want) {
@@ -121,10 +122,10 @@ func TestEverySeededDamageIsReportedAtItsPath(t *testing.T) {
 	exact, total := 0, 0
 	for i, file := range Corpus(t) {
 		r, before := rand.New(rand.NewPCG(uint64(i), 6)), Parse(t, file.Data)
-		nodes := slices.Collect(rootOf(before).Walk())
+		nodes := slices.Collect(tree.Root(before).Walk())
 		for trial := range 8 {
 			after, at := before.Clone(), 1+r.IntN(len(nodes)-1)
-			n, victim := nodes[at], slices.Collect(rootOf(after).Walk())[at]
+			n, victim := nodes[at], slices.Collect(tree.Root(after).Walk())[at]
 			attrs := slices.DeleteFunc(slices.Collect(n.Attrs()), func(a syntax.Attr) bool { return a.Name.Local == "unit" && a.Value != "0" })
 			var attr syntax.Attr
 			if len(attrs) > 0 {
@@ -177,7 +178,7 @@ func TestLibxml2AgreesWithThePaths(t *testing.T) {
 	}
 	d := Parse(t, "<domain><metadata><a xmlns=\"u'\"><é/><é/></a><p:b/></metadata>"+
 		Devices(disk(`a"b`, ""), disk("a&apos;b", ""), disk(`&apos;"]`, ""), disk("x", ""), disk("x", ""), "<disk><target dev='y'/><target dev='a&quot;b'/></disk>", port(1, 1), port(2, 2))+"</domain>")
-	nodes := slices.Collect(rootOf(d).Walk())
+	nodes := slices.Collect(tree.Root(d).Walk())
 	for i, n := range nodes {
 		path := (*domainxml.Element)(n).Path()
 		Same(t, selected(t, d, path).Node, n)

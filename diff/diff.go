@@ -13,13 +13,15 @@ import (
 	"strings"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/plan/compare"
 	"github.com/domkeep/domkeep/internal/report"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // Kind is what happened to something.
-type Kind string
+type Kind = change.Kind
 
 // The kinds of change.
 const (
@@ -30,7 +32,7 @@ const (
 )
 
 // Loss says whether a change is one that rewrites make by accident, and of what.
-type Loss string
+type Loss = change.Loss
 
 const (
 	// LossNone marks an ordinary change.
@@ -52,7 +54,7 @@ const (
 )
 
 // Why is the reason for which a plan makes a change.
-type Why string
+type Why = change.Why
 
 const (
 	// Declared means that the desired domain says so, and that the previous one, if there is one, did not.
@@ -68,7 +70,7 @@ const (
 )
 
 // Harm is what a change of a plan can cost a guest. docs/apply.md says when each is held.
-type Harm string
+type Harm = change.Harm
 
 const (
 	// HarmData gives a writable disk or the NVRAM another image or format, or removes a disk or a TPM.
@@ -176,19 +178,13 @@ func Compare(before, after *domainxml.Document) Report { return Options{}.Compar
 
 // Compare is like the function of that name.
 func (o Options) Compare(before, after *domainxml.Document) Report {
-	return o.describe(compare.All(rootOf(before), rootOf(after)).Findings, nil)
+	return o.describe(compare.All(tree.Root(before), tree.Root(after)).Changes, nil)
 }
 
-func (o Options) describe(findings []compare.Finding, allow func(Change) bool) (changes Report) {
-	exported := func(c report.Change) Change {
-		own := strings.Clone // the text may be the caller's, who may reuse it; see Policy.parse
-		return Change{Kind: Kind(c.Kind), Loss: Loss(c.Loss), Path: own(c.Path), Line: c.Line,
-			Old: own(c.Old), New: own(c.New), Summary: own(c.Summary)}
+func (o Options) describe(changes []change.Change, allow func(Change) bool) (r Report) {
+	accept := func(w report.Worded) bool { return allow != nil && allow(Change(w)) }
+	for _, w := range (report.Options{Secrets: o.ShowSecrets}).Describe(changes, accept) {
+		r = append(r, Change(w))
 	}
-	for _, c := range (report.Options{Secrets: o.ShowSecrets}).Describe(findings, func(c report.Change) bool { return allow != nil && allow(exported(c)) }) {
-		changes = append(changes, exported(c))
-	}
-	return changes
+	return r
 }
-
-func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }

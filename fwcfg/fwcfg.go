@@ -16,7 +16,7 @@ import (
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
-	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // Source is where a domain holds an entry.
@@ -75,7 +75,7 @@ func ParseOption(option string) (Entry, error) {
 
 // scan returns the entries that pass the test.
 func scan(d *domainxml.Document, wanted func(qemu.Found) bool) []qemu.Found {
-	root := (*syntax.Node)(d.Root())
+	root := tree.Root(d)
 	var found []qemu.Found
 	for _, f := range qemu.Entries(root, qemu.Options(root)) {
 		if wanted(f) {
@@ -133,7 +133,7 @@ func sole(found []qemu.Found) (Entry, bool, error) {
 
 // Set makes e the one entry of its name, held in e.Source.
 func Set(d *domainxml.Document, e Entry) error {
-	if e.Source == Disk || qemu.NoFwCfg((*syntax.Node)(d.Root())) {
+	if e.Source == Disk || qemu.NoFwCfg(tree.Root(d)) {
 		return errors.New("fwcfg: s390x and ppc64 have no fw_cfg device, and only Ignition can be a disk; use SetIgnition, or attach the data as a disk yourself")
 	}
 	return replace(d, e, named(e.Name))
@@ -144,7 +144,7 @@ func Set(d *domainxml.Document, e Entry) error {
 func Remove(d *domainxml.Document, name string) (bool, error) { return remove(d, named(name)) }
 
 func remove(d *domainxml.Document, doomed func(qemu.Found) bool) (bool, error) {
-	if err := schema.NeedDomain((*syntax.Node)(d.Root())); err != nil {
+	if err := schema.NeedDomain(tree.Root(d)); err != nil {
 		return false, fmt.Errorf("fwcfg: %w", err)
 	}
 	found := scan(d, doomed)

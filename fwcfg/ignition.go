@@ -6,7 +6,7 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // The names under which Ignition looks for its config. Flatcar reads both,
@@ -36,7 +36,7 @@ func SetIgnition(d *domainxml.Document, e Entry) error {
 			e.Name = found[0].Name
 		}
 	}
-	switch absent := qemu.NoFwCfg((*syntax.Node)(d.Root())); {
+	switch absent := qemu.NoFwCfg(tree.Root(d)); {
 	case !qemu.IsIgnition(e.Name):
 		return fmt.Errorf("fwcfg: Ignition does not read the name %.60q; leave it empty, or use %s or %s",
 			e.Name, CoreOSName, FlatcarName)

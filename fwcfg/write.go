@@ -11,11 +11,12 @@ import (
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // replace leaves e as the only one of the entries that pass a test.
 func replace(d *domainxml.Document, e Entry, isRival func(qemu.Found) bool) error {
-	root := (*syntax.Node)(d.Root())
+	root := tree.Root(d)
 	if err := schema.NeedDomain(root); err != nil {
 		return fmt.Errorf("fwcfg: %w", err)
 	}

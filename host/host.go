@@ -20,7 +20,6 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/remote"
-	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 var (
@@ -151,7 +150,5 @@ func prefixed(err error) error {
 	}
 	return fmt.Errorf("host: %w", err)
 }
-
-func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }
 
 func nameOf(d *domainxml.Document) string { return d.Root().Child("name").Text() }

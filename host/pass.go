@@ -11,6 +11,7 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/policy"
 	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // pass is one run over desired domains.
@@ -149,7 +150,7 @@ func (p *pass) runVM(ctx context.Context, tasks []*task, do job) (wrote bool, lo
 }
 
 func (p *pass) begin(ctx context.Context, d *domainxml.Document) (s *vmSync, err error) {
-	if err := schema.NeedDomain(rootOf(d)); err != nil {
+	if err := schema.NeedDomain(tree.Root(d)); err != nil {
 		return nil, err
 	}
 	if nameOf(d) == "" {
@@ -200,6 +201,6 @@ func (t *task) finish(r Result, err error) {
 	case len(r.Held) > 0 && (r.Action == "" || r.Action == Recorded):
 		r.Action = Held
 	}
-	r.Name, r.Owner, r.Action = nameOf(t.wanted), policy.Owner(rootOf(t.wanted)), cmp.Or(r.Action, Unchanged)
+	r.Name, r.Owner, r.Action = nameOf(t.wanted), policy.Owner(tree.Root(t.wanted)), cmp.Or(r.Action, Unchanged)
 	t.result = r
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/domkeep/domkeep/internal/record"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // pending returns the changes that a running or saved VM gets only when it is next started afresh from a definition.
@@ -25,9 +26,9 @@ func (c *Conn) pending(ctx context.Context, v *vm, definition *domainxml.Documen
 		return nil, err
 	}
 	job.Mirror = true
-	job.Ignored.Add(settledAtStart(rootOf(state), job.Desired)...)
+	job.Ignored.Add(settledAtStart(tree.Root(state), job.Desired)...)
 	// The result is only reported, so it does not matter whether libvirt would define it.
-	plan, _ := job.Plan(rootOf(state))
+	plan, _ := job.Plan(tree.Root(state))
 	return planning.Changes(plan, o.ShowSecrets), nil
 }
 
@@ -60,7 +61,7 @@ func (c *Conn) state(ctx context.Context, v *vm) (*domainxml.Document, error) {
 	switch {
 	case v.Running:
 		running, err := c.dump(ctx, v.VM, Active, withSecrets)
-		if err != nil || rootOf(running).Get("id") == "" { // Without an id, the VM has stopped since it was listed.
+		if err != nil || tree.Root(running).Get("id") == "" { // Without an id, the VM has stopped since it was listed.
 			return nil, err
 		}
 		return running, nil
@@ -70,7 +71,7 @@ func (c *Conn) state(ctx context.Context, v *vm) (*domainxml.Document, error) {
 			return nil, err
 		}
 		// It has all that libvirt adds at a start, and an id is what marks a dump as such.
-		return saved, rootOf(saved).Set("id", "0")
+		return saved, tree.Root(saved).Set("id", "0")
 	}
 	return nil, nil
 }

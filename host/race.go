@@ -14,6 +14,7 @@ import (
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // libvirt has no compare-and-swap, so a define overwrites what another writer did since our last read. Most writes
@@ -45,7 +46,7 @@ func (p part) String() string {
 
 // in returns the part's element in a domain, or nil.
 func (p part) in(d *domainxml.Document) *syntax.Node {
-	element := rootOf(d).Child(p.element)
+	element := tree.Root(d).Child(p.element)
 	if p.element != "metadata" {
 		return element
 	}
@@ -67,7 +68,7 @@ func (p part) same(a, b *domainxml.Document) bool {
 }
 
 func withoutMetadata(d *domainxml.Document) (text string) {
-	for n := range rootOf(d).Children() {
+	for n := range tree.Root(d).Children() {
 		if !schema.MatchesAny("title|description|metadata", n.Tag()) {
 			text += n.String()
 		}
@@ -80,7 +81,7 @@ func (p part) copyTo(to, from *domainxml.Document) (err error) {
 	if old := p.in(to); old != nil {
 		old.Remove()
 	}
-	parent := rootOf(to)
+	parent := tree.Root(to)
 	if p.in(from) != nil && p.element == "metadata" {
 		parent, err = schema.Ensure(parent, schema.Metadata)
 	}

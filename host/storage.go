@@ -9,6 +9,7 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // snapshots returns the XML of a VM's external snapshots.
@@ -27,14 +28,14 @@ func (c *Conn) bases(ctx context.Context, v *vm) (map[string]string, error) {
 	for i := 0; err == nil && i < len(texts); i++ {
 		var snapshot *domainxml.Document
 		snapshot, err = domainxml.ParseAny([]byte(texts[i]))
-		schema.Overlays(rootOf(snapshot), bases)
+		schema.Overlays(tree.Root(snapshot), bases)
 	}
 	return bases, err
 }
 
 // countSnapshots returns the number of a VM's snapshots, or 0 if none could give it another image.
 func (c *Conn) countSnapshots(ctx context.Context, v *vm) int {
-	if v == nil || !slices.ContainsFunc(slices.Collect(schema.DevicesOf(rootOf(v.definition))), schema.Writable) {
+	if v == nil || !slices.ContainsFunc(slices.Collect(schema.DevicesOf(tree.Root(v.definition))), schema.Writable) {
 		return 0
 	}
 	texts, _ := c.snapshots(ctx, v) // A connection that has failed also fails the calls around this one.
@@ -63,7 +64,7 @@ func (p *pass) readLedger(ctx context.Context) (*schema.Ledger, error) {
 	}
 	for _, name := range names {
 		for _, d := range p.declared[name] {
-			add(name, schema.AllClaims(rootOf(d)))
+			add(name, schema.AllClaims(tree.Root(d)))
 		}
 	}
 	return ledger, err
@@ -75,10 +76,10 @@ func (p *pass) claimsOnHost(ctx context.Context, name string) ([]schema.Claim, e
 		return nil, nil
 	}
 	v, err := p.readAssumed(ctx, name)
-	if v == nil || p.declared[name] == nil && schema.RecordIn(rootOf(v.definition)) == nil {
+	if v == nil || p.declared[name] == nil && schema.RecordIn(tree.Root(v.definition)) == nil {
 		return nil, err
 	}
-	claims := schema.AllClaims(rootOf(v.definition))
+	claims := schema.AllClaims(tree.Root(v.definition))
 	if !v.onHost() {
 		return claims, nil
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/policy"
 	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/tree"
 	"github.com/domkeep/domkeep/lint"
 )
 
@@ -122,7 +123,7 @@ func distinct(desired []*domainxml.Document) error {
 	for _, group := range byVM(tasksFor(desired)) {
 		for k, t := range group {
 			for _, other := range group[:k] {
-				if a, b := policy.Owner(rootOf(other.wanted)), policy.Owner(rootOf(t.wanted)); a == b || a == "" || b == "" {
+				if a, b := policy.Owner(tree.Root(other.wanted)), policy.Owner(tree.Root(t.wanted)); a == b || a == "" || b == "" {
 					return &DuplicateError{other.index, t.index, nameOf(t.wanted)}
 				}
 			}
@@ -130,7 +131,7 @@ func distinct(desired []*domainxml.Document) error {
 	}
 	byUUID := map[[16]byte]int{}
 	for i, d := range desired {
-		if uuid, stated := schema.UUIDOf(rootOf(d)); stated {
+		if uuid, stated := schema.UUIDOf(tree.Root(d)); stated {
 			if other, taken := byUUID[uuid]; taken && nameOf(desired[other]) != nameOf(d) {
 				return &DuplicateError{other, i, nameOf(desired[other])}
 			}

@@ -17,6 +17,7 @@ import (
 	"github.com/domkeep/domkeep/internal/record"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 	"github.com/domkeep/domkeep/lint"
 )
 
@@ -36,7 +37,7 @@ func (p *pass) plan(ctx context.Context, current *vm, wanted *domainxml.Document
 	if files := p.declared[nameOf(wanted)]; len(files) > 1 {
 		request.Peers = files
 	}
-	live := rootOf(request.Live)
+	live := tree.Root(request.Live)
 	job, unsupplied := request.Job()
 	if unsupplied != nil && !errors.Is(unsupplied, policy.ErrNoPassword) {
 		return vmPlan{}, unsupplied
@@ -212,7 +213,7 @@ func (s *vmSync) write(ctx context.Context, plan vmPlan, written func()) error {
 		s.current = now
 		written()
 		// Only now has libvirt chosen the MACs and addresses, by which the record binds the new devices.
-		if text, err = recordFor(plan.Result, rootOf(now.definition)); err != nil || text == plan.record {
+		if text, err = recordFor(plan.Result, tree.Root(now.definition)); err != nil || text == plan.record {
 			return err
 		}
 		ctx, written = context.WithoutCancel(ctx), func() {}
@@ -234,7 +235,7 @@ func (s *vmSync) assume(ctx context.Context, plan vmPlan) (warnings []lint.Findi
 		warnings, err = s.rehearse(ctx, s.current, definition)
 	} else {
 		definition = definition.Clone()
-		err = cmp.Or(needDefinable(s.current, definition), record.Write(rootOf(definition), plan.record))
+		err = cmp.Or(needDefinable(s.current, definition), record.Write(tree.Root(definition), plan.record))
 	}
 	if err == nil {
 		assumed := *cmp.Or(s.current, &vm{assumed: true})

@@ -11,6 +11,7 @@ import (
 	"github.com/domkeep/domkeep/internal/policy"
 	"github.com/domkeep/domkeep/internal/record"
 	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/tree"
 	"github.com/domkeep/domkeep/lint"
 )
 
@@ -71,13 +72,13 @@ func (c *Conn) Update(ctx context.Context, name string, edit func(*domainxml.Doc
 
 // checkEdit refuses an edit that would define another VM, or that libvirt is known to drop.
 func (c *Conn) checkEdit(before, after *domainxml.Document) error {
-	if nameOf(after) != nameOf(before) || schema.OtherVM(rootOf(before), rootOf(after), nil) != "" {
+	if nameOf(after) != nameOf(before) || schema.OtherVM(tree.Root(before), tree.Root(after), nil) != "" {
 		return errors.New("the edit changes the name or the UUID, and so would define another VM; use virsh domrename")
 	}
-	if schema.RecordIn(rootOf(before)) != nil && schema.RecordIn(rootOf(after)) == nil {
+	if schema.RecordIn(tree.Root(before)) != nil && schema.RecordIn(tree.Root(after)) == nil {
 		return errors.New("the edit drops sync's record, without which removals do not stick; if you mean that, " + record.Forget)
 	}
-	if n := policy.First(rootOf(after)); n != nil {
+	if n := policy.First(tree.Root(after)); n != nil {
 		return fmt.Errorf("%s has an attribute of domkeep's policy, which libvirt would misread; sync the domain, or leave that out", locate.Path(n))
 	}
 	return refusal(ErrNotKept, only(beyond(c.lint(after), c.lint(before)), func(f lint.Finding) bool {

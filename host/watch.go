@@ -11,6 +11,7 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/policy"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // WatchOptions say how Watch syncs, and whom it tells. It calls no two of the functions at once.
@@ -140,7 +141,7 @@ func (w *watcher) pass(ctx context.Context, only map[string]bool) error {
 	}
 	now, current := time.Now(), map[declarer]*watched{}
 	due := slices.DeleteFunc(slices.Clone(w.desired), func(d *domainxml.Document) bool {
-		key := declarer{nameOf(d), policy.Owner(rootOf(d))}
+		key := declarer{nameOf(d), policy.Owner(tree.Root(d))}
 		v, edited := w.vms[key], false
 		if text := d.String(); v == nil || v.declared != text {
 			v, edited = &watched{declared: text}, true

@@ -12,6 +12,7 @@ import (
 	"github.com/domkeep/domkeep/internal/planning"
 	"github.com/domkeep/domkeep/internal/record"
 	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // ErrNotKept says that libvirt drops or changes a part of what it was to define. The VM has
@@ -111,7 +112,7 @@ func (t *turn) replace(ctx context.Context, old *vm, next *domainxml.Document) (
 
 // needDefinable refuses what libvirt would define, to the VM's harm.
 func needDefinable(old *vm, next *domainxml.Document) error {
-	if size := schema.DumpSize(rootOf(next)); size > schema.RPCLimit {
+	if size := schema.DumpSize(tree.Root(next)); size > schema.RPCLimit {
 		return fmt.Errorf("libvirt's dump of the domain would have about %d KiB, and its RPC carries 4 MiB; move inline payloads into files", size>>10)
 	}
 	if old != nil && old.Transient {
@@ -233,9 +234,9 @@ func (t *turn) afterRace(ctx context.Context, r race, now *vm) (_ *vm, dropped d
 // to drop or respell. With prune, it also returns what the dump has that libvirt would not have added.
 func (t *turn) differences(given, dump *domainxml.Document, prune bool) diff.Report {
 	job, _ := planning.Request{Live: dump, Desired: given, Prune: prune, Libvirt: t.LibvirtVersion()}.Job() // it has no selectors and no policy
-	plan, _ := job.Plan(rootOf(dump))                                                                       // the drift stands even with an error
+	plan, _ := job.Plan(tree.Root(dump))                                                                    // the drift stands even with an error
 	found := planning.Drift(plan, t.showSecrets)
-	if given := schema.RecordIn(rootOf(given)); given != nil && given.Text() != schema.RecordIn(rootOf(dump)).Text() {
+	if given := schema.RecordIn(tree.Root(given)); given != nil && given.Text() != schema.RecordIn(tree.Root(dump)).Text() {
 		found = append(found, diff.Change{Kind: diff.Removed, Loss: diff.LossNamespace, Path: "/domain/metadata", Summary: "missing: sync's record"})
 	}
 	return found
@@ -293,7 +294,7 @@ func (t *turn) writeRecord(ctx context.Context, old *vm, text string) (*vm, erro
 // defineRecord changes the record on a connection that cannot set metadata.
 func (t *turn) defineRecord(ctx context.Context, old *vm, text string) (*vm, error) {
 	next := old.definition.Clone()
-	if err := record.Write(rootOf(next), text); err != nil {
+	if err := record.Write(tree.Root(next), text); err != nil {
 		return nil, err
 	}
 	return t.replace(ctx, old, next)
@@ -301,9 +302,9 @@ func (t *turn) defineRecord(ctx context.Context, old *vm, text string) (*vm, err
 
 // setUUID gives d the UUID of another domain, without which libvirt does not define a name a second time.
 func setUUID(d, from *domainxml.Document) error {
-	uuid, err := schema.Ensure(rootOf(d), schema.UUIDName)
+	uuid, err := schema.Ensure(tree.Root(d), schema.UUIDName)
 	if err != nil {
 		return err
 	}
-	return uuid.SetText(rootOf(from).Find(schema.UUIDName).Text())
+	return uuid.SetText(tree.Root(from).Find(schema.UUIDName).Text())
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // Shared returns, for each document, the findings that only show beside the others: a writable
@@ -16,7 +17,7 @@ func Shared(documents []*domainxml.Document) [][]Finding {
 	roots := make([]*syntax.Node, len(documents))
 	for i, d := range documents {
 		// The domain in a snapshot is a past state, and claims nothing.
-		if root := (*syntax.Node)(d.Root()); root.Is("domain") {
+		if root := tree.Root(d); root.Is("domain") {
 			roots[i] = root
 			ledger.Add(root.Child("name").Text(), schema.AllClaims(root))
 		}

@@ -5,11 +5,13 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/plan/compare"
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // Fix mends the findings that have a single reading, and returns those that it
@@ -18,7 +20,7 @@ import (
 // All that was in effect still is. A block that libvirt ignores stays ignored if it would
 // override or double content that works, or has a mistake that would stop the VM.
 func Fix(d *domainxml.Document) (mended []Finding) {
-	for _, root := range schema.DomainsIn((*syntax.Node)(d.Root())) {
+	for _, root := range schema.DomainsIn(tree.Root(d)) {
 		f := fixer{root: root}
 		f.run()
 		mended = append(mended, f.mended...)
@@ -104,13 +106,13 @@ func (f *fixer) revive(problems []problem) bool {
 	before := f.root.Clone()
 	return f.attempt(problems, func() bool {
 		f.mend()
-		return harmIn(f.root) <= harmIn(before) && !slices.ContainsFunc(compare.All(before, f.root).Findings, costsQEMU)
+		return harmIn(f.root) <= harmIn(before) && !slices.ContainsFunc(compare.All(before, f.root).Changes, costsQEMU)
 	})
 }
 
 // costsQEMU reports whether a finding is a loss to QEMU's command line. A fix also changes the content that libvirt ignored.
-func costsQEMU(f compare.Finding) bool {
-	return f.Loss != compare.LossNone && slices.Contains([]compare.Topic{compare.Option, compare.Entry, compare.Order, compare.Effect}, f.Topic)
+func costsQEMU(f change.Change) bool {
+	return f.Loss != change.LossNone && slices.Contains([]change.Topic{change.Option, change.Entry, change.Order, change.Effect}, f.Topic)
 }
 
 func harmIn(root *syntax.Node) int {

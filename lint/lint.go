@@ -13,6 +13,7 @@ import (
 	"github.com/domkeep/domkeep/internal/report"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // Severity says how sure the harm is.
@@ -69,7 +70,7 @@ func (o Options) Check(d *domainxml.Document) ([]Finding, error) {
 func check(d *domainxml.Document, v schema.Version) []Finding {
 	var places locate.Locator
 	var findings []Finding
-	for _, root := range schema.DomainsIn((*syntax.Node)(d.Root())) {
+	for _, root := range schema.DomainsIn(tree.Root(d)) {
 		problems := inspect(root, v)
 		withhold(root, problems)
 		size := 0

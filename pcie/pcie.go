@@ -17,7 +17,7 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/pci"
 	"github.com/domkeep/domkeep/internal/schema"
-	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 var (
@@ -33,16 +33,14 @@ type Options struct {
 	Libvirt string
 }
 
-func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }
-
 func (o Options) predict(d *domainxml.Document, needExpress bool) (layout *pci.Layout, err error) {
 	version, err := schema.ParseVersion(o.Libvirt)
-	err = cmp.Or(schema.NeedDomain(rootOf(d)), err)
+	err = cmp.Or(schema.NeedDomain(tree.Root(d)), err)
 	if err == nil && needExpress {
-		err = pci.NeedExpress(rootOf(d), version)
+		err = pci.NeedExpress(tree.Root(d), version)
 	}
 	if err == nil {
-		layout, err = pci.Predict(rootOf(d), version)
+		layout, err = pci.Predict(tree.Root(d), version)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("pcie: %w", err)

@@ -8,6 +8,7 @@ import (
 	"github.com/domkeep/domkeep/internal/pci"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // Pin is [Options.Pin] for the default libvirt.
@@ -24,7 +25,7 @@ func (o Options) Pin(d *domainxml.Document) error {
 	if err != nil {
 		return err
 	}
-	root := rootOf(d)
+	root := tree.Root(d)
 	others := layout.Elsewhere(root)
 	err = syntax.Atomically(root, func() error {
 		for _, device := range layout.Devices {

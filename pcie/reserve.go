@@ -7,6 +7,7 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/pci"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // Reserve is [Options.Reserve] for the default libvirt.
@@ -37,7 +38,7 @@ func (o Options) Reserve(d *domainxml.Document, free int) (added int, err error)
 	if err != nil {
 		return 0, err
 	}
-	r := reservation{rootOf(d), free, before, before.Elsewhere(rootOf(d))}
+	r := reservation{tree.Root(d), free, before, before.Elsewhere(tree.Root(d))}
 	if before.Free() < free || slices.ContainsFunc(r.others, func(l *pci.Layout) bool { return l.Free() < free }) {
 		if err := r.make(); err != nil {
 			return 0, fmt.Errorf("pcie: %w", err)

@@ -9,6 +9,7 @@ import (
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // Override changes one property of the QEMU device that libvirt makes for a device of the domain.
@@ -26,7 +27,7 @@ func properties(device *syntax.Node) []*syntax.Node {
 // Overrides returns the properties in <qemu:override>, in document order.
 func Overrides(d *domainxml.Document) []Override {
 	var overrides []Override
-	for _, device := range qemu.Elements(rootOf(d), "override", "device") {
+	for _, device := range qemu.Elements(tree.Root(d), "override", "device") {
 		for _, n := range properties(device) {
 			overrides = append(overrides, Override{device.Get("alias"), n.Get("name"), n.Get("type"), n.Get("value")})
 		}

@@ -19,16 +19,15 @@ import (
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // URI is the qemu namespace.
 const URI = "http://libvirt.org/schemas/domain/qemu/1.0"
 
-func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }
-
 // edit applies change to the root as a whole or not at all.
 func edit(d *domainxml.Document, change func(root *syntax.Node) error) error {
-	root := rootOf(d)
+	root := tree.Root(d)
 	err := schema.NeedDomain(root)
 	if err == nil {
 		err = syntax.Atomically(root, func() error { return change(root) })
@@ -41,7 +40,7 @@ func edit(d *domainxml.Document, change func(root *syntax.Node) error) error {
 
 // Args returns the arguments that libvirt appends to QEMU's command line.
 func Args(d *domainxml.Document) []string {
-	return props(qemu.Elements(rootOf(d), "commandline", "arg"), "value")
+	return props(qemu.Elements(tree.Root(d), "commandline", "arg"), "value")
 }
 
 // SetArgs sets the arguments. An option and its value are two arguments.
@@ -62,7 +61,7 @@ type EnvVar struct{ Name, Value string }
 // Env returns the variables that libvirt adds to QEMU's environment.
 func Env(d *domainxml.Document) []EnvVar {
 	var env []EnvVar
-	for _, n := range qemu.Elements(rootOf(d), "commandline", "env") {
+	for _, n := range qemu.Elements(tree.Root(d), "commandline", "env") {
 		env = append(env, EnvVar{n.Get("name"), n.Get("value")})
 	}
 	return env
@@ -88,8 +87,8 @@ type CapabilityChanges struct{ Add, Del []string }
 // Capabilities returns the content of <qemu:capabilities>.
 func Capabilities(d *domainxml.Document) CapabilityChanges {
 	return CapabilityChanges{
-		Add: props(qemu.Elements(rootOf(d), "capabilities", "add"), "capability"),
-		Del: props(qemu.Elements(rootOf(d), "capabilities", "del"), "capability"),
+		Add: props(qemu.Elements(tree.Root(d), "capabilities", "add"), "capability"),
+		Del: props(qemu.Elements(tree.Root(d), "capabilities", "del"), "capability"),
 	}
 }
 
@@ -113,7 +112,7 @@ func SetCapabilities(d *domainxml.Document, c CapabilityChanges) error {
 
 // Deprecation returns what QEMU does when libvirt uses a deprecated feature, or "" if that is not set.
 func Deprecation(d *domainxml.Document) string {
-	return rootOf(d).Find(schema.QEMU("deprecation")).Get("behavior")
+	return tree.Root(d).Find(schema.QEMU("deprecation")).Get("behavior")
 }
 
 // SetDeprecation sets the behaviour to "none", "omit", "reject" or "crash", or removes it if behavior is "".

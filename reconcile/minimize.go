@@ -6,6 +6,7 @@ import (
 	"github.com/domkeep/domkeep/internal/plan/minimal"
 	"github.com/domkeep/domkeep/internal/policy"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // Minimize turns a dump into the short domain that a person would keep in git, and returns what it took
@@ -27,7 +28,7 @@ type MinimizeOptions struct {
 
 // Minimize is the function [Minimize] with the options.
 func (o MinimizeOptions) Minimize(d *domainxml.Document) (diff.Report, error) {
-	root := rootOf(d)
+	root := tree.Root(d)
 	if err := needDomains(d); err != nil {
 		return nil, err
 	}

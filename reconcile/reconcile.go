@@ -23,6 +23,7 @@ import (
 	"github.com/domkeep/domkeep/internal/policy"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // Options say what Drift reports and Apply removes, beyond what the desired domain declares.
@@ -84,7 +85,7 @@ func Drift(live, desired *domainxml.Document, o Options) (diff.Report, error) {
 	if err != nil && !errors.Is(err, policy.ErrNoPassword) { // a password that has gone is drift
 		return nil, prefixed(err)
 	}
-	planned, err := job.Plan(rootOf(live))
+	planned, err := job.Plan(tree.Root(live))
 	if drift := planning.Drift(planned, o.ShowSecrets); err == nil || drift != nil {
 		return drift, nil // what cannot be reverted is drift all the same
 	}
@@ -107,17 +108,17 @@ func Drift(live, desired *domainxml.Document, o Options) (diff.Report, error) {
 // change depends on which of several live devices a declaration stands for, the error wraps
 // [domainxml.ErrAmbiguous]. On any error live is unchanged.
 func Apply(live, desired *domainxml.Document, o Options) (diff.Report, error) {
-	root := rootOf(live)
+	root := tree.Root(live)
 	if err := needDomains(live, desired, cmp.Or(o.Previous, live)); err != nil {
 		return nil, err
 	}
 	if o.Redacted {
 		return nil, errors.New("reconcile: defining a redacted domain would take the VM's passwords; dump it with --security-info")
 	}
-	if rootOf(desired) == root {
+	if tree.Root(desired) == root {
 		desired = live.Clone()
 	}
-	if rootOf(o.Previous) == root {
+	if tree.Root(o.Previous) == root {
 		o.Previous = live.Clone()
 	}
 	job, err := o.job(live, desired)
@@ -141,14 +142,12 @@ func Apply(live, desired *domainxml.Document, o Options) (diff.Report, error) {
 
 func needDomains(documents ...*domainxml.Document) error {
 	for _, d := range documents {
-		if err := schema.NeedDomain(rootOf(d)); err != nil {
+		if err := schema.NeedDomain(tree.Root(d)); err != nil {
 			return prefixed(err)
 		}
 	}
 	return nil
 }
-
-func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }
 
 func prefixed(err error) error {
 	if err == nil {

@@ -6,12 +6,14 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/plan/compare"
 	"github.com/domkeep/domkeep/internal/plan/restore"
 	"github.com/domkeep/domkeep/internal/planning"
 	"github.com/domkeep/domkeep/internal/report"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // Restore puts back into damaged, in its place, the content that [diff.Compare] reports as
@@ -39,7 +41,7 @@ type RestoreOptions struct {
 
 // Restore is the function [Restore] with the options. It returns what was to come back and did not.
 func (o RestoreOptions) Restore(damaged, original *domainxml.Document) (diff.Report, error) {
-	root := rootOf(damaged)
+	root := tree.Root(damaged)
 	if err := needDomains(damaged, original); err != nil {
 		return nil, err
 	}
@@ -53,10 +55,10 @@ func (o RestoreOptions) Restore(damaged, original *domainxml.Document) (diff.Rep
 			return nil, errors.New("reconcile: nothing in the original is selected; try the XPath with domkeep get")
 		}
 	}
-	if err := syntax.Atomically(root, func() error { return scope.Run(root, rootOf(original)) }); err != nil {
+	if err := syntax.Atomically(root, func() error { return scope.Run(root, tree.Root(original)) }); err != nil {
 		return nil, prefixed(err)
 	}
-	remaining := slices.DeleteFunc(compare.All(rootOf(original), root).Findings, func(f compare.Finding) bool {
+	remaining := slices.DeleteFunc(compare.All(tree.Root(original), root).Changes, func(f change.Change) bool {
 		return !scope.Wants(f)
 	})
 	return planning.Report(report.Options{Secrets: o.ShowSecrets}.Describe(remaining, nil)), nil

@@ -17,10 +17,12 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/plan/compare"
 	"github.com/domkeep/domkeep/internal/planning"
 	"github.com/domkeep/domkeep/internal/report"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // VMI is the VirtualMachineInstance for which a domain is defined.
@@ -111,19 +113,19 @@ func Run(args []string, hook Hook, o *Options) ([]byte, error) {
 
 // losses returns what the hook must not lose, and logs what it has only overridden.
 func (o *Options) losses(before, after *domainxml.Document) diff.Report {
-	findings := slices.DeleteFunc(compare.All((*syntax.Node)(before.Root()), (*syntax.Node)(after.Root())).Findings, func(f compare.Finding) bool {
-		return f.Loss != compare.LossQEMU && f.Loss != compare.LossFwCfg
+	findings := slices.DeleteFunc(compare.All(tree.Root(before), tree.Root(after)).Changes, func(f change.Change) bool {
+		return f.Loss != change.LossQEMU && f.Loss != change.LossFwCfg
 	})
-	refused := func(keep func(compare.Finding) bool) diff.Report {
-		chosen := slices.DeleteFunc(slices.Clone(findings), func(f compare.Finding) bool { return !keep(f) })
-		return planning.Report(report.Options{}.Describe(chosen, func(c report.Change) bool {
-			return o != nil && o.Allow != nil && o.Allow(planning.Report([]report.Change{c})[0])
+	refused := func(keep func(change.Change) bool) diff.Report {
+		chosen := slices.DeleteFunc(slices.Clone(findings), func(f change.Change) bool { return !keep(f) })
+		return planning.Report(report.Options{}.Describe(chosen, func(w report.Worded) bool {
+			return o != nil && o.Allow != nil && o.Allow(diff.Change(w))
 		}))
 	}
-	for _, c := range refused(func(f compare.Finding) bool { return f.Topic == compare.Effect }) {
+	for _, c := range refused(func(f change.Change) bool { return f.Topic == change.Effect }) {
 		slog.Warn("after the hook, content that is still there has no effect", "path", syntax.Printable(c.Path), "cause", c.Summary)
 	}
-	return refused(func(f compare.Finding) bool { return f.Topic != compare.Effect })
+	return refused(func(f change.Change) bool { return f.Topic != change.Effect })
 }
 
 // readArgs passes over flags that it does not know: a later shim may add some.

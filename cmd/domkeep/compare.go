@@ -14,6 +14,7 @@ import (
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 	"github.com/domkeep/domkeep/internal/xpath"
 )
 
@@ -72,12 +73,12 @@ func allowing(policy diff.Policy, d *domainxml.Document, expressions []string) (
 	paths := map[string]bool{}
 	optionEnd := map[*syntax.Node]*syntax.Node{}
 	for _, domain := range d.Domains() {
-		for _, o := range qemu.Options(rootOf(domain)) {
+		for _, o := range qemu.Options(tree.Root(domain)) {
 			optionEnd[o.Nodes[0]], optionEnd[o.Last()] = o.Last(), o.Last()
 		}
 	}
 	for _, expression := range expressions {
-		matches, err := xpath.Nodes(rootOf(d).Top(), expression, nil)
+		matches, err := xpath.Nodes(tree.Root(d).Top(), expression, nil)
 		if err != nil {
 			return policy, fmt.Errorf("--allow: %w", err)
 		}

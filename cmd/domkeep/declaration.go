@@ -12,6 +12,7 @@ import (
 	"github.com/domkeep/domkeep/host"
 	"github.com/domkeep/domkeep/internal/policy"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // declaration is what the operands of sync declare.
@@ -72,7 +73,7 @@ func (a *app) loadDeclared(path string) (*domainxml.Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d, eachDomain(d, func(domain *domainxml.Document) error { return policy.Anchor(rootOf(domain), filepath.Dir(path)) })
+	return d, eachDomain(d, func(domain *domainxml.Document) error { return policy.Anchor(tree.Root(domain), filepath.Dir(path)) })
 }
 
 // explain names the files that an error of sync knows only by their places.

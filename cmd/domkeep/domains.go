@@ -5,6 +5,7 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // A file is a domain, or holds one or two, as a snapshot does, or is some other XML.
@@ -20,7 +21,7 @@ func (a *app) loadDomains(name string) (*domainxml.Document, error) {
 
 func mustHoldDomains(d *domainxml.Document) error {
 	if d.Domains() == nil {
-		return schema.NeedDomain(rootOf(d))
+		return schema.NeedDomain(tree.Root(d))
 	}
 	return nil
 }
@@ -43,7 +44,7 @@ func counterpart(d, other *domainxml.Document) *domainxml.Document {
 	if domains == nil {
 		return nil
 	}
-	persistent := other.Root().Name() == "inactiveDomain" || !rootOf(other).Embedded() && other.Root().Attr("id") == ""
+	persistent := other.Root().Name() == "inactiveDomain" || !tree.Root(other).Embedded() && other.Root().Attr("id") == ""
 	for _, domain := range domains {
 		if persistent == (domain.Root().Name() == "inactiveDomain") {
 			return domain

@@ -13,8 +13,6 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }
-
 // about puts a file's name in front of an error.
 func about(name string, err error) error {
 	if err == nil {

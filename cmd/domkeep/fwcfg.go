@@ -16,6 +16,7 @@ import (
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/report"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 func (a *app) ignitionCommand() *cobra.Command {
@@ -180,11 +181,11 @@ func (a *app) noteUnlabelled(d *domainxml.Document, asked, written fwcfg.Entry) 
 		a.stderr.line(yellow, "warning: libvirt's AppArmor helper refuses a domain with this path in sysinfo, so the VM "+
 			"does not start under AppArmor; keep the file under a plain path such as /var/lib/libvirt/images")
 	}
-	if asked.Source != fwcfg.Auto || written.Source != fwcfg.CommandLine || written.File == "" || qemu.UnderKubeVirt(rootOf(d), written.File) {
+	if asked.Source != fwcfg.Auto || written.Source != fwcfg.CommandLine || written.File == "" || qemu.UnderKubeVirt(tree.Root(d), written.File) {
 		return
 	}
 	remedy := "keep it under a plain path such as /var/lib/libvirt/images, and give --source sysinfo"
-	if (qemu.Entry{Name: written.Name, File: written.File}).FitsSysinfo(rootOf(d)) {
+	if (qemu.Entry{Name: written.Name, File: written.File}).FitsSysinfo(tree.Root(d)) {
 		remedy = "give --source sysinfo"
 	}
 	a.stderr.line(yellow, "warning: libvirt labels no file on QEMU's command line, so AppArmor or SELinux may keep QEMU from reading it; "+remedy)

@@ -9,6 +9,7 @@ import (
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/report"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 	"github.com/domkeep/domkeep/internal/xpath"
 )
 
@@ -49,7 +50,7 @@ of an element it is masked, and a note on standard error says so. The exit statu
 
 func (a *app) get(d *domainxml.Document, expression string) ([]matchItem, error) {
 	const limit = 4 * syntax.MaxSize // nested elements are each printed whole
-	matches, err := xpath.Select(rootOf(d), expression, nil)
+	matches, err := xpath.Select(tree.Root(d), expression, nil)
 	var places locate.Locator
 	items, size := make([]matchItem, len(matches)), 0
 	for i, m := range matches {

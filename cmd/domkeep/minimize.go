@@ -6,6 +6,7 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/report"
+	"github.com/domkeep/domkeep/internal/tree"
 	"github.com/domkeep/domkeep/reconcile"
 )
 
@@ -30,7 +31,7 @@ unless you give --show-secrets.`,
 
 // warnOfSecrets names the first value that a report would mask, and that a VM cannot do without.
 func (a *app) warnOfSecrets(d *domainxml.Document) {
-	for n := range rootOf(d).Walk() {
+	for n := range tree.Root(d).Walk() {
 		secret := n.HasText() && report.Options{}.Value(n, "", n.Text()) != n.Text()
 		for attr := range n.Attrs() {
 			secret = secret || !n.Is("graphics") && report.Options{}.Value(n, attr.Name.Local, attr.Value) != attr.Value

@@ -12,6 +12,7 @@ import (
 	"github.com/domkeep/domkeep/fwcfg"
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 	"github.com/domkeep/domkeep/qemuns"
 )
 
@@ -111,7 +112,7 @@ func addOption(d *domainxml.Document, o qemu.Option) error {
 	if _, _, joined := o.Joined(); joined || o.Dangling() || !strings.HasPrefix(o.Flag, "-") {
 		return errors.New("QEMU would refuse these arguments; give each option, then its value, as separate words")
 	}
-	present := qemu.Options(rootOf(d))
+	present := qemu.Options(tree.Root(d))
 	if _, err := qemu.End(present); err != nil {
 		return err
 	}
@@ -171,7 +172,7 @@ func union(names, more []string) []string {
 func (q *qemuItems) removeFrom(d *domainxml.Document, deprecation bool) (removed bool, err error) {
 	before := d.String()
 	for _, o := range q.options {
-		err = errors.Join(err, setOptions(d, qemu.Less(qemu.Options(rootOf(d)), o)))
+		err = errors.Join(err, setOptions(d, qemu.Less(qemu.Options(tree.Root(d)), o)))
 	}
 	if len(q.env) > 0 {
 		err = errors.Join(err, qemuns.SetEnv(d, slices.DeleteFunc(qemuns.Env(d), func(v qemuns.EnvVar) bool {

@@ -8,6 +8,7 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/report"
+	"github.com/domkeep/domkeep/internal/tree"
 	"github.com/domkeep/domkeep/qemuns"
 )
 
@@ -49,7 +50,7 @@ func (a *app) qemuListCommand() *cobra.Command {
 }
 
 func (a *app) listQEMU(d *domainxml.Document) qemuListing {
-	root, shown, capabilities := rootOf(d), report.Options{Secrets: a.showSecrets}, qemuns.Capabilities(d)
+	root, shown, capabilities := tree.Root(d), report.Options{Secrets: a.showSecrets}, qemuns.Capabilities(d)
 	listing := qemuListing{
 		Args: []string{}, Env: []envItem{}, Overrides: []overrideItem{}, Deprecation: qemuns.Deprecation(d),
 		Capabilities: capabilityList{append([]string{}, capabilities.Add...), append([]string{}, capabilities.Del...)},

@@ -8,6 +8,7 @@ import (
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/domainxml/xpath"
+	"github.com/domkeep/domkeep/internal/tree"
 	"github.com/domkeep/domkeep/reconcile"
 )
 
@@ -59,12 +60,12 @@ func (a *app) notRestored(remaining diff.Report) {
 
 // goneWithTheirDomain returns the violations in those domains of a snapshot or the like that damaged lacks altogether.
 func (a *app) goneWithTheirDomain(original, damaged *domainxml.Document, policy diff.Policy) (gone diff.Report) {
-	holder := rootOf(damaged)
-	if !holder.Other() || holder.Name() != rootOf(original).Name() {
+	holder := tree.Root(damaged)
+	if !holder.Other() || holder.Name() != tree.Root(original).Name() {
 		return nil
 	}
 	for _, domain := range original.Domains() {
-		if tag := rootOf(domain).Tag(); holder.Child(tag) == nil {
+		if tag := tree.Root(domain).Tag(); holder.Child(tag) == nil {
 			policy.Allow = func(c diff.Change) bool { return !strings.HasPrefix(c.Path, "/"+holder.Tag()+"/"+tag) }
 			gone = append(gone, policy.Violations(original, damaged, diff.Options{ShowSecrets: a.showSecrets})...)
 		}

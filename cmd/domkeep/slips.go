@@ -5,6 +5,7 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/tree"
 	"github.com/domkeep/domkeep/lint"
 )
 
@@ -18,7 +19,7 @@ func (a *app) warnOfSlips(operations []operation, before, after *domainxml.Docum
 	}
 	before, after = inDomain(before), inDomain(after)
 	for _, domain := range after.Domains() {
-		was, is := rootOf(counterpart(before, domain)), rootOf(domain)
+		was, is := tree.Root(counterpart(before, domain)), tree.Root(domain)
 		for _, warning := range schema.LeftBehind(was, is) {
 			if is.Embedded() {
 				warning = "in <" + is.Tag() + ">: " + warning
@@ -45,7 +46,7 @@ func (a *app) warnOfSlips(operations []operation, before, after *domainxml.Docum
 
 // inDomain wraps a single device in a domain, so that lint reads it. It returns any other document as it is.
 func inDomain(d *domainxml.Document) *domainxml.Document {
-	if !schema.IsLoneDevice(rootOf(d)) {
+	if !schema.IsLoneDevice(tree.Root(d)) {
 		return d
 	}
 	wrapped, err := domainxml.Parse([]byte("<domain><devices>" + d.Root().String() + "</devices></domain>"))

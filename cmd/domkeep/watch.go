@@ -8,6 +8,7 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/host"
 	"github.com/domkeep/domkeep/internal/policy"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 func (a *app) watch(ctx context.Context, paths []string, flags syncFlags) error {
@@ -39,7 +40,7 @@ func (a *app) watch(ctx context.Context, paths []string, flags syncFlags) error 
 			}
 		}
 		for i, file := range declared.usable {
-			pathOf[[2]string{file.name, policy.Owner(rootOf(declared.domains[i]))}] = file.path
+			pathOf[[2]string{file.name, policy.Owner(tree.Root(declared.domains[i]))}] = file.path
 		}
 		return declared.domains, err
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/domkeep/domkeep/internal/plan/update"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // Update calls edit with the domain as an etree document, and carries over only
@@ -42,7 +43,7 @@ func Update(d *domainxml.Document, edit func(*etree.Document) error) error {
 		}
 		return update.TreeShape(tree.Root(), address, func(e *etree.Element) string { return e.Tag }, (*etree.Element).ChildElements)
 	}
-	return update.Codec[*etree.Document]{Decode: decode, Encode: encode, Shape: shape}.Run((*syntax.Node)(d.Root()), func(tree *etree.Document) error {
+	return update.Codec[*etree.Document]{Decode: decode, Encode: encode, Shape: shape}.Run(tree.Root(d), func(tree *etree.Document) error {
 		before := map[*etree.Element][]string{}
 		walk(&tree.Element, func(e *etree.Element) { before[e] = comments(e) })
 		if err := edit(tree); err != nil {
@@ -65,7 +66,7 @@ func Update(d *domainxml.Document, edit func(*etree.Document) error) error {
 // Find returns the elements that an etree path selects, such as
 // //disk[@device='cdrom']/source, as handles into d.
 func Find(d *domainxml.Document, path string) (found []*domainxml.Element, err error) {
-	root := (*syntax.Node)(d.Root())
+	root := tree.Root(d)
 	if root == nil {
 		return nil, errors.New("etreexml: no document; get one from domainxml.Parse")
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 	engine "github.com/domkeep/domkeep/internal/xpath"
 )
 
@@ -117,7 +118,7 @@ func notEditable(expression string) error {
 
 func each(d *domainxml.Document, expression string, vars Vars, edit func(engine.Match) error) error {
 	return atomically(d, func() error {
-		matches, err := selectNodes(rootOf(d), expression, vars)
+		matches, err := selectNodes(tree.Root(d), expression, vars)
 		if err == nil && len(matches) == 0 {
 			err = fmt.Errorf("XPath %q %w; try it with domkeep get", expression, ErrNoMatch)
 		}
@@ -146,7 +147,7 @@ func each(d *domainxml.Document, expression string, vars Vars, edit func(engine.
 func atomically(d *domainxml.Document, edit func() error) error {
 	err := errNoDocument
 	if d.Root() != nil {
-		err = syntax.Atomically(rootOf(d), edit)
+		err = syntax.Atomically(tree.Root(d), edit)
 	}
 	if err != nil {
 		return fmt.Errorf("xpath: %w", err)

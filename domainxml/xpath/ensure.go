@@ -8,6 +8,7 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 	engine "github.com/domkeep/domkeep/internal/xpath"
 )
 
@@ -21,14 +22,14 @@ import (
 // domain can have several is never made, so a mistyped key is an error.
 func Ensure(d *domainxml.Document, expression, value string, vars Vars) error {
 	return atomically(d, func() error {
-		if _, err := selectNodes(rootOf(d), expression, vars); err != nil {
+		if _, err := selectNodes(tree.Root(d), expression, vars); err != nil {
 			return err
 		}
 		steps, err := engine.Steps(expression)
 		if err != nil {
 			return err
 		}
-		for _, root := range engine.Roots(rootOf(d), expression) {
+		for _, root := range engine.Roots(tree.Root(d), expression) {
 			if err := (path{root, steps, engine.Variables(vars)}).ensure(value); err != nil {
 				return fmt.Errorf("XPath %q: %w", expression, err)
 			}

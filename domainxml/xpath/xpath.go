@@ -17,6 +17,7 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 	engine "github.com/domkeep/domkeep/internal/xpath"
 )
 
@@ -35,13 +36,13 @@ type union struct{ expressions []string }
 
 func (u *union) Select(d *domainxml.Document) (all []domainxml.Node, err error) {
 	for _, expression := range u.expressions {
-		nodes, err := selectFrom(rootOf(d).Top(), expression, nil)
+		nodes, err := selectFrom(tree.Root(d).Top(), expression, nil)
 		if err != nil {
 			return nil, err
 		}
 		all = append(all, nodes...)
 	}
-	if root := rootOf(d); root.Embedded() && slices.Contains(all, domainxml.Node{Element: (*domainxml.Element)(root.Top())}) {
+	if root := tree.Root(d); root.Embedded() && slices.Contains(all, domainxml.Node{Element: (*domainxml.Element)(root.Top())}) {
 		all = append(all, domainxml.Node{Element: d.Root()}) // the whole file includes it, though it has no Parent
 	}
 	return all, nil
@@ -50,7 +51,7 @@ func (u *union) Select(d *domainxml.Document) (all []domainxml.Node, err error) 
 // Select returns the elements and attributes that an expression selects, in document order.
 // Text stands for the element that holds it. Comments are passed over.
 func Select(d *domainxml.Document, expression string, vars Vars) (nodes []domainxml.Node, err error) {
-	return selectFrom(rootOf(d), expression, vars)
+	return selectFrom(tree.Root(d), expression, vars)
 }
 
 func selectFrom(root *syntax.Node, expression string, vars Vars) (nodes []domainxml.Node, err error) {
@@ -69,8 +70,6 @@ func selectFrom(root *syntax.Node, expression string, vars Vars) (nodes []domain
 	}
 	return nodes, nil
 }
-
-func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }
 
 var errNoDocument = errors.New("no document; get one from domainxml.Parse")
 

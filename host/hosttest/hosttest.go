@@ -16,7 +16,7 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/host"
 	"github.com/domkeep/domkeep/internal/schema"
-	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // Libvirt is a [host.Binding] and a [host.EventSource]. The zero value is a host without VMs.
@@ -116,7 +116,7 @@ func parse(xml string) (*vm, error) {
 	if err != nil {
 		return nil, err
 	}
-	root := (*syntax.Node)(d.Root())
+	root := tree.Root(d)
 	v := &vm{VM: host.VM{Name: root.Child("name").Text()}, definition: d}
 	if v.Name == "" {
 		return nil, errors.New("the domain has no name")

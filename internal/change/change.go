@@ -1,59 +1,107 @@
-// Package change holds the typed change that a plan consists of: a difference, the reason for which
-// it is made, and the harm that it can do. Reports, dry runs and writes all read these fields.
+// Package change holds the one typed change that comparing, planning and reporting share. It says where a
+// difference is, from what to what, whether it is a loss and, in a plan, why it is made and at what risk.
 package change
 
-import "github.com/domkeep/domkeep/internal/plan/compare"
-
-// Why is the reason for which a change is made.
-type Why string
-
-// The values of Why.
-const (
-	Declared  Why = "declared"  // the desired domain says so, and the previous one did not
-	Reverted  Why = "reverted"  // the live domain has departed from what was declared already
-	Retracted Why = "retracted" // the previous domain declared it, and the desired one does not
-	Derived   Why = "derived"   // it follows from another change
-	Pruned    Why = "pruned"    // nobody declares it
+import (
+	"github.com/domkeep/domkeep/internal/match"
+	"github.com/domkeep/domkeep/internal/qemu"
+	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// Harm is what a change can cost a guest.
-type Harm string
+// Kind is what happened to something.
+type Kind string
 
-// The values of Harm.
+// The values of Kind.
 const (
-	Data      Harm = "data"      // a disk, a TPM or the NVRAM goes, or gets another image
-	Identity  Harm = "identity"  // a MAC gives way to one that libvirt invents
-	Exposure  Harm = "exposure"  // a display loses its password
-	Wholesale Harm = "wholesale" // a VM loses all its disks
-	Clash     Harm = "clash"     // it takes what is another writer's, another owner's or another VM's
+	Added     Kind = "added"
+	Removed   Kind = "removed"
+	Modified  Kind = "modified"
+	Reordered Kind = "reordered"
 )
 
-// Verdict says what becomes of a change that can do harm.
-type Verdict uint8
+// Loss says whether a change is one that rewrites make by accident, and of what. Package diff describes each.
+type Loss string
 
-// The values of Verdict.
+// The values of Loss.
 const (
-	Meant   Verdict = iota // written, since the history shows that the author asked for it
-	Written                // written without such evidence, as between files or when forced, and so a loss
-	Held                   // not written
+	LossNone      Loss = "none"
+	LossQEMU      Loss = "qemu"
+	LossFwCfg     Loss = "fw_cfg"
+	LossNamespace Loss = "namespace"
+	LossAddress   Loss = "address"
+	LossHarm      Loss = "harm" // only in a plan
 )
 
-// Risk is the harm that one or several changes can do together.
-type Risk struct {
-	Harm    Harm
-	Verdict Verdict
-	// Cause and Remedy are for a person, and hold no secret. The remedy is the way out that keeps the VM as it is.
-	Cause, Remedy string
-	// Force is an XPath in the live or the desired domain. To force that is the other way out.
-	Force string
-}
+// Topic is what a change is about.
+type Topic uint8
 
-// Change is one difference between a live domain and what a plan makes of it.
+// The values of Topic.
+const (
+	Element     Topic = iota
+	Value             // an attribute or the text of an element that both sides have
+	Option            // a QEMU option with its value
+	Entry             // a fw_cfg entry
+	Declaration       // the namespace of an element that both sides spell alike
+	Order             // Before and After list the partners, in the order of before
+	Displaced         // metadata that is still there, but behind another element of its namespace
+	Address           // where the guest sees a device
+	Effect            // content that both sides have, and that no longer works
+	Kinds             // the order of the kinds of some devices
+)
+
+// Change is one difference between two documents.
 type Change struct {
-	compare.Finding
+	Kind  Kind
+	Loss  Loss
+	Topic Topic
+	// Before is nil for what was added, and After for what was removed.
+	Before, After []*syntax.Node
+
+	// Old and New are set for a Value. For an Address and for Kinds they hold only text.
+	Old, New *match.Value
+	// OldEntry and NewEntry are set for an Entry, and OldEntry for a change in Ignition's disk.
+	OldEntry, NewEntry *qemu.Found
+	// Moved is, for an Order, the first element of Before that is out of order.
+	Moved *syntax.Node
+	// Void says, for an Effect, why the effect is gone.
+	Void qemu.Void
+	// Guess says that After may as well be something new.
+	Guess bool
+	// Note is added to the change's words in a report.
+	Note string
+	// Origins is set if the elements are in copies of the documents. It gives the originals, where there are any.
+	Origins map[*syntax.Node]*syntax.Node
+
+	// Why is set if a plan makes the change, and Risk if the change can do harm.
 	Why  Why
-	Risk *Risk // nil if it does no harm
+	Risk *Risk
 }
 
-// IsHeld reports whether the change is not written.
+// Subject returns the element that the change is about: the new one if it was added, and else the old one.
+func (c Change) Subject() *syntax.Node {
+	if c.Kind == Added {
+		return c.After[len(c.After)-1]
+	}
+	return c.Before[len(c.Before)-1]
+}
+
+// IsHeld reports whether a plan does not write the change, because of its risk.
 func (c Change) IsHeld() bool { return c.Risk != nil && c.Risk.Verdict == Held }
+
+// Drops reports whether something was removed. That includes the unit of an amount, which then reads as another.
+func (c Change) Drops() bool { return c.Kind == Removed || c.DropsUnit() }
+
+// DropsUnit reports whether an amount has kept its number and lost its unit.
+func (c Change) DropsUnit() bool {
+	if c.Topic != Value || c.Kind != Modified {
+		return false
+	}
+	size := schema.RuleOf(c.Before[0]).Size
+	if size == nil || c.Old.Name.Local != size.Attr || c.Before[0].Get("unit") == "" || c.After[0].Get("unit") != "" {
+		return false
+	}
+	was, _ := size.Number(c.Before[0])
+	is, _ := size.Number(c.After[0])
+	return was == is
+}

@@ -17,6 +17,7 @@ import (
 	"github.com/domkeep/domkeep/internal/report"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // Request holds the inputs of a job. Live is nil for a new VM, and Previous if there is no history.
@@ -34,32 +35,32 @@ type Request struct {
 func (r Request) Job() (job desired.Job, err error) {
 	job = desired.Job{Prune: r.Prune, Ignored: match.Selection{}, Forced: match.Selection{}}
 	job.Libvirt, err = schema.ParseVersion(r.Libvirt)
-	job.Previous.Owner = policy.Owner(Root(r.Desired))
+	job.Previous.Owner = policy.Owner(tree.Root(r.Desired))
 	selectIn := func(d *domainxml.Document) {
 		err = cmp.Or(err, Select(job.Ignored, r.Ignore, d), Select(job.Forced, r.Force, d))
 	}
 	var unsupplied error
 	declared := func(d *domainxml.Document, supply func(*syntax.Node)) *syntax.Node {
 		// The copy of a snapshot's domain has no snapshot around it, so the selector must see the original.
-		embedded, hasPolicy := Root(d).Embedded(), policy.First(Root(d)) != nil
+		embedded, hasPolicy := tree.Root(d).Embedded(), policy.First(tree.Root(d)) != nil
 		if embedded {
 			selectIn(d)
 		}
-		if hasPolicy || schema.NeedsNormalizing(Root(d)) {
+		if hasPolicy || schema.NeedsNormalizing(tree.Root(d)) {
 			d = cloneSelected(d, job.Ignored, job.Forced)
-			supply(Root(d))
-			err = cmp.Or(err, policy.Strip(Root(d)), schema.Normalize(Root(d)))
+			supply(tree.Root(d))
+			err = cmp.Or(err, policy.Strip(tree.Root(d)), schema.Normalize(tree.Root(d)))
 		}
 		if !embedded {
 			selectIn(d)
 		}
-		return Root(d)
+		return tree.Root(d)
 	}
-	if faults := policy.Faults(Root(r.Desired)); faults != nil {
+	if faults := policy.Faults(tree.Root(r.Desired)); faults != nil {
 		err = cmp.Or(err, error(faults[0]))
 	}
-	job.Desired = declared(r.Desired, func(root *syntax.Node) { unsupplied = policy.Supply(root, Root(r.Live)) })
-	job.Previous.Domain = declared(r.Previous, func(root *syntax.Node) { policy.Recall(root, Root(r.Live)) })
+	job.Desired = declared(r.Desired, func(root *syntax.Node) { unsupplied = policy.Supply(root, tree.Root(r.Live)) })
+	job.Previous.Domain = declared(r.Previous, func(root *syntax.Node) { policy.Recall(root, tree.Root(r.Live)) })
 	selectIn(r.Live)
 	job.Peers = map[string]*syntax.Node{}
 	for _, d := range r.Peers {
@@ -73,7 +74,7 @@ func (r Request) Job() (job desired.Job, err error) {
 
 // NeedBoundPrefixes refuses a desired domain with content that libvirt would ignore for want of a declaration.
 func NeedBoundPrefixes(d *domainxml.Document) error {
-	for n := range Root(d).Walk() {
+	for n := range tree.Root(d).Walk() {
 		if prefix := n.UnboundPrefix(); prefix != "" {
 			return fmt.Errorf("the desired domain does not declare the prefix %.40q, so libvirt would ignore %s; run lint --fix on it",
 				prefix, locate.Path(n))
@@ -86,11 +87,8 @@ func NeedBoundPrefixes(d *domainxml.Document) error {
 // a desired one, which agree in those secrets. They are fit only for a report.
 func Unredacted(live, desired *domainxml.Document) (_, _ *domainxml.Document, _ error) {
 	live, desired = live.Clone(), desired.Clone()
-	return live, desired, policy.Unredact(Root(live), Root(desired))
+	return live, desired, policy.Unredact(tree.Root(live), tree.Root(desired))
 }
-
-// Root returns the root element of a document, or nil.
-func Root(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }
 
 // Select adds to a selection what a selector, which may be nil, picks in d.
 func Select(selection match.Selection, selector domainxml.Selector, d *domainxml.Document) error {
@@ -111,8 +109,8 @@ func Select(selection match.Selection, selector domainxml.Selector, d *domainxml
 // cloneSelected returns a copy of d, and selects in it what is selected in d.
 func cloneSelected(d *domainxml.Document, selections ...match.Selection) *domainxml.Document {
 	clone := d.Clone()
-	copies, inOrder := map[*syntax.Node]*syntax.Node{}, slices.Collect(Root(clone).Walk())
-	for n := range Root(d).Walk() {
+	copies, inOrder := map[*syntax.Node]*syntax.Node{}, slices.Collect(tree.Root(clone).Walk())
+	for n := range tree.Root(d).Walk() {
 		copies[n], inOrder = inOrder[0], inOrder[1:]
 	}
 	for _, selection := range selections {
@@ -136,10 +134,9 @@ func Drift(plan *desired.Result, showSecrets bool) diff.Report {
 }
 
 // Report returns worded changes as the API has them.
-func Report(changes []report.Change) (r diff.Report) {
-	for _, c := range changes {
-		r = append(r, diff.Change{Kind: diff.Kind(c.Kind), Loss: diff.Loss(c.Loss), Path: c.Path, Line: c.Line, Old: c.Old, New: c.New,
-			Summary: c.Summary, Why: diff.Why(c.Why), Harm: diff.Harm(c.Harm), Held: c.Held, Force: c.Force})
+func Report(changes []report.Worded) (r diff.Report) {
+	for _, w := range changes {
+		r = append(r, diff.Change(w))
 	}
 	return r
 }

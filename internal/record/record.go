@@ -18,6 +18,7 @@ import (
 	"github.com/domkeep/domkeep/internal/plan/desired"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // Forget is the remedy for a record that cannot be used.
@@ -103,7 +104,7 @@ func parse(e entry) (*recalled, error) {
 	if err != nil {
 		return nil, err
 	}
-	root := (*syntax.Node)(document.Root())
+	root := tree.Root(document)
 	r := &recalled{desired.Declaration{Owner: e.Owner, Domain: root, Adopting: e.Adopting, Bindings: map[*syntax.Node]desired.Binding{}}, e, document}
 	for i, device := range slices.Collect(schema.DevicesOf(root)) {
 		if i < len(e.Devices) && e.Devices[i] != (desired.Binding{}) {

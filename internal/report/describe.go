@@ -11,7 +11,6 @@ import (
 	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/match"
-	"github.com/domkeep/domkeep/internal/plan/compare"
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -25,24 +24,24 @@ type describer struct {
 	subjects map[*syntax.Node]string
 }
 
-// Change is a finding in words. It has the fields of diff.Change.
-type Change struct {
-	Kind, Loss, Path  string
+// Worded is a change in words. It has the fields of diff.Change, which documents them and converts from it.
+type Worded struct {
+	Kind              change.Kind
+	Loss              change.Loss
+	Path              string
 	Line              int
 	Old, New, Summary string
-	Why, Harm, Force  string
+	Why               change.Why
+	Harm              change.Harm
 	Held              bool
+	Force             string
 }
 
-// Describe returns a Change for each finding that accept, which may be nil, does not take. Once the changes have filled
-// the room of a report, one more counts the rest. It is a loss if one of them is.
-func (o Options) Describe(findings []compare.Finding, accept func(Change) bool) []Change {
-	changes := make([]change.Change, len(findings))
-	for i, f := range findings {
-		changes[i].Finding = f
-	}
-	return (&describer{Options: o}).all(changes, func(c *Change, _ change.Change) bool {
-		return accept == nil || !accept(*c)
+// Describe words each change that accept, which may be nil, does not take. Once the changes have filled
+// the room of a report, one more counts the rest. That one is a loss if any of the rest is.
+func (o Options) Describe(changes []change.Change, accept func(Worded) bool) []Worded {
+	return (&describer{Options: o}).all(changes, func(w *Worded, _ change.Change) bool {
+		return accept == nil || !accept(*w)
 	})
 }
 
@@ -50,16 +49,16 @@ func (o Options) Describe(findings []compare.Finding, accept func(Change) bool) 
 const Room = 16 << 20
 
 // all describes changes. keep may reword one.
-func (d *describer) all(planned []change.Change, keep func(*Change, change.Change) bool) (changes []Change) {
+func (d *describer) all(planned []change.Change, keep func(*Worded, change.Change) bool) (changes []Worded) {
 	size := 0
 	for i, f := range planned {
 		if size > Room {
 			return append(changes, d.rest(planned[i:]))
 		}
-		c := d.change(f.Finding)
-		c.Why, c.Held = string(f.Why), f.IsHeld()
+		c := d.word(f)
+		c.Why, c.Held = f.Why, f.IsHeld()
 		if f.Risk != nil {
-			c.Harm = string(f.Risk.Harm)
+			c.Harm = f.Risk.Harm
 		}
 		if c.Held {
 			c.Force = f.Risk.Force
@@ -72,10 +71,10 @@ func (d *describer) all(planned []change.Change, keep func(*Change, change.Chang
 	return changes
 }
 
-func (d *describer) rest(findings []change.Change) Change {
-	c, lost := Change{Kind: compare.Modified, Loss: compare.LossNone, Path: "/"}, 0
+func (d *describer) rest(findings []change.Change) Worded {
+	c, lost := Worded{Kind: change.Modified, Loss: change.LossNone, Path: "/"}, 0
 	for _, f := range slices.Backward(findings) {
-		if f.Loss != compare.LossNone {
+		if f.Loss != change.LossNone {
 			c.Loss, lost = f.Loss, lost+1
 		}
 		c.Held = c.Held || f.IsHeld()
@@ -84,38 +83,38 @@ func (d *describer) rest(findings []change.Change) Change {
 	return c
 }
 
-func (d *describer) change(f compare.Finding) Change {
-	c := Change{Kind: f.Kind, Loss: f.Loss}
+func (d *describer) word(f change.Change) Worded {
+	c := Worded{Kind: f.Kind, Loss: f.Loss}
 	n, attr := f.Subject(), syntax.Name{}
 	switch f.Topic {
-	case compare.Element:
+	case change.Element:
 		c.Old, c.New = d.XML(f.Before...), d.XML(f.After...)
 		c.Summary = d.sentence(&c, d.subject(n))
 		if d.drift && n.First() == nil {
 			c.Summary = driftSentence(&c, d.subject(n), amount(n, c.Old), amount(n, c.New))
 		}
-	case compare.Value:
+	case change.Value:
 		attr = d.value(&c, f, n)
-	case compare.Option:
+	case change.Option:
 		c.Old, c.New = d.Args(f.Before), d.Args(f.After)
 		c.Summary = d.sentence(&c, "QEMU option")
-	case compare.Entry:
+	case change.Entry:
 		d.entry(&c, f)
-	case compare.Declaration:
+	case change.Declaration:
 		c.Old, c.New = n.Name().Space, f.After[0].Name().Space
 		c.Summary = fmt.Sprintf("<%s> lost the declaration of its namespace, %s, so libvirt ignores it", n.Tag(), c.Old)
-	case compare.Displaced:
+	case change.Displaced:
 		c.Old = d.XML(n)
 		c.Summary = d.subject(n) + " now follows another element of its namespace, so libvirt drops it"
-	case compare.Effect:
+	case change.Effect:
 		d.effect(&c, f)
-	case compare.Order:
+	case change.Order:
 		n = f.Moved
 		d.order(&c, f)
-	case compare.Kinds:
+	case change.Kinds:
 		c.Old, c.New = f.Old.Value, f.New.Value
 		c.Summary = d.sentence(&c, "the order in which libvirt lists each kind of "+f.Old.Name.Local)
-	case compare.Address:
+	case change.Address:
 		c.Old, c.New = f.Old.Value, f.New.Value
 		c.Summary = d.subject(n) + " moved " + movement(c.Old, c.New)
 		if d.drift {
@@ -125,7 +124,7 @@ func (d *describer) change(f compare.Finding) Change {
 			n = address
 		}
 	}
-	if f.OldEntry != nil && f.Topic < compare.Entry {
+	if f.OldEntry != nil && f.Topic < change.Entry {
 		c.Summary = "Ignition config: " + c.Summary
 	}
 	if d.hidesDifference(c, f) {
@@ -157,14 +156,14 @@ func original(n *syntax.Node, attr syntax.Name, origins map[*syntax.Node]*syntax
 	return n, attr
 }
 
-func (d *describer) sentence(c *Change, subject string) string {
+func (d *describer) sentence(c *Worded, subject string) string {
 	if d.drift {
 		return driftSentence(c, subject, c.Old, c.New)
 	}
 	switch c.Kind {
-	case compare.Added:
+	case change.Added:
 		return subject + " added: " + brief(c.New)
-	case compare.Removed:
+	case change.Removed:
 		return subject + " removed: " + brief(c.Old)
 	default:
 		return subject + " changed from " + brief(c.Old) + " to " + brief(c.New)
@@ -206,7 +205,7 @@ func (d *describer) subject(n *syntax.Node) string {
 }
 
 // value words a changed value, and returns its name.
-func (d *describer) value(c *Change, f compare.Finding, n *syntax.Node) (name syntax.Name) {
+func (d *describer) value(c *Worded, f change.Change, n *syntax.Node) (name syntax.Name) {
 	text := func(holder *syntax.Node, v *match.Value) string {
 		if v == nil {
 			return ""
@@ -235,7 +234,7 @@ func (d *describer) value(c *Change, f compare.Finding, n *syntax.Node) (name sy
 	return name
 }
 
-func (d *describer) entry(c *Change, f compare.Finding) {
+func (d *describer) entry(c *Worded, f change.Change) {
 	e := f.OldEntry
 	if e == nil {
 		e = f.NewEntry
@@ -246,9 +245,9 @@ func (d *describer) entry(c *Change, f compare.Finding) {
 	if f.OldEntry == nil || f.NewEntry == nil {
 		return
 	}
-	if fault := f.NewEntry.Mangled(); fault != nil && f.Loss != compare.LossNone {
+	if fault := f.NewEntry.Mangled(); fault != nil && f.Loss != change.LossNone {
 		c.Summary += "; " + fault.Error()
-	} else if f.Loss == compare.LossNone {
+	} else if f.Loss == change.LossNone {
 		c.Summary = fmt.Sprintf("%s moved from %s to %s", subject, sourceName(e.Source), sourceName(f.NewEntry.Source))
 	}
 }
@@ -261,7 +260,7 @@ func entrySubject(e *qemu.Found) string {
 	return strings.TrimSpace(subject + " " + entryName(*e))
 }
 
-func (d *describer) effect(c *Change, f compare.Finding) {
+func (d *describer) effect(c *Worded, f change.Change) {
 	subject := d.subject(f.Subject())
 	c.Old = d.XML(f.Before...)
 	switch {
@@ -278,7 +277,7 @@ func sourceName(s qemu.Source) string {
 	return map[qemu.Source]string{qemu.CommandLine: "the command line", qemu.Sysinfo: "sysinfo", qemu.Disk: "a disk"}[s]
 }
 
-func (d *describer) order(c *Change, f compare.Finding) {
+func (d *describer) order(c *Worded, f change.Change) {
 	describe := func(nodes []*syntax.Node) string {
 		labels := make([]string, len(nodes))
 		for i, n := range nodes {

@@ -6,24 +6,23 @@ import (
 	"strings"
 
 	"github.com/domkeep/domkeep/internal/change"
-	"github.com/domkeep/domkeep/internal/plan/compare"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 // DescribeDrift words the changes from the wanted domain to the live one. Its summaries
 // say what is and what is wanted, and only what is live has a line.
-func (o Options) DescribeDrift(wanted *syntax.Node, changes []change.Change) []Change {
+func (o Options) DescribeDrift(wanted *syntax.Node, changes []change.Change) []Worded {
 	d := &describer{Options: o, drift: true}
 	caused := slices.ContainsFunc(changes, func(c change.Change) bool { return c.Why != change.Derived })
-	return d.all(changes, func(c *Change, planned change.Change) bool {
-		if c.Kind != compare.Added {
+	return d.all(changes, func(c *Worded, planned change.Change) bool {
+		if c.Kind != change.Added {
 			c.Line = 0
 		}
-		if c.Kind == compare.Added && planned.Topic <= compare.Value {
+		if c.Kind == change.Added && planned.Topic <= change.Value {
 			d.wordUndeclared(c, planned, wanted, caused)
 		}
-		if planned.Topic == compare.Value && c.Kind == compare.Removed && schema.HiddenInDumps(planned.Subject(), planned.Old.Name.Local) {
+		if planned.Topic == change.Value && c.Kind == change.Removed && schema.HiddenInDumps(planned.Subject(), planned.Old.Name.Local) {
 			c.Summary += "; a dump without --security-info looks the same"
 		}
 		if planned.IsHeld() {
@@ -34,10 +33,10 @@ func (o Options) DescribeDrift(wanted *syntax.Node, changes []change.Change) []C
 }
 
 // wordUndeclared rewords a live part that must equal a declared amount, or that libvirt derived from something that changes.
-func (d *describer) wordUndeclared(c *Change, planned change.Change, wanted *syntax.Node, caused bool) {
+func (d *describer) wordUndeclared(c *Worded, planned change.Change, wanted *syntax.Node, caused bool) {
 	n, attr := planned.Subject(), ""
 	subject, live := d.subject(n), c.New
-	if planned.Topic == compare.Value {
+	if planned.Topic == change.Value {
 		attr = planned.New.Name.Local
 		subject = strings.TrimSuffix(subject+" "+attr, " ")
 	} else if n.First() == nil {
@@ -51,11 +50,11 @@ func (d *describer) wordUndeclared(c *Change, planned change.Change, wanted *syn
 	c.Summary = syntax.Printable(c.Summary)
 }
 
-func driftSentence(c *Change, subject, wanted, live string) string {
+func driftSentence(c *Worded, subject, wanted, live string) string {
 	switch c.Kind {
-	case compare.Added:
+	case change.Added:
 		return "not declared: " + subject + ": " + brief(live)
-	case compare.Removed:
+	case change.Removed:
 		return "missing: " + subject + ": " + brief(wanted)
 	}
 	return subject + " is " + brief(live) + ", want " + brief(wanted)

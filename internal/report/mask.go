@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/domkeep/domkeep/internal/plan/compare"
+	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -160,17 +160,17 @@ func Masked(n *syntax.Node) string {
 }
 
 // hidesDifference reports whether the masks in a change's old and new value stand for different texts.
-func (o Options) hidesDifference(c Change, f compare.Finding) bool {
-	if o.Secrets || f.Kind != compare.Modified || !strings.Contains(c.Old, schema.Mask) || !strings.Contains(c.New, schema.Mask) {
+func (o Options) hidesDifference(c Worded, f change.Change) bool {
+	if o.Secrets || f.Kind != change.Modified || !strings.Contains(c.Old, schema.Mask) || !strings.Contains(c.New, schema.Mask) {
 		return false
 	}
 	shown := Options{Secrets: true}
 	switch f.Topic {
-	case compare.Value:
+	case change.Value:
 		return !slices.Equal(behindMasks(c.Old, f.Old.Value), behindMasks(c.New, f.New.Value))
-	case compare.Option:
+	case change.Option:
 		return !slices.Equal(behindMasks(c.Old, shown.Args(f.Before)), behindMasks(c.New, shown.Args(f.After)))
-	case compare.Entry:
+	case change.Entry:
 		return f.OldEntry.Payload() != f.NewEntry.Payload()
 	}
 	return false

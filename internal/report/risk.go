@@ -4,20 +4,19 @@ import (
 	"strings"
 
 	"github.com/domkeep/domkeep/internal/change"
-	"github.com/domkeep/domkeep/internal/plan/compare"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 // DescribeChanges words a plan's changes. One that does harm, and that the history does not show to be meant, is a loss.
-func (o Options) DescribeChanges(changes []change.Change) []Change {
-	return (&describer{Options: o}).all(changes, func(c *Change, planned change.Change) bool {
+func (o Options) DescribeChanges(changes []change.Change) []Worded {
+	return (&describer{Options: o}).all(changes, func(c *Worded, planned change.Change) bool {
 		switch risk := planned.Risk; {
 		case planned.IsHeld():
 			addRisk(c, risk, "held, since ")
 		case risk != nil && risk.Verdict == change.Written:
 			c.Summary += "; written, though " + risk.Cause
-			if c.Loss == compare.LossNone {
-				c.Loss = compare.LossHarm
+			if c.Loss == change.LossNone {
+				c.Loss = change.LossHarm
 			}
 		}
 		return true
@@ -25,7 +24,7 @@ func (o Options) DescribeChanges(changes []change.Change) []Change {
 }
 
 // addRisk says why a change is held, and gives the two ways out.
-func addRisk(c *Change, risk *change.Risk, lead string) {
+func addRisk(c *Worded, risk *change.Risk, lead string) {
 	c.Summary += syntax.Printable("; " + lead + risk.Cause + "; " + risk.Remedy + ", or give --force " + shellWord(risk.Force))
 }
 

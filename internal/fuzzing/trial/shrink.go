@@ -8,6 +8,7 @@ import (
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // Shrink removes from a domain all that it can while the same law stays broken, for as long as more says so.
@@ -21,7 +22,7 @@ func (t Trial) Shrink(domain []byte, found *Failure, more func() bool) ([]byte, 
 	}
 	try := func(choose func(root *syntax.Node) []part) bool {
 		smaller := d.Clone()
-		if !remove(choose(rootOf(smaller))) || !more() {
+		if !remove(choose(tree.Root(smaller))) || !more() {
 			return false
 		}
 		again, _ := t.Judge(smaller.Bytes())
@@ -32,8 +33,8 @@ func (t Trial) Shrink(domain []byte, found *Failure, more func() bool) ([]byte, 
 		return true
 	}
 	try(func(root *syntax.Node) []part { return besides(root, locate.Path(found.first)) })
-	for size := len(parts(rootOf(d))); size > 0; size /= 2 {
-		for from := 0; from < len(parts(rootOf(d))) && more(); {
+	for size := len(parts(tree.Root(d))); size > 0; size /= 2 {
+		for from := 0; from < len(parts(tree.Root(d))) && more(); {
 			if !try(func(root *syntax.Node) []part { all := parts(root); return all[from:min(from+size, len(all))] }) {
 				from += size
 			}

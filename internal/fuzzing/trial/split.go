@@ -9,6 +9,7 @@ import (
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/schema/vocabulary"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // Splitter has a rewrite try all that is in a domain, though it refuses the whole. It halves the domain's
@@ -36,16 +37,16 @@ func (s *Splitter) Cover(domain []byte) {
 	}
 	c := &cut{Splitter: s, document: d}
 	if s.Try(domain) {
-		s.noteTaken(rootOf(d))
+		s.noteTaken(tree.Root(d))
 		return
 	}
 	if !c.try(nil, nil) {
 		if c.carried = s.Carrier != nil; !c.carried {
-			s.refused[variantPath(rootOf(d))] = locate.Outline(rootOf(d))
+			s.refused[variantPath(tree.Root(d))] = locate.Outline(tree.Root(d))
 			return
 		}
 	}
-	c.halve(slices.DeleteFunc(slices.Collect(rootOf(d).Walk()), travelsWithParent))
+	c.halve(slices.DeleteFunc(slices.Collect(tree.Root(d).Walk()), travelsWithParent))
 }
 
 // Refused returns the paths of what was refused alone, in order. A path has
@@ -193,14 +194,14 @@ func (c *cut) try(elements []*syntax.Node, without []attribute) bool {
 		}
 	}
 	piece := c.document.Clone()
-	c.trim(rootOf(piece), rootOf(c.document), kept, without)
+	c.trim(tree.Root(piece), tree.Root(c.document), kept, without)
 	if c.carried {
 		piece = c.carry(piece)
 	}
 	if !c.Try(piece.Bytes()) {
 		return false
 	}
-	c.noteTaken(rootOf(piece))
+	c.noteTaken(tree.Root(piece))
 	return true
 }
 
@@ -246,6 +247,6 @@ func (c *cut) carry(piece *domainxml.Document) *domainxml.Document {
 			}
 		}
 	}
-	graft(rootOf(carrier), rootOf(piece))
+	graft(tree.Root(carrier), tree.Root(piece))
 	return carrier
 }

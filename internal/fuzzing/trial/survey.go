@@ -7,12 +7,14 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/fuzzing/frozen"
 	"github.com/domkeep/domkeep/internal/fuzzing/specimen"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/plan/compare"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // What can become of a path.
@@ -62,7 +64,7 @@ func (t Trial) Survey() (outcomes map[string]string, survived map[string]bool, e
 	}
 	for _, input := range inputs {
 		d, _ := domainxml.Parse(input) // try has parsed it
-		eachPath(rootOf(d), func(path, parent string) {
+		eachPath(tree.Root(d), func(path, parent string) {
 			if !s.accepted[path] && s.accepted[parent] {
 				s.outcomes[path] = Rejected
 			}
@@ -102,35 +104,35 @@ func (s *survey) try(input []byte) (accepted bool, err error) {
 		return false, nil //nolint:nilerr // a rewrite may reject a domain
 	}
 	gone, hit := map[*syntax.Node]bool{}, map[string]bool{}
-	for _, f := range compare.All(rootOf(before), rootOf(after)).Findings {
-		if f.Kind == compare.Removed || f.Kind == compare.Modified && f.Topic != compare.Effect {
+	for _, f := range compare.All(tree.Root(before), tree.Root(after)).Changes {
+		if f.Kind == change.Removed || f.Kind == change.Modified && f.Topic != change.Effect {
 			hit[s.note(f)] = true
-			gone[f.Subject()] = gone[f.Subject()] || f.Kind == compare.Removed && f.Topic != compare.Value
+			gone[f.Subject()] = gone[f.Subject()] || f.Kind == change.Removed && f.Topic != change.Value
 		}
 	}
 	left := map[string]bool{}
-	eachPath(rootOf(after), func(path, _ string) { left[path] = true })
-	eachPath(rootOf(before), func(path, _ string) {
+	eachPath(tree.Root(after), func(path, _ string) { left[path] = true })
+	eachPath(tree.Root(before), func(path, _ string) {
 		s.accepted[path], s.survived[path] = true, s.survived[path] || left[path] && !hit[path]
 	})
-	s.tryNamesakes(rootOf(before), gone, before)
+	s.tryNamesakes(tree.Root(before), gone, before)
 	return true, nil
 }
 
 // note returns the path that it has noted the outcome of.
-func (s *survey) note(f compare.Finding) string {
-	path, outcome := locate.Outline(f.Subject()), map[string]string{compare.Removed: Dropped, compare.Modified: Altered}[f.Kind]
+func (s *survey) note(f change.Change) string {
+	path, outcome := locate.Outline(f.Subject()), map[change.Kind]string{change.Removed: Dropped, change.Modified: Altered}[f.Kind]
 	switch {
-	case f.Topic == compare.Address && f.Subject().Find(schema.Address) == nil:
+	case f.Topic == change.Address && f.Subject().Find(schema.Address) == nil:
 		return "" // it only makes room for another device, or takes it
-	case f.Topic == compare.Address:
+	case f.Topic == change.Address:
 		path += "/address"
 		if f.After[0].Find(schema.Address) == nil {
 			outcome = Dropped
 		}
 	case f.DropsUnit():
 		path, outcome = path+"/@unit", Dropped
-	case f.Topic == compare.Value && !f.Old.IsText():
+	case f.Topic == change.Value && !f.Old.IsText():
 		path += "/@" + f.Old.Written(f.Subject()).Local
 	}
 	if s.outcomes[path] != Dropped {
@@ -154,7 +156,7 @@ func (s *survey) tryNamesakes(n *syntax.Node, gone map[*syntax.Node]bool, d *dom
 			_, after, _, _ := s.run(d.Bytes())
 			twin.Remove()
 			s.doubled[path] = true
-			if after != nil && count(rootOf(after), path) == 1 {
+			if after != nil && count(tree.Root(after), path) == 1 {
 				s.outcomes[path+"[2]"] = Dropped
 			}
 		}

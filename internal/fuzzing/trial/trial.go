@@ -12,6 +12,7 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // Crash is the error of a Rewrite that did not refuse the domain but died of it, as with a panic.
@@ -101,7 +102,7 @@ func losses(input *domainxml.Document, violations diff.Report) *Failure {
 	}
 	var places locate.Locator
 	byPath := map[string]*syntax.Node{}
-	for n := range rootOf(input).Walk() {
+	for n := range tree.Root(input).Walk() {
 		byPath[places.Path(n)] = n
 	}
 	for _, c := range violations {
@@ -116,8 +117,6 @@ func losses(input *domainxml.Document, violations diff.Report) *Failure {
 	}
 	return found
 }
-
-func rootOf(d *domainxml.Document) *syntax.Node { return (*syntax.Node)(d.Root()) }
 
 func changes(before, after []byte) string {
 	a, errA := domainxml.Parse(before)

@@ -14,6 +14,7 @@ import (
 	"strconv"
 
 	"github.com/domkeep/domkeep/internal/align"
+	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/patch"
 	"github.com/domkeep/domkeep/internal/pci"
 	"github.com/domkeep/domkeep/internal/plan/compare"
@@ -24,27 +25,27 @@ import (
 
 // Add returns the findings of a check of two documents, with what a guest would notice of each domain
 // in them. It leaves out those about metadata, unless strict is set, and says nothing twice.
-func Add(findings []compare.Finding, before, after *syntax.Node, strict bool) []compare.Finding {
+func Add(findings []change.Change, before, after *syntax.Node, strict bool) []change.Change {
 	olds, news := schema.DomainsIn(before), schema.DomainsIn(after)
 	if len(olds) == 0 || len(olds) != len(news) {
-		return compare.All(before, after).Findings
+		return compare.All(before, after).Changes
 	}
-	findings = slices.DeleteFunc(findings, func(f compare.Finding) bool {
-		return f.Topic == compare.Address || !strict && schema.RuleOf(f.Subject()).Opaque
+	findings = slices.DeleteFunc(findings, func(f change.Change) bool {
+		return f.Topic == change.Address || !strict && schema.RuleOf(f.Subject()).Opaque
 	})
 	gone := map[*syntax.Node]bool{}
 	for _, f := range findings {
-		gone[f.Subject()] = gone[f.Subject()] || f.Kind == compare.Removed && f.Topic == compare.Element
+		gone[f.Subject()] = gone[f.Subject()] || f.Kind == change.Removed && f.Topic == change.Element
 	}
 	for i := range olds {
 		findings = append(findings, slices.DeleteFunc(between(olds[i], news[i]),
-			func(f compare.Finding) bool { return gone[f.Origins[f.Subject()]] })...)
+			func(f change.Change) bool { return gone[f.Origins[f.Subject()]] })...)
 	}
 	return findings
 }
 
 // between leaves out the losses of qemu content and fw_cfg entries, which any check has.
-func between(before, after *syntax.Node) []compare.Finding {
+func between(before, after *syntax.Node) []change.Change {
 	origins := map[*syntax.Node]*syntax.Node{}
 	old, oldErr := viewOf(before, origins)
 	now, newErr := viewOf(after, origins)
@@ -52,9 +53,9 @@ func between(before, after *syntax.Node) []compare.Finding {
 		old, now = before, after // then every change counts
 	}
 	result := compare.All(old, now)
-	findings := slices.DeleteFunc(result.Findings, func(f compare.Finding) bool {
-		return f.Topic == compare.Order && schema.ComparedInOrder(f.Moved) ||
-			f.Loss != compare.LossNone && f.Loss != compare.LossAddress || forHost(f)
+	findings := slices.DeleteFunc(result.Changes, func(f change.Change) bool {
+		return f.Topic == change.Order && schema.ComparedInOrder(f.Moved) ||
+			f.Loss != change.LossNone && f.Loss != change.LossAddress || forHost(f)
 	})
 	findings = slices.Concat(findings, reordered(old, result.Partner), emptySysinfo(old, now, result.Partner))
 	for i := range findings {
@@ -103,15 +104,15 @@ func pin(view *syntax.Node) (err error) {
 }
 
 // forHost reports whether a finding is about new qemu content that gives the guest nothing.
-func forHost(f compare.Finding) bool {
-	if f.Topic == compare.Option {
+func forHost(f change.Change) bool {
+	if f.Topic == change.Option {
 		return qemu.Option{Flag: f.After[0].Get("value")}.ForHost()
 	}
 	return f.Subject().Name() == schema.QEMU("env") || f.Subject().Name() == schema.QEMU("deprecation")
 }
 
 // reordered reports each list whose order libvirt compares, and has changed.
-func reordered(view *syntax.Node, partner map[*syntax.Node]*syntax.Node) (findings []compare.Finding) {
+func reordered(view *syntax.Node, partner map[*syntax.Node]*syntax.Node) (findings []change.Change) {
 	for parent := range view.Walk() {
 		place := map[*syntax.Node]int{}
 		for n := range partner[parent].Children() {
@@ -133,7 +134,7 @@ func reordered(view *syntax.Node, partner map[*syntax.Node]*syntax.Node) (findin
 	return findings
 }
 
-func outOfOrder(list []*syntax.Node, partnerOf func(*syntax.Node) (_ *syntax.Node, place int)) []compare.Finding {
+func outOfOrder(list []*syntax.Node, partnerOf func(*syntax.Node) (_ *syntax.Node, place int)) []change.Change {
 	partners, places := make([]*syntax.Node, len(list)), make([]int, len(list))
 	for i, n := range list {
 		partners[i], places[i] = partnerOf(n)
@@ -142,29 +143,29 @@ func outOfOrder(list []*syntax.Node, partnerOf func(*syntax.Node) (_ *syntax.Nod
 	if moved < 0 {
 		return nil
 	}
-	return []compare.Finding{{Kind: compare.Reordered, Loss: compare.LossNone,
-		Topic: compare.Order, Before: list, After: partners, Moved: list[moved]}}
+	return []change.Change{{Kind: change.Reordered, Loss: change.LossNone,
+		Topic: change.Order, Before: list, After: partners, Moved: list[moved]}}
 }
 
 // emptySysinfo reports a list of fw_cfg entries that has none, and has come or gone. libvirt counts the lists.
-func emptySysinfo(old, now *syntax.Node, partner map[*syntax.Node]*syntax.Node) (findings []compare.Finding) {
+func emptySysinfo(old, now *syntax.Node, partner map[*syntax.Node]*syntax.Node) (findings []change.Change) {
 	kept := map[*syntax.Node]bool{}
 	for n := range old.Children() {
 		kept[partner[n]] = true
 		if partner[n] == nil && qemu.IsSysinfo(n) && n.First() == nil {
-			findings = append(findings, compare.Finding{Kind: compare.Removed, Loss: compare.LossNone, Before: []*syntax.Node{n}})
+			findings = append(findings, change.Change{Kind: change.Removed, Loss: change.LossNone, Before: []*syntax.Node{n}})
 		}
 	}
 	for n := range now.Children() {
 		if !kept[n] && qemu.IsSysinfo(n) && n.First() == nil {
-			findings = append(findings, compare.Finding{Kind: compare.Added, Loss: compare.LossNone, After: []*syntax.Node{n}})
+			findings = append(findings, change.Change{Kind: change.Added, Loss: change.LossNone, After: []*syntax.Node{n}})
 		}
 	}
 	return findings
 }
 
 // kindsReordered reports a new order of the disks' buses or of the controllers' types. view is that of before.
-func kindsReordered(before, after, view *syntax.Node) (findings []compare.Finding) {
+func kindsReordered(before, after, view *syntax.Node) (findings []change.Change) {
 	for _, name := range schema.SortedByKind {
 		present := schema.KindsIn(view, name)
 		was, is := schema.KindsInOrder(before, name), schema.KindsInOrder(after, name)
@@ -180,15 +181,15 @@ func kindsReordered(before, after, view *syntax.Node) (findings []compare.Findin
 }
 
 // note says how libvirt's own check takes a finding, if it may not refuse it.
-func note(f compare.Finding) string {
+func note(f change.Change) string {
 	const unchecked = "libvirt itself may let this pass"
 	n := f.Subject()
 	part := schema.Part{Node: n}
-	if value := cmp.Or(f.Old, f.New); f.Topic == compare.Value {
+	if value := cmp.Or(f.Old, f.New); f.Topic == change.Value {
 		part = schema.Part{Node: n, IsValue: true, Attr: value.Name.Local}
 	}
-	switch oneSided := f.Kind == compare.Added || f.Kind == compare.Removed; {
-	case f.Topic == compare.Address:
+	switch oneSided := f.Kind == change.Added || f.Kind == change.Removed; {
+	case f.Topic == change.Address:
 		if mayPass(n.Find(schema.Address), f.After[0].Find(schema.Address)) {
 			return unchecked
 		}

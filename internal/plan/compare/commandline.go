@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/internal/align"
+	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/schema"
@@ -33,12 +34,12 @@ func (c *comparer) options(olds, news []qemu.Option, partner map[*syntax.Node]*s
 	p := match.Options(olds, news)
 	for i, old := range olds {
 		if p.New[i] == match.None {
-			c.report(Finding{Kind: Removed, Loss: LossQEMU, Topic: Option, Before: old.Nodes})
+			c.report(change.Change{Kind: change.Removed, Loss: change.LossQEMU, Topic: change.Option, Before: old.Nodes})
 			continue
 		}
 		now, guess := news[p.New[i]], p.Confidence[i] != match.Certain
 		if old.Text() != now.Text() {
-			c.report(Finding{Kind: Modified, Loss: LossQEMU, Topic: Option, Before: old.Nodes, After: now.Nodes, Guess: guess})
+			c.report(change.Change{Kind: change.Modified, Loss: change.LossQEMU, Topic: change.Option, Before: old.Nodes, After: now.Nodes, Guess: guess})
 		}
 		if !guess {
 			partner[old.Last()] = now.Last()
@@ -47,7 +48,7 @@ func (c *comparer) options(olds, news []qemu.Option, partner map[*syntax.Node]*s
 	}
 	_, added := p.Leftovers()
 	for _, j := range added {
-		c.report(Finding{Kind: Added, Loss: LossNone, Topic: Option, After: news[j].Nodes})
+		c.report(change.Change{Kind: change.Added, Loss: change.LossNone, Topic: change.Option, After: news[j].Nodes})
 	}
 }
 
@@ -87,7 +88,7 @@ func (c *comparer) optionOrder(olds, news []qemu.Option, partner map[*syntax.Nod
 		}
 	}
 	if i := slices.Index(align.InOrder(positions), false); i >= 0 {
-		c.report(Finding{Kind: Reordered, Loss: LossQEMU, Topic: Order, Before: before, After: after, Moved: paired[i].Last()})
+		c.report(change.Change{Kind: change.Reordered, Loss: change.LossQEMU, Topic: change.Order, Before: before, After: after, Moved: paired[i].Last()})
 	}
 }
 
@@ -99,12 +100,12 @@ func (c *comparer) entries(olds, news []qemu.Found, partner map[*syntax.Node]*sy
 	}
 	for i := range olds {
 		old := &olds[i]
-		f := Finding{Kind: Removed, Loss: LossFwCfg, Topic: Entry, Before: old.Nodes, OldEntry: old}
+		f := change.Change{Kind: change.Removed, Loss: change.LossFwCfg, Topic: change.Entry, Before: old.Nodes, OldEntry: old}
 		if j := p.New[i]; j != match.None {
 			now := &news[j]
-			f.Kind, f.After, f.NewEntry = Modified, now.Nodes, now
+			f.Kind, f.After, f.NewEntry = change.Modified, now.Nodes, now
 			if old.Payload() == now.Payload() && (old.Name == now.Name || old.Source == qemu.Disk || now.Source == qemu.Disk) {
-				f.Loss = LossNone
+				f.Loss = change.LossNone
 			}
 			partner[old.Node()] = now.Node()
 			if old.Source == qemu.CommandLine && now.Source == qemu.CommandLine {
@@ -112,33 +113,33 @@ func (c *comparer) entries(olds, news []qemu.Found, partner map[*syntax.Node]*sy
 			} else if old.Source == qemu.Sysinfo && now.Source == qemu.Sysinfo {
 				c.link(old.Node(), now.Node())
 			}
-			if f.Loss == LossNone && old.Source == now.Source {
+			if f.Loss == change.LossNone && old.Source == now.Source {
 				continue
 			}
 		} else if survivors[old.Name+"\x00"+old.Payload()] {
-			f.Loss = LossNone // a duplicate went, which QEMU would have refused
+			f.Loss = change.LossNone // a duplicate went, which QEMU would have refused
 		}
-		if old.Source != qemu.Disk || f.Loss == LossNone || !c.blameDisk(old) {
+		if old.Source != qemu.Disk || f.Loss == change.LossNone || !c.blameDisk(old) {
 			c.report(f)
 		}
 	}
 	_, added := p.Leftovers()
 	for _, j := range added {
 		if now := &news[j]; now.Source != qemu.Disk {
-			c.report(Finding{Kind: Added, Loss: LossNone, Topic: Entry, After: now.Nodes, NewEntry: now})
+			c.report(change.Change{Kind: change.Added, Loss: change.LossNone, Topic: change.Entry, After: now.Nodes, NewEntry: now})
 		}
 	}
 }
 
 // blameDisk marks the findings that cost the domain its Ignition disk, if there are any.
 func (c *comparer) blameDisk(disk *qemu.Found) (found bool) {
-	for i := range c.Findings {
-		f, attr := &c.Findings[i], ""
+	for i := range c.Changes {
+		f, attr := &c.Changes[i], ""
 		if f.Old != nil {
 			attr = f.Old.Name.Local
 		}
-		if f.Topic <= Value && f.Kind != Added && disk.Carries(f.Before[0], f.Topic == Value, attr) {
-			f.Loss, f.OldEntry, found = LossFwCfg, disk, true
+		if f.Topic <= change.Value && f.Kind != change.Added && disk.Carries(f.Before[0], f.Topic == change.Value, attr) {
+			f.Loss, f.OldEntry, found = change.LossFwCfg, disk, true
 		}
 	}
 	return found
@@ -169,8 +170,8 @@ func (c *comparer) effects(partner map[*syntax.Node]*syntax.Node) {
 			}
 		}
 		if void.Why != "" {
-			loss := map[bool]string{false: LossQEMU, true: LossFwCfg}[old.Entry != nil]
-			c.report(Finding{Kind: Modified, Loss: loss, Topic: Effect, Before: old.Nodes,
+			loss := map[bool]change.Loss{false: change.LossQEMU, true: change.LossFwCfg}[old.Entry != nil]
+			c.report(change.Change{Kind: change.Modified, Loss: loss, Topic: change.Effect, Before: old.Nodes,
 				After: now.Nodes, OldEntry: old.Entry, Void: void})
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/domkeep/domkeep/internal/align"
+	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/pci"
 	"github.com/domkeep/domkeep/internal/qemu"
@@ -21,91 +22,18 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// The kinds of change.
-const (
-	Added     = "added"
-	Removed   = "removed"
-	Modified  = "modified"
-	Reordered = "reordered"
-)
-
-// The kinds of loss.
-const (
-	LossNone      = "none"
-	LossQEMU      = "qemu"
-	LossFwCfg     = "fw_cfg"
-	LossNamespace = "namespace"
-	LossAddress   = "address"
-	LossHarm      = "harm" // only a plan has this
-)
-
-// Topic is what a finding is about.
-type Topic uint8
-
-// The values of Topic.
-const (
-	Element     Topic = iota
-	Value             // an attribute or the text of an element that both sides have
-	Option            // a QEMU option with its value
-	Entry             // a fw_cfg entry
-	Declaration       // the namespace of an element that both sides spell alike
-	Order             // Before and After list the partners, in the order of before
-	Displaced         // metadata that is still there, but behind another element of its namespace
-	Address           // where the guest sees a device
-	Effect            // content that both sides have, and that no longer works
-	Kinds             // the order of the kinds of some devices
-)
-
-// Finding is one difference. Before is nil for what was added, After for what was removed.
-type Finding struct {
-	Kind, Loss    string
-	Topic         Topic
-	Before, After []*syntax.Node
-	// Old and New are set for a Value, and give only text for an Address.
-	Old, New *match.Value
-	// OldEntry and NewEntry are set for an Entry, and OldEntry for a finding in Ignition's disk.
-	OldEntry, NewEntry *qemu.Found
-	// Moved is, for an Order, the first element of Before that is out of order.
-	Moved *syntax.Node
-	// Guess says that After may as well be something new.
-	Guess bool
-	// Void says, for an Effect, why it is gone.
-	Void qemu.Void
-	// Note is added to the finding's words.
-	Note string
-	// Origins is set if the elements are in copies of the domains. It gives the originals, where there are any.
-	Origins map[*syntax.Node]*syntax.Node
-}
-
-// Drops reports whether something was removed. That includes the unit of an amount, which then reads as another.
-func (f Finding) Drops() bool { return f.Kind == Removed || f.DropsUnit() }
-
-// DropsUnit reports whether an amount has kept its number and lost its unit.
-func (f Finding) DropsUnit() bool {
-	if f.Topic != Value || f.Kind != Modified {
-		return false
-	}
-	size := schema.RuleOf(f.Before[0]).Size
-	if size == nil || f.Old.Name.Local != size.Attr || f.Before[0].Get("unit") == "" || f.After[0].Get("unit") != "" {
-		return false
-	}
-	was, _ := size.Number(f.Before[0])
-	is, _ := size.Number(f.After[0])
-	return was == is
-}
-
 // KindOrder returns the finding that the kinds of the devices called name come in another order.
-func KindOrder(before, after *syntax.Node, name string, was, is []string) Finding {
+func KindOrder(before, after *syntax.Node, name string, was, is []string) change.Change {
 	list := func(kinds []string) *match.Value {
 		return &match.Value{Attr: syntax.Attr{Name: syntax.Plain(name), Value: strings.Join(kinds, ", ")}}
 	}
-	return Finding{Kind: Reordered, Loss: LossNone, Topic: Kinds, Before: one(cmp.Or(before.Find(schema.Devices), before)),
+	return change.Change{Kind: change.Reordered, Loss: change.LossNone, Topic: change.Kinds, Before: one(cmp.Or(before.Find(schema.Devices), before)),
 		After: one(after), Old: list(was), New: list(is)}
 }
 
 // Result is the outcome of Domains.
 type Result struct {
-	Findings []Finding
+	Changes []change.Change
 	// Partner maps elements of before to those of after, but not inside equal subtrees.
 	Partner map[*syntax.Node]*syntax.Node
 }
@@ -135,8 +63,8 @@ func (c *comparer) run() {
 		return
 	}
 	if c.before != nil && c.after != nil && (c.before.Other() || c.after.Other()) && c.before.Name() != c.after.Name() {
-		c.report(Finding{Kind: Removed, Loss: LossNone, Before: one(c.before)})
-		c.report(Finding{Kind: Added, Loss: LossNone, After: one(c.after)})
+		c.report(change.Change{Kind: change.Removed, Loss: change.LossNone, Before: one(c.before)})
+		c.report(change.Change{Kind: change.Added, Loss: change.LossNone, After: one(c.after)})
 		c.removedWithin(c.before)
 		return
 	}
@@ -149,18 +77,18 @@ func (c *comparer) run() {
 	c.commandLine()
 }
 
-func (c *comparer) report(f Finding) { c.Findings = append(c.Findings, f) }
+func (c *comparer) report(f change.Change) { c.Changes = append(c.Changes, f) }
 
 // addresses reports the devices that the guest will see elsewhere, in place of the changes in their <address>.
 func (c *comparer) addresses() {
 	if !c.placing || len(c.devices) == 0 {
 		return
 	}
-	moves, moved := pci.MovesBetween(c.before, c.after), map[*syntax.Node]Finding{}
+	moves, moved := pci.MovesBetween(c.before, c.after), map[*syntax.Node]change.Change{}
 	text := func(s string) *match.Value { return &match.Value{Attr: syntax.Attr{Value: s}} }
 	for _, pair := range c.devices {
 		if from, to := moves.Of(pair[0], pair[1]); from != to {
-			moved[pair[0]] = Finding{Kind: Modified, Loss: LossAddress, Topic: Address,
+			moved[pair[0]] = change.Change{Kind: change.Modified, Loss: change.LossAddress, Topic: change.Address,
 				Before: one(pair[0]), After: one(pair[1]), Old: text(from), New: text(to)}
 		}
 	}
@@ -173,17 +101,9 @@ func (c *comparer) addresses() {
 		told[device.Find(schema.Address)], told[moved[device].After[0].Find(schema.Address)] = true, true
 	}
 	delete(told, nil)
-	c.Findings = slices.DeleteFunc(c.Findings, func(f Finding) bool {
-		return f.Loss == LossNone && (told[f.Subject()] || told[f.Subject().Parent()])
+	c.Changes = slices.DeleteFunc(c.Changes, func(f change.Change) bool {
+		return f.Loss == change.LossNone && (told[f.Subject()] || told[f.Subject().Parent()])
 	})
-}
-
-// Subject returns the element that the finding is about: in after if it was added, else in before.
-func (f Finding) Subject() *syntax.Node {
-	if f.Kind == Added {
-		return f.After[len(f.After)-1]
-	}
-	return f.Before[len(f.Before)-1]
 }
 
 func (c *comparer) link(before, after *syntax.Node) {
@@ -230,14 +150,14 @@ func (o owner) of(name syntax.Name) owner {
 	return driver
 }
 
-func (o owner) loss(kind string) string {
+func (o owner) loss(kind change.Kind) change.Loss {
 	switch {
-	case o == ordinary || kind == Added || o == application && kind != Removed:
-		return LossNone
+	case o == ordinary || kind == change.Added || o == application && kind != change.Removed:
+		return change.LossNone
 	case o == qemuOwned:
-		return LossQEMU
+		return change.LossQEMU
 	}
-	return LossNamespace
+	return change.LossNamespace
 }
 
 func one(n *syntax.Node) []*syntax.Node { return []*syntax.Node{n} }
@@ -269,17 +189,17 @@ func (c *comparer) values(before, after *match.Item, o owner) {
 }
 
 func (c *comparer) value(before, after *syntax.Node, old, now *match.Value, o owner) {
-	f := Finding{Kind: Modified, Topic: Value, Before: one(before), After: one(after), Old: old, New: now}
+	f := change.Change{Kind: change.Modified, Topic: change.Value, Before: one(before), After: one(after), Old: old, New: now}
 	switch {
 	case old == nil:
-		f.Kind, f.Loss = Added, LossNone
+		f.Kind, f.Loss = change.Added, change.LossNone
 		if o == qemuOwned && now.Name == syntax.Plain("value") {
-			f.Loss = LossQEMU // a variable or property that had no value has been altered
+			f.Loss = change.LossQEMU // a variable or property that had no value has been altered
 		}
 	case now == nil:
-		f.Kind, f.Loss = Removed, o.of(old.Name).loss(Removed)
+		f.Kind, f.Loss = change.Removed, o.of(old.Name).loss(change.Removed)
 	default:
-		f.Loss = o.of(old.Name).loss(Modified)
+		f.Loss = o.of(old.Name).loss(change.Modified)
 	}
 	c.report(f)
 }
@@ -356,7 +276,7 @@ func (c *comparer) group(olds, news []*match.Item, o owner, checkOrder bool) {
 				before, after, positions = append(before, olds[i].Node), append(after, news[j].Node), append(positions, j)
 			}
 		}
-		c.order(before, after, positions, o.loss(Reordered))
+		c.order(before, after, positions, o.loss(change.Reordered))
 	}
 }
 
@@ -392,10 +312,10 @@ func alike(before, after *match.Item, distance int) bool {
 }
 
 // order reports partners that have changed places. positions gives each one's place in after.
-func (c *comparer) order(before, after []*syntax.Node, positions []int, loss string) {
+func (c *comparer) order(before, after []*syntax.Node, positions []int, loss change.Loss) {
 	for i, inOrder := range align.InOrder(positions) {
 		if !inOrder {
-			c.report(Finding{Kind: Reordered, Loss: loss, Topic: Order, Before: before, After: after, Moved: before[i]})
+			c.report(change.Change{Kind: change.Reordered, Loss: loss, Topic: change.Order, Before: before, After: after, Moved: before[i]})
 			return
 		}
 	}
@@ -415,7 +335,7 @@ func (c *comparer) foreignOrder(before, after *syntax.Node) {
 			olds, news, positions = append(olds, n), append(news, partner), append(positions, place[partner])
 		}
 	}
-	c.order(olds, news, positions, LossNone)
+	c.order(olds, news, positions, change.LossNone)
 }
 
 // byContent reports whether an element is reported by its content instead of as a whole.
@@ -427,7 +347,7 @@ func (c *comparer) added(item *match.Item, o owner) {
 	if byContent(item) {
 		c.children(nil, item, o)
 	} else {
-		c.report(Finding{Kind: Added, Loss: LossNone, After: one(item.Node)})
+		c.report(change.Change{Kind: change.Added, Loss: change.LossNone, After: one(item.Node)})
 	}
 }
 
@@ -436,11 +356,11 @@ func (c *comparer) removed(item *match.Item, o owner) {
 		c.children(item, nil, o)
 		return
 	}
-	loss := o.loss(Removed)
+	loss := o.loss(change.Removed)
 	if o == qemuOwned && c.mended(item.Node) {
-		loss = LossNone
+		loss = change.LossNone
 	}
-	c.report(Finding{Kind: Removed, Loss: loss, Before: one(item.Node)})
+	c.report(change.Change{Kind: change.Removed, Loss: loss, Before: one(item.Node)})
 	if o == ordinary {
 		c.removedWithin(item.Node)
 	}
@@ -452,7 +372,7 @@ func (c *comparer) removedWithin(n *syntax.Node) {
 		if o := ordinary.of(child.Name()); o == ordinary {
 			c.removedWithin(child)
 		} else if o != qemuOwned || !c.mended(child) {
-			c.report(Finding{Kind: Removed, Loss: o.loss(Removed), Before: one(child)})
+			c.report(change.Change{Kind: change.Removed, Loss: o.loss(change.Removed), Before: one(child)})
 		}
 	}
 }

@@ -3,6 +3,7 @@ package compare
 import (
 	"slices"
 
+	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -31,8 +32,8 @@ func (c *comparer) lostDeclarations(before, after *match.Item, o owner) map[synt
 			continue
 		}
 		names[old.Name], names[now.Name] = true, true
-		c.report(Finding{Kind: Removed, Loss: o.of(old.Name).loss(Removed),
-			Topic: Declaration, Before: one(old.Node), After: one(now.Node)})
+		c.report(change.Change{Kind: change.Removed, Loss: o.of(old.Name).loss(change.Removed),
+			Topic: change.Declaration, Before: one(old.Node), After: one(now.Node)})
 	}
 	return names
 }
@@ -94,7 +95,7 @@ func (c *comparer) displaced(before, after *match.Item) {
 		behindNamesake := !match.Equal(g.Items[0], news[0]) &&
 			slices.ContainsFunc(news, func(item *match.Item) bool { return match.Equal(g.Items[0], item) })
 		if is[g.Name.Space] != g.Name || behindNamesake {
-			c.report(Finding{Kind: Removed, Loss: LossNamespace, Topic: Displaced, Before: one(g.Items[0].Node)})
+			c.report(change.Change{Kind: change.Removed, Loss: change.LossNamespace, Topic: change.Displaced, Before: one(g.Items[0].Node)})
 		}
 	}
 }

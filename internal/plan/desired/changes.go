@@ -32,7 +32,7 @@ func (r *Result) Drift() (wanted *syntax.Node, _ []change.Change) {
 }
 
 // compare finds the differences between the live domain and an outcome, whose devices it need not guess at.
-func (s *session) compare(o *outcome, inverse bool) []compare.Finding {
+func (s *session) compare(o *outcome, inverse bool) []change.Change {
 	if o.root == s.live {
 		return nil
 	}
@@ -43,12 +43,12 @@ func (s *session) compare(o *outcome, inverse bool) []compare.Finding {
 		}
 	}
 	if inverse {
-		return compare.Edited(o.root, s.live, known).Findings
+		return compare.Edited(o.root, s.live, known).Changes
 	}
-	return compare.Edited(s.live, o.root, known).Findings
+	return compare.Edited(s.live, o.root, known).Changes
 }
 
-func (r *Result) annotate(o *outcome, findings []compare.Finding) (changes []change.Change) {
+func (r *Result) annotate(o *outcome, findings []change.Change) (changes []change.Change) {
 	risks := map[match.Part]*change.Risk{}
 	for _, h := range r.hazards {
 		for _, part := range h.parts {
@@ -58,15 +58,14 @@ func (r *Result) annotate(o *outcome, findings []compare.Finding) (changes []cha
 			}
 		}
 	}
-	for _, f := range findings {
-		c := change.Change{Finding: f}
-		for _, part := range o.partsAround(f) {
+	for _, c := range findings {
+		for _, part := range o.partsAround(c) {
 			c.Why = cmp.Or(c.Why, o.whys[part])
 			if risk := risks[part]; risk != nil && (c.Risk == nil || c.Risk.Verdict < risk.Verdict) {
 				c.Risk = risk
 			}
 		}
-		if f.Topic == compare.Order {
+		if c.Topic == change.Order {
 			c.Why = change.Declared
 		}
 		if r.HeldWhole() {
@@ -80,20 +79,20 @@ func (r *Result) annotate(o *outcome, findings []compare.Finding) (changes []cha
 
 // partsAround returns the originals of what a finding is about: the parts themselves, then
 // what is inside an element that came or went, and then the elements around them.
-func (o *outcome) partsAround(f compare.Finding) []match.Part {
+func (o *outcome) partsAround(f change.Change) []match.Part {
 	var own, inside, around []match.Part
 	for _, n := range slices.Concat(f.Before, f.After) {
 		switch f.Topic {
-		case compare.Order, compare.Effect:
+		case change.Order, change.Effect:
 			continue // these follow from the changes of other elements
-		case compare.Value:
+		case change.Value:
 			own = append(own, match.Part{Node: o.origin(n), Attr: cmp.Or(f.Old, f.New).Name})
-		case compare.Address:
+		case change.Address:
 			n = cmp.Or(n.Find(schema.Address), n)
 			fallthrough
 		default:
 			own = append(own, match.Part{Node: o.origin(n)})
-			if f.Topic == compare.Address && !n.Is("address") {
+			if f.Topic == change.Address && !n.Is("address") {
 				continue
 			}
 			for inner := range n.Walk() {
@@ -122,8 +121,8 @@ func (o *outcome) whyOf(part match.Part) change.Why {
 // clashesOfNew returns a change for each device by which a new VM clashes with another.
 func (r *Result) clashesOfNew() (changes []change.Change) {
 	for _, h := range r.hazards {
-		added := compare.Finding{Kind: compare.Added, Loss: compare.LossNone, After: []*syntax.Node{h.parts[0].Node}}
-		changes = append(changes, change.Change{Finding: added, Why: change.Declared, Risk: &h.Risk})
+		changes = append(changes, change.Change{Kind: change.Added, Loss: change.LossNone,
+			After: []*syntax.Node{h.parts[0].Node}, Why: change.Declared, Risk: &h.Risk})
 	}
 	return changes
 }

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/plan/compare"
 	"github.com/domkeep/domkeep/internal/schema"
@@ -24,21 +25,21 @@ type Scope struct {
 }
 
 // Wants reports whether a finding is one to undo.
-func (s Scope) Wants(f compare.Finding) bool {
+func (s Scope) Wants(f change.Change) bool {
 	if s.Only == nil {
-		return f.Loss != compare.LossNone || s.Strict && f.Kind == compare.Removed
+		return f.Loss != change.LossNone || s.Strict && f.Kind == change.Removed
 	}
 	var attr syntax.Name
-	if f.Topic == compare.Value && f.Old != nil {
+	if f.Topic == change.Value && f.Old != nil {
 		attr = f.Old.Name
 	}
 	if slices.ContainsFunc(f.Before, func(n *syntax.Node) bool {
-		return s.Only.Has(n, attr) || f.Topic == compare.Option && s.Only.Has(n, syntax.Plain("value"))
+		return s.Only.Has(n, attr) || f.Topic == change.Option && s.Only.Has(n, syntax.Plain("value"))
 	}) {
 		return true
 	}
 	// What is selected may lie inside what went or moved.
-	went, moved := f.Topic == compare.Element && f.Kind == compare.Removed, f.Topic == compare.Address
+	went, moved := f.Topic == change.Element && f.Kind == change.Removed, f.Topic == change.Address
 	for part := range s.Only {
 		for n := part.Node; n != nil && f.Before != nil; n = n.Parent() {
 			if n.Parent() == f.Before[0] && (went || moved && n.Name() == schema.Address) {
@@ -59,9 +60,9 @@ func (s Scope) Run(damaged, original *syntax.Node) error {
 	}
 	r := run{Scope: s, damaged: damaged, original: original, withheld: map[*syntax.Node]bool{}}
 	result := compare.All(original, damaged)
-	for _, topics := range [][]compare.Topic{
-		{compare.Declaration}, {compare.Element, compare.Value, compare.Option,
-			compare.Entry, compare.Address}, {compare.Order}, {compare.Effect},
+	for _, topics := range [][]change.Topic{
+		{change.Declaration}, {change.Element, change.Value, change.Option,
+			change.Entry, change.Address}, {change.Order}, {change.Effect},
 	} {
 		for changed, try := true, 0; changed && try < tries; try++ {
 			var err error
@@ -85,7 +86,7 @@ var errUndefinable = errors.New("libvirt would refuse the result")
 
 // undoAll undoes the wanted findings on some topics. What does not go with the rewrite's
 // own changes, such as a boot order that another disk has now, is withheld.
-func (r *run) undoAll(result compare.Result, topics []compare.Topic) (changed bool, err error) {
+func (r *run) undoAll(result compare.Result, topics []change.Topic) (changed bool, err error) {
 	const singly = 32 // each try reads the whole domain
 	wanted := r.planner(result).wanted(topics)
 	changed, err = r.try(result, wanted)
@@ -98,7 +99,7 @@ func (r *run) undoAll(result compare.Result, topics []compare.Topic) (changed bo
 			i++
 		}
 		done, err := false, errUndefinable
-		if from < singly || wanted[from].Loss != compare.LossNone {
+		if from < singly || wanted[from].Loss != change.LossNone {
 			done, err = r.try(result, wanted[from:i])
 		}
 		changed, r.withheld[element] = changed || done, errors.Is(err, errUndefinable)
@@ -109,7 +110,7 @@ func (r *run) undoAll(result compare.Result, topics []compare.Topic) (changed bo
 	return changed, nil
 }
 
-func (r *run) try(result compare.Result, findings []compare.Finding) (changed bool, err error) {
+func (r *run) try(result compare.Result, findings []change.Change) (changed bool, err error) {
 	p := r.planner(result)
 	for _, f := range findings {
 		p.undo(f)

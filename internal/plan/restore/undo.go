@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/internal/align"
+	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/patch"
 	"github.com/domkeep/domkeep/internal/plan/compare"
@@ -30,8 +31,8 @@ func inMetadata(n *syntax.Node) bool {
 func (r *run) planner(result compare.Result) *planner {
 	result.Partner = maps.Clone(result.Partner) // a plan adds its stand-ins
 	p := &planner{Result: result, run: r, takenSpaces: map[string]bool{}}
-	for _, f := range p.Findings {
-		if f.Kind == compare.Added && f.Topic == compare.Element && inMetadata(f.After[0]) {
+	for _, f := range p.Changes {
+		if f.Kind == change.Added && f.Topic == change.Element && inMetadata(f.After[0]) {
 			p.takenSpaces[f.After[0].Name().Space] = true
 		}
 	}
@@ -39,22 +40,22 @@ func (r *run) planner(result compare.Result) *planner {
 }
 
 // wanted returns the findings to undo, in the original's order.
-func (p *planner) wanted(topics []compare.Topic) []compare.Finding {
-	wanted := slices.DeleteFunc(slices.Clone(p.Findings), func(f compare.Finding) bool {
+func (p *planner) wanted(topics []change.Topic) []change.Change {
+	wanted := slices.DeleteFunc(slices.Clone(p.Changes), func(f change.Change) bool {
 		return !slices.Contains(topics, f.Topic) || p.withheld[subject(f)] || p.outdated(f) || !p.Wants(f) && !p.addedToSelected(f)
 	})
 	place := map[*syntax.Node]int{}
 	for n := range p.original.Walk() {
 		place[n] = len(place)
 	}
-	slices.SortStableFunc(wanted, func(a, b compare.Finding) int { return place[subject(a)] - place[subject(b)] })
+	slices.SortStableFunc(wanted, func(a, b change.Change) int { return place[subject(a)] - place[subject(b)] })
 	return wanted
 }
 
 // outdated reports whether what f removed belongs to a value that the rewrite changed. If that
 // value comes back, the next plan brings this back too.
-func (p *planner) outdated(f compare.Finding) bool {
-	if f.Kind != compare.Removed || f.Topic != compare.Element {
+func (p *planner) outdated(f change.Change) bool {
+	if f.Kind != change.Removed || f.Topic != change.Element {
 		return false
 	}
 	parent := p.Partner[f.Before[0].Parent()]
@@ -62,16 +63,16 @@ func (p *planner) outdated(f compare.Finding) bool {
 }
 
 // subject is the same element for all findings on one element's values, which come back together or not at all.
-func subject(f compare.Finding) *syntax.Node {
-	if f.Topic == compare.Value {
+func subject(f change.Change) *syntax.Node {
+	if f.Topic == change.Value {
 		return f.Before[0]
 	}
 	return f.Subject()
 }
 
 // addedToSelected reports whether f is an addition to a device that is to come back as it was.
-func (p *planner) addedToSelected(f compare.Finding) bool {
-	if f.Kind != compare.Added || f.Topic != compare.Element {
+func (p *planner) addedToSelected(f change.Change) bool {
+	if f.Kind != change.Added || f.Topic != change.Element {
 		return false
 	}
 	for part := range p.Only {
@@ -84,21 +85,21 @@ func (p *planner) addedToSelected(f compare.Finding) bool {
 	return false
 }
 
-func (p *planner) undo(f compare.Finding) {
+func (p *planner) undo(f change.Change) {
 	switch {
-	case f.Topic == compare.Declaration:
+	case f.Topic == change.Declaration:
 		p.declaration(f.Before[0], f.After[0])
-	case f.Topic == compare.Order && f.Moved.Name() == schema.Arg:
+	case f.Topic == change.Order && f.Moved.Name() == schema.Arg:
 		p.ReorderOptions(f.After)
-	case f.Topic == compare.Order:
+	case f.Topic == change.Order:
 		p.Reorder(f.After)
-	case f.Topic == compare.Value:
+	case f.Topic == change.Value:
 		p.value(f)
-	case f.Topic == compare.Effect:
+	case f.Topic == change.Effect:
 		p.effect(f)
-	case f.Topic == compare.Address:
+	case f.Topic == change.Address:
 		p.address(f.Before[0].Find(schema.Address), f.After[0].Find(schema.Address))
-	case f.Kind == compare.Added:
+	case f.Kind == change.Added:
 		p.Remove(f.After[0])
 	case f.OldEntry != nil && f.OldEntry.Source == qemu.Disk && f.Before[0] == f.OldEntry.Node() && !f.OldEntry.Fits(p.damaged):
 		return
@@ -126,7 +127,7 @@ func (p *planner) declaration(old, now *syntax.Node) {
 	p.Declare(now, prefix, uri)
 }
 
-func (p *planner) value(f compare.Finding) {
+func (p *planner) value(f change.Change) {
 	switch n := f.After[0]; {
 	case f.Old == nil && f.New.IsText():
 		p.SetText(n, "")
@@ -138,7 +139,7 @@ func (p *planner) value(f compare.Finding) {
 }
 
 // option puts an option's value back. Keys that the rewrite added to it stay, in an option of their own.
-func (p *planner) option(f compare.Finding) {
+func (p *planner) option(f change.Change) {
 	old, now := qemu.OptionAt(f.Before), qemu.OptionAt(f.After)
 	ours := qemu.InEffect([]qemu.Option{old})
 	theirs, remains := now.Without(func(s qemu.Item) bool {
@@ -170,7 +171,7 @@ func (p *planner) address(old, now *syntax.Node) {
 }
 
 // effect gives content what it needs, or says it again behind what overrides it.
-func (p *planner) effect(f compare.Finding) {
+func (p *planner) effect(f change.Change) {
 	if needed := f.Void.Remedy(p.original); needed != nil && p.Partner[needed] == nil {
 		p.putBack(needed)
 	}
@@ -209,7 +210,7 @@ func (p *planner) selectedPart(n *syntax.Node) *syntax.Node {
 	part := n.Clone()
 	for original, child := n.First(), part.First(); original != nil; original = original.Next() {
 		next := child.Next()
-		if !p.Wants(compare.Finding{Kind: compare.Removed, Before: []*syntax.Node{original}}) {
+		if !p.Wants(change.Change{Kind: change.Removed, Before: []*syntax.Node{original}}) {
 			child.Remove()
 		}
 		child = next
@@ -265,7 +266,7 @@ func tornOptions(damaged, original *syntax.Node, s Scope) *patch.Plan {
 		flag, value := i, i+1
 		i += len(o.Nodes)
 		switch {
-		case len(o.Nodes) == 1 || !s.Wants(compare.Finding{Loss: compare.LossQEMU, Topic: compare.Option, Before: o.Nodes}):
+		case len(o.Nodes) == 1 || !s.Wants(change.Change{Loss: change.LossQEMU, Topic: change.Option, Before: o.Nodes}):
 			continue
 		case kept[flag] && p.New[value] == match.None && survivor[p.New[flag]+1]:
 			plan.InsertAfter(p.After[p.New[flag]], p.Before[value])
