@@ -49,8 +49,8 @@ func (w *watcher) reconnect(ctx context.Context, s *session, cause error) error 
 // tellOnce reports a cause, unless it has been reported in this outage or the log would fill with variants of it.
 func (w *watcher) tellOnce(cause error) {
 	const most = 10
-	if told := w.outage.told; len(told) < most && !slices.Contains(told, cause.Error()) {
-		w.outage.told = append(told, cause.Error())
+	if len(w.outage.told) < most && !slices.Contains(w.outage.told, cause.Error()) {
+		w.outage.told = append(w.outage.told, cause.Error())
 		w.OnTrouble(fmt.Errorf("%w; trying to connect again", cause))
 	}
 }

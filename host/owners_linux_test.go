@@ -11,8 +11,8 @@ import (
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 )
 
-func part(owner, name string, content ...string) string {
-	return owned(owner, "<domain type='qemu'><name>"+name+"</name>"+strings.Join(content, "")+"</domain>")
+func part(name string, content ...string) string {
+	return owned("q", "<domain type='qemu'><name>"+name+"</name>"+strings.Join(content, "")+"</domain>")
 }
 
 // settle syncs the files, and checks that the dry run had said the same and that a second sync has nothing to do.
@@ -54,7 +54,7 @@ func TestWhatMovesBetweenOwnersStays(t *testing.T) {
 		root, data := diskXML("vda", "/srv/root"+name), diskXML("vdb", "/srv/data"+name)
 		first := []string{owned("p", named(name, settings, Devices(root, data, nic, display)))}
 		if !newOwner {
-			first = append(first, part("q", name, Devices("<watchdog model='i6300esb'/>")))
+			first = append(first, part(name, Devices("<watchdog model='i6300esb'/>")))
 		}
 		settle(t, conn, inOrder(first...)...)
 		before, watchdog := withoutRecord(t, libvirt, name), "<watchdog model='i6300esb'/>"
@@ -62,11 +62,11 @@ func TestWhatMovesBetweenOwnersStays(t *testing.T) {
 			watchdog = ""
 		}
 		p := owned("p", named(name, Devices(root)))
-		settle(t, conn, inOrder(p, part("q", name, settings, Devices(watchdog, data, nic, kept)))...)
+		settle(t, conn, inOrder(p, part(name, settings, Devices(watchdog, data, nic, kept)))...)
 		Same(t, withoutRecord(t, libvirt, name), before)
 
 		// They are now the second owner's to remove.
-		settle(t, conn, inOrder(p, part("q", name))...)
+		settle(t, conn, inOrder(p, part(name))...)
 		lacks(t, withoutRecord(t, libvirt, name), "<interface", "<graphics", "<video", "/srv/data", "<title", "<genid")
 	}
 }
@@ -81,11 +81,11 @@ func TestOwnersOfOneDisplayConverge(t *testing.T) {
 	} {
 		name := fmt.Sprint("vm", i)
 		p := owned("p", named(name, Devices(listening)))
-		settle(t, conn, p, part("q", name, Devices("<graphics type='vnc' keymap='de'/>")))
+		settle(t, conn, p, part(name, Devices("<graphics type='vnc' keymap='de'/>")))
 		Contains(t, withoutRecord(t, libvirt, name), "listen='127.0.0.2'", "keymap='de'")
 		libvirt.Define(t, strings.Replace(libvirt.Definition(t, name), "slot='0x02'", "slot='0x09'", 1))
 		before := strings.Replace(withoutRecord(t, libvirt, name), " keymap='de'", "", 1)
-		settle(t, conn, p, part("q", name, "<title>x</title>"))
+		settle(t, conn, p, part(name, "<title>x</title>"))
 		Same(t, strings.Replace(withoutRecord(t, libvirt, name), "  <title>x</title>\n", "", 1), before)
 	}
 }
@@ -96,7 +96,7 @@ func TestOwnersChangeAValueTogether(t *testing.T) {
 	conn := connect(t, libvirt.URI)
 	for _, step := range [][3]string{{"2", "2", "2"}, {"4", "4", "4"}, {"3", "", "3"}, {"", "5", "5"}, {"1", "", "1"}} {
 		vcpu := func(count string) string { return strings.Replace("<vcpu>"+count+"</vcpu>", "<vcpu></vcpu>", "", 1) }
-		settle(t, conn, owned("p", named("a", vcpu(step[0]))), part("q", "a", "<title>x</title>", vcpu(step[1])))
+		settle(t, conn, owned("p", named("a", vcpu(step[0]))), part("a", "<title>x</title>", vcpu(step[1])))
 		Contains(t, libvirt.Definition(t, "a"), ">"+step[2]+"</vcpu>")
 	}
 	twin := named("b", Devices("<interface type='user'/>"))

@@ -50,5 +50,5 @@ func checkVersion(version string) error {
 		return errors.New("the config's ignition.version is later than any that domkeep knows, which is 3.7.0; " +
 			"use an earlier one or, if the guest's Ignition reads it, give the config as a file")
 	}
-	return errors.New(`Ignition rejects the config's ignition.version at the first boot; give that of a stable specification in full, such as "3.4.0"`)
+	return errors.New(`the config has an ignition.version that Ignition rejects at the first boot; give that of a stable specification in full, such as "3.4.0"`)
 }
