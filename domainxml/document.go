@@ -23,12 +23,12 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 // ErrNotDomain says that the input is XML, but its root element is not <domain>.
-var ErrNotDomain = schema.ErrNotDomain
+var ErrNotDomain = domain.ErrNotDomain
 
 // SyntaxError says that the input is not well-formed XML, is in an unsupported
 // encoding, or is past the limits of 16 MiB, 256 levels, and 400,000 elements and attributes.
@@ -52,24 +52,16 @@ func asSyntaxError(err error) error {
 // Document is a parsed domain, from [Parse], or any other XML of libvirt's, from [ParseAny].
 type Document struct{ tree syntax.Document }
 
-func parse(data []byte) (*Document, error) {
-	tree, err := syntax.Parse(data)
-	if err != nil {
-		return nil, asSyntaxError(err)
-	}
-	return &Document{tree}, nil
-}
-
 // Parse reads a domain from a copy of data, which may be UTF-8, UTF-16 with a
 // byte order mark, or declared ISO-8859-1 or windows-1252. It checks that the XML
 // is well formed, not that libvirt would accept it, and never loads anything.
 // The error is a [*SyntaxError] or wraps [ErrNotDomain].
 func Parse(data []byte) (*Document, error) {
-	d, err := parse(data)
+	d, err := ParseAny(data)
 	if err != nil {
 		return nil, err
 	}
-	if err := schema.NeedDomain(d.tree.Root); err != nil {
+	if err := domain.Need(d.tree.Root); err != nil {
 		return nil, fmt.Errorf("domainxml: %w", err)
 	}
 	return d, nil
@@ -79,19 +71,19 @@ func Parse(data []byte) (*Document, error) {
 // network, a single device. Such a document can be read, edited, printed and compared. Functions
 // that need a domain refuse it, or find nothing in it; give them each of [Document.Domains].
 func ParseAny(data []byte) (*Document, error) {
-	d, err := parse(data)
+	tree, err := syntax.Parse(data)
 	if err != nil {
-		return nil, err
+		return nil, asSyntaxError(err)
 	}
-	schema.Classify(d.tree.Root)
-	return d, nil
+	domain.Classify(tree.Root)
+	return &Document{tree}, nil
 }
 
 // Domains returns the domains in the document: itself if it is one, or else the <domain> and
 // <inactiveDomain> of a snapshot, a checkpoint or a status file. They share its tree, so an edit of one
 // is an edit of the document. Each prints and clones as a <domain> by itself, in UTF-8.
 func (d *Document) Domains() (domains []*Document) {
-	for _, root := range schema.DomainsIn(d.Root().node()) {
+	for _, root := range domain.In(d.Root().node()) {
 		if root == d.tree.Root {
 			return []*Document{d}
 		}

@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // write runs an edit of e and puts e's path into any error.
@@ -26,7 +27,7 @@ func (e *Element) write(edit func(n *syntax.Node) error) error {
 
 // newName reads the name of something that is about to be written.
 func newName(text string) (syntax.Name, error) {
-	name, err := schema.ParseName(text)
+	name, err := libvirt.ParseName(text)
 	if err == nil && text != "xmlns" && (!syntax.IsName(name.Local) || strings.Contains(name.Local, ":")) {
 		err = fmt.Errorf("%.60q is not an XML name; use letters, digits, - _ and . only", text)
 	}
@@ -41,7 +42,7 @@ func newAttr(name, value string) (syntax.Attr, error) {
 	if err == nil && expanded.Space != "" {
 		err = syntax.CheckText(expanded.Space)
 	}
-	return syntax.Attr{Name: expanded, Prefix: schema.WellKnown.Prefix(expanded.Space), Value: value}, err
+	return syntax.Attr{Name: expanded, Prefix: libvirt.WellKnown.Prefix(expanded.Space), Value: value}, err
 }
 
 // keepsMeaning refuses to give a prefix that is in use another namespace, or none.
@@ -73,7 +74,7 @@ func (e *Element) SetAttr(name, value string) error {
 // namespace declaration that is in use.
 func (e *Element) RemoveAttr(name string) error {
 	return e.write(func(n *syntax.Node) error {
-		expanded, err := schema.ParseName(name)
+		expanded, err := libvirt.ParseName(name)
 		if err == nil && expanded.Space == syntax.XMLNSSpace {
 			err = keepsMeaning(n, expanded.Local, n.Parent().Scope().URI(expanded.Local))
 		}
@@ -108,7 +109,7 @@ func (e *Element) Add(name string, attrs ...Attr) (*Element, error) {
 				return nil, errors.New("namespaces are declared as needed; put the URI in the name, as {uri}local")
 			}
 		}
-		return syntax.Template(expanded, schema.WellKnown.Prefix(expanded.Space), list...)
+		return syntax.Template(expanded, libvirt.WellKnown.Prefix(expanded.Space), list...)
 	})
 }
 
@@ -119,8 +120,8 @@ func (e *Element) Add(name string, attrs ...Attr) (*Element, error) {
 func (e *Element) AddXML(xml string) (*Element, error) {
 	return e.add(func(n *syntax.Node) (*syntax.Node, error) {
 		scope := n.Scope()
-		for _, prefix := range schema.Drivers {
-			scope = scope.Bind(prefix, schema.WellKnown.URI(prefix))
+		for _, prefix := range libvirt.Drivers {
+			scope = scope.Bind(prefix, libvirt.WellKnown.URI(prefix))
 		}
 		src, err := syntax.ParseElement(xml, scope)
 		if err != nil {
@@ -140,7 +141,7 @@ func (e *Element) add(build func(parent *syntax.Node) (*syntax.Node, error)) (*E
 	err := e.write(func(n *syntax.Node) error {
 		src, err := build(n)
 		if err == nil {
-			added, err = schema.Append(n, src)
+			added, err = xmledit.Append(n, src)
 		}
 		return err
 	})

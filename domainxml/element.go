@@ -1,8 +1,8 @@
 package domainxml
 
 import (
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/locate"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -20,7 +20,7 @@ type Attr struct{ Name, Value string }
 func (e *Element) node() *syntax.Node { return (*syntax.Node)(e) }
 
 // Name returns the element's name, whatever prefix the document gives it.
-func (e *Element) Name() string { return schema.FormatName(e.node().Name()) }
+func (e *Element) Name() string { return libvirt.FormatName(e.node().Name()) }
 
 // Path returns an XPath that selects this element alone, by its key where it has
 // one: /domain/devices/disk[target/@dev='vda'].
@@ -35,7 +35,7 @@ func (e *Element) Parent() *Element { return (*Element)(e.node().Outer()) }
 
 // Child returns the first child element called name, or nil.
 func (e *Element) Child(name string) *Element {
-	expanded, err := schema.ParseName(name)
+	expanded, err := libvirt.ParseName(name)
 	if err != nil {
 		return nil
 	}
@@ -47,7 +47,7 @@ func (e *Element) Child(name string) *Element {
 func (e *Element) Children(name string) []*Element {
 	children := e.node().Children()
 	if name != "" && name != "*" {
-		expanded, err := schema.ParseName(name)
+		expanded, err := libvirt.ParseName(name)
 		if err != nil {
 			return nil
 		}
@@ -70,7 +70,7 @@ func (e *Element) Attr(name string) string {
 // LookupAttr is like Attr, and also reports whether the attribute is present.
 // The name xmlns:prefix reads a namespace declaration on this element.
 func (e *Element) LookupAttr(name string) (value string, ok bool) {
-	expanded, err := schema.ParseName(name)
+	expanded, err := libvirt.ParseName(name)
 	if err != nil {
 		return "", false
 	}
@@ -81,7 +81,7 @@ func (e *Element) LookupAttr(name string) (value string, ok bool) {
 func (e *Element) Attrs() []Attr {
 	var attrs []Attr
 	for a := range e.node().Attrs() {
-		attrs = append(attrs, Attr{schema.FormatName(a.Name), a.Value})
+		attrs = append(attrs, Attr{libvirt.FormatName(a.Name), a.Value})
 	}
 	return attrs
 }

@@ -13,9 +13,9 @@ import (
 	"fmt"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/tree"
 )
 
@@ -144,7 +144,7 @@ func Set(d *domainxml.Document, e Entry) error {
 func Remove(d *domainxml.Document, name string) (bool, error) { return remove(d, named(name)) }
 
 func remove(d *domainxml.Document, doomed func(qemu.Found) bool) (bool, error) {
-	if err := schema.NeedDomain(tree.Root(d)); err != nil {
+	if err := domain.Need(tree.Root(d)); err != nil {
 		return false, fmt.Errorf("fwcfg: %w", err)
 	}
 	found := scan(d, doomed)

@@ -7,17 +7,19 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/patch"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/tree"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // replace leaves e as the only one of the entries that pass a test.
 func replace(d *domainxml.Document, e Entry, isRival func(qemu.Found) bool) error {
 	root := tree.Root(d)
-	if err := schema.NeedDomain(root); err != nil {
+	if err := domain.Need(root); err != nil {
 		return fmt.Errorf("fwcfg: %w", err)
 	}
 	if err := write(root, e.content(), qemu.Source(e.Source), isRival); err != nil {
@@ -127,8 +129,8 @@ func writeOption(root *syntax.Node, e qemu.Entry, reused []*syntax.Node) error {
 		return plan.Apply(root)
 	}
 	last, err := qemu.End(qemu.Options(root))
-	flag, flagErr := schema.Template(schema.Arg, "value", "-fw_cfg")
-	value, valueErr := schema.Template(schema.Arg, "value", e.Option())
+	flag, flagErr := xmledit.Template(libvirt.Arg, "value", "-fw_cfg")
+	value, valueErr := xmledit.Template(libvirt.Arg, "value", e.Option())
 	if err := cmp.Or(err, flagErr, valueErr); err != nil {
 		return err
 	}
@@ -155,14 +157,14 @@ func writeSysinfo(root *syntax.Node, e qemu.Entry, reused []*syntax.Node) error 
 func newSysinfoEntry(root *syntax.Node) (*syntax.Node, error) {
 	for block := range root.Children() {
 		if qemu.IsSysinfo(block) {
-			return schema.Add(block, syntax.Plain("entry"))
+			return xmledit.Add(block, syntax.Plain("entry"))
 		}
 	}
-	block, err := schema.Add(root, syntax.Plain("sysinfo"), "type", "fwcfg")
+	block, err := xmledit.Add(root, syntax.Plain("sysinfo"), "type", "fwcfg")
 	if err != nil {
 		return nil, err
 	}
-	return schema.Add(block, syntax.Plain("entry"))
+	return xmledit.Add(block, syntax.Plain("entry"))
 }
 
 // isRaw reports whether the guest reads a disk's file as it is.
@@ -195,22 +197,22 @@ func writeDisk(root *syntax.Node, e qemu.Entry, reused []*syntax.Node) error {
 	index := 0
 	for devices := range root.Named(syntax.Plain("devices")) {
 		for disk := range devices.Named(syntax.Plain("disk")) {
-			if name := disk.Child("target").Get("dev"); schema.DiskBus(disk) == "virtio" || len(name) > 2 && name[:2] == "vd" {
-				index = max(index, schema.DiskIndex(name)+1)
+			if name := disk.Child("target").Get("dev"); domain.DiskBus(disk) == "virtio" || len(name) > 2 && name[:2] == "vd" {
+				index = max(index, domain.DiskIndex(name)+1)
 			}
 		}
 	}
 	disk, err := syntax.ParseElement(`<disk type='file' device='disk'><driver name='qemu' type='raw'/><source/>`+
-		`<target dev='`+schema.DiskName("vd", index)+`' bus='virtio'/><readonly/><serial>`+qemu.DiskSerial+`</serial></disk>`, nil)
+		`<target dev='`+domain.DiskName("vd", index)+`' bus='virtio'/><readonly/><serial>`+qemu.DiskSerial+`</serial></disk>`, nil)
 	if err != nil {
 		return err
 	}
 	if err := disk.Child("source").Set("file", e.File); err != nil {
 		return err
 	}
-	devices, err := schema.Ensure(root, syntax.Plain("devices"))
+	devices, err := xmledit.Ensure(root, syntax.Plain("devices"))
 	if err == nil {
-		_, err = schema.Append(devices, disk)
+		_, err = xmledit.Append(devices, disk)
 	}
 	return err
 }

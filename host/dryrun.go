@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/tree"
 	"github.com/domkeep/domkeep/lint"
 )
@@ -41,7 +41,7 @@ func (p *pass) rehearse(ctx context.Context, old *vm, next *domainxml.Document) 
 // A dry run must run no script, and a daemon that may not make a tap device has passed all else up to there.
 func (c *Conn) commandLine(ctx context.Context, d *domainxml.Document) error {
 	d = d.Clone()
-	for device := range schema.DevicesOf(tree.Root(d)) {
+	for device := range domain.Devices(tree.Root(d)) {
 		if script := device.Child("script"); script != nil {
 			if err := script.Set("path", "/bin/true"); err != nil {
 				return err
@@ -57,7 +57,7 @@ func (c *Conn) commandLine(ctx context.Context, d *domainxml.Document) error {
 
 // needFreeUUID fails if a VM of another name has the domain's UUID. Only a define checks that.
 func (p *pass) needFreeUUID(d *domainxml.Document) error {
-	uuid, stated := schema.UUIDOf(tree.Root(d))
+	uuid, stated := domain.UUIDOf(tree.Root(d))
 	for name, holder := range p.listed {
 		if stated && holder.UUID == uuid && name != nameOf(d) {
 			return fmt.Errorf("the VM %q has this UUID; correct or remove the <uuid>, or use virsh domrename", name)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/policy"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/tree"
 )
 
@@ -25,7 +25,7 @@ type pass struct {
 	// redactable says that the pass writes nothing, and so can do without passwords if the connection is read-only.
 	redactable bool
 	// ledger holds the claims of all declared VMs. It costs a read of each, so it is made only if a plan claims something new.
-	ledger func() (*schema.Ledger, error)
+	ledger func() (*domain.Ledger, error)
 	// assumed holds, by name, each *vm as it would be if a dry run had written it.
 	assumed sync.Map
 }
@@ -102,7 +102,7 @@ func (p *pass) round(ctx context.Context, tasks []*task, do job, progress func(d
 		}
 		return false, err
 	}
-	p.ledger = sync.OnceValues(func() (*schema.Ledger, error) { return p.readLedger(ctx) })
+	p.ledger = sync.OnceValues(func() (*domain.Ledger, error) { return p.readLedger(ctx) })
 	groups, done := byVM(tasks), 0
 	var counting sync.Mutex
 	err := inParallel(ctx, len(groups), func(ctx context.Context, g int) error {
@@ -150,7 +150,7 @@ func (p *pass) runVM(ctx context.Context, tasks []*task, do job) (wrote bool, lo
 }
 
 func (p *pass) begin(ctx context.Context, d *domainxml.Document) (s *vmSync, err error) {
-	if err := schema.NeedDomain(tree.Root(d)); err != nil {
+	if err := domain.Need(tree.Root(d)); err != nil {
 		return nil, err
 	}
 	if nameOf(d) == "" {

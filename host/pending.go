@@ -6,11 +6,11 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/plan/desired"
 	"github.com/domkeep/domkeep/internal/planning"
 	"github.com/domkeep/domkeep/internal/record"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/tree"
 )
@@ -36,19 +36,19 @@ func (c *Conn) pending(ctx context.Context, v *vm, definition *domainxml.Documen
 func settledAtStart(running, definition *syntax.Node) (parts []match.Part) {
 	// The record in a running domain says what was declared when it started. Without one, the differences are listed.
 	atStart, _ := record.Read(running, desired.Job{Desired: definition})
-	startedWith := func(in func(domain *syntax.Node) *syntax.Node) bool {
+	startedWith := func(in func(dom *syntax.Node) *syntax.Node) bool {
 		return slices.ContainsFunc(append(atStart.Others, atStart.Own), func(d desired.Declaration) bool {
 			then, now := in(d.Domain), in(definition)
 			return then != nil && now != nil && match.Equal(match.Of(then, match.Meaning), match.Of(now, match.Meaning))
 		})
 	}
 	// The balloon shows what the guest has given back so far.
-	if balloon := func(domain *syntax.Node) *syntax.Node { return domain.Child("currentMemory") }; startedWith(balloon) {
+	if balloon := func(dom *syntax.Node) *syntax.Node { return dom.Child("currentMemory") }; startedWith(balloon) {
 		parts = append(parts, match.Part{Node: balloon(running)})
 	}
 	// Before 9.2, libvirt chooses the firmware's files at each start, and shows them in the place of what was asked for.
-	features := func(domain *syntax.Node) *syntax.Node { return domain.Child("os").Child("firmware") }
-	if chosen := schema.ChosenFirmware(running, definition); features(definition) == nil || startedWith(features) {
+	features := func(dom *syntax.Node) *syntax.Node { return dom.Child("os").Child("firmware") }
+	if chosen := domain.ChosenFirmware(running, definition); features(definition) == nil || startedWith(features) {
 		for _, n := range chosen {
 			parts = append(parts, match.Part{Node: n})
 		}

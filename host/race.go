@@ -11,10 +11,11 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/match"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/tree"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // libvirt has no compare-and-swap, so a define overwrites what another writer did since our last read. Most writes
@@ -31,7 +32,7 @@ type part struct{ element, space string }
 
 var (
 	rest       part
-	recordPart = part{"metadata", schema.RecordSpace}
+	recordPart = part{"metadata", libvirt.RecordSpace}
 )
 
 func (p part) String() string {
@@ -69,7 +70,7 @@ func (p part) same(a, b *domainxml.Document) bool {
 
 func withoutMetadata(d *domainxml.Document) (text string) {
 	for n := range tree.Root(d).Children() {
-		if !schema.MatchesAny("title|description|metadata", n.Tag()) {
+		if !libvirt.MatchesAny("title|description|metadata", n.Tag()) {
 			text += n.String()
 		}
 	}
@@ -83,10 +84,10 @@ func (p part) copyTo(to, from *domainxml.Document) (err error) {
 	}
 	parent := tree.Root(to)
 	if p.in(from) != nil && p.element == "metadata" {
-		parent, err = schema.Ensure(parent, schema.Metadata)
+		parent, err = xmledit.Ensure(parent, libvirt.Metadata)
 	}
 	if p.in(from) != nil && err == nil {
-		_, err = schema.Append(parent, p.in(from))
+		_, err = xmledit.Append(parent, p.in(from))
 	}
 	return err
 }
@@ -283,7 +284,7 @@ func (v verdict) restoring(given *domainxml.Document) planner {
 
 func raceError(parts ...part) error {
 	return fmt.Errorf("%w, and its change to %s may be lost; check that, and have the writer repeat it",
-		ErrRace, schema.OneOf(names(parts)))
+		ErrRace, libvirt.OneOf(names(parts)))
 }
 
 func names(parts []part) (names []string) {

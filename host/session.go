@@ -8,14 +8,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/remote"
-	"github.com/domkeep/domkeep/internal/schema"
 )
 
 // session is one connection to a daemon. When it is lost, Watch opens another.
 type session struct {
 	binding        Binding
-	version        schema.Version // the nearest that is known
+	version        libvirt.Version // the nearest that is known
 	newerThanKnown bool
 	readOnly       atomic.Bool // libvirt has refused a call for that reason
 
@@ -29,7 +29,7 @@ type session struct {
 }
 
 func (s *session) setVersion(number uint64) {
-	actual := schema.Version(number/1e6*100 + number/1e3%1e3) // 11003000 is 11.3.0.
+	actual := libvirt.Version(number/1e6*100 + number/1e3%1e3) // 11003000 is 11.3.0.
 	s.version, s.newerThanKnown = actual.Nearest(), actual > actual.Nearest()
 }
 

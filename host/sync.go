@@ -8,8 +8,8 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/policy"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/tree"
 	"github.com/domkeep/domkeep/lint"
 )
@@ -131,7 +131,7 @@ func distinct(desired []*domainxml.Document) error {
 	}
 	byUUID := map[[16]byte]int{}
 	for i, d := range desired {
-		if uuid, stated := schema.UUIDOf(tree.Root(d)); stated {
+		if uuid, stated := domain.UUIDOf(tree.Root(d)); stated {
 			if other, taken := byUUID[uuid]; taken && nameOf(desired[other]) != nameOf(d) {
 				return &DuplicateError{other, i, nameOf(desired[other])}
 			}

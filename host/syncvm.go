@@ -10,12 +10,13 @@ import (
 	"sync"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/plan/desired"
 	"github.com/domkeep/domkeep/internal/planning"
 	"github.com/domkeep/domkeep/internal/policy"
 	"github.com/domkeep/domkeep/internal/record"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/tree"
 	"github.com/domkeep/domkeep/lint"
@@ -42,7 +43,7 @@ func (p *pass) plan(ctx context.Context, current *vm, wanted *domainxml.Document
 	if unsupplied != nil && !errors.Is(unsupplied, policy.ErrNoPassword) {
 		return vmPlan{}, unsupplied
 	}
-	if schema.OtherVM(live, job.Desired, nil) != "" && !job.Ignored.Has(live.Find(schema.UUIDName), syntax.Name{}) {
+	if domain.OtherVM(live, job.Desired, nil) != "" && !job.Ignored.Has(live.Find(libvirt.UUIDName), syntax.Name{}) {
 		return vmPlan{}, errors.New("the host's VM of this name has another UUID, which libvirt cannot change; " +
 			"correct or remove the <uuid>, or undefine that VM")
 	}
@@ -98,7 +99,7 @@ func (p *pass) recall(job *desired.Job, live *syntax.Node) (string, error) {
 
 // hostFacts answers a plan's questions about the host, and leaves the first error in failed.
 func (p *pass) hostFacts(ctx context.Context, current *vm, name string, failed *error) *desired.Host {
-	facts := &desired.Host{Rival: func(claim schema.Claim) string {
+	facts := &desired.Host{Rival: func(claim domain.Claim) string {
 		ledger, err := p.ledger()
 		*failed = cmp.Or(*failed, err)
 		return ledger.Rival(name, p.resolve(ctx, claim))

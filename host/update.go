@@ -7,10 +7,11 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/policy"
 	"github.com/domkeep/domkeep/internal/record"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/tree"
 	"github.com/domkeep/domkeep/lint"
 )
@@ -72,10 +73,10 @@ func (c *Conn) Update(ctx context.Context, name string, edit func(*domainxml.Doc
 
 // checkEdit refuses an edit that would define another VM, or that libvirt is known to drop.
 func (c *Conn) checkEdit(before, after *domainxml.Document) error {
-	if nameOf(after) != nameOf(before) || schema.OtherVM(tree.Root(before), tree.Root(after), nil) != "" {
+	if nameOf(after) != nameOf(before) || domain.OtherVM(tree.Root(before), tree.Root(after), nil) != "" {
 		return errors.New("the edit changes the name or the UUID, and so would define another VM; use virsh domrename")
 	}
-	if schema.RecordIn(tree.Root(before)) != nil && schema.RecordIn(tree.Root(after)) == nil {
+	if libvirt.RecordIn(tree.Root(before)) != nil && libvirt.RecordIn(tree.Root(after)) == nil {
 		return errors.New("the edit drops sync's record, without which removals do not stick; if you mean that, " + record.Forget)
 	}
 	if n := policy.First(tree.Root(after)); n != nil {

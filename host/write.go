@@ -9,10 +9,12 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/planning"
 	"github.com/domkeep/domkeep/internal/record"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/tree"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // ErrNotKept says that libvirt drops or changes a part of what it was to define. The VM has
@@ -112,7 +114,7 @@ func (t *turn) replace(ctx context.Context, old *vm, next *domainxml.Document) (
 
 // needDefinable refuses what libvirt would define, to the VM's harm.
 func needDefinable(old *vm, next *domainxml.Document) error {
-	if size := schema.DumpSize(tree.Root(next)); size > schema.RPCLimit {
+	if size := domain.DumpSize(tree.Root(next)); size > domain.RPCLimit {
 		return fmt.Errorf("libvirt's dump of the domain would have about %d KiB, and its RPC carries 4 MiB; move inline payloads into files", size>>10)
 	}
 	if old != nil && old.Transient {
@@ -236,7 +238,7 @@ func (t *turn) differences(given, dump *domainxml.Document, prune bool) diff.Rep
 	job, _ := planning.Request{Live: dump, Desired: given, Prune: prune, Libvirt: t.LibvirtVersion()}.Job() // it has no selectors and no policy
 	plan, _ := job.Plan(tree.Root(dump))                                                                    // the drift stands even with an error
 	found := planning.Drift(plan, t.showSecrets)
-	if given := schema.RecordIn(tree.Root(given)); given != nil && given.Text() != schema.RecordIn(tree.Root(dump)).Text() {
+	if given := libvirt.RecordIn(tree.Root(given)); given != nil && given.Text() != libvirt.RecordIn(tree.Root(dump)).Text() {
 		found = append(found, diff.Change{Kind: diff.Removed, Loss: diff.LossNamespace, Path: "/domain/metadata", Summary: "missing: sync's record"})
 	}
 	return found
@@ -276,7 +278,7 @@ func (t *turn) writeRecord(ctx context.Context, old *vm, text string) (*vm, erro
 	}
 	ctx = context.WithoutCancel(ctx)
 	_, err = callOptional(ctx, t.Conn, func(b MetadataSetter) (struct{}, error) {
-		return struct{}{}, b.SetMetadata(old.VM, element, record.Prefix, schema.RecordSpace)
+		return struct{}{}, b.SetMetadata(old.VM, element, record.Prefix, libvirt.RecordSpace)
 	})
 	if errors.Is(err, errors.ErrUnsupported) {
 		return t.defineRecord(ctx, old, text)
@@ -302,9 +304,9 @@ func (t *turn) defineRecord(ctx context.Context, old *vm, text string) (*vm, err
 
 // setUUID gives d the UUID of another domain, without which libvirt does not define a name a second time.
 func setUUID(d, from *domainxml.Document) error {
-	uuid, err := schema.Ensure(tree.Root(d), schema.UUIDName)
+	uuid, err := xmledit.Ensure(tree.Root(d), libvirt.UUIDName)
 	if err != nil {
 		return err
 	}
-	return uuid.SetText(tree.Root(from).Find(schema.UUIDName).Text())
+	return uuid.SetText(tree.Root(from).Find(libvirt.UUIDName).Text())
 }

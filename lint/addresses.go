@@ -3,15 +3,15 @@ package lint
 import (
 	"errors"
 
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/pci"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 // addresses checks that no two devices are in one place, whether they state it or libvirt derives it from their names.
 func (in *inspector) addresses() {
-	if !schema.UnderQEMU(in.root) {
+	if !domain.UnderQEMU(in.root) {
 		return
 	}
 	reported := map[*syntax.Node]bool{}
@@ -22,8 +22,8 @@ func (in *inspector) addresses() {
 		}
 	}
 	stated := map[string]*syntax.Node{}
-	for n := range schema.DevicesOf(in.root) {
-		if address := schema.AddressOf(n); address != "" && !n.Is("console") { // a console may be a serial port's twin
+	for n := range domain.Devices(in.root) {
+		if address := domain.AddressOf(n); address != "" && !n.Is("console") { // a console may be a serial port's twin
 			clash(n, stated[address], "give each its own, or remove the <address> and libvirt chooses one")
 			stated[address] = n
 		}

@@ -5,11 +5,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/patch"
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/report"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // commandLine checks the arguments as QEMU will read them.
@@ -54,15 +56,15 @@ func (in *inspector) repeats(options []qemu.Option) {
 		var fix func() error
 		if o.Text() == earlier.Text() {
 			fix = func() error {
-				schema.RemoveTidily(o.Nodes[0])
-				schema.RemoveTidily(o.Nodes[1])
+				xmledit.RemoveTidily(o.Nodes[0])
+				xmledit.RemoveTidily(o.Nodes[1])
 				return nil
 			}
 		}
 		in.report("option-duplicate", o.Last(), fmt.Sprintf("QEMU fails at start on a second %.80s", identity),
 			"keep one, or give each an id of its own", fix)
 	}
-	if !qemu.HasContent(in.root) || !schema.UnderQEMU(in.root) {
+	if !qemu.HasContent(in.root) || !domain.UnderQEMU(in.root) {
 		return
 	}
 	for _, c := range qemu.Effects(in.root).Items {
@@ -93,7 +95,7 @@ func (in *inspector) option(o qemu.Option) {
 		var fix func() error
 		if value != "" && !strings.Contains(" "+value, " -") {
 			fix = func() error {
-				second, _ := schema.Template(schema.Arg, "value", value) // The value has been parsed.
+				second, _ := xmledit.Template(libvirt.Arg, "value", value) // The value has been parsed.
 				var plan patch.Plan
 				plan.Set(n, "value", flag)
 				plan.InsertArgs(in.root, n, second)
@@ -131,7 +133,7 @@ func (in *inspector) setDevice(o qemu.Option, target string, ownDevices map[stri
 	kind, shown := "string", report.Options{}.Value(o.Last(), "value", o.Value) == o.Value
 	if flag, ok := map[string]string{"on": "true", "true": "true", "off": "false", "false": "false"}[value]; ok {
 		kind, value = "bool", flag
-	} else if number, ok := schema.CNumber.Number(value); ok && shown {
+	} else if number, ok := libvirt.CNumber.Number(value); ok && shown {
 		kind, value = "unsigned", strconv.FormatUint(number, 10) // QEMU reads 0x10, and libvirt does not
 	} else if !shown {
 		value = "..."

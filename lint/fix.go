@@ -6,10 +6,11 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/plan/compare"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/tree"
 )
@@ -20,7 +21,7 @@ import (
 // All that was in effect still is. A block that libvirt ignores stays ignored if it would
 // override or double content that works, or has a mistake that would stop the VM.
 func Fix(d *domainxml.Document) (mended []Finding) {
-	for _, root := range schema.DomainsIn(tree.Root(d)) {
+	for _, root := range domain.In(tree.Root(d)) {
 		f := fixer{root: root}
 		f.run()
 		mended = append(mended, f.mended...)
@@ -86,7 +87,7 @@ func (f *fixer) run() {
 // byBlock keeps the problems inside one block together, since an option and its value are of no use apart.
 func byBlock(problems []problem) (blocks [][]problem) {
 	for i, p := range problems {
-		if parent := p.node.Parent(); i == 0 || parent.Name().Space != schema.QEMUSpace || parent != problems[i-1].node.Parent() {
+		if parent := p.node.Parent(); i == 0 || parent.Name().Space != libvirt.QEMUSpace || parent != problems[i-1].node.Parent() {
 			blocks = append(blocks, nil)
 		}
 		blocks[len(blocks)-1] = append(blocks[len(blocks)-1], p)

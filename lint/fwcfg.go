@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/domkeep/domkeep/internal/libvirt/vocabulary"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema/vocabulary"
 )
 
 // entries checks the fw_cfg entries, one by one and together.

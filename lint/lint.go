@@ -8,10 +8,11 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/policy"
 	"github.com/domkeep/domkeep/internal/report"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/tree"
 )
@@ -60,17 +61,17 @@ type Options struct {
 
 // Check is the function [Check] for that libvirt. It fails only on a version that domkeep does not know.
 func (o Options) Check(d *domainxml.Document) ([]Finding, error) {
-	version, err := schema.ParseVersion(o.Libvirt)
+	version, err := libvirt.ParseVersion(o.Libvirt)
 	if err != nil {
 		return nil, fmt.Errorf("lint: %w", err)
 	}
 	return check(d, version), nil
 }
 
-func check(d *domainxml.Document, v schema.Version) []Finding {
+func check(d *domainxml.Document, v libvirt.Version) []Finding {
 	var places locate.Locator
 	var findings []Finding
-	for _, root := range schema.DomainsIn(tree.Root(d)) {
+	for _, root := range domain.In(tree.Root(d)) {
 		problems := inspect(root, v)
 		withhold(root, problems)
 		size := 0
@@ -123,23 +124,23 @@ func (p problem) finding(places *locate.Locator) Finding {
 
 type inspector struct {
 	root     *syntax.Node
-	version  schema.Version
-	libvirt  *schema.Reader
+	version  libvirt.Version
+	libvirt  *libvirt.Reader
 	problems []problem
 	taken    map[[2]string]bool // values that must be unique, with their element's name
 	aliases  map[string]bool    // see hasAlias
 }
 
-func inspect(root *syntax.Node, v schema.Version) []problem {
-	in := inspector{root: root, version: v, libvirt: schema.ReaderOf(root, v), taken: map[[2]string]bool{}}
-	if size := schema.DumpSize(root); size > schema.RPCLimit {
+func inspect(root *syntax.Node, v libvirt.Version) []problem {
+	in := inspector{root: root, version: v, libvirt: libvirt.ReaderOf(root, v), taken: map[[2]string]bool{}}
+	if size := domain.DumpSize(root); size > domain.RPCLimit {
 		in.report("too-large", in.root, fmt.Sprintf("the domain or its dump has about %d KiB, and libvirt's RPC carries 4 MiB", size>>10),
 			"move inline payloads into files", nil)
 	}
 	for _, fault := range policy.Faults(root) {
 		in.reportAttr("invalid-policy", fault.Node, fault.Attr, fault.Cause, fault.Remedy)
 	}
-	in.domain()
+	in.document()
 	in.addresses()
 	in.commandLine()
 	return in.problems

@@ -10,7 +10,7 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/test/lintcases"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/lint"
@@ -56,9 +56,11 @@ func TestEveryRule(t *testing.T) {
 		}
 	}
 	Same(t, len(tried), len(lint.Rules))
-	for _, cause := range schema.Causes() {
-		if !strings.Contains(messages, cause) {
-			t.Errorf("no mistake shows that %s", cause)
+	for _, element := range domain.Kind.Elements {
+		for _, fact := range element.Facts {
+			if fact.Why != nil && !strings.Contains(messages, fact.Why.Why) {
+				t.Errorf("no mistake shows that %s", fact.Why.Why)
+			}
 		}
 	}
 }

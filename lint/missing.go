@@ -3,14 +3,14 @@ package lint
 import (
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 // missing checks that n has all that libvirt needs of it. A domain without <os><type> is taken to declare
 // only a part of a VM, as it may for apply and sync, unless that is all that it lacks.
 func (in *inspector) missing(n *syntax.Node) {
-	if in.root.Get("type") != "" && !schema.UnderQEMU(in.root) {
+	if in.root.Get("type") != "" && !domain.UnderQEMU(in.root) {
 		return
 	}
 	paths := in.libvirt.Missing(n)

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/schema"
-	"github.com/domkeep/domkeep/internal/schema/vocabulary"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
+	"github.com/domkeep/domkeep/internal/libvirt/vocabulary"
+	"github.com/domkeep/domkeep/internal/secret"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -18,8 +20,8 @@ func (in *inspector) hasTooMany() bool { return len(in.problems) > 1000 }
 
 // unknownElement reports an element that no libvirt reads in its place, with what was probably meant.
 func (in *inspector) unknownElement(rule string, n *syntax.Node) {
-	holder, name := schema.RuleOf(n.Parent()).Content(), schema.FormatName(n.Name())
-	if schema.OnlyInStatus(n, name) {
+	holder, name := libvirt.RuleOf(n.Parent()).Content(), libvirt.FormatName(n.Name())
+	if domain.OnlyInStatus(n, name) {
 		return
 	}
 	message := "libvirt drops " + tag(n) + ", which it does not know inside " + tag(n.Parent())
@@ -42,7 +44,7 @@ func (in *inspector) unknownElement(rule string, n *syntax.Node) {
 		in.reportSlip(rule, n, "", meant, message, "did you mean <"+meant+">?")
 	case home != "":
 		in.reportSlip(rule, n, "", name, message, "move it into "+home)
-	case n.Name().Space == schema.QEMUSpace || n.Parent().Name().Space == schema.QEMUSpace:
+	case n.Name().Space == libvirt.QEMUSpace || n.Parent().Name().Space == libvirt.QEMUSpace:
 		in.report(rule, n, message, "correct its name or its place", nil)
 	default:
 		in.reportSoftly(rule, n, "", tag(n)+" resembles nothing that libvirt reads inside "+tag(n.Parent()), mayBeNewer)
@@ -51,10 +53,10 @@ func (in *inspector) unknownElement(rule string, n *syntax.Node) {
 
 // unknownAttr is unknownElement for an attribute of n.
 func (in *inspector) unknownAttr(rule string, n *syntax.Node, name string) {
-	if schema.OnlyInStatus(n, name) {
+	if domain.OnlyInStatus(n, name) {
 		return
 	}
-	holder := schema.RuleOf(n).Content()
+	holder := libvirt.RuleOf(n).Content()
 	message := fmt.Sprintf("libvirt drops the attribute %.40s of %s", name, tag(n))
 	if in.hasTooMany() {
 		in.reportAttr(rule, n, name, message, "correct its name, or remove it")
@@ -68,7 +70,7 @@ func (in *inspector) unknownAttr(rule string, n *syntax.Node, name string) {
 		in.reportSlip(rule, n, name, meant, message, "did you mean "+meant+"?")
 	case home != "":
 		in.reportAttr(rule, n, name, message, "move it to "+home)
-	case n.Name().Space == schema.QEMUSpace:
+	case n.Name().Space == libvirt.QEMUSpace:
 		in.reportAttr(rule, n, name, message, "correct its name, or remove it")
 	default:
 		in.reportSoftly(rule, n, name,
@@ -80,14 +82,14 @@ func (in *inspector) unknownAttr(rule string, n *syntax.Node, name string) {
 // The search goes up to depth levels away.
 func homeOf(name string, n *syntax.Node, depth int) string {
 	for ; n != nil && depth >= 0; n, depth = n.Parent(), depth-1 {
-		content := schema.RuleOf(n).Content()
+		content := libvirt.RuleOf(n).Content()
 		path := content.Home(name, depth)
 		if content.Term(name) != nil {
 			path = []string{}
 		}
 		if path != nil {
 			for step := n; step != nil; step = step.Parent() {
-				path = slices.Insert(path, 0, schema.FormatName(step.Name()))
+				path = slices.Insert(path, 0, libvirt.FormatName(step.Name()))
 			}
 			return "/" + strings.Join(path, "/")
 		}
@@ -97,11 +99,11 @@ func homeOf(name string, n *syntax.Node, depth int) string {
 
 // enumerated checks an attribute of n, or its text if attr is "", against the values that the schema lists.
 func (in *inspector) enumerated(n *syntax.Node, t *vocabulary.Term, attr, value string) {
-	if meant := schema.MeantNICModel(n, attr, value); meant != "" {
+	if meant := domain.MeantNICModel(libvirt.ValueAt(n, attr, value)); meant != "" {
 		in.reportSoftly("unknown-value", n, attr,
 			"QEMU has no NIC like "+setting(n, attr, value)+", and fails at start", "did you mean "+meant+"?")
 	}
-	if t.Types != nil || value == "" || in.libvirt.TakesValue(n, attr, value) {
+	if t.Types != nil || value == "" || in.libvirt.IsBeyondSchema(libvirt.ValueAt(n, attr, value)) {
 		return
 	}
 	listed, known := t.Value(value)
@@ -117,16 +119,16 @@ func (in *inspector) enumerated(n *syntax.Node, t *vocabulary.Term, attr, value 
 	case meant != "":
 		in.reportAttr("unknown-value", n, attr, message, "did you mean "+meant+"?")
 	case len(t.Values) <= 2: // yes or no gains no third value
-		in.reportAttr("unknown-value", n, attr, message, "use "+schema.OneOf(t.Texts()))
+		in.reportAttr("unknown-value", n, attr, message, "use "+libvirt.OneOf(t.Texts()))
 	default:
 		in.reportSoftly("unknown-value", n, attr, setting(n, attr, value)+" resembles no value that libvirt knows",
-			"use "+schema.OneOf(t.Texts())+", unless it is from a libvirt newer than domkeep knows")
+			"use "+libvirt.OneOf(t.Texts())+", unless it is from a libvirt newer than domkeep knows")
 	}
 }
 
 // setting names an attribute of n, or its text if attr is "", with its value unless that is secret.
 func setting(n *syntax.Node, attr, value string) string {
-	value = schema.Redact(n, attr, value)
+	value = secret.Redact(n, attr, value)
 	if attr == "" {
 		return fmt.Sprintf("the text %.40q of %s", value, tag(n))
 	}

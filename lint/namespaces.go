@@ -3,7 +3,7 @@ package lint
 import (
 	"fmt"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -17,7 +17,7 @@ func (in *inspector) usesDriver(driver string) bool {
 
 func (in *inspector) unbound(n *syntax.Node, prefix string) {
 	message := fmt.Sprintf("the prefix %.40s is not bound to a namespace, so libvirt ignores %s", prefix, tag(n))
-	uri := schema.WellKnown.URI(prefix)
+	uri := libvirt.WellKnown.URI(prefix)
 	if uri == "" {
 		in.report("unbound-prefix", n, message, "declare the prefix, or remove the element", nil)
 		return
@@ -40,21 +40,21 @@ func declarer(n *syntax.Node, prefix string) *syntax.Node {
 func (in *inspector) wrongNamespace(n *syntax.Node, prefix string) {
 	in.report("wrong-namespace", n,
 		fmt.Sprintf("libvirt ignores %s, since %.120q is not exactly the qemu namespace", tag(n), n.Name().Space),
-		"write "+schema.QEMUSpace, func() error { return declarer(n, prefix).Declare(prefix, schema.QEMUSpace) })
+		"write "+libvirt.QEMUSpace, func() error { return declarer(n, prefix).Declare(prefix, libvirt.QEMUSpace) })
 }
 
 func (in *inspector) missingPrefix(n *syntax.Node) {
 	var fix func() error
-	if n.Scope().Prefix(schema.QEMUSpace) != "" || n.Scope().URI("qemu") == "" {
+	if n.Scope().Prefix(libvirt.QEMUSpace) != "" || n.Scope().URI("qemu") == "" {
 		fix = func() error {
-			if n.Scope().Prefix(schema.QEMUSpace) == "" {
-				if err := in.root.Declare("qemu", schema.QEMUSpace); err != nil {
+			if n.Scope().Prefix(libvirt.QEMUSpace) == "" {
+				if err := in.root.Declare("qemu", libvirt.QEMUSpace); err != nil {
 					return err
 				}
 			}
 			for inner := range n.Walk() {
-				if name := inner.Name(); name.Space == "" && schema.RuleOf(inner.Parent()).Child(schema.QEMU(name.Local)).Term != nil {
-					inner.SetPrefix(inner.Scope().Prefix(schema.QEMUSpace))
+				if name := inner.Name(); name.Space == "" && libvirt.RuleOf(inner.Parent()).Child(libvirt.QEMU(name.Local)).Term != nil {
+					inner.SetPrefix(inner.Scope().Prefix(libvirt.QEMUSpace))
 				}
 			}
 			return nil
@@ -95,7 +95,7 @@ func (in *inspector) metadata(block *syntax.Node) {
 			in.report("metadata-without-namespace", n, "libvirt will drop "+tag(n)+" from <metadata>, since it has no declared namespace", "give it a namespace of your own with an xmlns attribute", nil)
 		case seen[space]:
 			in.report("metadata-duplicate-namespace", n, "libvirt will drop "+tag(n)+", since it keeps one element of each namespace in <metadata>", "wrap that namespace's elements in one", nil)
-		case space == schema.QEMUSpace:
+		case space == libvirt.QEMUSpace:
 			in.report("block-in-metadata", n, tag(n)+" is inside <metadata>, where libvirt keeps it but does not act on it",
 				"move it directly under <domain> if it is meant for QEMU", nil)
 		}

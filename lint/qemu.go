@@ -5,15 +5,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 // qemuElement checks an element that is in the qemu namespace, or inside one that is.
 func (in *inspector) qemuElement(n *syntax.Node) {
 	prefix, local := syntax.SplitTag(n.Tag())
-	content := schema.RuleOf(n.Parent()).Child(schema.QEMU(local)).Content()
+	content := libvirt.RuleOf(n.Parent()).Child(libvirt.QEMU(local)).Content()
 	known := content != nil
 	switch name := n.Name(); {
 	case name.Space == "" && prefix != "":
@@ -22,10 +22,10 @@ func (in *inspector) qemuElement(n *syntax.Node) {
 	case known && name.Space == "":
 		in.missingPrefix(n)
 		return
-	case known && schema.MeantForQEMU(name):
+	case known && libvirt.MeantForQEMU(name):
 		in.wrongNamespace(n, prefix)
 		return
-	case !known || name.Space != schema.QEMUSpace:
+	case !known || name.Space != libvirt.QEMUSpace:
 		in.unknownElement("unknown-qemu-element", n)
 		return
 	}

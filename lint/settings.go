@@ -5,21 +5,22 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 // ordinary checks an element outside the qemu namespace whose parent libvirt reads.
 func (in *inspector) ordinary(n *syntax.Node) {
-	switch d := in.libvirt.DiscardsElement(n); {
-	case d != nil && d.Kind == schema.Unknown:
+	switch d := in.libvirt.Discards(libvirt.ElementAt(n)); d.Fate {
+	case libvirt.Unlisted:
 		in.unknownElement("unknown-element", n)
 		return
-	case d != nil && d.Kind != schema.Dropped:
+	case libvirt.TooNew, libvirt.Inapplicable:
 		in.fate(d, n, "", tag(n))
 		return
-	default: // a slip inside may be the cause, so the checks go on
-		in.fate(cmp.Or(d, in.libvirt.RefusesElement(n)), n, "", tag(n))
+	default: // A mistake inside the element may be the cause, so the checks go on.
+		in.fate(cmp.Or(d, in.libvirt.Refuses(libvirt.ElementAt(n))), n, "", tag(n))
 	}
 	in.declarations(n)
 	in.values(n)
@@ -29,8 +30,8 @@ func (in *inspector) ordinary(n *syntax.Node) {
 
 // children checks the children of n with check, other than surplus ones.
 func (in *inspector) children(n *syntax.Node, check func(*syntax.Node)) {
-	rule := schema.RuleOf(n)
-	var seen []*schema.Rule
+	rule := libvirt.RuleOf(n)
+	var seen []*libvirt.Rule
 	for child := range n.Children() {
 		own := rule.Child(child.Name())
 		if own.Term == nil || own.Term.Repeats || own.Merged || own.FirstWins {
@@ -66,25 +67,25 @@ func (in *inspector) values(n *syntax.Node) {
 
 // value checks an attribute of n, or its text if attr is "".
 func (in *inspector) value(n *syntax.Node, attr, value string) {
-	rule := schema.RuleOf(n)
-	switch d := in.libvirt.DiscardsValue(n, attr, value); {
-	case d != nil && d.Kind == schema.Unknown && attr == "":
+	rule, s := libvirt.RuleOf(n), libvirt.ValueAt(n, attr, value)
+	switch d := in.libvirt.Discards(s); {
+	case d.Fate == libvirt.Unlisted && attr == "":
 		in.report("discarded-setting", n, "libvirt ignores the text inside "+tag(n),
 			"remove it; the element counts whatever it says", nil)
 		return
-	case d != nil && d.Kind == schema.Unknown:
+	case d.Fate == libvirt.Unlisted:
 		in.unknownAttr("unknown-attribute", n, attr)
 		return
-	case d != nil && in.fate(d, n, attr, setting(n, attr, value)):
+	case d.Fate != libvirt.Kept && in.fate(d, n, attr, setting(n, attr, value)):
 		return
 	}
-	if d := in.libvirt.RefusesValue(n, attr, value); d != nil {
+	if d := in.libvirt.Refuses(s); d.Fate != libvirt.Kept {
 		in.fate(d, n, attr, setting(n, attr, value))
 	}
 	if t := rule.Content().Attr(attr); t != nil {
 		in.enumerated(n, t, attr, value)
 	}
-	if t, mistyped := in.libvirt.Mistyped(n, attr, value); mistyped && in.libvirt.DiscardsElement(n) == nil {
+	if t, mistyped := in.libvirt.Mistyped(s); mistyped && in.libvirt.Discards(libvirt.ElementAt(n)).Fate == libvirt.Kept {
 		in.reportAttr("invalid-value", n, attr, "libvirt cannot read "+setting(n, attr, value), "write "+t.Wanted)
 	}
 	if size := rule.Size; size != nil && attr == size.Attr && value != "" {
@@ -93,7 +94,7 @@ func (in *inspector) value(n *syntax.Node, attr, value string) {
 				"write a whole number, and a unit such as KiB, MiB or GiB")
 		}
 	}
-	if in.libvirt.Unique(n, attr, value) && schema.UnderQEMU(in.root) {
+	if in.libvirt.IsUnique(s) && domain.UnderQEMU(in.root) {
 		key := [2]string{n.Tag(), rule.Canonical(n, attr, value)}
 		if in.taken[key] {
 			in.reportAttr("refused-setting", n, attr,
@@ -104,19 +105,19 @@ func (in *inspector) value(n *syntax.Node, attr, value string) {
 }
 
 // fate reports what libvirt does to a setting, and whether there was anything to report.
-func (in *inspector) fate(d *schema.Discard, n *syntax.Node, attr, what string) bool {
-	if d == nil || d.Kind >= schema.Dropped && !schema.UnderQEMU(in.root) {
+func (in *inspector) fate(d libvirt.Discard, n *syntax.Node, attr, what string) bool {
+	if d.Fate == libvirt.Kept || d.Fate >= libvirt.Dropped && !domain.UnderQEMU(in.root) {
 		return false
 	}
 	rule, verb := "discarded-setting", "drops or changes "
-	switch d.Kind {
-	case schema.TooNew:
+	switch d.Fate {
+	case libvirt.TooNew:
 		rule, verb = "newer-than-libvirt", "drops "
-	case schema.Inapplicable:
+	case libvirt.Inapplicable:
 		verb = "ignores or refuses "
-	case schema.Changed:
+	case libvirt.Changed:
 		verb = "changes "
-	case schema.Refused:
+	case libvirt.Refused:
 		rule, verb = "refused-setting", "refuses "
 	}
 	in.reportAttr(rule, n, attr, "libvirt "+verb+what+": "+d.Why, d.Remedy)

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/pci"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 )
 
 // slots checks the devices that qemu:arg adds against those that libvirt places without knowing of them.
@@ -36,7 +36,7 @@ func (in *inspector) slots(options []qemu.Option) {
 // buses checks that the bus of each -device exists when QEMU makes it. Those in key=value
 // form come before all of libvirt's.
 func (in *inspector) buses(options []qemu.Option, layout *pci.Layout) {
-	aliases := schema.Aliases(in.root)
+	aliases := domain.Aliases(in.root)
 	ownUSB := slices.ContainsFunc(options, func(o qemu.Option) bool {
 		return o.Name() == "-usb" || strings.Contains(o.Value, "usb=on") ||
 			o.Name() == "-device" && strings.Contains(o.Property("driver", "driver"), "hci")

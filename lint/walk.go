@@ -3,14 +3,16 @@ package lint
 import (
 	"fmt"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 func tag(n *syntax.Node) string { return fmt.Sprintf("<%.80s>", n.Tag()) }
 
 // domain walks all elements, and checks that libvirt will read each.
-func (in *inspector) domain() {
+func (in *inspector) document() {
 	in.declarations(in.root)
 	in.values(in.root)
 	in.missing(in.root)
@@ -22,10 +24,10 @@ func (in *inspector) domain() {
 			in.report("duplicate-metadata", n, "libvirt drops a second <metadata>", "move its children into the first", nil)
 		case n.Is("metadata"):
 			in.metadata(n)
-		case name == schema.QEMU("deprecation") && seen[name]:
+		case name == libvirt.QEMU("deprecation") && seen[name]:
 			in.report("duplicate-deprecation", n, "libvirt reads only the first "+tag(n), "keep one", nil)
 		default:
-			if name.Space == schema.QEMUSpace && seen[name] && schema.IsQEMUBlock(name.Local) {
+			if name.Space == libvirt.QEMUSpace && seen[name] && domain.IsQEMUBlock(name.Local) {
 				in.report("several-blocks", n, "libvirt merges several "+tag(n)+" blocks, but its schema allows one",
 					"merge them, or do without --validate", nil)
 			}
@@ -39,18 +41,18 @@ func (in *inspector) domain() {
 func (in *inspector) element(n *syntax.Node) {
 	name, top := n.Name(), n.Parent() == in.root
 	prefix, local := syntax.SplitTag(n.Tag())
-	isBlock := schema.IsQEMUBlock(local)
-	switch driver := schema.WellKnown.Prefix(name.Space); {
+	isBlock := domain.IsQEMUBlock(local)
+	switch driver := libvirt.WellKnown.Prefix(name.Space); {
 	case name.Space == "" && prefix != "":
 		in.unbound(n, prefix)
-	case schema.MeantForQEMU(name):
+	case libvirt.MeantForQEMU(name):
 		in.wrongNamespace(n, prefix)
 	case driver != "" && !in.usesDriver(driver):
 		in.report("other-driver-namespace", n, fmt.Sprintf("%s is for the %s driver, and libvirt drops it from a domain of type %.40q", tag(n), driver, in.root.Get("type")),
 			"remove it, or correct the domain's type", nil)
 	case driver == "qemu" && !top && isBlock:
 		in.report("misplaced-block", n, tag(n)+" is inside "+tag(n.Parent())+", where libvirt ignores it", "move it directly under <domain>", func() error {
-			_, err := schema.Append(in.root, n)
+			_, err := xmledit.Append(in.root, n)
 			if err == nil {
 				n.Remove()
 			}

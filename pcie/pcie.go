@@ -15,8 +15,9 @@ import (
 	"fmt"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/pci"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/tree"
 )
 
@@ -34,8 +35,8 @@ type Options struct {
 }
 
 func (o Options) predict(d *domainxml.Document, needExpress bool) (layout *pci.Layout, err error) {
-	version, err := schema.ParseVersion(o.Libvirt)
-	err = cmp.Or(schema.NeedDomain(tree.Root(d)), err)
+	version, err := libvirt.ParseVersion(o.Libvirt)
+	err = cmp.Or(domain.Need(tree.Root(d)), err)
 	if err == nil && needExpress {
 		err = pci.NeedExpress(tree.Root(d), version)
 	}

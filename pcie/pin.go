@@ -6,9 +6,9 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/pci"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/tree"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // Pin is [Options.Pin] for the default libvirt.
@@ -67,7 +67,7 @@ func pinStrays(root *syntax.Node, wanted *pci.Layout, others []*pci.Layout) erro
 			strays, unwanted := compare(wanted, now)
 			// The balloon is the one device that only some versions add.
 			if unwanted != nil && unwanted.Node == nil && unwanted.Element() == "memballoon" {
-				if _, err := schema.Add(root.Child("devices"), syntax.Plain("memballoon"), "model", "none"); err != nil {
+				if _, err := xmledit.Add(root.Child("devices"), syntax.Plain("memballoon"), "model", "none"); err != nil {
 					return err
 				}
 				settled = false

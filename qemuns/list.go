@@ -5,9 +5,10 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/internal/align"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // values holds the attributes of one entry, in the order of list.attrs.
@@ -30,8 +31,8 @@ type list struct {
 }
 
 func blockList(root *syntax.Node, block, entry string, attrs ...string) list {
-	return list{schema.QEMU(entry), attrs, qemu.Elements(root, block, entry), func() (*syntax.Node, error) {
-		return schema.Ensure(root, schema.QEMU(block))
+	return list{libvirt.QEMU(entry), attrs, qemu.Elements(root, block, entry), func() (*syntax.Node, error) {
+		return xmledit.Ensure(root, libvirt.QEMU(block))
 	}}
 }
 
@@ -82,7 +83,7 @@ func (l list) set(wanted []values) error {
 		}
 	}
 	for _, n := range append(doomed, l.current[next:]...) {
-		schema.RemoveTidily(n)
+		xmledit.RemoveTidily(n)
 	}
 	return nil
 }
@@ -101,20 +102,20 @@ func (l list) checkNew(current, wanted []values) error {
 
 // insert adds a blank entry behind after or, if that is nil, ahead of all.
 func (l list) insert(after *syntax.Node) (*syntax.Node, error) {
-	src, err := schema.Template(l.name)
+	src, err := xmledit.Template(l.name)
 	switch {
 	case err != nil:
 		return nil, err
 	case after != nil:
-		return schema.Insert(after.Parent(), src, after)
+		return xmledit.Insert(after.Parent(), src, after)
 	case len(l.current) > 0:
-		return schema.Insert(l.current[0].Parent(), src, l.current[0].Prev())
+		return xmledit.Insert(l.current[0].Parent(), src, l.current[0].Prev())
 	}
 	parent, err := l.parent()
 	if err != nil {
 		return nil, err
 	}
-	return schema.Append(parent, src)
+	return xmledit.Append(parent, src)
 }
 
 func (l list) write(n *syntax.Node, entry values) error {

@@ -6,10 +6,11 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/tree"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // Override changes one property of the QEMU device that libvirt makes for a device of the domain.
@@ -64,8 +65,8 @@ func SetOverrides(d *domainxml.Document, overrides []Override) error {
 		}
 		var err error
 		for _, device := range qemu.Elements(root, "override", "device") {
-			l := list{name: schema.QEMU("property"), attrs: []string{"name", "type", "value"}, current: properties(device)}
-			l.parent = func() (*syntax.Node, error) { return schema.Ensure(device, schema.QEMU("frontend")) }
+			l := list{name: libvirt.QEMU("property"), attrs: []string{"name", "type", "value"}, current: properties(device)}
+			l.parent = func() (*syntax.Node, error) { return xmledit.Ensure(device, libvirt.QEMU("frontend")) }
 			err = errors.Join(err, l.set(byAlias[device.Get("alias")]))
 		}
 		return err

@@ -16,8 +16,9 @@ import (
 	"strings"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/tree"
 )
@@ -28,7 +29,7 @@ const URI = "http://libvirt.org/schemas/domain/qemu/1.0"
 // edit applies change to the root as a whole or not at all.
 func edit(d *domainxml.Document, change func(root *syntax.Node) error) error {
 	root := tree.Root(d)
-	err := schema.NeedDomain(root)
+	err := domain.Need(root)
 	if err == nil {
 		err = syntax.Atomically(root, func() error { return change(root) })
 	}
@@ -112,13 +113,13 @@ func SetCapabilities(d *domainxml.Document, c CapabilityChanges) error {
 
 // Deprecation returns what QEMU does when libvirt uses a deprecated feature, or "" if that is not set.
 func Deprecation(d *domainxml.Document) string {
-	return tree.Root(d).Find(schema.QEMU("deprecation")).Get("behavior")
+	return tree.Root(d).Find(libvirt.QEMU("deprecation")).Get("behavior")
 }
 
 // SetDeprecation sets the behaviour to "none", "omit", "reject" or "crash", or removes it if behavior is "".
 func SetDeprecation(d *domainxml.Document, behavior string) error {
 	return edit(d, func(root *syntax.Node) error {
-		name := schema.QEMU("deprecation")
+		name := libvirt.QEMU("deprecation")
 		l := list{name: name, attrs: []string{"behavior"}, current: slices.Collect(root.Named(name))}
 		l.parent = func() (*syntax.Node, error) { return root, nil }
 		switch {

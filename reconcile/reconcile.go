@@ -18,10 +18,10 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	plan "github.com/domkeep/domkeep/internal/plan/desired"
 	"github.com/domkeep/domkeep/internal/planning"
 	"github.com/domkeep/domkeep/internal/policy"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/tree"
 )
@@ -125,7 +125,7 @@ func Apply(live, desired *domainxml.Document, o Options) (diff.Report, error) {
 	if err := cmp.Or(planning.NeedBoundPrefixes(desired), err); err != nil {
 		return nil, prefixed(err)
 	}
-	if name := schema.OtherVM(root, job.Desired, job.Previous.Domain); name != "" && !job.Ignored.Has(root.Child(name), syntax.Name{}) {
+	if name := domain.OtherVM(root, job.Desired, job.Previous.Domain); name != "" && !job.Ignored.Has(root.Child(name), syntax.Name{}) {
 		return nil, fmt.Errorf("reconcile: the live domain has the %s %.80q and the desired one %.80q, so they may be two VMs; "+
 			"check the files or, to change it, give the old desired domain as the previous one", name, root.Child(name).Text(), job.Desired.Child(name).Text())
 	}
@@ -142,7 +142,7 @@ func Apply(live, desired *domainxml.Document, o Options) (diff.Report, error) {
 
 func needDomains(documents ...*domainxml.Document) error {
 	for _, d := range documents {
-		if err := schema.NeedDomain(tree.Root(d)); err != nil {
+		if err := domain.Need(tree.Root(d)); err != nil {
 			return prefixed(err)
 		}
 	}

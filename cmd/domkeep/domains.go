@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/tree"
 )
 
@@ -21,15 +21,15 @@ func (a *app) loadDomains(name string) (*domainxml.Document, error) {
 
 func mustHoldDomains(d *domainxml.Document) error {
 	if d.Domains() == nil {
-		return schema.NeedDomain(tree.Root(d))
+		return domain.Need(tree.Root(d))
 	}
 	return nil
 }
 
 func eachDomain(d *domainxml.Document, visit func(*domainxml.Document) error) error {
-	for _, domain := range d.Domains() {
-		if err := visit(domain); err != nil && domain != d {
-			return fmt.Errorf("in <%s>: %w", domain.Root().Name(), err)
+	for _, dom := range d.Domains() {
+		if err := visit(dom); err != nil && dom != d {
+			return fmt.Errorf("in <%s>: %w", dom.Root().Name(), err)
 		} else if err != nil {
 			return err
 		}
@@ -45,9 +45,9 @@ func counterpart(d, other *domainxml.Document) *domainxml.Document {
 		return nil
 	}
 	persistent := other.Root().Name() == "inactiveDomain" || !tree.Root(other).Embedded() && other.Root().Attr("id") == ""
-	for _, domain := range domains {
-		if persistent == (domain.Root().Name() == "inactiveDomain") {
-			return domain
+	for _, dom := range domains {
+		if persistent == (dom.Root().Name() == "inactiveDomain") {
+			return dom
 		}
 	}
 	return domains[0]
@@ -60,9 +60,9 @@ type listing interface{ lines() []string }
 func (a *app) list(name string, of func(*domainxml.Document) (listing, error)) error {
 	return a.view(name, func(d *domainxml.Document) error {
 		several, byTag := len(d.Domains()) > 1, map[string]listing{}
-		err := eachDomain(d, func(domain *domainxml.Document) error {
-			result, err := of(domain)
-			switch tag := domain.Root().Name(); {
+		err := eachDomain(d, func(dom *domainxml.Document) error {
+			result, err := of(dom)
+			switch tag := dom.Root().Name(); {
 			case result == nil:
 				return err
 			case a.json && several:

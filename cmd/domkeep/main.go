@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/domkeep/domkeep/diff"
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
 )
 
 // Exit statuses, as those of diff(1).
@@ -172,14 +172,14 @@ func (v *libvirtVersion) Type() string   { return "string" }
 
 func (v *libvirtVersion) Set(text string) error {
 	*v = libvirtVersion(text)
-	_, err := schema.ParseVersion(text)
+	_, err := libvirt.ParseVersion(text)
 	return err
 }
 
 // versioned gives cmd the flag that names the host's libvirt. without says what holds if it is not given.
 func (a *app) versioned(cmd *cobra.Command, without string) *cobra.Command {
 	var known []string
-	for _, v := range schema.Versions() {
+	for _, v := range libvirt.Versions() {
 		known = append(known, v.String())
 	}
 	cmd.Flags().Var(&a.libvirt, "libvirt", fmt.Sprintf("the host's libvirt `VERSION`, from %s to %s (default: that of -c, or else %s)", known[0], known[len(known)-1], without))

@@ -8,6 +8,8 @@ import (
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/domainxml/xpath"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/tree"
 	"github.com/domkeep/domkeep/reconcile"
 )
@@ -61,7 +63,7 @@ func (a *app) notRestored(remaining diff.Report) {
 // goneWithTheirDomain returns the violations in those domains of a snapshot or the like that damaged lacks altogether.
 func (a *app) goneWithTheirDomain(original, damaged *domainxml.Document, policy diff.Policy) (gone diff.Report) {
 	holder := tree.Root(damaged)
-	if !holder.Other() || holder.Name() != tree.Root(original).Name() {
+	if libvirt.KindOf(holder) == domain.Kind || holder.Name() != tree.Root(original).Name() {
 		return nil
 	}
 	for _, domain := range original.Domains() {

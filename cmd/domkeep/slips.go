@@ -4,7 +4,8 @@ import (
 	"strings"
 
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/tree"
 	"github.com/domkeep/domkeep/lint"
 )
@@ -18,10 +19,9 @@ func (a *app) warnOfSlips(operations []operation, before, after *domainxml.Docum
 		}
 	}
 	before, after = inDomain(before), inDomain(after)
-	for _, domain := range after.Domains() {
-		was, is := tree.Root(counterpart(before, domain)), tree.Root(domain)
-		for _, warning := range schema.LeftBehind(was, is) {
-			if is.Embedded() {
+	for _, dom := range after.Domains() {
+		for _, warning := range lint.LeftBehind(counterpart(before, dom), dom) {
+			if is := tree.Root(dom); is.Embedded() {
 				warning = "in <" + is.Tag() + ">: " + warning
 			}
 			warnings = append(warnings, warning)
@@ -46,7 +46,7 @@ func (a *app) warnOfSlips(operations []operation, before, after *domainxml.Docum
 
 // inDomain wraps a single device in a domain, so that lint reads it. It returns any other document as it is.
 func inDomain(d *domainxml.Document) *domainxml.Document {
-	if !schema.IsLoneDevice(tree.Root(d)) {
+	if libvirt.KindOf(tree.Root(d)) != domain.DeviceKind {
 		return d
 	}
 	wrapped, err := domainxml.Parse([]byte("<domain><devices>" + d.Root().String() + "</devices></domain>"))

@@ -17,8 +17,8 @@ import (
 	"github.com/beevik/etree"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/plan/update"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/tree"
 )
@@ -162,7 +162,7 @@ func convert(root *syntax.Node, handles map[*etree.Element]*syntax.Node) *etree.
 
 // spell gives a name in one of libvirt's namespaces its well-known prefix, unless that means something else here.
 func spell(n *syntax.Node, name syntax.Name, written string) string {
-	if prefix := schema.WellKnown.Prefix(name.Space); prefix != "" && (n.Scope().URI(prefix) == "" || n.Scope().URI(prefix) == name.Space) {
+	if prefix := libvirt.WellKnown.Prefix(name.Space); prefix != "" && (n.Scope().URI(prefix) == "" || n.Scope().URI(prefix) == name.Space) {
 		return prefix + ":" + name.Local
 	}
 	return written

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/tree"
 	engine "github.com/domkeep/domkeep/internal/xpath"
@@ -26,7 +26,7 @@ func set(m engine.Match, value string) error {
 		if m.Node.Name() == property && m.Attr == syntax.Plain("value") {
 			value = qemu.InDecimal(m.Node.Get("type"), value)
 		}
-		return e.SetAttr(schema.FormatName(m.Attr), value)
+		return e.SetAttr(libvirt.FormatName(m.Attr), value)
 	case m.Kind == engine.Text && m.Value != e.Text(), m.Kind == engine.Text && m.Node.First() != nil:
 		return m.Node.SetTextAt(m.Index, value)
 	default:
@@ -40,7 +40,7 @@ func Remove(d *domainxml.Document, expression string, vars Vars) error {
 	return each(d, expression, vars, func(m engine.Match) error {
 		switch e := (*domainxml.Element)(m.Node); m.Kind {
 		case engine.Attribute:
-			return e.RemoveAttr(schema.FormatName(m.Attr))
+			return e.RemoveAttr(libvirt.FormatName(m.Attr))
 		case engine.Text:
 			return set(m, "")
 		default:
@@ -77,7 +77,7 @@ func Replace(d *domainxml.Document, expression, xml string, vars Vars) error {
 	})
 }
 
-var property = schema.QEMU("property")
+var property = libvirt.QEMU("property")
 
 // settle checks an element that has been added, and writes the numbers of its overrides in
 // decimal, as libvirt needs them.
@@ -96,7 +96,7 @@ func settle(added *domainxml.Element) error {
 var ErrDuplicate = errors.New("libvirt takes only one")
 
 func once(e *domainxml.Element, remedy string) error {
-	if other := schema.Namesake((*syntax.Node)(e)); other != nil {
+	if other := libvirt.Namesake((*syntax.Node)(e)); other != nil {
 		(*syntax.Node)(e).Remove() // so that the path is the other's alone
 		return fmt.Errorf("%s exists, and %w; %s", locate.Path(other), ErrDuplicate, remedy)
 	}

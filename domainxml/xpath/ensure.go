@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/tree"
 	engine "github.com/domkeep/domkeep/internal/xpath"
@@ -113,16 +113,16 @@ func (p path) make(parent *syntax.Node, step engine.Step) error {
 		return err
 	}
 	if step.Name[0] == '@' && !step.Filtered {
-		return (*domainxml.Element)(parent).SetAttr(schema.FormatName(name), "")
+		return (*domainxml.Element)(parent).SetAttr(libvirt.FormatName(name), "")
 	}
-	rule := schema.RuleOf(parent).Child(name)
+	rule := libvirt.RuleOf(parent).Child(name)
 	switch {
-	case rule.List && parent.Name() == schema.Devices || rule.Term == nil && !rule.List && step.Filtered:
+	case rule.List && parent.Name() == libvirt.Devices || rule.Term == nil && !rule.List && step.Filtered:
 		return fmt.Errorf("it %w, and a device is never made from a path; correct the key, or add the device whole", ErrNoMatch)
 	case step.Filtered && (step.Keys == nil || step.Name[0] == '@'):
 		return fmt.Errorf("it %w, and its predicate does not say what to make; write one such as [@name='x']", ErrNoMatch)
 	}
-	made, err := (*domainxml.Element)(parent).Add(schema.FormatName(name))
+	made, err := (*domainxml.Element)(parent).Add(libvirt.FormatName(name))
 	for i := 0; err == nil && i < len(step.Keys); i++ {
 		err = p.setKey(made, step.Keys[i])
 	}
@@ -140,11 +140,11 @@ func (p path) setKey(e *domainxml.Element, key engine.Key) error {
 			return err
 		}
 		if text[0] == '@' {
-			return e.SetAttr(schema.FormatName(name), value)
+			return e.SetAttr(libvirt.FormatName(name), value)
 		}
-		if child := e.Child(schema.FormatName(name)); child != nil {
+		if child := e.Child(libvirt.FormatName(name)); child != nil {
 			e = child
-		} else if e, err = e.Add(schema.FormatName(name)); err != nil {
+		} else if e, err = e.Add(libvirt.FormatName(name)); err != nil {
 			return err
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/tree"
 	engine "github.com/domkeep/domkeep/internal/xpath"
@@ -62,7 +62,7 @@ func selectFrom(root *syntax.Node, expression string, vars Vars) (nodes []domain
 	for _, m := range matches {
 		node := domainxml.Node{Element: (*domainxml.Element)(m.Node)}
 		if m.Kind == engine.Attribute {
-			node.Attr = schema.FormatName(m.Attr)
+			node.Attr = libvirt.FormatName(m.Attr)
 		}
 		if m.Kind != engine.Comment && m.Kind != engine.Instruction {
 			nodes = append(nodes, node)

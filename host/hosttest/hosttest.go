@@ -15,8 +15,10 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/host"
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/tree"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // Libvirt is a [host.Binding] and a [host.EventSource]. The zero value is a host without VMs.
@@ -122,11 +124,11 @@ func parse(xml string) (*vm, error) {
 		return nil, errors.New("the domain has no name")
 	}
 	var stated bool
-	if v.UUID, stated = schema.UUIDOf(root); stated {
+	if v.UUID, stated = domain.UUIDOf(root); stated {
 		return v, nil
 	}
 	_, _ = rand.Read(v.UUID[:]) // It does not fail.
-	element, err := schema.Ensure(root, schema.UUIDName)
+	element, err := xmledit.Ensure(root, libvirt.UUIDName)
 	if err != nil {
 		return nil, err
 	}

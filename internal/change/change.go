@@ -3,9 +3,9 @@
 package change
 
 import (
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -97,7 +97,7 @@ func (c Change) DropsUnit() bool {
 	if c.Topic != Value || c.Kind != Modified {
 		return false
 	}
-	size := schema.RuleOf(c.Before[0]).Size
+	size := libvirt.RuleOf(c.Before[0]).Size
 	if size == nil || c.Old.Name.Local != size.Attr || c.Before[0].Get("unit") == "" || c.After[0].Get("unit") != "" {
 		return false
 	}

@@ -6,7 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/secret"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -86,7 +87,7 @@ func (l *Locator) nameSiblings(n *syntax.Node) {
 	for c := range parent.Children() {
 		groups[c.Name()] = append(groups[c.Name()], c)
 	}
-	rule := schema.RuleOf(parent)
+	rule := libvirt.RuleOf(parent)
 	for name, group := range groups {
 		test := nameTest(name)
 		keys := rule.Child(name).Keys
@@ -100,7 +101,7 @@ func (l *Locator) nameSiblings(n *syntax.Node) {
 }
 
 // predicates returns for each namesake the first key that singles it out, or "".
-func predicates(group []*syntax.Node, keys []schema.Key) []string {
+func predicates(group []*syntax.Node, keys []libvirt.Key) []string {
 	chosen := make([]string, len(group))
 	for _, key := range keys {
 		if !slices.Contains(chosen, "") {
@@ -127,7 +128,7 @@ func predicates(group []*syntax.Node, keys []schema.Key) []string {
 
 // predicate returns "" if n lacks the key. XPath would also match a repeated or
 // nested field in ways that a key does not, which several reports.
-func predicate(n *syntax.Node, key schema.Key) (text string, several bool) {
+func predicate(n *syntax.Node, key libvirt.Key) (text string, several bool) {
 	terms := make([]string, len(key.Fields))
 	for i, field := range key.Fields {
 		holder, several := field.Find(n)
@@ -143,11 +144,11 @@ func predicate(n *syntax.Node, key schema.Key) (text string, several bool) {
 	return "[" + strings.Join(terms, " and ") + "]", false
 }
 
-func showable(n *syntax.Node, key schema.Key) bool {
+func showable(n *syntax.Node, key libvirt.Key) bool {
 	for _, field := range key.Fields {
 		holder, _ := field.Find(n)
 		value, _ := field.Value(holder)
-		if len(value) > 200 || syntax.Printable(value) != value || schema.Redact(holder, field.Attr, value) != value {
+		if len(value) > 200 || syntax.Printable(value) != value || secret.Redact(holder, field.Attr, value) != value {
 			return false
 		}
 	}
@@ -155,7 +156,7 @@ func showable(n *syntax.Node, key schema.Key) bool {
 }
 
 func nameTest(name syntax.Name) string {
-	switch prefix := schema.WellKnown.Prefix(name.Space); {
+	switch prefix := libvirt.WellKnown.Prefix(name.Space); {
 	case name.Space == "" && strings.Contains(name.Local, ":"):
 		return "*[name()=" + Literal(name.Local) + " and namespace-uri()='']"
 	case name.Space == "" && portable(name.Local):
@@ -185,11 +186,11 @@ func Literal(s string) string {
 
 // Label names an element for a person, by its first key: "disk vda".
 func Label(n *syntax.Node) string {
-	label := schema.FormatName(n.Name())
-	if n.Name().Space != "" && schema.WellKnown.Prefix(n.Name().Space) == "" || label[0] == '{' {
+	label := libvirt.FormatName(n.Name())
+	if n.Name().Space != "" && libvirt.WellKnown.Prefix(n.Name().Space) == "" || label[0] == '{' {
 		label = n.Tag()
 	}
-	for _, key := range schema.RuleOf(n).Keys {
+	for _, key := range libvirt.RuleOf(n).Keys {
 		if text, _ := predicate(n, key); text == "" || !showable(n, key) || key.Weak && len(key.Fields) > 1 {
 			continue
 		}

@@ -5,7 +5,7 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -23,7 +23,7 @@ const (
 type Item struct {
 	Node *syntax.Node
 	Name syntax.Name
-	Rule *schema.Rule
+	Rule *libvirt.Rule
 
 	more     []*syntax.Node // later blocks that libvirt merges into this one
 	from, to *syntax.Node   // if set, the children up to from and those from to on are left out; see Trim
@@ -49,12 +49,12 @@ func Root(n *syntax.Node, reading Reading) *Item {
 	if n == nil {
 		return nil
 	}
-	return &Item{Node: n, Name: n.Name(), Rule: schema.RuleOf(n), reading: reading}
+	return &Item{Node: n, Name: n.Name(), Rule: libvirt.RuleOf(n), reading: reading}
 }
 
 // Of returns the item for any element of a domain.
 func Of(n *syntax.Node, reading Reading) *Item {
-	return &Item{Node: n, Name: n.Name(), Rule: schema.RuleOf(n), reading: reading}
+	return &Item{Node: n, Name: n.Name(), Rule: libvirt.RuleOf(n), reading: reading}
 }
 
 // Blocks returns the item's element and those that are merged into it.
@@ -100,7 +100,7 @@ func (it *Item) nodes() iter.Seq[*syntax.Node] {
 	return func(yield func(*syntax.Node) bool) {
 		for block, i := it.Node, 0; ; block, i = it.more[i], i+1 {
 			for c := it.first(block); c != nil && c != it.to; c = c.Next() {
-				if hidden := hidesRecord && c.Name().Space == schema.RecordSpace; !hidden && !yield(c) {
+				if hidden := hidesRecord && c.Name().Space == libvirt.RecordSpace; !hidden && !yield(c) {
 					return
 				}
 			}
@@ -269,11 +269,11 @@ func (it *Item) appendValues(values []Value) []Value {
 	}
 	for a := range n.Attrs() {
 		v := Value{a, a.Value}
-		if meaning && a.Name.Space == schema.QEMUSpace && it.Name.Space == schema.QEMUSpace {
+		if meaning && a.Name.Space == libvirt.QEMUSpace && it.Name.Space == libvirt.QEMUSpace {
 			v.Name.Space = "" // libvirt reads qemu:value= as value=
 		}
 		if meaning && v.Name.Space == "" {
-			if scaled && v.Name == schema.Unit {
+			if scaled && v.Name == libvirt.Unit {
 				continue
 			}
 			v.Canonical = it.Rule.Canonical(n, v.Name.Local, a.Value)
@@ -375,7 +375,7 @@ func (it *Item) Digest() uint64 {
 	}
 	for _, g := range it.Groups() {
 		for i, child := range g.Items {
-			if it.reading == Meaning && child.Rule.Order == schema.Unordered {
+			if it.reading == Meaning && child.Rule.Order == libvirt.Unordered {
 				i = 0
 			}
 			sum += mix(child.Digest() + uint64(i))

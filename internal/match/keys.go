@@ -4,7 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -19,7 +20,7 @@ func (it *Item) keyValues() []string {
 	return it.keys
 }
 
-func (it *Item) keyValue(key schema.Key) string {
+func (it *Item) keyValue(key libvirt.Key) string {
 	var joined string
 	for _, field := range key.Fields {
 		holder, rule := it.Node, it.Rule
@@ -44,7 +45,7 @@ func (it *Item) keyValue(key schema.Key) string {
 
 // Key is an item's value for one of its rule's keys.
 type Key struct {
-	*schema.Key
+	*libvirt.Key
 	Value string
 }
 
@@ -106,7 +107,7 @@ func (e evidence) outweighed() bool {
 
 // Distinct reports whether two items say that they are different things.
 func Distinct(a, b *Item) bool {
-	if kind := a.Rule.Kind; kind != "" {
+	if kind := a.Rule.Class; kind != "" {
 		if x, y := a.Node.Get(kind), b.Node.Get(kind); x != y && x != "" && y != "" {
 			return true
 		}
@@ -172,10 +173,10 @@ func Distance(a, b *Item) int {
 // a NIC's MAC, or "" if the item states no such thing. An alias and an address are no name.
 func Name(it *Item) string {
 	if it.Rule.Sole {
-		return it.Name.Local + strings.TrimRight(" "+it.Node.Get(it.Rule.Kind), " ")
+		return it.Name.Local + strings.TrimRight(" "+it.Node.Get(it.Rule.Class), " ")
 	}
 	for i, value := range it.keyValues() {
-		if i == 0 && schema.IsCompanion(it.Node) {
+		if i == 0 && domain.IsCompanion(it.Node) {
 			continue // the next key has the model too
 		}
 		if key := it.Rule.Keys[i]; value != "" && !key.Weak && !key.Decisive && !key.Common {

@@ -3,18 +3,19 @@ package match
 import (
 	"testing"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // keyed builds an element that has only the given key, and a mark that keeps it from being equal to another.
-func keyed(t *testing.T, parent *syntax.Node, name syntax.Name, key schema.Key, value, mark string) {
+func keyed(t *testing.T, parent *syntax.Node, name syntax.Name, key libvirt.Key, value, mark string) {
 	t.Helper()
-	n, err := schema.Add(parent, name, "mark", mark)
+	n, err := xmledit.Add(parent, name, "mark", mark)
 	for _, field := range key.Fields {
 		holder := n
 		for i := 0; err == nil && i < len(field.Path); i++ {
-			holder, err = schema.Ensure(holder, syntax.Plain(field.Path[i]))
+			holder, err = xmledit.Ensure(holder, syntax.Plain(field.Path[i]))
 		}
 		if err == nil && field.Attr == "" {
 			err = holder.SetText(value)
@@ -32,13 +33,13 @@ func TestEveryKeyIdentifies(t *testing.T) {
 	tried := 0
 	var walk func(holder *syntax.Node, depth int)
 	walk = func(holder *syntax.Node, depth int) {
-		for _, text := range schema.RuleOf(holder).Content().Names(false) {
-			name, _ := schema.ParseName(text)
-			child, err := schema.Add(holder, name)
+		for _, text := range libvirt.RuleOf(holder).Content().Names(false) {
+			name, _ := libvirt.ParseName(text)
+			child, err := xmledit.Add(holder, name)
 			if err != nil {
 				t.Fatal(err)
 			}
-			rule := schema.RuleOf(child)
+			rule := libvirt.RuleOf(child)
 			if depth < 4 {
 				walk(child, depth+1)
 			}
@@ -52,7 +53,7 @@ func TestEveryKeyIdentifies(t *testing.T) {
 	}
 }
 
-func tryKeys(t *testing.T, holder *syntax.Node, name syntax.Name, keys []schema.Key) int {
+func tryKeys(t *testing.T, holder *syntax.Node, name syntax.Name, keys []libvirt.Key) int {
 	for _, key := range keys {
 		var sides [2][]*Item
 		for side, values := range [][]string{{"1", "2"}, {"2", "1"}} {

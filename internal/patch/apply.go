@@ -5,9 +5,10 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/locate"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // Error is a failure or a refusal at an element. Its path is worked out when
@@ -111,7 +112,7 @@ func (a *applier) apply(op Op) error {
 		return syntax.Permute(order)
 	case Remove, Tidy:
 		// The attributes of a list's item only say which one it is.
-		saysNothing := n.Empty() && (!n.HasAttrs() || schema.RuleOf(n).List)
+		saysNothing := n.Empty() && (!n.HasAttrs() || libvirt.RuleOf(n).List)
 		if n.Parent() != nil && (op.Kind == Remove || saysNothing) {
 			n.Remove()
 		}
@@ -126,11 +127,11 @@ func (a *applier) insert(op Op, n *syntax.Node) (err error) {
 	parent, after := n.Parent(), n
 	switch op.Kind {
 	case Append:
-		parent, after = n, schema.Place(n, op.Source.Name())
+		parent, after = n, libvirt.Place(n, op.Source.Name())
 	case InsertBefore:
 		after = n.Prev()
 	}
 	a.anchors[op.Source] = op.Node
-	a.copies[op.Source], err = schema.Insert(parent, op.Source, after)
+	a.copies[op.Source], err = xmledit.Insert(parent, op.Source, after)
 	return err
 }

@@ -3,9 +3,9 @@ package patch
 import (
 	"slices"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -17,8 +17,8 @@ func (p *Plan) InsertArgs(root, after *syntax.Node, args ...*syntax.Node) *synta
 			after = p.InsertAfter(after, arg)
 			continue
 		}
-		block := p.Ensure(root, schema.QEMU("commandline"))
-		if first := block.Find(schema.Arg); first != nil {
+		block := p.Ensure(root, libvirt.QEMU("commandline"))
+		if first := block.Find(libvirt.Arg); first != nil {
 			after = p.InsertBefore(first, arg)
 		} else {
 			after = p.Append(block, arg)
@@ -57,11 +57,11 @@ func (p *Plan) SetValue(n *syntax.Node, is *match.Value, source *syntax.Node, va
 		set = append(set, value.Attr)
 	}
 	// A number and its unit are written together.
-	if size := schema.RuleOf(n).Size; size != nil && value.Name == syntax.Plain(size.Attr) {
-		if unit, given := source.Lookup(schema.Unit); given {
-			set = append(set, syntax.Attr{Name: schema.Unit, Value: unit})
+	if size := libvirt.RuleOf(n).Size; size != nil && value.Name == syntax.Plain(size.Attr) {
+		if unit, given := source.Lookup(libvirt.Unit); given {
+			set = append(set, syntax.Attr{Name: libvirt.Unit, Value: unit})
 		} else {
-			unset = append(unset, schema.Unit)
+			unset = append(unset, libvirt.Unit)
 		}
 	}
 	p.SetAttrs(n, set, unset)
@@ -75,14 +75,14 @@ func (p *Plan) RemoveValue(n *syntax.Node, is *match.Value) {
 	} else {
 		unset = append(unset, is.Written(n))
 	}
-	if size := schema.RuleOf(n).Size; size != nil && is.Name == syntax.Plain(size.Attr) {
-		unset = append(unset, schema.Unit)
+	if size := libvirt.RuleOf(n).Size; size != nil && is.Name == syntax.Plain(size.Attr) {
+		unset = append(unset, libvirt.Unit)
 	}
 	p.SetAttrs(n, nil, unset)
 }
 
 // RemoveParts removes elements and values.
-func (p *Plan) RemoveParts(parts []schema.Part) {
+func (p *Plan) RemoveParts(parts []libvirt.Setting) {
 	for _, part := range parts {
 		if part.IsValue {
 			p.RemoveValue(part.Node, &match.Value{Attr: syntax.Attr{Name: syntax.Plain(part.Attr)}})

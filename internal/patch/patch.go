@@ -9,8 +9,8 @@
 package patch
 
 import (
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // Kind is what an operation does.
@@ -93,7 +93,7 @@ func (p *Plan) Ensure(parent *syntax.Node, name syntax.Name) *syntax.Node {
 		p.ensured = map[childOf]*syntax.Node{}
 	}
 	if p.ensured[key] == nil {
-		empty, _ := schema.Template(name) // if the name is none, Apply fails on nil
+		empty, _ := xmledit.Template(name) // if the name is none, Apply fails on nil
 		p.ensured[key] = p.Append(parent, empty)
 	}
 	return p.ensured[key]

@@ -5,14 +5,14 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 )
 
 // allocate places every device. Like libvirt, it rehearses once to learn which
 // buses are lacking, adds their controllers, and then starts again for real.
 func (l *Layout) allocate() error {
 	declared := l.staged(buses)
-	highest, complete := 0, l.Machine != schema.I440FX
+	highest, complete := 0, l.Machine != domain.I440FX
 	for _, d := range declared {
 		if err := l.checkController(d); err != nil {
 			return err
@@ -21,7 +21,7 @@ func (l *Layout) allocate() error {
 	}
 	for _, d := range l.Devices {
 		complete = complete && (d.Placed && int(d.Address.Bus) <= highest || !d.Placed && d.plug == noPlug)
-		if d.plug == express && l.Machine == schema.I440FX {
+		if d.plug == express && l.Machine == domain.I440FX {
 			d.plug = legacy
 		}
 	}
@@ -59,7 +59,7 @@ func (l *Layout) allocate() error {
 // rehearse adds the buses that the devices need. highest is that of the last declared one.
 func (l *Layout) rehearse(highest int) error {
 	a := allocator{Layout: l, rehearsing: true}
-	if err := a.run(); err != nil || l.Machine == schema.I440FX || highest > 0 || len(l.Buses) == 1 {
+	if err := a.run(); err != nil || l.Machine == domain.I440FX || highest > 0 || len(l.Buses) == 1 {
 		return err
 	}
 	// A domain that leaves its topology to libvirt gets one port to spare.
@@ -69,7 +69,7 @@ func (l *Layout) rehearse(highest int) error {
 
 // rootModel returns the model of bus 0, and that of a bus which the domain skips.
 func (l *Layout) rootModel() (root, filler string) {
-	if l.Machine == schema.I440FX {
+	if l.Machine == domain.I440FX {
 		return "pci-root", "pci-bridge"
 	}
 	return "pcie-root", RootPort

@@ -3,15 +3,15 @@ package pci
 import (
 	"slices"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 )
 
 // placeChipset puts the devices that are part of the board where the board has them.
 func (a *allocator) placeChipset() error {
 	switch a.Machine {
-	case schema.Q35:
+	case domain.Q35:
 		return a.placeQ35()
-	case schema.I440FX:
+	case domain.I440FX:
 		return a.placeI440FX()
 	}
 	return nil

@@ -3,7 +3,8 @@ package pci
 import (
 	"slices"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -22,7 +23,7 @@ func (r *reader) controller(n *syntax.Node) {
 		case "model":
 			d.Model = value
 		case "index":
-			index, ok := schema.Decimal.Number(value)
+			index, ok := libvirt.Decimal.Number(value)
 			if !ok || index >= 1<<31 {
 				r.fail(d.errorf("index=%.20q is not a decimal number; correct it", value))
 				return
@@ -148,7 +149,7 @@ func (r *reader) addImplied() {
 	if model := r.decide(impliedUSB); model != "" {
 		r.imply("usb", 0, model)
 	}
-	if r.Machine == schema.Q35 {
+	if r.Machine == domain.Q35 {
 		r.imply("sata", 0, "")
 	}
 	if !r.hasBalloon && r.decide(impliedBalloon) != "" {
@@ -249,7 +250,7 @@ func (r *reader) implySerial() {
 	for _, consoles := range [...]bool{false, true} {
 		for _, n := range r.serialPorts {
 			if n.Is("console") == consoles {
-				index, _ := schema.Decimal.Number(n.Child("address").Get("controller")) // 0 if there is none
+				index, _ := libvirt.Decimal.Number(n.Child("address").Get("controller")) // 0 if there is none
 				r.imply(kind, int(min(index, maxControllers)), "")
 				channels++
 			}
@@ -263,7 +264,7 @@ func (r *reader) implySerial() {
 	}
 	for _, d := range r.controllers {
 		if d.Type == kind {
-			ports, given := schema.Decimal.Number(d.Node.Get("ports"))
+			ports, given := libvirt.Decimal.Number(d.Node.Get("ports"))
 			if !given {
 				ports = defaultPorts
 			}

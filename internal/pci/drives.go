@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -16,7 +17,7 @@ type Drive struct {
 }
 
 func (r *reader) drive(n *syntax.Node) {
-	d := Drive{Node: n, Bus: schema.DiskBus(n)}
+	d := Drive{Node: n, Bus: domain.DiskBus(n)}
 	if d.Bus != "scsi" && d.Bus != "sata" && d.Bus != "ide" && d.Bus != "nvme" {
 		return
 	}
@@ -28,7 +29,7 @@ func (r *reader) drive(n *syntax.Node) {
 		return
 	}
 	// Without an address, the name decides (virDomainDiskDefAssignAddress).
-	switch index := max(0, schema.DiskIndex(n.Child("target").Get("dev"))); d.Bus {
+	switch index := max(0, domain.DiskIndex(n.Child("target").Get("dev"))); d.Bus {
 	case "nvme": // nvme1n2 is the second namespace of controller 1
 		controller, namespace, _ := strings.Cut(strings.TrimPrefix(n.Child("target").Get("dev"), "nvme"), "n")
 		namespace, _, _ = strings.Cut(namespace, "p")
@@ -62,7 +63,7 @@ func driveAt(address *syntax.Node) (d Drive) {
 
 // number returns 0 for what is no number.
 func number(text string) int {
-	value, _ := schema.Decimal.Number(text)
+	value, _ := libvirt.Decimal.Number(text)
 	return int(min(value, 1<<30))
 }
 

@@ -3,7 +3,7 @@ package pci
 import (
 	"slices"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
 )
 
 // number gives the buses their numbers in the guest. Firmware walks each root
@@ -45,7 +45,7 @@ func (l *Layout) number() {
 	lowest := MaxBuses
 	for _, given := range [...]bool{true, false} {
 		for _, index := range expanders {
-			number, ok := schema.CNumber.Number(l.Buses[index].Controller.Node.Child("target").Get("busNr"))
+			number, ok := libvirt.CNumber.Number(l.Buses[index].Controller.Node.Child("target").Get("busNr"))
 			if ok != given {
 				continue
 			}

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -72,7 +73,7 @@ func (a *Moves) deviceMove(old, now *Device, before, after *syntax.Node) (from, 
 	if kind := before.Child("address").Get("type"); from == unfixed || to == unfixed && kind != "pci" && kind != "ccw" {
 		return "", ""
 	}
-	if from != to && schema.FillsIn(before.Child("address"), after.Child("address")) {
+	if from != to && domain.FillsIn(before.Child("address"), after.Child("address")) {
 		return "", ""
 	}
 	return from, to
@@ -95,7 +96,7 @@ func written(d *Device, n *syntax.Node) string {
 		return unfixed
 	}
 	var fields []string
-	rule := schema.RuleOf(address)
+	rule := libvirt.RuleOf(address)
 	for name, value := range address.Props() {
 		if name != "type" {
 			fields = append(fields, name+"="+strings.TrimPrefix(rule.Canonical(address, name, value), "\x00"))

@@ -4,7 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -28,7 +29,7 @@ func Omissions(root *syntax.Node) (sets [][]*syntax.Node) {
 		}
 		plain := d.Node.First() == address && d.Node.Last() == address && holdsOnly(d.Node, "type", "index", "model")
 		switch {
-		case plain && schema.MatchesAny("pci|usb|sata|ide|virtio-serial", d.Type):
+		case plain && libvirt.MatchesAny("pci|usb|sata|ide|virtio-serial", d.Type):
 			implied[d.Node] = true
 		case plain && d.stage == balloons && d.Node.Get("model") == "virtio":
 			balloon = append(balloon, d.Node)
@@ -53,26 +54,26 @@ func Omissions(root *syntax.Node) (sets [][]*syntax.Node) {
 }
 
 // ControllersOf returns the controllers of a domain in libvirt's order, with those that libvirt adds.
-func ControllersOf(root *syntax.Node) schema.ControllerOrder {
-	var added []schema.ControllerID
+func ControllersOf(root *syntax.Node) domain.ControllerOrder {
+	var added []domain.ControllerID
 	if l, err := Predict(root, 0); err == nil { // otherwise Omissions has nothing to offer
 		for index := range l.Buses {
-			added = append(added, schema.ControllerID{Type: "pci", Index: index})
+			added = append(added, domain.ControllerID{Type: "pci", Index: index})
 		}
 		for _, d := range l.Devices {
 			if d.Node == nil && d.Type != "" && d.Type != "pci" {
-				added = append(added, schema.ControllerID{Type: d.Type, Index: d.Index})
+				added = append(added, domain.ControllerID{Type: d.Type, Index: d.Index})
 			}
 		}
 	}
-	return schema.OrderControllers(root, added)
+	return domain.OrderControllers(root, added)
 }
 
 // tailsOf returns the ends of a domain's list of controllers that hold only implied ones, the longest first.
 // libvirt appends the controllers that it adds, so no others can go without a change of the order.
 func tailsOf(root *syntax.Node, implied map[*syntax.Node]bool) (tails [][]*syntax.Node) {
 	const most = 8 // each try takes a prediction for each version
-	all := slices.DeleteFunc(slices.Collect(schema.DevicesOf(root)), func(n *syntax.Node) bool { return !n.Is("controller") })
+	all := slices.DeleteFunc(slices.Collect(domain.Devices(root)), func(n *syntax.Node) bool { return !n.Is("controller") })
 	for i := len(all) - 1; i >= 0 && implied[all[i]] && len(tails) < most; i-- {
 		if i == 0 || all[i-1].Get("type") != all[i].Get("type") || all[i-1].Get("index") == "0" {
 			tails = append(tails, all[i:])
@@ -95,7 +96,7 @@ func holdsOnly(n *syntax.Node, names ...string) bool {
 type Fingerprint map[place]bool
 
 type place struct {
-	version schema.Version
+	version libvirt.Version
 	device  Identity
 	model   string
 	address Address
@@ -105,7 +106,7 @@ type place struct {
 // FingerprintOf returns the Fingerprint of a domain.
 func FingerprintOf(root *syntax.Node) Fingerprint {
 	places := Fingerprint{}
-	for _, v := range schema.Versions() {
+	for _, v := range libvirt.Versions() {
 		l, err := Predict(root, v)
 		if err != nil {
 			continue

@@ -9,8 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/locate"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -165,38 +166,38 @@ type Layout struct {
 	Versioned bool
 	// Dropped is a device that came after this version, or nil.
 	Dropped *syntax.Node
-	Machine schema.Machine
+	Machine domain.Machine
 
 	arch    string // of an ARM board
-	version schema.Version
+	version libvirt.Version
 }
 
-func newLayout(root *syntax.Node, v schema.Version) *Layout {
-	l := &Layout{Machine: schema.MachineOf(root, v), version: v.OrDefault()}
-	if l.Machine == schema.ARMVirt {
-		arch, _ := schema.Platform(root)
+func newLayout(root *syntax.Node, v libvirt.Version) *Layout {
+	l := &Layout{Machine: domain.MachineOf(root, v), version: v.OrDefault()}
+	if l.Machine == domain.ARMVirt {
+		arch, _ := domain.Platform(root)
 		l.arch = cmp.Or(arch, "aarch64")
 	}
 	return l
 }
 
-func isExpress(m schema.Machine) bool { return m == schema.Q35 || slices.Contains(virts, m) }
+func isExpress(m domain.Machine) bool { return m == domain.Q35 || slices.Contains(virts, m) }
 
 // NeedExpress returns an error that wraps ErrNotPCIe unless the domain's machine has PCI Express.
-func NeedExpress(root *syntax.Node, v schema.Version) error {
-	if isExpress(schema.MachineOf(root, v)) {
+func NeedExpress(root *syntax.Node, v libvirt.Version) error {
+	if isExpress(domain.MachineOf(root, v)) {
 		return nil
 	}
-	arch, name := schema.Platform(root)
+	arch, name := domain.Platform(root)
 	return fmt.Errorf("%w: the domain has machine=%.60q and arch=%.60q; only q35 and the virt boards have PCIe root ports",
 		ErrNotPCIe, name, arch)
 }
 
 // Predict returns the layout that a version of libvirt would give the domain. The
 // machine must have PCI Express, or be an i440fx.
-func Predict(root *syntax.Node, v schema.Version) (*Layout, error) {
+func Predict(root *syntax.Node, v libvirt.Version) (*Layout, error) {
 	l := newLayout(root, v)
-	if !isExpress(l.Machine) && (l.Machine != schema.I440FX || root.Child("os").Child("type").Text() != "hvm") {
+	if !isExpress(l.Machine) && (l.Machine != domain.I440FX || root.Child("os").Child("type").Text() != "hvm") {
 		return nil, NeedExpress(root, v)
 	}
 	if err := l.predict(root); err != nil {
@@ -223,7 +224,7 @@ func Known(root *syntax.Node) *Layout {
 	if isExpress(l.Machine) && l.predict(root) == nil {
 		return l
 	}
-	l = &Layout{Machine: schema.OtherMachine, version: schema.DefaultVersion}
+	l = &Layout{Machine: domain.OtherMachine, version: libvirt.DefaultVersion}
 	_ = l.read(root) // a device with a fault stays without an address
 	l.Buses = append(l.Buses, Bus{})
 	for _, d := range l.Devices {

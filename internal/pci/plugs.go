@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -126,7 +126,7 @@ func plugIf(condition bool, p plug) plug {
 func (l *Layout) classify(n *syntax.Node) (s stage, p plug, virtio bool) {
 	switch n.Tag() {
 	case "disk":
-		virtio = schema.DiskBus(n) == "virtio"
+		virtio = domain.DiskBus(n) == "virtio"
 		return disks, plugIf(virtio, virtioPlug(n.Get("model"))), virtio
 	case "interface":
 		return l.classifyNIC(n)

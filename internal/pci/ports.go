@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -77,7 +78,7 @@ func assignChassis(layout *Layout, controllers []Controller) {
 	var used [MaxBuses]bool
 	for index := range layout.Buses {
 		if bus := &layout.Buses[index]; (bus.Model == RootPort || bus.Model == DownstreamPort) && bus.Controller.Node != nil {
-			chassis, given := schema.CNumber.Number(bus.Controller.Node.Child("target").Get("chassis"))
+			chassis, given := libvirt.CNumber.Number(bus.Controller.Node.Child("target").Get("chassis"))
 			if !given {
 				chassis = uint64(index)
 			}
@@ -109,7 +110,7 @@ func assignChassis(layout *Layout, controllers []Controller) {
 // renumber every bus behind that. So if it comes to that, they are written out behind the last.
 func (l *Layout) KeepPlaces(root *syntax.Node) error {
 	now, err := Predict(root, l.version)
-	if err != nil || now.Machine != l.Machine || l.Machine == schema.I440FX {
+	if err != nil || now.Machine != l.Machine || l.Machine == domain.I440FX {
 		return nil //nolint:nilerr // libvirt will say what is wrong with the domain
 	}
 	was := map[*syntax.Node]*Device{}
@@ -168,15 +169,15 @@ func (l *Layout) KeepPlaces(root *syntax.Node) error {
 
 // BusIndex returns the index of a PCI controller other than the root, and false for any other element.
 func BusIndex(n *syntax.Node) (int, bool) {
-	index, _ := schema.Decimal.Number(n.Get("index"))
+	index, _ := libvirt.Decimal.Number(n.Get("index"))
 	return int(min(index, MaxBuses)), n.Is("controller") && n.Get("type") == "pci" && index > 0
 }
 
 // LastBusInUse returns the highest index of a bus that has a device on it, or that desired, which
 // is for the same VM, declares. It is 0 if that is not known, or if the machine is about to change.
-func LastBusInUse(live, desired *syntax.Node, v schema.Version) (last int) {
+func LastBusInUse(live, desired *syntax.Node, v libvirt.Version) (last int) {
 	l, err := Predict(live, v)
-	if machine := schema.MachineOf(desired, v); err != nil || machine != l.Machine && machine != schema.OtherMachine {
+	if machine := domain.MachineOf(desired, v); err != nil || machine != l.Machine && machine != domain.OtherMachine {
 		return 0
 	}
 	for _, d := range l.Endpoints() {

@@ -3,8 +3,9 @@ package pci
 import (
 	"strings"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 )
 
 // RawDevice is a device that a -device in qemu:arg may put on bus 0. libvirt cannot see it.
@@ -23,7 +24,7 @@ type RawDevice struct {
 // free, whatever libvirt means to put there. One in JSON comes last, and takes what is left.
 func (l *Layout) RawDevices(options []qemu.Option) (raw []RawDevice) {
 	rootBus, taken := "pcie.0", uint32(1)
-	if l.Machine == schema.I440FX {
+	if l.Machine == domain.I440FX {
 		rootBus, taken = "pci.0", 0b11
 	}
 	for _, json := range [...]bool{false, true} {
@@ -51,11 +52,11 @@ func (l *Layout) RawDevices(options []qemu.Option) (raw []RawDevice) {
 
 func rawAddress(o qemu.Option, json bool) (_ Address, written bool) {
 	slotText, functionText, _ := strings.Cut(o.Property("addr", "driver"), ".")
-	slot, written := schema.Hex.Number(slotText)
-	function, _ := schema.Hex.Number(functionText) // 0 if there is none
+	slot, written := libvirt.Hex.Number(slotText)
+	function, _ := libvirt.Hex.Number(functionText) // 0 if there is none
 	if json && !strings.Contains(strings.ReplaceAll(o.Value, " ", ""), `"addr":"`) {
 		// A JSON number is the slot and function together.
-		slot, written = schema.Decimal.Number(slotText)
+		slot, written = libvirt.Decimal.Number(slotText)
 		slot, function = slot/Functions, slot%Functions
 	}
 	if !written || slot >= Slots {
@@ -66,7 +67,7 @@ func rawAddress(o qemu.Option, json bool) (_ Address, written bool) {
 
 // NamesBridge reports whether name is QEMU's name for a bus other than 0 that libvirt makes.
 func (l *Layout) NamesBridge(name string) bool {
-	index, numbered := schema.Decimal.Number(strings.TrimPrefix(name, "pci."))
+	index, numbered := libvirt.Decimal.Number(strings.TrimPrefix(name, "pci."))
 	return numbered && strings.HasPrefix(name, "pci.") && index > 0 && index < uint64(len(l.Buses))
 }
 

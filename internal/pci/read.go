@@ -5,7 +5,8 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -93,14 +94,14 @@ func (r *reader) device(n *syntax.Node) {
 // address reads a device's <address>, which may be nil.
 func (r *reader) address(d *Device, n *syntax.Node, virtio bool) {
 	if n == nil {
-		if virtio && (r.Machine == schema.ARMVirt || r.Machine == schema.RISCVVirt) {
+		if virtio && (r.Machine == domain.ARMVirt || r.Machine == domain.RISCVVirt) {
 			r.floating = append(r.floating, d)
 		}
 		return
 	}
 	var kind, malformed string
 	var a Address
-	var domain uint8
+	var dom uint8
 	for name, value := range n.Props() {
 		var field *uint8
 		var limit uint64
@@ -110,7 +111,7 @@ func (r *reader) address(d *Device, n *syntax.Node, virtio bool) {
 		case "multifunction":
 			d.Single = value == "off"
 		case "domain":
-			field, limit = &domain, 1
+			field, limit = &dom, 1
 		case "bus":
 			field, limit = &a.Bus, MaxBuses
 		case "slot":
@@ -119,7 +120,7 @@ func (r *reader) address(d *Device, n *syntax.Node, virtio bool) {
 			field, limit = &a.Function, Functions
 		}
 		if field != nil {
-			number, ok := schema.CNumber.Number(value)
+			number, ok := libvirt.CNumber.Number(value)
 			*field = uint8(number)
 			if !ok || number >= limit {
 				malformed = name
@@ -157,7 +158,7 @@ func (r *reader) sort() {
 			if (bus == "" || bus == "virtio") && !slices.Contains(groups, bus) {
 				groups = append(groups, bus)
 			}
-			ranks = append(ranks, ranked{d, slices.Index(groups, bus), schema.DiskIndex(target.Get("dev"))})
+			ranks = append(ranks, ranked{d, slices.Index(groups, bus), domain.DiskIndex(target.Get("dev"))})
 		}
 		slices.SortStableFunc(ranks, func(a, b ranked) int { return cmp.Or(a.group-b.group, a.index-b.index) })
 		for i := range all {

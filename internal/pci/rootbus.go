@@ -3,8 +3,8 @@ package pci
 import (
 	"slices"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -65,7 +65,7 @@ func surveyRootBus(layout *Layout, root *syntax.Node) rootBus {
 func (b *rootBus) avoid(raw []RawDevice) {
 	for _, d := range raw {
 		b.unsafe[d.Address.Slot] = true
-		if d.Written && schema.MatchesAny("*bridge*|*-port|ioh3420", d.Driver) {
+		if d.Written && libvirt.MatchesAny("*bridge*|*-port|ioh3420", d.Driver) {
 			b.bridges = append(b.bridges, bridge{devFn: d.Address.devFn(), fromArgs: true})
 		}
 	}

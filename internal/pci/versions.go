@@ -3,7 +3,8 @@ package pci
 import (
 	"slices"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -34,18 +35,18 @@ const (
 
 // A rule holds from a version of libvirt on, for some machines or, if it names none, for all.
 type rule struct {
-	since    schema.Version
-	machines []schema.Machine
+	since    libvirt.Version
+	machines []domain.Machine
 	arch     string
 	outcome  string
 }
 
 var (
-	x86   = []schema.Machine{schema.Q35, schema.I440FX}
-	virts = []schema.Machine{schema.ARMVirt, schema.RISCVVirt, schema.LoongArchVirt}
-	arm   = []schema.Machine{schema.ARMVirt}
-	riscv = []schema.Machine{schema.RISCVVirt}
-	loong = []schema.Machine{schema.LoongArchVirt}
+	x86   = []domain.Machine{domain.Q35, domain.I440FX}
+	virts = []domain.Machine{domain.ARMVirt, domain.RISCVVirt, domain.LoongArchVirt}
+	arm   = []domain.Machine{domain.ARMVirt}
+	riscv = []domain.Machine{domain.RISCVVirt}
+	loong = []domain.Machine{domain.LoongArchVirt}
 )
 
 // rules holds all that differs between machines and versions. The last rule that applies
@@ -64,8 +65,8 @@ var rules = [choices][]rule{
 		{since: 1108, machines: virts, outcome: "qemu-xhci"},
 	},
 	impliedUSB: {
-		{machines: []schema.Machine{schema.Q35}, outcome: "qemu-xhci"},
-		{machines: []schema.Machine{schema.I440FX}, outcome: "piix3-uhci"},
+		{machines: []domain.Machine{domain.Q35}, outcome: "qemu-xhci"},
+		{machines: []domain.Machine{domain.I440FX}, outcome: "piix3-uhci"},
 	},
 	impliedBalloon: {
 		{machines: x86, outcome: "virtio"},
@@ -101,7 +102,7 @@ func (l *Layout) Elsewhere(root *syntax.Node) (others []*Layout) {
 	if !l.Versioned {
 		return nil
 	}
-	for _, v := range schema.Versions() {
+	for _, v := range libvirt.Versions() {
 		if v == l.version {
 			continue
 		}
@@ -113,4 +114,4 @@ func (l *Layout) Elsewhere(root *syntax.Node) (others []*Layout) {
 }
 
 // Version returns the libvirt that the layout is predicted for.
-func (l *Layout) Version() schema.Version { return l.version }
+func (l *Layout) Version() libvirt.Version { return l.version }

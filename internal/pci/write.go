@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // Controller is a PCI controller to be written.
@@ -22,11 +23,11 @@ func (l *Layout) AddControllers(root *syntax.Node, controllers []Controller) err
 	if len(controllers) == 0 {
 		return nil
 	}
-	devices, err := schema.Ensure(root, syntax.Plain("devices"))
+	devices, err := xmledit.Ensure(root, syntax.Plain("devices"))
 	if err != nil {
 		return err
 	}
-	after := schema.Place(devices, syntax.Plain("controller"))
+	after := libvirt.Place(devices, syntax.Plain("controller"))
 	for n := after; n != nil; n = n.Prev() {
 		if n.Is("controller") && n.Get("type") == "pci" {
 			after = n
@@ -50,17 +51,17 @@ func (l *Layout) AddControllers(root *syntax.Node, controllers []Controller) err
 // insert writes the controller into devices, behind after, and returns its element.
 func (c Controller) insert(devices, after *syntax.Node) (*syntax.Node, error) {
 	n, err := syntax.Template(syntax.Plain("controller"), "",
-		schema.Attrs("type", "pci", "index", strconv.Itoa(c.Index), "model", c.Model)...)
+		xmledit.Attrs("type", "pci", "index", strconv.Itoa(c.Index), "model", c.Model)...)
 	if err == nil && c.Chassis != c.Index {
-		_, err = schema.Add(n, syntax.Plain("target"), "chassis", strconv.Itoa(c.Chassis))
+		_, err = xmledit.Add(n, syntax.Plain("target"), "chassis", strconv.Itoa(c.Chassis))
 	}
 	if err == nil {
-		_, err = schema.Add(n, schema.Address, c.Address.attrs(c.Multifunction)...)
+		_, err = xmledit.Add(n, libvirt.Address, c.Address.attrs(c.Multifunction)...)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return schema.Insert(devices, n, after)
+	return xmledit.Insert(devices, n, after)
 }
 
 // attrs returns the attributes of an <address> as libvirt writes them: name, value, name, value.
@@ -88,22 +89,22 @@ func (l *Layout) Pin(root *syntax.Node, d *Device) error {
 	if err != nil || !d.Placed || d.Written {
 		return err
 	}
-	address, err := schema.Ensure(n, syntax.Plain("address"))
+	address, err := xmledit.Ensure(n, syntax.Plain("address"))
 	if err != nil {
 		return err
 	}
-	return address.EditAttrs(schema.Attrs(d.Address.attrs(l.Multifunction(d.Address) && !d.Single)...), nil)
+	return address.EditAttrs(xmledit.Attrs(d.Address.attrs(l.Multifunction(d.Address) && !d.Single)...), nil)
 }
 
 // declare returns the element of d, with its index and model.
 func (l *Layout) declare(root *syntax.Node, d *Device) (n *syntax.Node, err error) {
 	n = d.Node
 	if n == nil {
-		devices, err := schema.Ensure(root, syntax.Plain("devices"))
+		devices, err := xmledit.Ensure(root, syntax.Plain("devices"))
 		if err != nil {
 			return nil, err
 		}
-		if n, err = schema.Add(devices, syntax.Plain(d.Element())); err != nil {
+		if n, err = xmledit.Add(devices, syntax.Plain(d.Element())); err != nil {
 			return nil, err
 		}
 		d.Node = n
@@ -121,7 +122,7 @@ func (l *Layout) declare(root *syntax.Node, d *Device) (n *syntax.Node, err erro
 	case d.stage == balloons && n.Get("model") == "":
 		attrs = []string{"model", "virtio"}
 	}
-	return n, n.EditAttrs(schema.Attrs(attrs...), nil)
+	return n, n.EditAttrs(xmledit.Attrs(attrs...), nil)
 }
 
 // Identity is equal for the devices that are one in two layouts of a domain, also

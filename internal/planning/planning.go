@@ -10,12 +10,13 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/plan/desired"
+	"github.com/domkeep/domkeep/internal/plan/normal"
 	"github.com/domkeep/domkeep/internal/policy"
 	"github.com/domkeep/domkeep/internal/report"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/tree"
 )
@@ -34,7 +35,7 @@ type Request struct {
 // an error, which may wrap policy.ErrNoPassword if there is no other.
 func (r Request) Job() (job desired.Job, err error) {
 	job = desired.Job{Prune: r.Prune, Ignored: match.Selection{}, Forced: match.Selection{}}
-	job.Libvirt, err = schema.ParseVersion(r.Libvirt)
+	job.Libvirt, err = libvirt.ParseVersion(r.Libvirt)
 	job.Previous.Owner = policy.Owner(tree.Root(r.Desired))
 	selectIn := func(d *domainxml.Document) {
 		err = cmp.Or(err, Select(job.Ignored, r.Ignore, d), Select(job.Forced, r.Force, d))
@@ -46,10 +47,10 @@ func (r Request) Job() (job desired.Job, err error) {
 		if embedded {
 			selectIn(d)
 		}
-		if hasPolicy || schema.NeedsNormalizing(tree.Root(d)) {
+		if hasPolicy || normal.Needed(tree.Root(d)) {
 			d = cloneSelected(d, job.Ignored, job.Forced)
 			supply(tree.Root(d))
-			err = cmp.Or(err, policy.Strip(tree.Root(d)), schema.Normalize(tree.Root(d)))
+			err = cmp.Or(err, policy.Strip(tree.Root(d)), normal.Run(tree.Root(d)))
 		}
 		if !embedded {
 			selectIn(d)
@@ -99,7 +100,7 @@ func Select(selection match.Selection, selector domainxml.Selector, d *domainxml
 	for i := 0; err == nil && i < len(nodes); i++ {
 		part := match.Part{Node: (*syntax.Node)(nodes[i].Element)}
 		if nodes[i].Attr != "" {
-			part.Attr, err = schema.ParseName(nodes[i].Attr)
+			part.Attr, err = libvirt.ParseName(nodes[i].Attr)
 		}
 		selection[part] = true
 	}

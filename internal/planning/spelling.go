@@ -6,8 +6,8 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/plan/desired"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/lint"
 )
 
@@ -22,7 +22,7 @@ func NeedSpelling(wanted *domainxml.Document, plan *desired.Result) error {
 			removed[c.Old.Name.Local] = true
 		}
 		for n := c.Subject(); n != nil; n = n.Parent() {
-			removed[schema.FormatName(n.Name())] = true
+			removed[libvirt.FormatName(n.Name())] = true
 		}
 	}
 	if len(removed) == 0 {

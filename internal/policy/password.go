@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/locate"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -18,8 +18,8 @@ const keep = "keep"
 // standIn is what a file has in the place of a password. Since it has expired, a
 // plain virsh define of the file gives a console that lets nobody in.
 var standIn = []syntax.Attr{
-	{Name: schema.Passwd, Value: "expired"},
-	{Name: schema.PasswdValidTo, Value: "1970-01-01T00:00:01"},
+	{Name: domain.Passwd, Value: "expired"},
+	{Name: domain.PasswdValidTo, Value: "1970-01-01T00:00:01"},
 }
 
 // ErrNoPassword says that a display is to keep its password, and the VM has none.
@@ -31,9 +31,9 @@ func isSource(value string) bool {
 }
 
 // Withhold replaces each display's password by dk:passwd='keep' and a stand-in.
-func Withhold(domain *syntax.Node) error {
-	for display := range schema.DevicesOf(domain) {
-		if !schema.HasPassword(display) || !schema.TakesPassword(display) {
+func Withhold(dom *syntax.Node) error {
+	for display := range domain.Devices(dom) {
+		if !domain.HasPassword(display) || !domain.TakesPassword(display) {
 			continue
 		}
 		attrs := standIn[:len(standIn):len(standIn)]
@@ -41,7 +41,7 @@ func Withhold(domain *syntax.Node) error {
 			attrs = append(attrs, syntax.Attr{Name: passwdAttr, Prefix: Prefix, Value: keep})
 		}
 		if display.Scope().Prefix(Space) == "" && display.Scope().URI(Prefix) == "" {
-			if err := domain.Declare(Prefix, Space); err != nil {
+			if err := dom.Declare(Prefix, Space); err != nil {
 				return err
 			}
 		}
@@ -53,8 +53,8 @@ func Withhold(domain *syntax.Node) error {
 }
 
 // Anchor makes the relative paths of password files start at a folder.
-func Anchor(domain *syntax.Node, folder string) error {
-	for display := range schema.DevicesOf(domain) {
+func Anchor(dom *syntax.Node, folder string) error {
+	for display := range domain.Devices(dom) {
 		source, _ := display.Lookup(passwdAttr)
 		if path, isFile := strings.CutPrefix(source, "file:"); isFile && path != "" && !filepath.IsAbs(path) {
 			anchored := syntax.Attr{Name: passwdAttr, Value: "file:" + filepath.Join(folder, path)}
@@ -69,17 +69,17 @@ func Anchor(domain *syntax.Node, folder string) error {
 // Supply gives each display that has dk:passwd its password. live is nil for a new VM.
 // A display whose password is not to be had gets a stand-in, and the error says why.
 // It wraps ErrNoPassword only if there is no other fault.
-func Supply(domain, live *syntax.Node) error {
-	return eachSource(domain, func(display *syntax.Node, source string) ([]syntax.Attr, error) {
+func Supply(dom, live *syntax.Node) error {
+	return eachSource(dom, func(display *syntax.Node, source string) ([]syntax.Attr, error) {
 		if source == keep {
 			return kept(display, live)
 		}
 		password, err := fetch(source)
 		// libvirt's own refusal would give the length away.
-		if len(password) > schema.MaxVNCPassword && display.Get("type") == "vnc" {
+		if len(password) > domain.MaxVNCPassword && display.Get("type") == "vnc" {
 			err = fmt.Errorf("dk:passwd names %q, which holds more than the 8 bytes of a VNC password; shorten it", source)
 		}
-		return []syntax.Attr{{Name: schema.Passwd, Value: password}}, err
+		return []syntax.Attr{{Name: domain.Passwd, Value: password}}, err
 	})
 }
 
@@ -89,15 +89,15 @@ func Recall(previous, live *syntax.Node) {
 	_ = eachSource(previous, func(display *syntax.Node, _ string) ([]syntax.Attr, error) { return kept(display, live) })
 }
 
-func eachSource(domain *syntax.Node, get func(display *syntax.Node, source string) ([]syntax.Attr, error)) error {
+func eachSource(dom *syntax.Node, get func(display *syntax.Node, source string) ([]syntax.Attr, error)) error {
 	var fault, missing error
-	for display := range schema.DevicesOf(domain) {
+	for display := range domain.Devices(dom) {
 		source, stated := display.Lookup(passwdAttr)
 		if !stated {
 			continue
 		}
-		expiry, expires := display.Lookup(schema.PasswdValidTo)
-		ownExpiry := expires && !schema.HasPassword(display) && !strings.HasPrefix(expiry, "1970-")
+		expiry, expires := display.Lookup(domain.PasswdValidTo)
+		ownExpiry := expires && !domain.HasPassword(display) && !strings.HasPrefix(expiry, "1970-")
 		attrs, err := get(display, source)
 		switch {
 		case errors.Is(err, ErrNoPassword):
@@ -105,9 +105,9 @@ func eachSource(domain *syntax.Node, get func(display *syntax.Node, source strin
 		case err != nil:
 			attrs, fault = standIn[:1], cmp.Or(fault, fmt.Errorf("%s: %w", locate.Path(display), err))
 		case ownExpiry:
-			attrs = append(attrs[:1:1], syntax.Attr{Name: schema.PasswdValidTo, Value: expiry})
+			attrs = append(attrs[:1:1], syntax.Attr{Name: domain.PasswdValidTo, Value: expiry})
 		}
-		fault = cmp.Or(fault, display.EditAttrs(nil, []syntax.Name{schema.PasswdValidTo}), display.EditAttrs(attrs, nil))
+		fault = cmp.Or(fault, display.EditAttrs(nil, []syntax.Name{domain.PasswdValidTo}), display.EditAttrs(attrs, nil))
 	}
 	return cmp.Or(fault, missing)
 }
@@ -116,20 +116,20 @@ func eachSource(domain *syntax.Node, get func(display *syntax.Node, source strin
 // VM has no display of that type, the password moves over from one of another.
 func kept(display, live *syntax.Node) (attrs []syntax.Attr, _ error) {
 	var from *syntax.Node
-	for other := range schema.DevicesOf(live) {
+	for other := range domain.Devices(live) {
 		if other.Is("graphics") && other.Get("type") == display.Get("type") {
 			from = other
 			break
 		}
-		if from == nil && schema.HasPassword(other) {
+		if from == nil && domain.HasPassword(other) {
 			from = other
 		}
 	}
-	if !schema.HasPassword(from) {
+	if !domain.HasPassword(from) {
 		return nil, fmt.Errorf("%w; write env:NAME or file:PATH in its place, or set a password on the VM. "+
 			"A dump shows passwords only with --security-info", ErrNoPassword)
 	}
-	for _, name := range [...]syntax.Name{schema.Passwd, schema.PasswdValidTo} {
+	for _, name := range [...]syntax.Name{domain.Passwd, domain.PasswdValidTo} {
 		if value, has := from.Lookup(name); has {
 			attrs = append(attrs, syntax.Attr{Name: name, Value: value})
 		}

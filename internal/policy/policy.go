@@ -10,8 +10,10 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/locate"
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/secret"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -27,8 +29,8 @@ var (
 )
 
 // Owner returns whose declarations a domain holds. It is "" if the domain does not say.
-func Owner(domain *syntax.Node) string {
-	owner, _ := domain.Lookup(ownerAttr)
+func Owner(dom *syntax.Node) string {
+	owner, _ := dom.Lookup(ownerAttr)
 	return owner
 }
 
@@ -42,8 +44,8 @@ type Fault struct {
 func (f Fault) Error() string { return locate.Path(f.Node) + ": " + f.Cause + "; " + f.Remedy }
 
 // Faults returns the mistakes in a domain's policy.
-func Faults(domain *syntax.Node) (faults []Fault) {
-	for n := range domain.Walk() {
+func Faults(dom *syntax.Node) (faults []Fault) {
+	for n := range dom.Walk() {
 		if n.Name().Space == Space {
 			faults = append(faults, Fault{n, "", "domkeep's policy has no elements", "write it as an attribute"})
 		}
@@ -58,15 +60,15 @@ func Faults(domain *syntax.Node) (faults []Fault) {
 
 func fault(n *syntax.Node, a syntax.Attr) (cause, remedy string) {
 	switch {
-	case isNearMiss(a) && !schema.RuleOf(n).Opaque:
+	case isNearMiss(a) && !libvirt.RuleOf(n).Opaque:
 		return "is not in the namespace of domkeep's policy", "declare xmlns:" + Prefix + "='" + Space + "' on <domain>"
 	case a.Name.Space != Space:
 		return "", ""
 	case a.Name == ownerAttr && n.Parent() != nil:
 		return "names the owner of a whole file", "move it to <domain>"
-	case a.Name == ownerAttr && !schema.IsWord(a.Value):
+	case a.Name == ownerAttr && !secret.IsWord(a.Value):
 		return "is no name", "begin with a letter, and use up to 64 letters, digits, dots, dashes and underscores"
-	case a.Name == passwdAttr && (!schema.IsDevice(n) || !schema.TakesPassword(n)):
+	case a.Name == passwdAttr && (!domain.IsDevice(n) || !domain.TakesPassword(n)):
 		return "is on an element that takes no password", "move it to a <graphics> of the type vnc, spice or rdp"
 	case a.Name == passwdAttr && !isSource(a.Value):
 		return "does not say where the password is", "write keep, env:NAME or file:PATH"
@@ -85,8 +87,8 @@ func isNearMiss(a syntax.Attr) bool {
 }
 
 // First returns the first element of a domain, which may be nil, that has a policy attribute; or nil.
-func First(domain *syntax.Node) *syntax.Node {
-	for n := range domain.Walk() {
+func First(dom *syntax.Node) *syntax.Node {
+	for n := range dom.Walk() {
 		for a := range n.Attrs() {
 			if a.Name.Space == Space {
 				return n
@@ -97,10 +99,10 @@ func First(domain *syntax.Node) *syntax.Node {
 }
 
 // Strip removes the policy from a domain, with the declarations of its namespace.
-func Strip(domain *syntax.Node) error {
+func Strip(dom *syntax.Node) error {
 	// A declaration can go only when nothing below uses it.
 	for _, declarations := range [...]bool{false, true} {
-		for n := range domain.Walk() {
+		for n := range dom.Walk() {
 			var names []syntax.Name
 			for a := range n.Attrs() {
 				if a.Name.Space == Space {

@@ -1,10 +1,10 @@
 package qemu
 
-import "github.com/domkeep/domkeep/internal/schema"
+import "github.com/domkeep/domkeep/internal/libvirt"
 
 // OnPCI reports whether -device with this driver is known to take a PCI slot, on a machine that has PCI.
 func OnPCI(driver string) bool {
-	return schema.MatchesAny(`*-pci|*-pci-*transitional|vfio-pci-*|pci-*|pcie-*|ioh3420|pxb*|i82801b11-bridge|`+
+	return libvirt.MatchesAny(`*-pci|*-pci-*transitional|vfio-pci-*|pci-*|pcie-*|ioh3420|pxb*|i82801b11-bridge|`+
 		`e1000*|igb|rtl8139|vmxnet3|ne2k_pci|pcnet|tulip|i8255*|i82562|i82801|`+
 		`virtio-net|virtio-blk|virtio-rng|virtio-scsi|virtio-serial|virtio-balloon|virtio-gpu|virtio-9p|virtio-mouse|virtio-keyboard|virtio-tablet|`+
 		`VGA|cirrus-vga|secondary-vga|ati-vga|qxl|qxl-vga|vmware-svga|bochs-display|virtio-vga*|vhost-user-vga|`+
@@ -14,6 +14,6 @@ func OnPCI(driver string) bool {
 
 // OffPCI reports whether a driver is known to take no PCI slot.
 func OffPCI(driver string) bool {
-	return !OnPCI(driver) && schema.MatchesAny(`*-device|*-cpu|*-iommu|usb-*|isa-*|scsi-*|ide-*|hda-*|tpm-*|ipmi-*|ccid-*|nvme-ns|`+
+	return !OnPCI(driver) && libvirt.MatchesAny(`*-device|*-cpu|*-iommu|usb-*|isa-*|scsi-*|ide-*|hda-*|tpm-*|ipmi-*|ccid-*|nvme-ns|`+
 		`virtserialport|virtconsole|vmcoreinfo|vmgenid|loader|pvpanic|ramfb|pc-dimm|nvdimm|floppy|sb16|ib700|vmport|vmmouse`, driver)
 }

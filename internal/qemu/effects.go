@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -24,7 +25,7 @@ func (v Void) Remedy(original *syntax.Node) *syntax.Node {
 	if v.Why == needsACPI {
 		return original.Child("features").Child("acpi")
 	}
-	if schema.UserAlias(v.Missing) != "" {
+	if domain.UserAlias(v.Missing) != "" {
 		return v.Missing.Child("alias")
 	}
 	return nil
@@ -57,7 +58,7 @@ type Effect struct {
 // HasContent reports whether the domain has a block in the qemu namespace.
 func HasContent(root *syntax.Node) bool {
 	for n := range root.Children() {
-		if n.Name().Space == schema.QEMUSpace {
+		if n.Name().Space == libvirt.QEMUSpace {
 			return true
 		}
 	}
@@ -73,10 +74,10 @@ func Effects(root *syntax.Node) *Effect {
 	e.lastWins(Elements(root, "commandline", "env"), "variable")
 	e.capabilities(root)
 	e.overrides(root)
-	if n := root.Find(schema.QEMU("deprecation")); n != nil {
+	if n := root.Find(libvirt.QEMU("deprecation")); n != nil {
 		e.add("deprecation "+n.Get("behavior"), n)
 	}
-	needy, underQEMU := false, schema.UnderQEMU(root)
+	needy, underQEMU := false, domain.UnderQEMU(root)
 	for _, c := range e.Items {
 		needy = needy || c.Needs != nil
 		if !underQEMU {
@@ -84,7 +85,7 @@ func Effects(root *syntax.Node) *Effect {
 		}
 	}
 	if needy {
-		for id, n := range schema.Aliases(root) {
+		for id, n := range domain.Aliases(root) {
 			e.Defined[id] = n
 		}
 	}
@@ -107,7 +108,7 @@ func (e *Effect) add(text string, nodes ...*syntax.Node) *Content {
 }
 
 func (e *Effect) options(root *syntax.Node, options []Option) {
-	effect, count, machine := InEffect(options), map[string]int{}, schema.MachineOf(root, 0)
+	effect, count, machine := InEffect(options), map[string]int{}, domain.MachineOf(root, 0)
 	for _, o := range options {
 		if identity, repeat := o.Repeat(); repeat == Fatal {
 			count[identity]++
@@ -135,7 +136,7 @@ func (e *Effect) options(root *syntax.Node, options []Option) {
 			}
 		}
 		driver, _, _ := strings.Cut(strings.TrimPrefix(identity, "-global "), ".")
-		if board := schema.BoardOf(driver); board != "" && board != machine && machine != schema.OtherMachine {
+		if board := domain.BoardOf(driver); board != "" && board != machine && machine != domain.OtherMachine {
 			c.Void = Void{Why: "this machine has no " + driver}
 		}
 		if count[identity] > 1 {
@@ -210,8 +211,8 @@ func (e *Effect) capabilities(root *syntax.Node) {
 func (e *Effect) overrides(root *syntax.Node) {
 	var properties []*syntax.Node
 	for _, device := range Elements(root, "override", "device") {
-		for frontend := range device.Named(schema.QEMU("frontend")) {
-			for n := range frontend.Named(schema.QEMU("property")) {
+		for frontend := range device.Named(libvirt.QEMU("frontend")) {
+			for n := range frontend.Named(libvirt.QEMU("property")) {
 				properties = append(properties, n)
 			}
 		}
@@ -226,7 +227,7 @@ func LastRival(n *syntax.Node) (last *syntax.Node) {
 	alias := n.Parent().Parent().Get("alias")
 	for block := range n.Root().Children() {
 		for other := range block.Walk() {
-			if block.Name().Space == schema.QEMUSpace && other.Name() == n.Name() && other.Parent().Parent().Get("alias") == alias {
+			if block.Name().Space == libvirt.QEMUSpace && other.Name() == n.Name() && other.Parent().Parent().Get("alias") == alias {
 				last = other
 			}
 		}

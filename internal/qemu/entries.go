@@ -4,8 +4,10 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // Source is where a domain holds an entry.
@@ -62,7 +64,7 @@ func (f Found) Mangled() error {
 func (f Found) Remove() {
 	parent := f.Node().Parent()
 	for _, n := range f.Nodes {
-		schema.RemoveTidily(n)
+		xmledit.RemoveTidily(n)
 	}
 	if f.Source == Sysinfo && parent.Empty() {
 		parent.Remove()
@@ -71,17 +73,17 @@ func (f Found) Remove() {
 
 // NoFwCfg reports whether the domain's machine has no fw_cfg device.
 func NoFwCfg(root *syntax.Node) bool {
-	machine := schema.MachineOf(root, 0)
-	if machine != schema.OtherMachine {
-		return machine == schema.S390 || machine == schema.PSeries
+	machine := domain.MachineOf(root, 0)
+	if machine != domain.OtherMachine {
+		return machine == domain.S390 || machine == domain.PSeries
 	}
-	arch, _ := schema.Platform(root)
+	arch, _ := domain.Platform(root)
 	return strings.HasPrefix(arch, "ppc64")
 }
 
 // LacksACPI reports whether an x86 Linux guest cannot find the fw_cfg device.
 func LacksACPI(root *syntax.Node) bool {
-	arch, machine := schema.Platform(root)
+	arch, machine := domain.Platform(root)
 	x86 := arch == "x86_64" || arch == "i686" || arch == "" && !strings.HasPrefix(machine, "virt")
 	return x86 && root.Child("features").Child("acpi") == nil
 }
@@ -119,7 +121,7 @@ func Entries(root *syntax.Node, options []Option) []Found {
 	if NoFwCfg(root) {
 		for devices := range root.Named(syntax.Plain("devices")) {
 			for disk := range devices.Named(syntax.Plain("disk")) {
-				if disk.Child("serial").Text() == DiskSerial && schema.DiskBus(disk) == "virtio" {
+				if disk.Child("serial").Text() == DiskSerial && domain.DiskBus(disk) == "virtio" {
 					source := disk.Child("source")
 					found = append(found, Found{Entry{File: source.Get("file") + source.Get("dev")}, Disk, []*syntax.Node{disk}, nil})
 				}
@@ -163,8 +165,8 @@ func EntryCapacity(root *syntax.Node, options []Option) int {
 		}
 	}
 	// Measured on bare machines under libvirt 9.0 and QEMU 7.2; ACPI's tables take slots.
-	room := map[schema.Machine][2]int{schema.Q35: {21, 17}, schema.I440FX: {25, 20},
-		schema.ARMVirt: {27, 27}}[schema.MachineOf(root, 0)]
+	room := map[domain.Machine][2]int{domain.Q35: {21, 17}, domain.I440FX: {25, 20},
+		domain.ARMVirt: {27, 27}}[domain.MachineOf(root, 0)]
 	if root.Child("features").Child("acpi") != nil {
 		return room[1]
 	}
@@ -189,7 +191,7 @@ func OwnsChildren(parent *syntax.Node, name syntax.Name) bool {
 	if parent.Parent() == nil || parent.Parent().Parent() != nil {
 		return false
 	}
-	return name == schema.Arg && parent.Name() == schema.QEMU("commandline") ||
+	return name == libvirt.Arg && parent.Name() == libvirt.QEMU("commandline") ||
 		name == syntax.Plain("entry") && IsSysinfo(parent)
 }
 

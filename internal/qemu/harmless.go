@@ -3,7 +3,8 @@ package qemu
 import (
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/secret"
 )
 
 // harmlessKeys name things, places, kinds and amounts. Reports show their values, and mask those of other keys.
@@ -17,19 +18,19 @@ const harmlessKeys = "id|name|node-name|driver|qom-type|type|model|backend|mode|
 // HarmlessKey reports whether the plain value of an item may be shown. In -global and -set
 // the key is the property, behind its last dot.
 func HarmlessKey(key string) bool {
-	return schema.MatchesAny(harmlessKeys, key[strings.LastIndexByte(key, '.')+1:])
+	return libvirt.MatchesAny(harmlessKeys, key[strings.LastIndexByte(key, '.')+1:])
 }
 
 // SecretKey reports whether an item holds a secret, however small. A key such as
 // password-secret holds only the id of one.
 func SecretKey(key string) bool {
-	return schema.SecretName(key) && !strings.HasSuffix(key, "-secret") && key != "keyid"
+	return secret.IsName(key) && !strings.HasSuffix(key, "-secret") && key != "keyid"
 }
 
 // HarmlessSMBIOS reports whether a field of -smbios describes the maker's product.
 // cloud-init reads its seed from the serial number.
 func HarmlessSMBIOS(key string) bool {
-	return schema.MatchesAny("vendor|manufacturer|product|version|date|release|family|sku", key)
+	return libvirt.MatchesAny("vendor|manufacturer|product|version|date|release|family|sku", key)
 }
 
 // HarmlessWord reports whether an item without a key may be shown: the driver, kind or file
@@ -38,14 +39,14 @@ func (o Option) HarmlessWord(word string, first bool) bool {
 	if first {
 		return flags[o.Name()].repeat > bare
 	}
-	return o.Name() == "-cpu" && schema.IsWord(strings.TrimLeft(word, "+-")) ||
-		schema.MatchesAny("server|nowait|wait|readonly|snapshot|nodelay|telnet|ipv4|ipv6|share|prealloc|password|disable-ticketing|x-vga", word)
+	return o.Name() == "-cpu" && secret.IsWord(strings.TrimLeft(word, "+-")) ||
+		libvirt.MatchesAny("server|nowait|wait|readonly|snapshot|nodelay|telnet|ipv4|ipv6|share|prealloc|password|disable-ticketing|x-vga", word)
 }
 
 // ForHost reports whether an option gives the guest no hardware and changes none: it logs,
 // debugs or confines QEMU, or makes a backend.
 func (o Option) ForHost() bool {
-	return schema.MatchesAny("-d|-D|-dfilter|-trace|-msg|-s|-S|-gdb|-qmp|-qmp-pretty|-mon|-monitor|-pidfile|-name|-sandbox|-run-with|-compat|-perfmap|-jitdump|"+
+	return libvirt.MatchesAny("-d|-D|-dfilter|-trace|-msg|-s|-S|-gdb|-qmp|-qmp-pretty|-mon|-monitor|-pidfile|-name|-sandbox|-run-with|-compat|-perfmap|-jitdump|"+
 		"-overcommit|-mem-prealloc|-action|-no-reboot|-no-shutdown|-watchdog-action|-display|-vnc|-spice|-k|-add-fd|-iscsi|-seed|-boot|"+
 		"-chardev|-netdev|-blockdev|-fsdev|-audiodev|-tpmdev|-object", o.Name())
 }

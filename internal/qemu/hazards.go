@@ -4,7 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -26,7 +27,7 @@ const disruptive = "-h|-help|-version|-audio-help|-dump-vmstate|-preconfig|-inco
 // are disruptive, or are unknown.
 func Hazards(root *syntax.Node) (count int) {
 	options := Options(root)
-	taken, seen := schema.Aliases(root), map[string]bool{}
+	taken, seen := domain.Aliases(root), map[string]bool{}
 	defined := Effects(root).Defined
 	for _, o := range options {
 		identity, repeat := o.Repeat()
@@ -38,11 +39,11 @@ func Hazards(root *syntax.Node) (count int) {
 			}
 			return n != nil
 		}
-		undefined := func(id string) bool { return defined[id] == nil && !schema.ImpliedAlias(id) && id != "pcie" }
+		undefined := func(id string) bool { return defined[id] == nil && !domain.ImpliedAlias(id) && id != "pcie" }
 		backend := strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(id, "host"), "char"), "obj") // as in hostnet0
-		if flags[o.Name()].repeat == unknown || schema.MatchesAny(disruptive, o.Name()) ||
+		if flags[o.Name()].repeat == unknown || libvirt.MatchesAny(disruptive, o.Name()) ||
 			slices.ContainsFunc(o.Settings(), overrules) || slices.ContainsFunc(o.References(), undefined) ||
-			repeat == Fatal && (taken[backend] != nil || schema.ImpliedAlias(id)) || len(o.Nodes) == 2 && identity == "" && seen[o.Text()] {
+			repeat == Fatal && (taken[backend] != nil || domain.ImpliedAlias(id)) || len(o.Nodes) == 2 && identity == "" && seen[o.Text()] {
 			count++
 		}
 		seen[o.Text()] = true

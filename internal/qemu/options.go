@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -18,8 +18,8 @@ const MaxArg = 128<<10 - 1
 // block, in the order in which libvirt reads them.
 func Elements(root *syntax.Node, block, entry string) []*syntax.Node {
 	var found []*syntax.Node
-	for b := range root.Named(schema.QEMU(block)) {
-		for n := range b.Named(schema.QEMU(entry)) {
+	for b := range root.Named(libvirt.QEMU(block)) {
+		for n := range b.Named(libvirt.QEMU(entry)) {
 			found = append(found, n)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
 )
 
 // Repeat says what QEMU does when it gets a second option for the same thing.
@@ -98,7 +98,7 @@ func (o Option) Repeat() (identity string, _ Repeat) {
 	}
 	which := o.Property(row.instance[0], row.implied)
 	if name == "-smbios" {
-		if number, ok := schema.CNumber.Number(which); ok {
+		if number, ok := libvirt.CNumber.Number(which); ok {
 			which = strconv.FormatUint(number, 10)
 		}
 	}

@@ -8,8 +8,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/locate"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -71,7 +72,7 @@ func ValidEnvName(name string) bool {
 
 // Behaviors returns the values of qemu:deprecation.
 func Behaviors() []string {
-	return schema.Root().Child(schema.QEMU("deprecation")).Content().Attr("behavior").Texts()
+	return domain.Kind.Root().Child(libvirt.QEMU("deprecation")).Content().Attr("behavior").Texts()
 }
 
 // InDecimal returns the value of a qemu:property, in decimal if it is a hexadecimal number.
@@ -93,7 +94,7 @@ func CheckProperty(kind, value string) error {
 		_, err := strconv.ParseInt(syntax.Trim(value), 10, 64)
 		valid = err == nil
 	case "unsigned":
-		_, valid = schema.Decimal.Number(value)
+		_, valid = libvirt.Decimal.Number(value)
 	case "bool":
 		valid = value == "true" || value == "false"
 	case "remove":

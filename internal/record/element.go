@@ -11,8 +11,9 @@ import (
 	"io"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 const version = "2"
@@ -20,7 +21,7 @@ const version = "2"
 // Prefix is the one under which the record's element is written.
 const Prefix = "domkeep"
 
-var name = syntax.Name{Space: schema.RecordSpace, Local: "sync"}
+var name = syntax.Name{Space: libvirt.RecordSpace, Local: "sync"}
 
 // pack compresses a text, so that no XPath, grep or sed over a dump takes it for the domain's own settings.
 func pack(text string) (string, error) {
@@ -43,16 +44,16 @@ func Write(domain *syntax.Node, text string) error {
 	if err != nil {
 		return err
 	}
-	element, err := syntax.Template(name, Prefix, schema.Attrs("version", version)...)
+	element, err := syntax.Template(name, Prefix, xmledit.Attrs("version", version)...)
 	if err != nil {
 		return err
 	}
-	if old := schema.RecordIn(domain); old != nil {
+	if old := libvirt.RecordIn(domain); old != nil {
 		old.Remove()
 	}
-	metadata, err := schema.Ensure(domain, schema.Metadata)
+	metadata, err := xmledit.Ensure(domain, libvirt.Metadata)
 	if err == nil {
-		element, err = schema.Append(metadata, element)
+		element, err = xmledit.Append(metadata, element)
 	}
 	if err != nil {
 		return err
@@ -62,11 +63,11 @@ func Write(domain *syntax.Node, text string) error {
 
 // load reads a domain's record of any version. Without one, the text is "".
 func load(domain *syntax.Node) (text string, stored content, _ error) {
-	element := schema.RecordIn(domain)
+	element := libvirt.RecordIn(domain)
 	if element == nil {
 		return "", stored, nil
 	}
-	stated, _ := schema.Decimal.Number(element.Get("version")) // 0 if it is no number
+	stated, _ := libvirt.Decimal.Number(element.Get("version")) // 0 if it is no number
 	switch {
 	case stated > 2:
 		return "", stored, fmt.Errorf("sync's record has the version %d, which is newer than this domkeep reads; upgrade domkeep", stated)

@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/plan/desired"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // position says where a withheld value stood in its class. The record has one only if the class held values of other writers too.
@@ -199,13 +200,13 @@ func (s *slot) fill() error {
 // recallMetadata gives each application's element the content that it has in the live domain.
 func recallMetadata(recorded, live *syntax.Node) error {
 	contents := map[syntax.Name]*syntax.Node{}
-	for n := range live.Find(schema.Metadata).Children() {
+	for n := range live.Find(libvirt.Metadata).Children() {
 		contents[n.Name()] = n
 	}
-	metadata := recorded.Find(schema.Metadata)
+	metadata := recorded.Find(libvirt.Metadata)
 	for _, n := range slices.Collect(metadata.Children()) {
 		if content := contents[n.Name()]; content != nil {
-			if _, err := schema.Insert(metadata, content, n); err != nil {
+			if _, err := xmledit.Insert(metadata, content, n); err != nil {
 				return err
 			}
 			n.Remove()

@@ -15,14 +15,16 @@ import (
 	"strings"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/plan/desired"
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/plan/normal"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // Forget is the remedy for a record that cannot be used.
-const Forget = "remove the record with virsh metadata VM " + schema.RecordSpace +
+const Forget = "remove the record with virsh metadata VM " + libvirt.RecordSpace +
 	" --remove --config, and the VM is adopted afresh"
 
 // content is version 2 of the record. Version 1 is the Domain of one entry without an owner.
@@ -106,13 +108,13 @@ func parse(e entry) (*recalled, error) {
 	}
 	root := tree.Root(document)
 	r := &recalled{desired.Declaration{Owner: e.Owner, Domain: root, Adopting: e.Adopting, Bindings: map[*syntax.Node]desired.Binding{}}, e, document}
-	for i, device := range slices.Collect(schema.DevicesOf(root)) {
+	for i, device := range slices.Collect(domain.Devices(root)) {
 		if i < len(e.Devices) && e.Devices[i] != (desired.Binding{}) {
 			r.Bindings[device] = e.Devices[i]
 		}
 	}
 	// Version 1 recorded the domain as it was written.
-	return r, schema.Normalize(root)
+	return r, normal.Run(root)
 }
 
 // ownAmong picks an owner's entry, which may be nil, from the others. A new owner inherits one in two cases.
@@ -158,12 +160,12 @@ func Text(declarations []desired.Declaration, live *syntax.Node) (string, error)
 		if len(declarations) > 1 && d.Domain.First() == d.Domain.Last() && i == 0 {
 			continue
 		}
-		domain, err := withhold(d.Domain)
+		dom, err := withhold(d.Domain)
 		if err != nil {
 			return "", err
 		}
-		e := entry{Owner: d.Owner, Adopting: d.Adopting, Domain: domain, Withheld: positions[i]}
-		for device := range schema.DevicesOf(d.Domain) {
+		e := entry{Owner: d.Owner, Adopting: d.Adopting, Domain: dom, Withheld: positions[i]}
+		for device := range domain.Devices(d.Domain) {
 			e.Devices = append(e.Devices, d.Bindings[device])
 		}
 		stored.Owners = append(stored.Owners, e)
@@ -189,7 +191,7 @@ func encode(encoder *xml.Encoder, n *syntax.Node) error {
 	switch {
 	case n.Parent() == nil:
 		start.Name.Local = "domain"
-	case schema.RuleOf(n).Foreign(): // an application's element is owned whole, so its name says all
+	case libvirt.RuleOf(n).Foreign(): // an application's element is owned whole, so its name says all
 		return errors.Join(encoder.EncodeToken(start), encoder.EncodeToken(start.End()))
 	}
 	for _, a := range sortedAttrs(n) {

@@ -6,10 +6,12 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/qemu"
 	"github.com/domkeep/domkeep/internal/report"
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/secret"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -31,7 +33,7 @@ func patternOf(n *syntax.Node, attr, value string) string {
 	if masked == value {
 		return value
 	}
-	if pattern := strings.ReplaceAll(masked, schema.Mask, withheldMark); matcher(pattern)(value) {
+	if pattern := strings.ReplaceAll(masked, secret.Mask, withheldMark); matcher(pattern)(value) {
 		return pattern
 	}
 	return withheldMark
@@ -42,7 +44,7 @@ func matcher(pattern string) func(string) bool {
 	literals := mark.Split(pattern, -1)
 	length, known := len(strings.Join(literals, "")), true
 	for _, found := range mark.FindAllStringSubmatch(pattern, -1) {
-		stated, ok := schema.Decimal.Number(found[1])
+		stated, ok := libvirt.Decimal.Number(found[1])
 		length, known = length+int(min(stated, syntax.MaxSize)), known && ok
 	}
 	return func(value string) bool {
@@ -70,9 +72,9 @@ type value struct {
 }
 
 // valuesOf returns the values of a domain, other than applications' metadata, in the order of the record.
-func valuesOf(domain *syntax.Node) (values []*value) {
+func valuesOf(dom *syntax.Node) (values []*value) {
 	flags := map[*syntax.Node]string{}
-	for _, o := range qemu.Options(domain) {
+	for _, o := range qemu.Options(dom) {
 		if len(o.Nodes) == 2 {
 			flags[o.Last()] = o.Name()
 		}
@@ -86,18 +88,18 @@ func valuesOf(domain *syntax.Node) (values []*value) {
 			values = append(values, &value{match.Part{Node: n}, scope, n.Text(), len(values)})
 		}
 		for child := range n.Children() {
-			if !schema.RuleOf(child).Foreign() {
+			if !libvirt.RuleOf(child).Foreign() {
 				visit(child, scope+"/"+child.Name().Local+"\x00"+keyOf(child)+flags[child])
 			}
 		}
 	}
-	visit(domain, "")
+	visit(dom, "")
 	return values
 }
 
 // keyOf returns what tells an element from its namesakes, if the live one has that as it was declared and it is no secret.
 func keyOf(n *syntax.Node) string {
-	if schema.IsDevice(n) && !n.Is("disk") && !n.Is("graphics") || !n.HasAttrs() && !schema.IsDevice(n) {
+	if domain.IsDevice(n) && !n.Is("disk") && !n.Is("graphics") || !n.HasAttrs() && !domain.IsDevice(n) {
 		return "" // libvirt completes the names of most devices, and an item without attributes is known by its text
 	}
 	return match.Name(match.Of(n, match.Meaning))
@@ -148,8 +150,8 @@ type slot struct {
 }
 
 // slotsOf returns the withheld values of a domain in their order. pattern gives a value's pattern.
-func (x *liveValues) slotsOf(domain *syntax.Node, pattern func(*value) string) (slots []*slot) {
-	for _, v := range valuesOf(domain) {
+func (x *liveValues) slotsOf(dom *syntax.Node, pattern func(*value) string) (slots []*slot) {
+	for _, v := range valuesOf(dom) {
 		if text := pattern(v); mark.MatchString(text) {
 			slots = append(slots, &slot{value: v, class: x.classOf(v.scope, text)})
 		}

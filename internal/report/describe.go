@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -190,7 +190,7 @@ func (d *describer) subject(n *syntax.Node) string {
 	subject, known := d.subjects[n]
 	if !known {
 		subject = locate.Label(n)
-		for parent.Parent() != nil && (parent.Is("devices") || parent.Name().Space == schema.QEMUSpace && schema.RuleOf(parent).Container) {
+		for parent.Parent() != nil && (parent.Is("devices") || parent.Name().Space == libvirt.QEMUSpace && libvirt.RuleOf(parent).Container) {
 			parent = parent.Parent()
 		}
 		if parent.Parent() != nil {
@@ -215,7 +215,7 @@ func (d *describer) value(c *Worded, f change.Change, n *syntax.Node) (name synt
 			name = v.Written(holder)
 		}
 		value := d.Value(holder, v.Name.Local, v.Value)
-		if size := schema.RuleOf(holder).Size; size != nil && v.Name == syntax.Plain(size.Attr) {
+		if size := libvirt.RuleOf(holder).Size; size != nil && v.Name == syntax.Plain(size.Attr) {
 			return strings.TrimSpace(syntax.Trim(value) + " " + holder.Get("unit"))
 		}
 		return value
@@ -226,7 +226,7 @@ func (d *describer) value(c *Worded, f change.Change, n *syntax.Node) (name synt
 		subject += " " + name.Local
 	}
 	c.Summary = d.sentence(c, subject)
-	if size := schema.RuleOf(n).Size; d.drift && size != nil && name == syntax.Plain(size.Attr) {
+	if size := libvirt.RuleOf(n).Size; d.drift && size != nil && name == syntax.Plain(size.Attr) {
 		c.Summary = driftSentence(c, subject, amount(f.Before[0], c.Old), amount(f.After[0], c.New))
 	} else if f.DropsUnit() {
 		c.Summary = subject + " lost its unit, and so changed from " + c.Old + " to " + amount(f.After[0], c.New)
@@ -266,7 +266,7 @@ func (d *describer) effect(c *Worded, f change.Change) {
 	switch {
 	case f.OldEntry != nil:
 		subject, c.Old = entrySubject(f.OldEntry), d.Entry(f.OldEntry)
-	case f.Subject().Name() == schema.Arg:
+	case f.Subject().Name() == libvirt.Arg:
 		c.Old = d.Args(f.Before)
 		subject = "QEMU option " + brief(c.Old)
 	}
@@ -289,7 +289,7 @@ func (d *describer) order(c *Worded, f change.Change) {
 		return strings.Join(labels, ", ")
 	}
 	subject := "the order of <" + f.Moved.Tag() + "> elements"
-	if f.Moved.Name() == schema.QEMU("arg") {
+	if f.Moved.Name() == libvirt.QEMU("arg") {
 		describe, subject = d.Args, "the order of QEMU options"
 	}
 	c.Old, c.New = describe(f.Before), describe(syntax.InDocumentOrder(f.After))

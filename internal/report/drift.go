@@ -6,7 +6,8 @@ import (
 	"strings"
 
 	"github.com/domkeep/domkeep/internal/change"
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -22,7 +23,7 @@ func (o Options) DescribeDrift(wanted *syntax.Node, changes []change.Change) []W
 		if c.Kind == change.Added && planned.Topic <= change.Value {
 			d.wordUndeclared(c, planned, wanted, caused)
 		}
-		if planned.Topic == change.Value && c.Kind == change.Removed && schema.HiddenInDumps(planned.Subject(), planned.Old.Name.Local) {
+		if planned.Topic == change.Value && c.Kind == change.Removed && domain.HiddenInDumps(planned.Subject(), planned.Old.Name.Local) {
 			c.Summary += "; a dump without --security-info looks the same"
 		}
 		if planned.IsHeld() {
@@ -42,7 +43,7 @@ func (d *describer) wordUndeclared(c *Worded, planned change.Change, wanted *syn
 	} else if n.First() == nil {
 		live = amount(n, live)
 	}
-	if source := schema.SourceOf(n, attr, wanted); source != nil {
+	if source := domain.SourceOf(n, attr, wanted); source != nil {
 		c.Summary = subject + " is " + brief(live) + ", want " + amount(source, d.Value(source, "", syntax.Trim(source.Text())))
 	} else if planned.Why == change.Derived && caused {
 		c.Summary = "libvirt must choose again: " + subject + ": " + brief(live)
@@ -62,7 +63,7 @@ func driftSentence(c *Worded, subject, wanted, live string) string {
 
 // amount returns the size that n states in the largest unit that keeps it whole, or text if n states none.
 func amount(n *syntax.Node, text string) string {
-	size := schema.RuleOf(n).Size
+	size := libvirt.RuleOf(n).Size
 	if size == nil || text == "" {
 		return text
 	}
@@ -70,6 +71,6 @@ func amount(n *syntax.Node, text string) string {
 	if !readable {
 		return text
 	}
-	number, unit := schema.InLargestUnit(bytes)
+	number, unit := libvirt.InLargestUnit(bytes)
 	return fmt.Sprintf("%d %s", number, unit)
 }

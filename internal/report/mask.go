@@ -8,7 +8,7 @@ import (
 
 	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/secret"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -26,7 +26,7 @@ func (o Options) Value(n *syntax.Node, attr, value string) string {
 	if _, local := syntax.SplitTag(n.Tag()); local == "property" && attr == "value" {
 		return maskItem(n.Get("name"), value)
 	}
-	return schema.Redact(n, attr, value)
+	return secret.Redact(n, attr, value)
 }
 
 func isArg(n *syntax.Node) bool {
@@ -63,7 +63,7 @@ func (o Options) Data(data string) string {
 	if o.Secrets || data == "" {
 		return data
 	}
-	return schema.Mask
+	return secret.Mask
 }
 
 // File returns a path, which someone may have taken a URL for.
@@ -71,7 +71,7 @@ func (o Options) File(path string) string {
 	if o.Secrets {
 		return path
 	}
-	return schema.MaskURLs(path)
+	return secret.MaskURLs(path)
 }
 
 // Entry returns a fw_cfg entry as its source has it, or "" for nil.
@@ -156,12 +156,12 @@ func Masked(n *syntax.Node) string {
 		}
 		twins = twins[1:]
 	}
-	return remark().ReplaceAllLiteralString(copied.String(), "<!-- "+schema.Mask+" -->")
+	return remark().ReplaceAllLiteralString(copied.String(), "<!-- "+secret.Mask+" -->")
 }
 
 // hidesDifference reports whether the masks in a change's old and new value stand for different texts.
 func (o Options) hidesDifference(c Worded, f change.Change) bool {
-	if o.Secrets || f.Kind != change.Modified || !strings.Contains(c.Old, schema.Mask) || !strings.Contains(c.New, schema.Mask) {
+	if o.Secrets || f.Kind != change.Modified || !strings.Contains(c.Old, secret.Mask) || !strings.Contains(c.New, secret.Mask) {
 		return false
 	}
 	shown := Options{Secrets: true}
@@ -178,7 +178,7 @@ func (o Options) hidesDifference(c Worded, f change.Change) bool {
 
 // behindMasks returns the parts of a text that its masked form does not show.
 func behindMasks(masked, text string) (hidden []string) {
-	for _, visible := range strings.Split(masked, schema.Mask) {
+	for _, visible := range strings.Split(masked, secret.Mask) {
 		if before, after, found := strings.Cut(text, visible); found {
 			hidden, text = append(hidden, before), after
 		}

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/secret"
 )
 
 // maskArg masks a QEMU argument that follows previous. Its keys stay, and the values that are known to be harmless:
@@ -19,11 +19,11 @@ func maskArg(previous, arg string) string {
 		return maskFlag(arg)
 	}
 	if _, err := qemu.ParseEntry(arg); err != nil && strings.Contains(o.Name(), "-fw") {
-		return schema.Mask // nobody knows which part of it is the payload
+		return secret.Mask // nobody knows which part of it is the payload
 	}
 	switch {
 	case o.Name() == "-append":
-		return schema.KernelArgs(arg)
+		return secret.KernelArgs(arg)
 	case o.IsJSON():
 		return maskJSON(arg)
 	}
@@ -39,7 +39,7 @@ func maskFlag(arg string) string {
 	parts := flagShape().FindStringSubmatch(arg)
 	switch {
 	case parts == nil, parts[1] != strings.ToLower(parts[1]) && len(parts[1]) > len("--X"): // such as -pSecret; QEMU has none
-		return schema.FreeForm("", arg, false)
+		return secret.FreeForm("", arg, false)
 	case parts[3] == "":
 		return arg
 	}
@@ -51,25 +51,25 @@ func maskItems(o qemu.Option) string {
 	rest := o.Value
 	for item := range qemu.Items(o.Value, "first") {
 		key, value, assigned := strings.Cut(item.Raw, "=")
-		switch isKeyed := assigned && schema.IsKey(key, value); {
+		switch isKeyed := assigned && secret.IsKey(key, value); {
 		case isKeyed && item.Key != "first" && qemu.SecretKey(key):
 			// A comma in the secret may not have been doubled.
-			return strings.Join(append(shown, key+"="+schema.Mask), ",")
+			return strings.Join(append(shown, key+"="+secret.Mask), ",")
 		case isKeyed && o.Name() == "-smbios" && key != "type" && key != "file":
-			shown = append(shown, key+"="+schema.FreeForm(key, value, qemu.HarmlessSMBIOS(key)))
+			shown = append(shown, key+"="+secret.FreeForm(key, value, qemu.HarmlessSMBIOS(key)))
 		case isKeyed:
 			shown = append(shown, key+"="+maskItem(key, value))
 		case strings.Contains(item.Raw, "://") && shown == nil:
-			return schema.FreeForm("", o.Value, true)
+			return secret.FreeForm("", o.Value, true)
 		case assigned && shown == nil: // so the rest is not a list of items either
-			return schema.Mask
+			return secret.Mask
 		default:
-			shown = append(shown, schema.FreeForm("", item.Raw, o.HarmlessWord(item.Raw, shown == nil)))
+			shown = append(shown, secret.FreeForm("", item.Raw, o.HarmlessWord(item.Raw, shown == nil)))
 		}
 		rest = strings.TrimPrefix(rest[len(item.Raw):], ",")
 		shownURL := strings.Contains(item.Raw, "://") && shown[len(shown)-1] == item.Raw
 		if shownURL && strings.Contains(rest, "@") {
-			return schema.Mask // a password with a comma in it
+			return secret.Mask // a password with a comma in it
 		}
 	}
 	return strings.Join(shown, ",") +
@@ -78,12 +78,12 @@ func maskItems(o qemu.Option) string {
 
 func maskItem(key, value string) string {
 	if qemu.SecretKey(key) {
-		return schema.FreeForm("secret", value, false)
+		return secret.FreeForm("secret", value, false)
 	}
-	if unescaped := strings.ReplaceAll(value, ",,", " "); qemu.HarmlessKey(key) && schema.FreeForm(key, unescaped, true) == unescaped {
+	if unescaped := strings.ReplaceAll(value, ",,", " "); qemu.HarmlessKey(key) && secret.FreeForm(key, unescaped, true) == unescaped {
 		return value
 	}
-	return schema.FreeForm(key, value, qemu.HarmlessKey(key))
+	return secret.FreeForm(key, value, qemu.HarmlessKey(key))
 }
 
 var jsonToken = sync.OnceValue(func() *regexp.Regexp {
@@ -92,7 +92,7 @@ var jsonToken = sync.OnceValue(func() *regexp.Regexp {
 
 func maskJSON(text string) string {
 	if !json.Valid([]byte(text)) {
-		return schema.Mask
+		return secret.Mask
 	}
 	var key string
 	return jsonToken().ReplaceAllStringFunc(text, func(token string) string {

@@ -1,5 +1,7 @@
 package syntax
 
+import "fmt"
+
 // Embed makes the element the root of a document inside its own: from now on its Parent is nil and it is the
 // Root of its descendants, so that code for whole documents works on it. Outer and Top still see the rest.
 func (n *Node) Embed() { n.flags |= embedded }
@@ -7,11 +9,19 @@ func (n *Node) Embed() { n.flags |= embedded }
 // Embedded reports whether Embed was called.
 func (n *Node) Embedded() bool { return n != nil && n.flags&embedded != 0 }
 
-// MarkOther notes that a root is of another kind than the program's usual documents.
-func (n *Node) MarkOther() { n.flags |= otherRoot }
+// Kind is what a program takes a document for. This package only carries it.
+type Kind fmt.Stringer
 
-// Other reports whether MarkOther was called.
-func (n *Node) Other() bool { return n != nil && n.flags&otherRoot != 0 }
+// SetKind gives the root of a document, or an embedded one, its kind. Clones and extracts keep it.
+func (n *Node) SetKind(kind Kind) { n.ownSource().kind = kind }
+
+// Kind returns what SetKind was given, and nil for an element that is no root.
+func (n *Node) Kind() Kind {
+	if n == nil || n.flags&(isRoot|embedded) == 0 {
+		return nil
+	}
+	return n.source.kind
+}
 
 // Outer is Parent, also for an embedded root.
 func (n *Node) Outer() *Node {

@@ -35,7 +35,6 @@ const (
 	isRoot
 	asciiOnly // on the root: new text must be written as character references
 	embedded
-	otherRoot
 	leadRun // the lead begins with source.run
 	tailRun
 )

@@ -12,6 +12,7 @@ type source struct {
 	scope *Scope
 	run   *run  // see leadRun and tailRun
 	memo  *Memo // of a top element
+	kind  Kind  // of a root
 }
 
 // span says where an element lies in its source. Once the element is marked edited,

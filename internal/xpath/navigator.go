@@ -7,7 +7,7 @@ import (
 
 	"github.com/antchfx/xpath"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -137,7 +137,7 @@ func (n *navigator) name() (name syntax.Name, prefix string) {
 		// The engine takes a name without a prefix for one without a namespace.
 		prefix, _ = syntax.SplitTag(n.at.Node.Tag())
 		if prefix == "" {
-			prefix = schema.WellKnown.Prefix(name.Space)
+			prefix = libvirt.WellKnown.Prefix(name.Space)
 		}
 	}
 	return name, prefix

@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 // Roots returns the documents that an expression is about. In one that holds domains, /domain means each of them.
 func Roots(root *syntax.Node, expression string) []*syntax.Node {
-	if domains := schema.DomainsIn(root); root.Other() && len(domains) > 0 {
+	if domains := domain.In(root); len(domains) > 0 && domains[0] != root {
 		paths, _ := read(expression) // evaluate tells of a fault
 		if slices.ContainsFunc(paths, rootedPath.isAtDomain) {
 			return domains
@@ -32,7 +32,7 @@ func oneRoot(holder *syntax.Node, expression string, variables Variables) error 
 		if err != nil {
 			return err
 		}
-		inDomains, err := evaluateEach(schema.DomainsIn(holder), path.text, variables)
+		inDomains, err := evaluateEach(domain.In(holder), path.text, variables)
 		if err != nil {
 			return err
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/antchfx/xpath"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -121,8 +121,8 @@ func compile(expression string, bound map[string]string) (*xpath.Expr, error) {
 
 func prefixes(root *syntax.Node) map[string]string {
 	bound := map[string]string{"xml": syntax.XMLSpace}
-	for _, prefix := range schema.Drivers {
-		bound[prefix] = schema.WellKnown.URI(prefix)
+	for _, prefix := range libvirt.Drivers {
+		bound[prefix] = libvirt.WellKnown.URI(prefix)
 	}
 	for n := range root.Walk() {
 		for prefix, uri := range n.Declarations() {

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/domkeep/domkeep/internal/fuzzing/respell"
-	"github.com/domkeep/domkeep/internal/schema"
-	"github.com/domkeep/domkeep/internal/schema/vocabulary"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/vocabulary"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -142,7 +142,7 @@ func (e *element) needsAChild(p *place) bool {
 func (e *element) writeTo(out *strings.Builder) {
 	out.WriteString("<" + e.Name)
 	if prefix, _ := syntax.SplitTag(e.Name); prefix != "" && prefix != "qemu" && e.parent.parent == nil {
-		out.WriteString(" xmlns:" + prefix + "='" + schema.WellKnown.URI(prefix) + "'")
+		out.WriteString(" xmlns:" + prefix + "='" + libvirt.WellKnown.URI(prefix) + "'")
 	}
 	for _, t := range e.Content.Terms {
 		if value, ok := e.values[t.Name]; ok && t.Name != vocabulary.Text {

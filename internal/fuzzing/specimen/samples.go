@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 )
 
 // samplesByType gives a value for the schema's types. # stands for a number that counts the values
@@ -86,7 +86,7 @@ func sampleOf(kind string, n int) string {
 	case listed:
 		return strings.ReplaceAll(sample, "#", strconv.Itoa(n+1))
 	case kind == "diskTargetDev":
-		return schema.DiskName("vd", n)
+		return domain.DiskName("vd", n)
 	case kind == "uniMacAddr":
 		return fmt.Sprintf("52:54:00:00:%02x:%02x", n/256%256, n%256)
 	}

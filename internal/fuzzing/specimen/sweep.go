@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/schema"
-	"github.com/domkeep/domkeep/internal/schema/vocabulary"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
+	"github.com/domkeep/domkeep/internal/libvirt/vocabulary"
 )
 
 // A sweep unfolds the vocabulary into a tree of places, and writes domains until each place has been in one.
@@ -106,7 +106,7 @@ func Sampled(entropy []byte) []byte {
 	return sweeper{random: rand.New(rand.NewPCG(seed.Sum64(), 0))}.write(root, nil, root).domain()
 }
 
-func rootPlace() *place { return (&place{Term: schema.Root().Term}).unfold(0) }
+func rootPlace() *place { return (&place{Term: domain.Kind.Root().Term}).unfold(0) }
 
 func (s sweeper) all() (domains [][]byte) {
 	root := rootPlace()

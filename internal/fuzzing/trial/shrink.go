@@ -4,9 +4,10 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/tree"
 )
@@ -15,10 +16,10 @@ import (
 //
 // A try may be slow, so the first keeps only the element that was lost. Then parts go in runs of
 // half of them, a quarter, and so on down to one (delta debugging).
-func (t Trial) Shrink(domain []byte, found *Failure, more func() bool) ([]byte, *Failure) {
-	d, err := domainxml.Parse(domain)
+func (t Trial) Shrink(dom []byte, found *Failure, more func() bool) ([]byte, *Failure) {
+	d, err := domainxml.Parse(dom)
 	if err != nil {
-		return domain, found
+		return dom, found
 	}
 	try := func(choose func(root *syntax.Node) []part) bool {
 		smaller := d.Clone()
@@ -51,7 +52,7 @@ func parts(root *syntax.Node) (all []part) {
 	for level := []*syntax.Node{root}; len(level) > 0; level = level[1:] {
 		for n := range level[0].Children() {
 			level = append(level, n)
-			if n.Name() != schema.Arg && !needed(n) {
+			if n.Name() != libvirt.Arg && !needed(n) {
 				all = append(all, part{n})
 			}
 		}
@@ -63,12 +64,12 @@ func parts(root *syntax.Node) (all []part) {
 }
 
 func needed(n *syntax.Node) bool {
-	rule, parent := schema.RuleOf(n), n.Parent()
+	rule, parent := libvirt.RuleOf(n), n.Parent()
 	if parent.Parent() == nil {
 		return slices.ContainsFunc([]string{"name", "memory", "os"}, n.Is)
 	}
 	required := rule.Term != nil && rule.Term.Required && !n.Is("backingStore") && !qemu.IsSysinfo(parent)
-	return required && parent.Find(n.Name()) == n || n.Is("source") && schema.IsDevice(parent)
+	return required && parent.Find(n.Name()) == n || n.Is("source") && domain.IsDevice(parent)
 }
 
 // besides returns the parts that are not on the way to the element at path. QEMU's arguments stay with one another.
@@ -81,7 +82,7 @@ func besides(root *syntax.Node, path string) []part {
 		}
 	}
 	return slices.DeleteFunc(parts(root), func(p part) bool {
-		return len(kept) == 0 || kept[p[0]] || p[0].Name() == schema.Arg
+		return len(kept) == 0 || kept[p[0]] || p[0].Name() == libvirt.Arg
 	})
 }
 

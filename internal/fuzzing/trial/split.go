@@ -5,18 +5,19 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/vocabulary"
 	"github.com/domkeep/domkeep/internal/locate"
-	"github.com/domkeep/domkeep/internal/schema"
-	"github.com/domkeep/domkeep/internal/schema/vocabulary"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/tree"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // Splitter has a rewrite try all that is in a domain, though it refuses the whole. It halves the domain's
 // elements until those that are refused stand alone, and then looks for the attributes that are to blame.
 type Splitter struct {
 	// Try runs the rewrite, and reports whether it took the domain.
-	Try func(domain []byte) bool
+	Try func(dom []byte) bool
 	// Carrier, if it is set, is a domain that the rewrite takes. One that refuses even a bare
 	// domain, as for want of a machine type, gets the settings as additions to the carrier.
 	Carrier []byte
@@ -27,16 +28,16 @@ type Splitter struct {
 }
 
 // Cover tries a domain and, if that is refused, its pieces. It leaves out pieces like those that it has tried before.
-func (s *Splitter) Cover(domain []byte) {
+func (s *Splitter) Cover(dom []byte) {
 	if s.taken == nil {
 		s.taken, s.refused = map[string]bool{}, map[string]string{}
 	}
-	d, err := domainxml.Parse(domain)
+	d, err := domainxml.Parse(dom)
 	if err != nil {
 		return
 	}
 	c := &cut{Splitter: s, document: d}
-	if s.Try(domain) {
+	if s.Try(dom) {
 		s.noteTaken(tree.Root(d))
 		return
 	}
@@ -87,13 +88,13 @@ func variantPath(n *syntax.Node) string {
 }
 
 func selects(n *syntax.Node, a syntax.Attr) bool {
-	term := schema.RuleOf(n).Content().Attr(a.Name.Local)
+	term := libvirt.RuleOf(n).Content().Attr(a.Name.Local)
 	return term != nil && len(term.Values) > 0 && slices.Contains(vocabulary.Selectors, a.Name.Local)
 }
 
 // travelsWithParent reports whether an element is in every piece that has its parent. QEMU's arguments mean nothing apart.
 func travelsWithParent(n *syntax.Node) bool {
-	return n.Parent() == nil || n.Name() == schema.Devices || n.Name() == schema.Arg || needed(n) || n.Is("type") && n.Parent().Is("os")
+	return n.Parent() == nil || n.Name() == libvirt.Devices || n.Name() == libvirt.Arg || needed(n) || n.Is("type") && n.Parent().Is("os")
 }
 
 // cut is the splitting of one domain.
@@ -135,7 +136,7 @@ func (c *cut) isSettled(n *syntax.Node) bool {
 }
 
 func (a attribute) under(path func(*syntax.Node) string) string {
-	return path(a.node) + "/@" + schema.FormatName(a.name)
+	return path(a.node) + "/@" + libvirt.FormatName(a.name)
 }
 
 // unitOf returns an element with all that travels with it.
@@ -240,10 +241,10 @@ func (c *cut) carry(piece *domainxml.Document) *domainxml.Document {
 			case old != nil && (n.Is("devices") || n.Is("os")) && from.Parent() == nil:
 				graft(old, n)
 			case old == nil || !travelsWithParent(n):
-				if old != nil && !schema.RuleOf(n).List {
+				if old != nil && !libvirt.RuleOf(n).List {
 					old.Remove()
 				}
-				_, _ = schema.Append(onto, n) // what cannot be added is not noted as taken
+				_, _ = xmledit.Append(onto, n) // what cannot be added is not noted as taken
 			}
 		}
 	}

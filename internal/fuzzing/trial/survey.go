@@ -10,11 +10,12 @@ import (
 	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/fuzzing/frozen"
 	"github.com/domkeep/domkeep/internal/fuzzing/specimen"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/plan/compare"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/tree"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // What can become of a path.
@@ -123,11 +124,11 @@ func (s *survey) try(input []byte) (accepted bool, err error) {
 func (s *survey) note(f change.Change) string {
 	path, outcome := locate.Outline(f.Subject()), map[change.Kind]string{change.Removed: Dropped, change.Modified: Altered}[f.Kind]
 	switch {
-	case f.Topic == change.Address && f.Subject().Find(schema.Address) == nil:
+	case f.Topic == change.Address && f.Subject().Find(libvirt.Address) == nil:
 		return "" // it only makes room for another device, or takes it
 	case f.Topic == change.Address:
 		path += "/address"
-		if f.After[0].Find(schema.Address) == nil {
+		if f.After[0].Find(libvirt.Address) == nil {
 			outcome = Dropped
 		}
 	case f.DropsUnit():
@@ -144,12 +145,12 @@ func (s *survey) note(f change.Change) string {
 // tryNamesakes doubles each element below n that may repeat. A struct with one field for it drops the second.
 func (s *survey) tryNamesakes(n *syntax.Node, gone map[*syntax.Node]bool, d *domainxml.Document) {
 	for child := range n.Children() {
-		rule, path := schema.RuleOf(child), locate.Outline(child)
+		rule, path := libvirt.RuleOf(child), locate.Outline(child)
 		if gone[child] || rule.Term == nil {
 			continue
 		}
 		if rule.List && !s.doubled[path] {
-			twin, err := schema.Insert(n, child, child)
+			twin, err := xmledit.Insert(n, child, child)
 			if err != nil {
 				continue
 			}

@@ -15,23 +15,25 @@ import (
 
 	"github.com/domkeep/domkeep/internal/align"
 	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/patch"
 	"github.com/domkeep/domkeep/internal/pci"
 	"github.com/domkeep/domkeep/internal/plan/compare"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // Add returns the findings of a check of two documents, with what a guest would notice of each domain
 // in them. It leaves out those about metadata, unless strict is set, and says nothing twice.
 func Add(findings []change.Change, before, after *syntax.Node, strict bool) []change.Change {
-	olds, news := schema.DomainsIn(before), schema.DomainsIn(after)
+	olds, news := domain.In(before), domain.In(after)
 	if len(olds) == 0 || len(olds) != len(news) {
 		return compare.All(before, after).Changes
 	}
 	findings = slices.DeleteFunc(findings, func(f change.Change) bool {
-		return f.Topic == change.Address || !strict && schema.RuleOf(f.Subject()).Opaque
+		return f.Topic == change.Address || !strict && libvirt.RuleOf(f.Subject()).Opaque
 	})
 	gone := map[*syntax.Node]bool{}
 	for _, f := range findings {
@@ -54,7 +56,7 @@ func between(before, after *syntax.Node) []change.Change {
 	}
 	result := compare.All(old, now)
 	findings := slices.DeleteFunc(result.Changes, func(f change.Change) bool {
-		return f.Topic == change.Order && schema.ComparedInOrder(f.Moved) ||
+		return f.Topic == change.Order && comparedInOrder(f.Moved) ||
 			f.Loss != change.LossNone && f.Loss != change.LossAddress || forHost(f)
 	})
 	findings = slices.Concat(findings, reordered(old, result.Partner), emptySysinfo(old, now, result.Partner))
@@ -66,20 +68,20 @@ func between(before, after *syntax.Node) []change.Change {
 }
 
 // viewOf returns the guest's view of a domain, and notes the origin of each element that is a copy.
-func viewOf(domain *syntax.Node, origins map[*syntax.Node]*syntax.Node) (*syntax.Node, error) {
-	view := domain.Clone()
-	if domain.Embedded() {
-		view = domain.Extract("domain").Root
+func viewOf(dom *syntax.Node, origins map[*syntax.Node]*syntax.Node) (*syntax.Node, error) {
+	view := dom.Clone()
+	if dom.Embedded() {
+		view = dom.Extract("domain").Root
 	}
-	originals := slices.Collect(domain.Walk())
+	originals := slices.Collect(dom.Walk())
 	for i, n := range slices.Collect(view.Walk()) {
 		origins[n] = originals[i]
 	}
-	if err := cmp.Or(pin(view), schema.SpellOutForGuest(view)); err != nil {
+	if err := cmp.Or(pin(view), spellOut(view)); err != nil {
 		return nil, err
 	}
 	plan := new(patch.Plan)
-	plan.RemoveParts(schema.HiddenFromGuest(view))
+	plan.RemoveParts(hiddenFromGuest(view))
 	return view, plan.Apply(view)
 }
 
@@ -93,9 +95,9 @@ func pin(view *syntax.Node) (err error) {
 		err = errors.Join(err, layout.Pin(view, d))
 	}
 	for _, d := range layout.Drives {
-		address, failure := schema.Ensure(d.Node, schema.Address)
+		address, failure := xmledit.Ensure(d.Node, libvirt.Address)
 		if failure == nil {
-			failure = address.EditAttrs(schema.Attrs("type", "drive", "controller", strconv.Itoa(d.Controller),
+			failure = address.EditAttrs(xmledit.Attrs("type", "drive", "controller", strconv.Itoa(d.Controller),
 				"bus", strconv.Itoa(d.Channel), "target", strconv.Itoa(d.Target), "unit", strconv.Itoa(d.Unit)), nil)
 		}
 		err = errors.Join(err, failure)
@@ -108,7 +110,7 @@ func forHost(f change.Change) bool {
 	if f.Topic == change.Option {
 		return qemu.Option{Flag: f.After[0].Get("value")}.ForHost()
 	}
-	return f.Subject().Name() == schema.QEMU("env") || f.Subject().Name() == schema.QEMU("deprecation")
+	return f.Subject().Name() == libvirt.QEMU("env") || f.Subject().Name() == libvirt.QEMU("deprecation")
 }
 
 // reordered reports each list whose order libvirt compares, and has changed.
@@ -120,7 +122,7 @@ func reordered(view *syntax.Node, partner map[*syntax.Node]*syntax.Node) (findin
 		}
 		lists := map[syntax.Name][]*syntax.Node{}
 		for n := range parent.Children() {
-			if partner[n] != nil && schema.ComparedInOrder(n) {
+			if partner[n] != nil && comparedInOrder(n) {
 				lists[n.Name()] = append(lists[n.Name()], n)
 			}
 		}
@@ -166,9 +168,9 @@ func emptySysinfo(old, now *syntax.Node, partner map[*syntax.Node]*syntax.Node) 
 
 // kindsReordered reports a new order of the disks' buses or of the controllers' types. view is that of before.
 func kindsReordered(before, after, view *syntax.Node) (findings []change.Change) {
-	for _, name := range schema.SortedByKind {
-		present := schema.KindsIn(view, name)
-		was, is := schema.KindsInOrder(before, name), schema.KindsInOrder(after, name)
+	for _, name := range sortedByKind {
+		present := kindsIn(view, name)
+		was, is := kindsInOrder(before, name), kindsInOrder(after, name)
 		for _, kinds := range [...]*[]string{&was, &is} {
 			*kinds = slices.DeleteFunc(*kinds, func(kind string) bool { return !slices.Contains(present, kind) })
 		}
@@ -184,18 +186,18 @@ func kindsReordered(before, after, view *syntax.Node) (findings []change.Change)
 func note(f change.Change) string {
 	const unchecked = "libvirt itself may let this pass"
 	n := f.Subject()
-	part := schema.Part{Node: n}
+	part := libvirt.ElementAt(n)
 	if value := cmp.Or(f.Old, f.New); f.Topic == change.Value {
-		part = schema.Part{Node: n, IsValue: true, Attr: value.Name.Local}
+		part = libvirt.ValueOf(n, value.Name.Local)
 	}
 	switch oneSided := f.Kind == change.Added || f.Kind == change.Removed; {
 	case f.Topic == change.Address:
-		if mayPass(n.Find(schema.Address), f.After[0].Find(schema.Address)) {
+		if mayPass(n.Find(libvirt.Address), f.After[0].Find(libvirt.Address)) {
 			return unchecked
 		}
-	case schema.Uncompared(part):
+	case isUnchecked(part):
 		return unchecked
-	case oneSided && schema.MayChoose(part):
+	case oneSided && mayChoose(part):
 		return "libvirt chooses what is left out, and may choose otherwise"
 	}
 	return ""
@@ -207,7 +209,7 @@ func mayPass(before, after *syntax.Node) bool {
 		return false
 	}
 	for field, value := range before.Props() {
-		if now := after.Get(field); now != value && now != "" && !schema.Uncompared(schema.Part{Node: before, IsValue: true, Attr: field}) {
+		if now := after.Get(field); now != value && now != "" && !isUnchecked(libvirt.ValueOf(before, field)) {
 			return false
 		}
 	}

@@ -5,9 +5,9 @@ import (
 
 	"github.com/domkeep/domkeep/internal/align"
 	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -163,9 +163,9 @@ func (c *comparer) effects(partner map[*syntax.Node]*syntax.Node) {
 			switch from, to := was.Defined[id], is.Defined[id]; {
 			case void.Why != "" || from == nil:
 				continue
-			case to == nil && !schema.ImpliedAlias(id):
+			case to == nil && !domain.ImpliedAlias(id):
 				void = qemu.Void{Why: "nothing has the id " + id + " any more", Missing: from}
-			case to != nil && schema.UserAlias(to) == "" && schema.IsDevice(from) && sameDevice[from] != to:
+			case to != nil && domain.UserAlias(to) == "" && domain.IsDevice(from) && sameDevice[from] != to:
 				void = qemu.Void{Why: "libvirt now counts another device as " + id}
 			}
 		}

@@ -15,10 +15,11 @@ import (
 
 	"github.com/domkeep/domkeep/internal/align"
 	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/pci"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -27,7 +28,7 @@ func KindOrder(before, after *syntax.Node, name string, was, is []string) change
 	list := func(kinds []string) *match.Value {
 		return &match.Value{Attr: syntax.Attr{Name: syntax.Plain(name), Value: strings.Join(kinds, ", ")}}
 	}
-	return change.Change{Kind: change.Reordered, Loss: change.LossNone, Topic: change.Kinds, Before: one(cmp.Or(before.Find(schema.Devices), before)),
+	return change.Change{Kind: change.Reordered, Loss: change.LossNone, Topic: change.Kinds, Before: one(cmp.Or(before.Find(libvirt.Devices), before)),
 		After: one(after), Old: list(was), New: list(is)}
 }
 
@@ -62,7 +63,8 @@ func (c *comparer) run() {
 	if c.before != nil && c.after != nil && syntax.Identical(c.before, c.after) {
 		return
 	}
-	if c.before != nil && c.after != nil && (c.before.Other() || c.after.Other()) && c.before.Name() != c.after.Name() {
+	areDomains := libvirt.KindOf(c.before) == domain.Kind && libvirt.KindOf(c.after) == domain.Kind
+	if c.before != nil && c.after != nil && !areDomains && c.before.Name() != c.after.Name() {
 		c.report(change.Change{Kind: change.Removed, Loss: change.LossNone, Before: one(c.before)})
 		c.report(change.Change{Kind: change.Added, Loss: change.LossNone, After: one(c.after)})
 		c.removedWithin(c.before)
@@ -98,7 +100,7 @@ func (c *comparer) addresses() {
 	told := map[*syntax.Node]bool{}
 	for _, device := range syntax.InDocumentOrder(slices.Collect(maps.Keys(moved))) {
 		c.report(moved[device])
-		told[device.Find(schema.Address)], told[moved[device].After[0].Find(schema.Address)] = true, true
+		told[device.Find(libvirt.Address)], told[moved[device].After[0].Find(libvirt.Address)] = true, true
 	}
 	delete(told, nil)
 	c.Changes = slices.DeleteFunc(c.Changes, func(f change.Change) bool {
@@ -108,7 +110,7 @@ func (c *comparer) addresses() {
 
 func (c *comparer) link(before, after *syntax.Node) {
 	c.Partner[before] = after
-	if schema.IsDevice(before) && before.Name().Space == "" {
+	if domain.IsDevice(before) && before.Name().Space == "" {
 		c.devices = append(c.devices, [2]*syntax.Node{before, after})
 	}
 }
@@ -116,7 +118,7 @@ func (c *comparer) link(before, after *syntax.Node) {
 // identical links partners that need no comparing. Their devices may still move.
 func (c *comparer) identical(before, after *syntax.Node) {
 	c.link(before, after)
-	if before.Parent() == c.before && before.Name() == schema.Devices {
+	if before.Parent() == c.before && before.Name() == libvirt.Devices {
 		for x, y := before.First(), after.First(); x != nil; x, y = x.Next(), y.Next() {
 			c.devices = append(c.devices, [2]*syntax.Node{x, y})
 		}
@@ -144,7 +146,7 @@ func (o owner) of(name syntax.Name) owner {
 	case name.Space == syntax.XMLSpace:
 		return ordinary
 	}
-	if name.Space == schema.QEMUSpace || schema.MeantForQEMU(name) {
+	if name.Space == libvirt.QEMUSpace || libvirt.MeantForQEMU(name) {
 		return qemuOwned
 	}
 	return driver
@@ -174,7 +176,7 @@ func (c *comparer) element(before, after *match.Item, o owner) {
 		c.identical(before.Node, after.Node)
 	default:
 		c.link(before.Node, after.Node)
-		c.placing = c.placing || before.Node.Parent() == c.before && schema.Placing(before.Name)
+		c.placing = c.placing || before.Node.Parent() == c.before && domain.Placing(before.Name)
 		c.values(before, after, o)
 		c.children(before, after, o)
 	}
@@ -268,7 +270,7 @@ func (c *comparer) group(olds, news []*match.Item, o owner, checkOrder bool) {
 			c.added(item, o)
 		}
 	}
-	if checkOrder && olds[0].Rule.Order != schema.Unordered && !align.Sorted(p.New) {
+	if checkOrder && olds[0].Rule.Order != libvirt.Unordered && !align.Sorted(p.New) {
 		var before, after []*syntax.Node
 		var positions []int
 		for i, j := range p.New {
@@ -282,7 +284,7 @@ func (c *comparer) group(olds, news []*match.Item, o owner, checkOrder bool) {
 
 func (c *comparer) pair(olds, news []*match.Item) *match.Siblings {
 	p := match.New(olds, news)
-	if c.known == nil || !schema.IsDevice(olds[0].Node) {
+	if c.known == nil || !domain.IsDevice(olds[0].Node) {
 		p.Ends()
 		p.Equal()
 		p.ByKey()

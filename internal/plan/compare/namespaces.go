@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/match"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -15,7 +15,7 @@ func (c *comparer) lostDeclarations(before, after *match.Item, o owner) map[synt
 	var names map[syntax.Name]bool
 	var renamed map[string]*match.Item // by tag: children whose name only after has
 	for _, g := range before.Groups() {
-		if g.Name.Space == "" || after.Group(g.Name) != nil || schema.MeantForQEMU(g.Name) {
+		if g.Name.Space == "" || after.Group(g.Name) != nil || libvirt.MeantForQEMU(g.Name) {
 			continue
 		}
 		if renamed == nil {
@@ -41,15 +41,15 @@ func (c *comparer) lostDeclarations(before, after *match.Item, o owner) map[synt
 // mended reports whether n is content that libvirt ignored, for its namespace or
 // its place, and all of which now stands in blocks that libvirt reads.
 func (c *comparer) mended(n *syntax.Node) bool {
-	if parent := n.Parent(); n.Name().Space == schema.QEMUSpace && (parent.Parent() == nil || parent.Name().Space == schema.QEMUSpace) {
+	if parent := n.Parent(); n.Name().Space == libvirt.QEMUSpace && (parent.Parent() == nil || parent.Name().Space == libvirt.QEMUSpace) {
 		return false
 	}
 	if c.working == nil {
 		c.working = map[uint64]bool{}
 		for block := range c.after.Children() {
-			if block.Name().Space == schema.QEMUSpace {
+			if block.Name().Space == libvirt.QEMUSpace {
 				for x := range block.Walk() {
-					c.working[blindDigest(x)] = x.Name().Space == schema.QEMUSpace
+					c.working[blindDigest(x)] = x.Name().Space == libvirt.QEMUSpace
 				}
 			}
 		}

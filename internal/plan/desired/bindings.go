@@ -5,9 +5,11 @@ import (
 	"strings"
 
 	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/match"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // Binding says which live device a declared one became. Sync's record stores it, so its values must keep their meaning.
@@ -21,7 +23,7 @@ type Binding struct {
 }
 
 func placeOf(device *match.Item) string {
-	return strings.TrimSpace(schema.AddressOf(device.Node) + " " + userAlias(device))
+	return strings.TrimSpace(domain.AddressOf(device.Node) + " " + userAlias(device))
 }
 
 // deviceIndex finds live devices of one kind by their keys.
@@ -40,7 +42,7 @@ func indexDevices(devices []*match.Item) deviceIndex {
 		}
 		return found
 	}
-	address := func(device *match.Item) string { return schema.AddressOf(device.Node) }
+	address := func(device *match.Item) string { return domain.AddressOf(device.Node) }
 	return deviceIndex{devices, by(match.Name), by(userAlias), by(address), by(placeOf)}
 }
 
@@ -62,7 +64,7 @@ func (x deviceIndex) named(declared *match.Item) int {
 	if match.Name(declared) != "" {
 		return x.withName(declared)
 	}
-	if i := sole(x.addresses[schema.AddressOf(declared.Node)]); i != match.None && !match.Distinct(x.devices[i], declared) {
+	if i := sole(x.addresses[domain.AddressOf(declared.Node)]); i != match.None && !match.Distinct(x.devices[i], declared) {
 		return i
 	}
 	return match.None
@@ -127,7 +129,7 @@ func (r *Result) Declarations(dump *syntax.Node) ([]Declaration, error) {
 	all := []Declaration{own}
 	for i, other := range r.Others {
 		rebound := map[*syntax.Node]Binding{}
-		for device := range schema.DevicesOf(other.Domain) {
+		for device := range domain.Devices(other.Domain) {
 			binding := other.Bindings[device]
 			if now := inDump[r.written.now(r.theirs.live[i][device])]; now != (Binding{}) && binding != (Binding{}) {
 				binding.Name, binding.Place = now.Name, now.Place // the device may have a new address
@@ -167,12 +169,12 @@ func (r *Result) ownDeclaration(inDump map[*syntax.Node]Binding) (Declaration, e
 		}
 	}
 	liveOf := map[*syntax.Node]*syntax.Node{} // by desired and by previous devices
-	for live := range schema.DevicesOf(r.live) {
+	for live := range domain.Devices(r.live) {
 		liveOf[r.devices.desired[live]], liveOf[r.devices.previous[live]] = live, live
 	}
 	delete(liveOf, nil)
 	successors := map[*syntax.Node]*syntax.Node{} // in the record, by the previous devices
-	for desired := range schema.DevicesOf(r.Desired) {
+	for desired := range domain.Devices(r.Desired) {
 		declared, previous := recorded.copies[desired], r.devices.previous[desired]
 		live := cmp.Or(liveOf[desired], r.written.copies[desired])
 		switch {
@@ -183,13 +185,13 @@ func (r *Result) ownDeclaration(inDump map[*syntax.Node]Binding) (Declaration, e
 			continue
 		case previous != nil && clashing[desired]:
 			// Once the other VM has let go of the image, the history must still show that the author asked for it.
-			asBefore, err := schema.Insert(declared.Parent(), previous, declared)
+			asBefore, err := xmledit.Insert(declared.Parent(), previous, declared)
 			if declared.Remove(); err != nil {
 				return own, err
 			}
 			declared = asBefore
-		case r.holds[match.Part{Node: live, Attr: schema.Passwd}]:
-			if err := declared.Set(schema.Passwd.Local, live.Get(schema.Passwd.Local)); err != nil {
+		case r.holds[match.Part{Node: live, Attr: domain.Passwd}]:
+			if err := declared.Set(domain.Passwd.Local, live.Get(domain.Passwd.Local)); err != nil {
 				return own, err
 			}
 		}
@@ -201,7 +203,7 @@ func (r *Result) ownDeclaration(inDump map[*syntax.Node]Binding) (Declaration, e
 		held[r.devices.previous[deviceAround(part.Node)]] = true
 	}
 	last := map[syntax.Name]*syntax.Node{} // in the record, of each kind
-	for previous := range schema.DevicesOf(r.Previous.Domain) {
+	for previous := range domain.Devices(r.Previous.Domain) {
 		if successors[previous] == nil && held[previous] {
 			var err error
 			if successors[previous], err = keepDeclaring(own.Domain, previous, last[previous.Name()]); err != nil {
@@ -215,16 +217,16 @@ func (r *Result) ownDeclaration(inDump map[*syntax.Node]Binding) (Declaration, e
 }
 
 // keepDeclaring puts a copy of a device into a domain behind after or, if that is nil, ahead of its namesakes.
-func keepDeclaring(domain, device, after *syntax.Node) (*syntax.Node, error) {
+func keepDeclaring(dom, device, after *syntax.Node) (*syntax.Node, error) {
 	if after != nil {
-		return schema.Insert(after.Parent(), device, after)
+		return xmledit.Insert(after.Parent(), device, after)
 	}
-	devices, err := schema.Ensure(domain, schema.Devices)
+	devices, err := xmledit.Ensure(dom, libvirt.Devices)
 	if err != nil {
 		return nil, err
 	}
 	if first := devices.Find(device.Name()); first != nil {
-		return schema.Insert(devices, device, first.Prev())
+		return xmledit.Insert(devices, device, first.Prev())
 	}
-	return schema.Append(devices, device)
+	return xmledit.Append(devices, device)
 }

@@ -5,9 +5,10 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/plan/compare"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -37,7 +38,7 @@ func (s *session) compare(o *outcome, inverse bool) []change.Change {
 		return nil
 	}
 	known := map[*syntax.Node]*syntax.Node{}
-	for live := range schema.DevicesOf(s.live) {
+	for live := range domain.Devices(s.live) {
 		if now := o.now(live); now != nil {
 			known[live], known[now] = now, live
 		}
@@ -88,7 +89,7 @@ func (o *outcome) partsAround(f change.Change) []match.Part {
 		case change.Value:
 			own = append(own, match.Part{Node: o.origin(n), Attr: cmp.Or(f.Old, f.New).Name})
 		case change.Address:
-			n = cmp.Or(n.Find(schema.Address), n)
+			n = cmp.Or(n.Find(libvirt.Address), n)
 			fallthrough
 		default:
 			own = append(own, match.Part{Node: o.origin(n)})

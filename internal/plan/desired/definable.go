@@ -7,22 +7,23 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/patch"
 	"github.com/domkeep/domkeep/internal/pci"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 // baseline is what held for the live domain before it was edited.
 type baseline struct {
 	layout   *pci.Layout // nil if there is no prediction
-	refusals schema.Faults
+	refusals domain.Faults
 }
 
-func baselineOf(live *syntax.Node, v schema.Version) baseline {
+func baselineOf(live *syntax.Node, v libvirt.Version) baseline {
 	layout, _ := pci.Predict(live, v)
-	return baseline{layout, schema.Refusals(live, v)}
+	return baseline{layout, domain.Refusals(live, v)}
 }
 
 // makeDefinable deals with what only the mixture of the two domains brings about. An address that
@@ -37,12 +38,11 @@ func (p *planner) makeDefinable(live *syntax.Node, before baseline) error {
 			return err
 		}
 	}
-	refusals := schema.Refusals(live, p.Libvirt).Beyond(before.refusals, schema.Refusals(p.Desired, p.Libvirt))
-	maps.DeleteFunc(refusals, func(cause *schema.Discard, _ *syntax.Node) bool { return cause.Kind != schema.Refused })
+	refusals := domain.Refusals(live, p.Libvirt).Beyond(before.refusals, domain.Refusals(p.Desired, p.Libvirt))
 	if len(refusals) == 0 {
 		return nil
 	}
-	first := slices.MinFunc(slices.Collect(maps.Keys(refusals)), func(a, b *schema.Discard) int {
+	first := slices.MinFunc(slices.Collect(maps.Keys(refusals)), func(a, b *libvirt.Cause) int {
 		return cmp.Compare(a.Why, b.Why)
 	})
 	return fmt.Errorf("%s: libvirt would refuse the result, since the live domain has settings that the desired one does not know of: %s; "+
@@ -51,7 +51,7 @@ func (p *planner) makeDefinable(live *syntax.Node, before baseline) error {
 
 // chosenAddress returns the address of a device if the desired domain leaves that to libvirt, and else nil.
 func (p *planner) chosenAddress(device *syntax.Node) *syntax.Node {
-	if address := device.Find(schema.Address); address != nil && p.undeclaredPart(schema.Part{Node: address}) {
+	if address := device.Find(libvirt.Address); address != nil && p.undeclaredPart(libvirt.ElementAt(address)) {
 		return address
 	}
 	return nil
@@ -59,13 +59,13 @@ func (p *planner) chosenAddress(device *syntax.Node) *syntax.Node {
 
 func (p *planner) yieldAddresses(live *syntax.Node) *patch.Plan {
 	plan, declared := new(patch.Plan), map[string]bool{}
-	crowded := schema.LacksUSBPorts(live)
+	crowded := domain.LacksUSBPorts(live)
 	for _, chosen := range [...]bool{false, true} {
-		for device := range live.Find(schema.Devices).Children() {
-			place, address := schema.AddressOf(device), p.chosenAddress(device)
+		for device := range live.Find(libvirt.Devices).Children() {
+			place, address := domain.AddressOf(device), p.chosenAddress(device)
 			if !chosen && address == nil && place != "" {
 				declared[place] = true
-			} else if chosen && address != nil && (declared[place] || crowded && schema.OnUSB(device)) {
+			} else if chosen && address != nil && (declared[place] || crowded && domain.OnUSB(device)) {
 				plan.Remove(address)
 			}
 		}

@@ -6,7 +6,7 @@
 //	previous <driver cache='none'/>    desired <driver io='native'/>
 //	live     <driver name='qemu' cache='none'/>    result <driver name='qemu' io='native'/>
 //
-// schema.Habits says which differences are libvirt's own doing, and so none.
+// libvirt.Defaults says which differences are libvirt's own doing, and so none.
 //
 // [Job.Plan] pairs the devices (devices.go), edits a copy of the live domain (rounds.go), judges the
 // harm of that outcome (harm.go), edits another copy without what is held, and lists the changes (changes.go).
@@ -17,10 +17,11 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/patch"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -41,12 +42,12 @@ type planner struct {
 type inputs struct {
 	*session
 	*outcome
-	habits        *schema.Habits
-	earlierHabits []*schema.Habits // see addedByLibvirt
-	ignored       match.Selection
-	aroundIgnored map[*syntax.Node]bool
-	fits          map[[2]*match.Item]bool // see satisfies
-	lastBus       func() int              // see pci.LastBusInUse
+	defaults        *libvirt.Defaults
+	earlierDefaults []*libvirt.Defaults // see addedByLibvirt
+	ignored         match.Selection
+	aroundIgnored   map[*syntax.Node]bool
+	fits            map[[2]*match.Item]bool // see satisfies
+	lastBus         func() int              // see pci.LastBusInUse
 }
 
 func (in *inputs) planner(prune bool) *planner {
@@ -122,7 +123,7 @@ func (in *inputs) ignoresValue(attr syntax.Name, live, desired *match.Item) bool
 // element plans a live element with all that is in it.
 func (p *planner) element(live, desired, previous *match.Item) {
 	// Equal lists of devices are not enough if another owner has some, since we may be due a twin of one.
-	holdsTheirs := len(p.theirs.devices) > 0 && (live.Node.Parent() == nil || live.Node.Name() == schema.Devices)
+	holdsTheirs := len(p.theirs.devices) > 0 && (live.Node.Parent() == nil || live.Node.Name() == libvirt.Devices)
 	asItIs := p.ignores(syntax.Name{}, live, desired) || !holdsTheirs && match.Identical(live, desired)
 	if !p.probing {
 		p.noteDeclared(live, desired, asItIs)
@@ -130,12 +131,12 @@ func (p *planner) element(live, desired, previous *match.Item) {
 	switch {
 	case asItIs:
 		return
-	case desired != nil && (live.Rule.Foreign() || schema.SaysNone(desired.Node) && !p.holdsIgnored(live.Node)):
+	case desired != nil && (live.Rule.Foreign() || domain.SaysNone(desired.Node) && !p.holdsIgnored(live.Node)):
 		p.own(live, desired, whyWritten(previous != nil && match.Equal(previous, desired)))
 	default:
 		// Another type voids the attributes too, unless it is a device's, whose children hold what depends on it.
 		retyped := p.retype(live, desired, previous)
-		exact := retyped && (!schema.IsDevice(live.Node) || live.Rule.Variant.Children == nil)
+		exact := retyped && (!domain.IsDevice(live.Node) || live.Rule.Variant.Children == nil)
 		p.values(live, desired, previous, exact)
 		p.children(live, desired, previous)
 	}
@@ -164,7 +165,7 @@ func (p *planner) retype(live, desired, previous *match.Item) bool {
 	if is == "" || should == "" || is == should {
 		return false
 	}
-	if p.habits.Respells(desired.Node, live.Node, variant.Attr) || p.ignoresValue(syntax.Plain(variant.Attr), live, desired) {
+	if p.defaults.Respells(desired.Node, live.Node, variant.Attr) || p.ignoresValue(syntax.Plain(variant.Attr), live, desired) {
 		return false
 	}
 	for _, name := range variant.Children {
@@ -205,11 +206,11 @@ func (p *planner) agrees(live *match.Item, is *match.Value, desired *match.Item,
 		return false
 	case is != nil:
 		// A choice that is newly left to libvirt is its to make again.
-		return p.habits.Respells(desired.Node, live.Node, name) && (!changed || before == nil || before.Canonical != is.Canonical)
+		return p.defaults.Respells(desired.Node, live.Node, name) && (!changed || before == nil || before.Canonical != is.Canonical)
 	case changed && live.Rule.Content().Attr(name) == nil:
 		return false // this libvirt may be newer than domkeep, so it gets one chance to read it
 	default:
-		return p.habits.OmitsValue(desired.Node, live.Node, name, should.Value)
+		return p.defaults.Omits(libvirt.ValueAt(desired.Node, name, should.Value), live.Node)
 	}
 }
 
@@ -217,16 +218,16 @@ func (p *planner) agrees(live *match.Item, is *match.Value, desired *match.Item,
 func (p *planner) unwanted(n *syntax.Node, is, before *match.Value, inDeclared bool) bool {
 	name := is.Name.Local
 	// Without pruning, a value that we never declared is another writer's, unless it follows from one of ours.
-	theirs := before == nil && !p.prune && (!inDeclared || p.probing || !p.habits.GovernsValue(n, name, is.Value))
+	theirs := before == nil && !p.prune && (!inDeclared || p.probing || !p.defaults.IsGoverned(libvirt.ValueAt(n, name, is.Value)))
 	switch {
-	case theirs, schema.Required(n, name), schema.Kept(n, name):
+	case theirs, domain.Required(n, name), domain.IsOwn(n, name):
 		return false
-	case schema.GuardsDisplay(n, is.Name):
+	case domain.GuardsDisplay(n, is.Name):
 		return before != nil || p.Mirror
 	case before != nil && before.Canonical == is.Canonical:
 		return true
 	}
-	return is.Name.Space != "" || !p.habits.AddsValue(n, name, is.Value)
+	return is.Name.Space != "" || !p.defaults.Adds(libvirt.ValueAt(n, name, is.Value))
 }
 
 func (p *planner) children(live, desired, previous *match.Item) {
@@ -235,7 +236,7 @@ func (p *planner) children(live, desired, previous *match.Item) {
 		if p.probing && len(p.Ops) > 0 {
 			return
 		}
-		if name != schema.Arg || !qemu.OwnsChildren(live.Node, name) { // see commandLine
+		if name != libvirt.Arg || !qemu.OwnsChildren(live.Node, name) { // see commandLine
 			items := live.Group(name)
 			if len(p.Ops) > 0 {
 				items = slices.DeleteFunc(slices.Clone(items), func(item *match.Item) bool { return p.gone[item.Node] })

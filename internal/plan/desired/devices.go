@@ -6,10 +6,11 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/patch"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -34,11 +35,11 @@ func newPairing() *pairing {
 }
 
 // isListedDevice reports whether n is a device of which a domain can have several. The others are plain settings.
-func isListedDevice(n *syntax.Node) bool { return schema.IsDevice(n) && schema.RuleOf(n).List }
+func isListedDevice(n *syntax.Node) bool { return domain.IsDevice(n) && libvirt.RuleOf(n).List }
 
 // devicesItem returns the item for all the <devices> of a domain, or nil.
-func devicesItem(domain *syntax.Node) *match.Item {
-	return at(match.Root(domain, match.Meaning).Group(schema.Devices), 0)
+func devicesItem(dom *syntax.Node) *match.Item {
+	return at(match.Root(dom, match.Meaning).Group(libvirt.Devices), 0)
 }
 
 // deviceList holds the devices of one kind.
@@ -64,7 +65,7 @@ func (s *session) pairDevices() (*pairing, error) {
 		}
 		if err := pair(); err != nil {
 			return result, fmt.Errorf("%w: the <%s> devices cannot be paired, since %w; give each a key, such as a MAC, a target or an alias",
-				patch.ErrAmbiguous, schema.FormatName(name), err)
+				patch.ErrAmbiguous, libvirt.FormatName(name), err)
 		}
 		l.displaceDefaultControllers()
 	}
@@ -87,7 +88,7 @@ func (l *deviceList) adopt() error {
 	for _, live := range l.live {
 		// The first serial port or video card is the first that is declared. And if each live device is one of
 		// ours, it matters only to a NIC which of them it is: any other has no more to hand on than its address.
-		if live.Rule.Order == schema.Ordered || live.Node.Is("video") || l.tied[live.Node] == live.Node && !live.Node.Is("interface") {
+		if live.Rule.Order == libvirt.Ordered || live.Node.Is("video") || l.tied[live.Node] == live.Node && !live.Node.Is("interface") {
 			delete(l.tied, live.Node)
 		}
 	}
@@ -247,7 +248,7 @@ func (l *deviceList) takeOver(item *match.Item, partner *syntax.Node) {
 		return
 	case l.previous[live.Node] != nil:
 		return // it is retracted, and makes room
-	case l.index.withName(item) != i && schema.UserAlias(item.Node) == "":
+	case l.index.withName(item) != i && domain.UserAlias(item.Node) == "":
 		return // they share only an address, which the live device gives up
 	case l.addedByLibvirt(live.Node):
 		l.displaced[live.Node] = true
@@ -353,7 +354,7 @@ func (r *Result) refuseTies() error {
 			changed[r.written.origin(deviceAround(c.Subject()))] = true
 		}
 	}
-	for live := range schema.DevicesOf(r.live) {
+	for live := range domain.Devices(r.live) {
 		rival := r.devices.tied[live]
 		if rival == nil || !changed[live] && !changed[rival] || r.written.now(live) == nil && r.written.now(rival) == nil {
 			continue
@@ -367,7 +368,7 @@ func (r *Result) refuseTies() error {
 
 // deviceAround returns the device that n is or is in, or nil.
 func deviceAround(n *syntax.Node) *syntax.Node {
-	for n != nil && !schema.IsDevice(n) {
+	for n != nil && !domain.IsDevice(n) {
 		n = n.Parent()
 	}
 	return n

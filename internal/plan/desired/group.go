@@ -5,9 +5,10 @@ import (
 
 	"github.com/domkeep/domkeep/internal/align"
 	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/pci"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -104,7 +105,7 @@ func (g *group) atomic() {
 func (g *group) add(item *match.Item, predecessor *syntax.Node, fresh bool) *syntax.Node {
 	// This libvirt may be newer than domkeep, so it gets one chance to read an unknown element.
 	unknown := fresh && g.hasPrevious() && !g.probing && item.Rule.Term == nil && !item.Rule.Opaque
-	kept := slices.ContainsFunc(item.Blocks(), func(n *syntax.Node) bool { return !g.habits.Omits(n, g.parent.Node) })
+	kept := slices.ContainsFunc(item.Blocks(), func(n *syntax.Node) bool { return !g.defaults.Omits(libvirt.ElementAt(n), g.parent.Node) })
 	for _, block := range item.Blocks() {
 		g.because(whyWritten(!fresh), block, syntax.Name{})
 	}
@@ -115,14 +116,14 @@ func (g *group) add(item *match.Item, predecessor *syntax.Node, fresh bool) *syn
 		// Its arguments are planned apart, and may have made the block already.
 		for _, block := range item.Blocks() {
 			for n := range block.Children() {
-				if n.Name() != schema.Arg && !g.ignored.Has(n, syntax.Name{}) {
+				if n.Name() != libvirt.Arg && !g.ignored.Has(n, syntax.Name{}) {
 					g.because(whyWritten(!fresh), n, syntax.Name{})
 					g.Append(g.Ensure(g.parent.Node, item.Name), n)
 				}
 			}
 		}
 		return nil
-	case item.Rule.Order == schema.Ordered && predecessor != nil:
+	case item.Rule.Order == libvirt.Ordered && predecessor != nil:
 		return g.InsertAfter(predecessor, item.Node)
 	case g.appended == nil:
 		g.appended = g.Append(g.parent.Node, item.Node)
@@ -137,7 +138,7 @@ func (g *group) add(item *match.Item, predecessor *syntax.Node, fresh bool) *syn
 func (g *group) undeclared(live, before *match.Item) {
 	n := live.Node
 	// It is governed if it follows from what is declared, so that it cannot be another writer's.
-	governed := before == nil && !g.prune && g.inDeclared && !g.probing && g.habits.GovernsElement(n)
+	governed := before == nil && !g.prune && g.inDeclared && !g.probing && g.defaults.IsGoverned(libvirt.ElementAt(n))
 	switch {
 	case g.ignores(syntax.Name{}, live, before):
 		g.element(live, live, nil)
@@ -145,22 +146,22 @@ func (g *group) undeclared(live, before *match.Item) {
 		g.remove(n, change.Declared)
 	case before == nil && !g.prune && !governed:
 		return // it is another writer's
-	case schema.Required(n, ""), schema.KeptElement(n) && n.Is("source"):
+	case domain.Required(n, ""), domain.HoldsOwn(n) && n.Is("source"):
 		return // the VM cannot do without it
-	case schema.KeptElement(n), g.isOtherOwners(n):
+	case domain.HoldsOwn(n), g.isOtherOwners(n):
 		// The element stays, and only what we had declared inside it goes.
 		g.values(live, nil, before, false)
 		g.children(live, nil, before)
-	case (live.Rule.List || schema.IsDevice(n)) && g.holdsIgnored(n), g.servesIgnored(n):
+	case (live.Rule.List || domain.IsDevice(n)) && g.holdsIgnored(n), g.servesIgnored(n):
 		g.element(live, live, nil) // what is ignored is nothing without it
 	case g.isPortInUse(n):
 		// The port stays, and only what we had declared inside it goes.
 		for name := range match.Names(before) {
-			if name != schema.Address { // it says where the devices are
+			if name != libvirt.Address { // it says where the devices are
 				(&group{planner: g.planner, parent: live, live: live.Group(name), previous: before.Group(name)}).plan()
 			}
 		}
-	case g.habits.Adds(n) && (before == nil || !g.satisfies(live, before)):
+	case g.defaults.AddsWhole(n) && (before == nil || !g.satisfies(live, before)):
 		return // it is just what libvirt adds by itself
 	case shared(live, before) || g.holdsIgnored(n) || before == nil && g.comesBack(live):
 		g.retract(live, before, g.prune || governed) // a part of it may have to stay
@@ -182,7 +183,7 @@ func shared(live, before *match.Item) bool {
 	switch {
 	case rule.Container || rule.Silent || rule.Shared:
 		return true
-	case before == nil || rule.List || schema.IsDevice(live.Node) || before.Node.HasText():
+	case before == nil || rule.List || domain.IsDevice(live.Node) || before.Node.HasText():
 		return false
 	}
 	// What is left of a device's address or backend means nothing without its type.
@@ -202,7 +203,7 @@ func (in *inputs) servesIgnored(n *syntax.Node) bool {
 		return false
 	}
 	for part := range in.ignored {
-		if part.Node.Parent() == n.Parent() && schema.Serves(n, part.Node) {
+		if part.Node.Parent() == n.Parent() && domain.Serves(n, part.Node) {
 			return true
 		}
 	}
@@ -246,5 +247,5 @@ func (g *group) retract(live, before *match.Item, prune bool) {
 // comesBack reports whether libvirt would add an element again if it were removed, so that only its content can go.
 func (g *group) comesBack(live *match.Item) bool {
 	n := live.Node
-	return g.habits.AddsElement(n) && !n.HasText() && (!live.Rule.List || g.habits.AddsValues(n))
+	return g.defaults.Adds(libvirt.ElementAt(n)) && !n.HasText() && (!live.Rule.List || g.defaults.AddsValues(n))
 }

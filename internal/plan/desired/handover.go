@@ -4,9 +4,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/match"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // party is an owner who is synced in this run, with its devices as its own plan would pair them.
@@ -109,11 +110,11 @@ func (d *Declaration) take(device *syntax.Node, from *Declaration) error {
 			}
 		}
 	}
-	devices, err := schema.Ensure(d.Domain, schema.Devices)
+	devices, err := xmledit.Ensure(d.Domain, libvirt.Devices)
 	if err != nil {
 		return err
 	}
-	moved, err := schema.Append(devices, device)
+	moved, err := xmledit.Append(devices, device)
 	if binding, bound := from.Bindings[device]; bound {
 		d.Bindings[moved] = binding
 	}

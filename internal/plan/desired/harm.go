@@ -4,9 +4,10 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/match"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -48,7 +49,7 @@ func (s *session) forces(part match.Part) bool {
 	if s.aroundForced == nil {
 		s.aroundForced = s.Forced.Around()
 	}
-	return s.Forced.Has(part.Node, part.Attr) || part.Attr == syntax.Name{} && !schema.IsDevice(part.Node) && s.aroundForced[part.Node]
+	return s.Forced.Has(part.Node, part.Attr) || part.Attr == syntax.Name{} && !domain.IsDevice(part.Node) && s.aroundForced[part.Node]
 }
 
 // holdIn adds the hazard's parts to holds. If they were there already and that has not helped, it adds their whole devices.
@@ -73,7 +74,7 @@ func wholes(nodes ...*syntax.Node) (parts []match.Part) {
 	return parts
 }
 
-func partsOf(parts ...[]schema.Part) (converted []match.Part) {
+func partsOf(parts ...[]libvirt.Setting) (converted []match.Part) {
 	for _, part := range slices.Concat(parts...) {
 		converted = append(converted, partOf(part))
 	}
@@ -82,19 +83,19 @@ func partsOf(parts ...[]schema.Part) (converted []match.Part) {
 
 // imageParts returns what describes the image of a live disk and of its declaration, which may be nil.
 func imageParts(live, desired *syntax.Node) []match.Part {
-	parts := append(wholes(live.Find(sourceName)), partsOf(schema.ImageParts(live))...)
+	parts := append(wholes(live.Find(sourceName)), partsOf(domain.ImageParts(live))...)
 	if desired != nil {
-		parts = append(parts, partsOf(schema.ImageParts(desired))...)
+		parts = append(parts, partsOf(domain.ImageParts(desired))...)
 	}
 	return parts
 }
 
 func (s *session) hazardsOf(o *outcome) (found []*hazard) {
-	for live := range schema.DevicesOf(s.live) {
+	for live := range domain.Devices(s.live) {
 		switch now := o.now(live); {
-		case schema.HoldsData(live), live.Is("tpm"):
+		case domain.HoldsData(live), live.Is("tpm"):
 			found = append(found, s.dataLoss(live, now))
-		case schema.HasPassword(live):
+		case domain.HasPassword(live):
 			found = append(found, s.exposure(live, o))
 		}
 	}
@@ -104,7 +105,7 @@ func (s *session) hazardsOf(o *outcome) (found []*hazard) {
 
 // added returns the devices of an outcome that the live domain did not have.
 func (s *session) added(o *outcome) (devices []*syntax.Node) {
-	for device := range schema.DevicesOf(o.root) {
+	for device := range domain.Devices(o.root) {
 		if o.origin(device).Root() == s.Desired {
 			devices = append(devices, device)
 		}
@@ -114,8 +115,8 @@ func (s *session) added(o *outcome) (devices []*syntax.Node) {
 
 // wholesale judges an outcome that has none of the live domain's disks, nor any other.
 func (s *session) wholesale(o *outcome) *hazard {
-	disksOf := func(domain *syntax.Node) []*syntax.Node {
-		return slices.DeleteFunc(slices.Collect(schema.DevicesOf(domain)), func(n *syntax.Node) bool { return !schema.HoldsData(n) })
+	disksOf := func(dom *syntax.Node) []*syntax.Node {
+		return slices.DeleteFunc(slices.Collect(domain.Devices(dom)), func(n *syntax.Node) bool { return !domain.HoldsData(n) })
 	}
 	disks := wholes(disksOf(s.live)...)
 	if s.Host == nil || len(disks) == 0 || len(disksOf(o.root)) > 0 {
@@ -134,15 +135,15 @@ func (s *session) wholesale(o *outcome) *hazard {
 func (s *session) exposure(live *syntax.Node, o *outcome) *hazard {
 	const remedy = "write dk:passwd='keep' on the display"
 	if now := o.now(live); now != nil {
-		if schema.HasPassword(now) {
+		if domain.HasPassword(now) {
 			return nil
 		}
 		return s.hazard(change.Exposure, false, "the display would lose its password", remedy,
-			[]match.Part{{Node: live, Attr: schema.Passwd}, {Node: live, Attr: schema.PasswdValidTo}})
+			[]match.Part{{Node: live, Attr: domain.Passwd}, {Node: live, Attr: domain.PasswdValidTo}})
 	}
 	parts := wholes(live)
 	for _, device := range s.added(o) {
-		if schema.TakesPassword(device) && !schema.HasPassword(device) {
+		if domain.TakesPassword(device) && !domain.HasPassword(device) {
 			parts = append(parts, match.Part{Node: o.origin(device)})
 		}
 	}
@@ -154,13 +155,13 @@ func (s *session) exposure(live *syntax.Node, o *outcome) *hazard {
 
 // inventedMACs judges the NICs that go while others come whose MACs libvirt will invent.
 func (s *session) inventedMACs(o *outcome) (found []*hazard) {
-	invented := slices.DeleteFunc(s.added(o), func(n *syntax.Node) bool { return !n.Is("interface") || schema.MACOf(n) != "" })
-	for live := range schema.DevicesOf(s.live) {
-		if len(invented) == 0 || !live.Is("interface") || schema.MACOf(live) == "" || o.now(live) != nil {
+	invented := slices.DeleteFunc(s.added(o), func(n *syntax.Node) bool { return !n.Is("interface") || domain.MACOf(n) != "" })
+	for live := range domain.Devices(s.live) {
+		if len(invented) == 0 || !live.Is("interface") || domain.MACOf(live) == "" || o.now(live) != nil {
 			continue
 		}
 		h := s.hazard(change.Identity, s.devices.previous[live] != nil || s.hasHistory(), "the NIC would give way to one with a new MAC",
-			"to keep it, write its <mac address='"+schema.MACOf(live)+"'/> into the file", wholes(live, o.origin(invented[0])))
+			"to keep it, write its <mac address='"+domain.MACOf(live)+"'/> into the file", wholes(live, o.origin(invented[0])))
 		h.wantsHistory, found, invented = true, append(found, h), invented[1:]
 	}
 	return found
@@ -171,22 +172,22 @@ func (s *session) hasHistory() bool { return s.Previous.Domain != nil && !s.Prev
 
 // takenClaims judges the images, NVRAM files and MACs that the outcome takes from another VM, or from another of its own disks.
 func (s *session) takenClaims(o *outcome) (found []*hazard) {
-	var undeclared schema.Ledger // what the VM's disks have, and the desired domain does not say
-	had := map[schema.Claim]bool{}
-	for _, claim := range schema.AllClaims(s.live) {
+	var undeclared domain.Ledger // what the VM's disks have, and the desired domain does not say
+	had := map[domain.Claim]bool{}
+	for _, claim := range domain.AllClaims(s.live) {
 		had[claim] = true
 	}
-	for _, n := range schema.Claimants(o.root) {
+	for _, n := range domain.Claimants(o.root) {
 		live := o.origin(n)
-		if desired := s.devices.desired[live]; n.Is("disk") && live.Root() == s.live && schema.ImageOf(n).Place != schema.ImageOf(desired).Place {
-			undeclared.Add(locate.Label(live), schema.ClaimsOf(n))
+		if desired := s.devices.desired[live]; n.Is("disk") && live.Root() == s.live && domain.ImageOf(n).Place != domain.ImageOf(desired).Place {
+			undeclared.Add(locate.Label(live), domain.ClaimsOf(n))
 		}
 	}
-	for _, n := range schema.Claimants(o.root) {
+	for _, n := range domain.Claimants(o.root) {
 		origin := o.origin(n)
-		for _, claim := range schema.ClaimsOf(n) {
+		for _, claim := range domain.ClaimsOf(n) {
 			rival := ""
-			if label := undeclared.Rival(locate.Label(origin), claim); label != "" && !slices.Contains(schema.ClaimsOf(s.liveOnly(origin)), claim) {
+			if label := undeclared.Rival(locate.Label(origin), claim); label != "" && !slices.Contains(domain.ClaimsOf(s.liveOnly(origin)), claim) {
 				rival = "its " + label
 			} else if s.Host != nil && s.Host.Rival != nil && !had[claim] && s.Host.Rival(claim) != "" {
 				rival = "the VM " + syntax.Printable(s.Host.Rival(claim))
@@ -210,14 +211,14 @@ func (s *session) liveOnly(n *syntax.Node) *syntax.Node {
 }
 
 // claimParts returns what makes the claim of an element of the live or the desired domain.
-func (s *session) claimParts(n *syntax.Node, kind schema.ResourceKind) []match.Part {
+func (s *session) claimParts(n *syntax.Node, kind domain.ResourceKind) []match.Part {
 	desired := s.devices.desired[n]
 	switch {
-	case kind == schema.NVRAMFile:
-		return wholes(n, schema.NVRAMOf(s.Desired))
+	case kind == domain.NVRAMFile:
+		return wholes(n, domain.NVRAMOf(s.Desired))
 	case desired == nil:
 		return wholes(n)
-	case kind == schema.MACAddress:
+	case kind == domain.MACAddress:
 		return wholes(n.Child("mac"), desired.Child("mac"))
 	}
 	parts := imageParts(n, desired)

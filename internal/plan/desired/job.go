@@ -7,14 +7,15 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/match"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 // Job is what a live domain is to follow.
 type Job struct {
-	// Desired has been through schema.Normalize, and holds no policy. So has Previous.Domain.
+	// Desired has been through normal.Run, and holds no policy. So has Previous.Domain.
 	Desired *syntax.Node
 	// Previous is what the same owner declared last. Its Domain is nil if there is no history.
 	Previous Declaration
@@ -24,7 +25,7 @@ type Job struct {
 	// What they declare is never removed, so that it can move from one file to another. See HandOver.
 	Peers   map[string]*syntax.Node
 	Prune   bool
-	Libvirt schema.Version
+	Libvirt libvirt.Version
 	// Ignored parts stay as they are, and Forced ones change whatever the harm. Both may be in any of the domains.
 	Ignored, Forced match.Selection
 	// Host is set if the result is to be defined on a host.
@@ -47,7 +48,7 @@ type Host struct {
 	// Bases returns, by the place of each overlay that a snapshot made, the place of the image below it.
 	Bases func() map[string]string
 	// Rival returns the name of another VM that a claim conflicts with, or "".
-	Rival func(schema.Claim) string
+	Rival func(domain.Claim) string
 }
 
 // Result is a plan with its outcome.

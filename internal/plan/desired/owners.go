@@ -6,9 +6,9 @@ import (
 	"strconv"
 
 	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -57,7 +57,7 @@ func (t *otherOwners) add(replay *session, yields bool) {
 	owner, plan := replay.Previous.Owner, replay.planRound(&outcome{root: replay.live}, nil)
 	for live := range replay.live.Walk() {
 		declared := plan.declared[live]
-		if declared != nil && live.Name() != schema.Arg && (live == replay.live || !schema.RuleOf(live.Parent()).Foreign()) {
+		if declared != nil && live.Name() != libvirt.Arg && (live == replay.live || !libvirt.RuleOf(live.Parent()).Foreign()) {
 			t.addValues(theirValue{owner: owner, yields: yields}, live, declared)
 		}
 		if cmp.Or(declared, plan.declared[live.Parent()]) == nil {
@@ -65,7 +65,7 @@ func (t *otherOwners) add(replay *session, yields bool) {
 		}
 		// A display's listen attribute and its <listen> repeat each other, so to declare one is to declare both.
 		for a := range live.Attrs() {
-			if plan.habits.GovernsValue(live, a.Name.Local, a.Value) && plan.habits.AddsValue(live, a.Name.Local, a.Value) {
+			if plan.defaults.IsGoverned(libvirt.ValueAt(live, a.Name.Local, a.Value)) && plan.defaults.Adds(libvirt.ValueAt(live, a.Name.Local, a.Value)) {
 				t.values = append(t.values, theirValue{owner, match.Part{Node: live, Attr: a.Name}, valueOf(live, a.Name), true})
 			}
 		}

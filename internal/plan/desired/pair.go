@@ -44,7 +44,7 @@ func (g *group) pair() (pairs *match.Siblings, before, retracted []*match.Item) 
 	// What remains was changed by hand, unless it shows signs of being someone else's.
 	pairs.Nearest(func(live, desired *match.Item, _ int) bool {
 		return !match.Distinct(live, desired) && !match.Renamed(live, desired) &&
-			!leaving[live] && (!fresh[desired] || live.Rule.Foreign() || g.habits.Adds(live.Node))
+			!leaving[live] && (!fresh[desired] || live.Rule.Foreign() || g.defaults.AddsWhole(live.Node))
 	})
 	return pairs, before, retracted
 }
@@ -85,7 +85,9 @@ func (g *group) trace(pairs, history *match.Siblings) (retracted []*match.Item, 
 		default:
 			retracted[i], leaving[g.live[i]] = lost[k], true
 		}
-		twin := func(o int) bool { return g.satisfies(candidates[o], lost[k]) && !g.habits.Adds(candidates[o].Node) }
+		twin := func(o int) bool {
+			return g.satisfies(candidates[o], lost[k]) && !g.defaults.AddsWhole(candidates[o].Node)
+		}
 		const reach = 256 // it keeps huge lists linear
 		if n := candidates[l].Node; !g.prune && slices.ContainsFunc(others[:min(len(others), reach)], twin) {
 			g.refusal = cmp.Or(g.refusal, error(&patch.Error{Node: n, Err: fmt.Errorf("%w: this and another <%s> both fit what the previous domain declared, "+

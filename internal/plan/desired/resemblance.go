@@ -3,8 +3,9 @@ package desired
 import (
 	"slices"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/match"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -21,7 +22,7 @@ func (in *inputs) resemble(pairs *match.Siblings, tied map[*syntax.Node]*syntax.
 		}
 		// Two disks may well read one image, and two tablets are of one sort, so that alone does not make another's device ours.
 		live, declared := pairs.Before[i], pairs.After[j]
-		othersDisk := match.Renamed(live, declared) && (claimed(live, declared) || schema.Shareable(live.Node))
+		othersDisk := match.Renamed(live, declared) && (claimed(live, declared) || domain.Shareable(live.Node))
 		if othersDisk || live.Rule.Keys[0].Common && !sharesKey(live, declared) {
 			pairs.Unlink(j)
 		}
@@ -92,16 +93,16 @@ func (in *inputs) extras(live, declared *match.Item) int {
 
 // addedByLibvirt reports whether a live device may be one that nobody asked for, such as a default controller.
 func (in *inputs) addedByLibvirt(device *syntax.Node) bool {
-	if in.earlierHabits == nil {
-		in.earlierHabits = []*schema.Habits{in.habits, schema.HabitsFor(in.root, in.root, in.Libvirt)}
+	if in.earlierDefaults == nil {
+		in.earlierDefaults = []*libvirt.Defaults{in.defaults, libvirt.DefaultsFor(in.root, in.root, in.Libvirt)}
 		if in.Previous.Domain != nil {
-			in.earlierHabits = append(in.earlierHabits, schema.HabitsFor(in.Previous.Domain, in.root, in.Libvirt))
+			in.earlierDefaults = append(in.earlierDefaults, libvirt.DefaultsFor(in.Previous.Domain, in.root, in.Libvirt))
 		}
 	}
-	return slices.ContainsFunc(in.earlierHabits, func(h *schema.Habits) bool { return h.Adds(device) })
+	return slices.ContainsFunc(in.earlierDefaults, func(h *libvirt.Defaults) bool { return h.AddsWhole(device) })
 }
 
-func userAlias(device *match.Item) string { return schema.UserAlias(device.Node) }
+func userAlias(device *match.Item) string { return domain.UserAlias(device.Node) }
 
 // claimed reports whether somebody has given a live device an alias that the declaration lacks.
 func claimed(live, declared *match.Item) bool {
@@ -116,5 +117,5 @@ func sharesKey(live, declared *match.Item) bool {
 	if name := match.Name(declared); name != "" {
 		return name == match.Name(live) || match.Edited(live, declared)
 	}
-	return schema.AddressOf(declared.Node) != "" && schema.AddressOf(declared.Node) == schema.AddressOf(live.Node)
+	return domain.AddressOf(declared.Node) != "" && domain.AddressOf(declared.Node) == domain.AddressOf(live.Node)
 }

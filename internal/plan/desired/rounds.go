@@ -8,11 +8,13 @@ import (
 	"sync"
 
 	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/patch"
 	"github.com/domkeep/domkeep/internal/pci"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // outcome is the live domain, or a copy of it, while and after it is edited.
@@ -25,12 +27,12 @@ type outcome struct {
 	err     error                         // with one, root holds what was done up to there
 }
 
-func copyOf(domain *syntax.Node) *outcome {
-	o := &outcome{root: domain.Clone()}
-	if domain.Embedded() {
-		o.root = domain.Extract("domain").Root
+func copyOf(dom *syntax.Node) *outcome {
+	o := &outcome{root: dom.Clone()}
+	if dom.Embedded() {
+		o.root = dom.Extract("domain").Root
 	}
-	o.trace(o.root, domain)
+	o.trace(o.root, dom)
 	return o
 }
 
@@ -85,15 +87,15 @@ func (s *session) editCopy(ignored match.Selection) *outcome {
 func (s *session) inputsFor(o *outcome, ignored match.Selection) *inputs {
 	return &inputs{
 		session: s, outcome: o, ignored: ignored, aroundIgnored: ignored.Around(),
-		habits:  schema.HabitsFor(s.Desired, o.root, s.Libvirt),
-		fits:    map[[2]*match.Item]bool{},
-		lastBus: sync.OnceValue(func() int { return pci.LastBusInUse(o.root, s.Desired, s.Libvirt) }),
+		defaults: libvirt.DefaultsFor(s.Desired, o.root, s.Libvirt),
+		fits:     map[[2]*match.Item]bool{},
+		lastBus:  sync.OnceValue(func() int { return pci.LastBusInUse(o.root, s.Desired, s.Libvirt) }),
 	}
 }
 
 func (s *session) planRound(o *outcome, ignored match.Selection) *planner {
 	p := s.inputsFor(o, ignored).planner(s.Prune)
-	for _, n := range schema.Excluded(o.root, s.Desired) {
+	for _, n := range domain.Excluded(o.root, s.Desired) {
 		if !ignored.Has(n, syntax.Name{}) {
 			p.remove(n, change.Derived)
 		}
@@ -136,7 +138,7 @@ func (s *session) edit(o *outcome, ignored match.Selection) {
 }
 
 func (p *planner) carryOut(o *outcome) error {
-	derived := schema.WatchDerived(o.root, p.Desired, p.Previous.Domain, p.Libvirt, p.undeclaredPart)
+	derived := watchDerived(o.root, p.Desired, p.Previous.Domain, p.Libvirt, p.undeclaredPart)
 	if err := p.Apply(o.root); err != nil {
 		return err
 	}
@@ -150,7 +152,7 @@ func (p *planner) carryOut(o *outcome) error {
 		o.note(part, why)
 	}
 	// What goes may itself be the source of something else.
-	for stale := derived.Stale(); stale != nil && p.refusal == nil; stale = derived.Stale() {
+	for stale := derived.stale(); len(stale) > 0 && p.refusal == nil; stale = derived.stale() {
 		removal := new(patch.Plan)
 		removal.RemoveParts(stale)
 		for _, part := range stale {
@@ -166,17 +168,17 @@ func (p *planner) carryOut(o *outcome) error {
 // restoreMAC gives a NIC that someone had detached the MAC that it had, where libvirt would invent one.
 func (s *session) restoreMAC(added, desired *syntax.Node) error {
 	binding := s.Previous.Bindings[s.devices.previous[desired]]
-	if !added.Is("interface") || binding.Name == "" || schema.MACOf(added) != "" {
+	if !added.Is("interface") || binding.Name == "" || domain.MACOf(added) != "" {
 		return nil
 	}
-	mac, err := schema.Ensure(added, syntax.Plain("mac"))
+	mac, err := xmledit.Ensure(added, syntax.Plain("mac"))
 	if err != nil {
 		return err
 	}
 	return mac.Set("address", binding.Name)
 }
 
-func partOf(part schema.Part) match.Part {
+func partOf(part libvirt.Setting) match.Part {
 	if part.Attr == "" {
 		return match.Part{Node: part.Node}
 	}
@@ -184,7 +186,7 @@ func partOf(part schema.Part) match.Part {
 }
 
 // undeclaredPart reports whether the desired domain is silent on a part of the live one.
-func (p *planner) undeclaredPart(part schema.Part) bool {
+func (p *planner) undeclaredPart(part libvirt.Setting) bool {
 	declared := p.declared[part.Node]
 	switch {
 	case p.ignored.Has(part.Node, syntax.Plain(part.Attr)) || !part.IsValue && p.holdsIgnored(part.Node):

@@ -4,7 +4,8 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/internal/change"
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -13,7 +14,7 @@ const declareImage = "write the image that the VM has into the file"
 // ignoresImage reports whether a disk's source, or what says which image that is, is ignored.
 func (s *session) ignoresImage(disk *syntax.Node) bool {
 	source := disk.Find(sourceName)
-	return source != nil && slices.ContainsFunc(schema.PlaceAttrs, func(attr string) bool { return s.Ignored.Has(source, syntax.Plain(attr)) })
+	return source != nil && slices.ContainsFunc(domain.PlaceAttrs, func(attr string) bool { return s.Ignored.Has(source, syntax.Plain(attr)) })
 }
 
 func (s *session) bases() map[string]string {
@@ -25,12 +26,12 @@ func (s *session) bases() map[string]string {
 
 // overlays reports whether a live disk writes to an overlay on the declared image, as after an external snapshot.
 func (s *session) overlays(live, declared *syntax.Node) bool {
-	base, chain := schema.ImageOf(declared).Place, []string{schema.ImageOf(live).Place}
-	if base == "" || base == chain[0] || !schema.HoldsData(live) {
+	base, chain := domain.ImageOf(declared).Place, []string{domain.ImageOf(live).Place}
+	if base == "" || base == chain[0] || !domain.HoldsData(live) {
 		return false
 	}
 	// The chain of a stopped VM's disk shows only in its snapshots.
-	chain = append(chain, schema.BackingPlaces(live)...)
+	chain = append(chain, domain.BackingPlaces(live)...)
 	for i := 0; i < len(chain) && !slices.Contains(chain, base); i++ {
 		if below := s.bases()[chain[i]]; below != "" && !slices.Contains(chain, below) {
 			chain = append(chain, below)
@@ -42,7 +43,7 @@ func (s *session) overlays(live, declared *syntax.Node) bool {
 // isAsLeft reports whether a disk or a TPM still has the image that its previous declaration, which may be nil, gave it.
 // Between files nobody knows what the last apply left, so there an overlay on that image counts too.
 func (s *session) isAsLeft(live, previous *syntax.Node) bool {
-	return previous != nil && (schema.ImageOf(live).Place == schema.ImageOf(previous).Place || s.Host == nil && s.overlays(live, previous))
+	return previous != nil && (domain.ImageOf(live).Place == domain.ImageOf(previous).Place || s.Host == nil && s.overlays(live, previous))
 }
 
 // dataLoss judges what has become of a disk or a TPM. now is nil if it has gone.
@@ -51,11 +52,11 @@ func (s *session) dataLoss(live, now *syntax.Node) *hazard {
 	if now == nil {
 		return s.removal(live, previous)
 	}
-	is, will := schema.ImageOf(live), schema.ImageOf(now)
-	if is == will || is.Place == "" || live.Is("disk") && !schema.Writable(live) && !schema.Writable(now) {
+	is, will := domain.ImageOf(live), domain.ImageOf(now)
+	if is == will || is.Place == "" || live.Is("disk") && !domain.Writable(live) && !domain.Writable(now) {
 		return nil
 	}
-	was, wanted := schema.ImageOf(previous), schema.ImageOf(desired)
+	was, wanted := domain.ImageOf(previous), domain.ImageOf(desired)
 	meant := desired != nil && s.isAsLeft(live, previous) && was.Place != wanted.Place
 	if is.Place == will.Place {
 		meant = desired != nil && previous != nil && was.Format == is.Format && was.Format != wanted.Format
@@ -88,12 +89,12 @@ func (s *session) removal(live, previous *syntax.Node) *hazard {
 // has detached them since a snapshot or a block copy. Writing to it would also corrupt an overlay.
 func (s *session) staleImages(o *outcome) (found []*hazard) {
 	for _, disk := range s.added(o) {
-		if !schema.Writable(disk) {
+		if !domain.Writable(disk) {
 			continue
 		}
-		desired, place := o.origin(disk), schema.ImageOf(disk).Place
+		desired, place := o.origin(disk), domain.ImageOf(disk).Place
 		previous := s.devices.previous[desired]
-		left := s.Previous.Bindings[previous].Moved && schema.ImageOf(previous).Place == place
+		left := s.Previous.Bindings[previous].Moved && domain.ImageOf(previous).Place == place
 		for _, base := range s.bases() {
 			left = left || base == place
 		}
@@ -107,20 +108,20 @@ func (s *session) staleImages(o *outcome) (found []*hazard) {
 
 // nvramLoss judges what has become of the firmware's variables.
 func (s *session) nvramLoss(o *outcome) *hazard {
-	live, now, previous := schema.NVRAMOf(s.live), schema.NVRAMOf(o.root), s.Previous.Domain
-	is, will := schema.ImageOf(live), schema.ImageOf(now)
+	live, now, previous := domain.NVRAMOf(s.live), domain.NVRAMOf(o.root), s.Previous.Domain
+	is, will := domain.ImageOf(live), domain.ImageOf(now)
 	if is.Place == "" || is == will {
 		return nil
 	}
-	was, wanted := schema.ImageOf(schema.NVRAMOf(previous)), schema.ImageOf(schema.NVRAMOf(s.Desired))
+	was, wanted := domain.ImageOf(domain.NVRAMOf(previous)), domain.ImageOf(domain.NVRAMOf(s.Desired))
 	// A file that libvirt named is what the last sync left, though nothing declared it.
-	namedByLibvirt := was.Place == "" && schema.HabitsFor(s.Desired, s.live, s.Libvirt).AddsValue(live, "", is.Place)
+	namedByLibvirt := was.Place == "" && libvirt.DefaultsFor(s.Desired, s.live, s.Libvirt).Adds(libvirt.ValueAt(live, "", is.Place))
 	isAsLeft := previous != nil && (was.Place == is.Place || namedByLibvirt)
 	if now == nil {
-		meant := schema.UsesNVRAM(previous) && !schema.UsesNVRAM(s.Desired) && (isAsLeft || was.Place == "")
+		meant := domain.UsesNVRAM(previous) && !domain.UsesNVRAM(s.Desired) && (isAsLeft || was.Place == "")
 		return s.hazard(change.Data, meant, "the guest would lose its firmware's variables", "write the firmware that the VM has into the file",
-			append(wholes(live), partsOf(schema.FirmwareParts(s.live), schema.FirmwareParts(s.Desired))...))
+			append(wholes(live), partsOf(domain.FirmwareParts(s.live), domain.FirmwareParts(s.Desired))...))
 	}
 	return s.hazard(change.Data, isAsLeft && was != wanted, "the guest would get other firmware variables than its own",
-		"write the NVRAM file that the VM has into the file", wholes(live, schema.NVRAMOf(s.Desired)))
+		"write the NVRAM file that the VM has into the file", wholes(live, domain.NVRAMOf(s.Desired)))
 }

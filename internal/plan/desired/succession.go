@@ -5,8 +5,9 @@ import (
 
 	"github.com/domkeep/domkeep/internal/align"
 	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/match"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -78,10 +79,10 @@ func (l *deviceList) pairByName(history, bound *match.Siblings, accept func(live
 }
 
 func writtenImage(item *match.Item) string {
-	if !schema.Writable(item.Node) {
+	if !domain.Writable(item.Node) {
 		return ""
 	}
-	return schema.ImageOf(item.Node).Place
+	return domain.ImageOf(item.Node).Place
 }
 
 // pairUnchanged pairs equal declarations if both files have equally many of them. If one has
@@ -169,20 +170,20 @@ func (l *deviceList) doubtReplacedNICs(history, bound *match.Siblings, p places,
 	for _, k := range removed {
 		for _, j := range added {
 			mayBeEdit := slices.Contains(tied, [2]int{k, j}) || p.same(k, j) && differsOnlyInNetwork(l.before[k], l.wanted[j])
-			if mayBeEdit && bound.Old[k] != match.None && schema.MACOf(l.wanted[j].Node) == "" {
+			if mayBeEdit && bound.Old[k] != match.None && domain.MACOf(l.wanted[j].Node) == "" {
 				doubtful = append(doubtful, l.live[bound.Old[k]].Node, l.wanted[j].Node)
 			}
 		}
 	}
 	if doubtful != nil {
 		l.addHazard(l.hazard(change.Identity, false, "the file does not show whether this NIC was edited, or replaced by one with a new MAC",
-			"to keep it, write its <mac address='"+schema.MACOf(doubtful[0])+"'/> into the file", wholes(doubtful...)))
+			"to keep it, write its <mac address='"+domain.MACOf(doubtful[0])+"'/> into the file", wholes(doubtful...)))
 	}
 }
 
 func differsOnlyInNetwork(a, b *match.Item) bool {
 	for name := range match.Names(a, b) {
-		if !schema.MatchesAny("source|vlan|virtualport|mac", name.Local) && !slices.EqualFunc(a.Group(name), b.Group(name), match.Equal) {
+		if !libvirt.MatchesAny("source|vlan|virtualport|mac", name.Local) && !slices.EqualFunc(a.Group(name), b.Group(name), match.Equal) {
 			return false
 		}
 	}

@@ -12,9 +12,10 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/patch"
 	"github.com/domkeep/domkeep/internal/pci"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -23,13 +24,13 @@ var errMoves = errors.New("a device would move")
 // Run edits the dump.
 func Run(dump *syntax.Node) error {
 	plan := new(patch.Plan)
-	plan.RemoveParts(schema.Redundant(dump))
-	if record := schema.RecordIn(dump); record != nil {
+	plan.RemoveParts(redundant(dump))
+	if record := libvirt.RecordIn(dump); record != nil {
 		plan.Remove(record)
 		plan.Tidy(record.Parent())
 	}
 	for n := range dump.Children() {
-		if size := schema.RuleOf(n).Size; size != nil && size.Attr == "" {
+		if size := libvirt.RuleOf(n).Size; size != nil && size.Attr == "" {
 			respell(plan, n, size)
 		}
 	}
@@ -39,7 +40,7 @@ func Run(dump *syntax.Node) error {
 	for places, order := pci.FingerprintOf(dump), pci.ControllersOf(dump); omitAny(dump, places, order); { // one omission can allow another
 	}
 	for n := range dump.Walk() {
-		if rule := schema.RuleOf(n); !rule.Opaque && rule.Content().Attr("") == nil {
+		if rule := libvirt.RuleOf(n); !rule.Opaque && rule.Content().Attr("") == nil {
 			n.Collapse()
 		}
 	}
@@ -47,7 +48,7 @@ func Run(dump *syntax.Node) error {
 }
 
 // omitAny leaves out each set that moves nothing, and reports whether there was one.
-func omitAny(dump *syntax.Node, places pci.Fingerprint, order schema.ControllerOrder) (omitted bool) {
+func omitAny(dump *syntax.Node, places pci.Fingerprint, order domain.ControllerOrder) (omitted bool) {
 	for _, set := range pci.Omissions(dump) {
 		plan := new(patch.Plan)
 		for _, n := range slices.DeleteFunc(slices.Clone(set), func(n *syntax.Node) bool { return !n.Attached() }) {
@@ -65,10 +66,10 @@ func omitAny(dump *syntax.Node, places pci.Fingerprint, order schema.ControllerO
 }
 
 // respell writes an amount as a person would.
-func respell(plan *patch.Plan, n *syntax.Node, size *schema.Size) {
+func respell(plan *patch.Plan, n *syntax.Node, size *libvirt.Size) {
 	if bytes, readable := size.Bytes(n); readable && bytes > 0 {
-		number, unit := schema.InLargestUnit(bytes)
+		number, unit := libvirt.InLargestUnit(bytes)
 		plan.SetText(n, strconv.FormatUint(number, 10))
-		plan.Set(n, schema.Unit.Local, unit)
+		plan.Set(n, libvirt.Unit.Local, unit)
 	}
 }

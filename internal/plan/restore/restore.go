@@ -12,9 +12,10 @@ import (
 	"slices"
 
 	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/plan/compare"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -42,7 +43,7 @@ func (s Scope) Wants(f change.Change) bool {
 	went, moved := f.Topic == change.Element && f.Kind == change.Removed, f.Topic == change.Address
 	for part := range s.Only {
 		for n := part.Node; n != nil && f.Before != nil; n = n.Parent() {
-			if n.Parent() == f.Before[0] && (went || moved && n.Name() == schema.Address) {
+			if n.Parent() == f.Before[0] && (went || moved && n.Name() == libvirt.Address) {
 				return true
 			}
 		}
@@ -118,9 +119,9 @@ func (r *run) try(result compare.Result, findings []change.Change) (changed bool
 	if len(p.Ops) == 0 || !r.Strict && r.Only == nil {
 		return len(p.Ops) > 0, p.Apply(r.damaged)
 	}
-	before := schema.Obstacles(r.damaged)
+	before := domain.AllFaults(r.damaged)
 	err = syntax.Atomically(r.damaged, func() error {
-		if err := p.Apply(r.damaged); err != nil || len(schema.Obstacles(r.damaged).Beyond(before, schema.Obstacles(r.original))) == 0 {
+		if err := p.Apply(r.damaged); err != nil || len(domain.AllFaults(r.damaged).Beyond(before, domain.AllFaults(r.original))) == 0 {
 			return err
 		}
 		return errUndefinable

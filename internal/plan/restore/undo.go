@@ -6,11 +6,12 @@ import (
 
 	"github.com/domkeep/domkeep/internal/align"
 	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/patch"
 	"github.com/domkeep/domkeep/internal/plan/compare"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -25,7 +26,7 @@ type planner struct {
 // inMetadata reports whether n is an application's element in the <metadata> that libvirt reads.
 func inMetadata(n *syntax.Node) bool {
 	metadata := n.Parent()
-	return metadata.Name() == schema.Metadata && metadata == n.Root().Find(schema.Metadata)
+	return metadata.Name() == libvirt.Metadata && metadata == n.Root().Find(libvirt.Metadata)
 }
 
 func (r *run) planner(result compare.Result) *planner {
@@ -59,7 +60,7 @@ func (p *planner) outdated(f change.Change) bool {
 		return false
 	}
 	parent := p.Partner[f.Before[0].Parent()]
-	return parent != nil && schema.Outdated(f.Before[0], parent)
+	return parent != nil && libvirt.Outdated(f.Before[0], parent)
 }
 
 // subject is the same element for all findings on one element's values, which come back together or not at all.
@@ -76,7 +77,7 @@ func (p *planner) addedToSelected(f change.Change) bool {
 		return false
 	}
 	for part := range p.Only {
-		for n := f.After[0].Parent(); n != nil && part.Attr == (syntax.Name{}) && schema.IsDevice(part.Node); n = n.Parent() {
+		for n := f.After[0].Parent(); n != nil && part.Attr == (syntax.Name{}) && domain.IsDevice(part.Node); n = n.Parent() {
 			if n == p.Partner[part.Node] {
 				return true
 			}
@@ -89,7 +90,7 @@ func (p *planner) undo(f change.Change) {
 	switch {
 	case f.Topic == change.Declaration:
 		p.declaration(f.Before[0], f.After[0])
-	case f.Topic == change.Order && f.Moved.Name() == schema.Arg:
+	case f.Topic == change.Order && f.Moved.Name() == libvirt.Arg:
 		p.ReorderOptions(f.After)
 	case f.Topic == change.Order:
 		p.Reorder(f.After)
@@ -98,7 +99,7 @@ func (p *planner) undo(f change.Change) {
 	case f.Topic == change.Effect:
 		p.effect(f)
 	case f.Topic == change.Address:
-		p.address(f.Before[0].Find(schema.Address), f.After[0].Find(schema.Address))
+		p.address(f.Before[0].Find(libvirt.Address), f.After[0].Find(libvirt.Address))
 	case f.Kind == change.Added:
 		p.Remove(f.After[0])
 	case f.OldEntry != nil && f.OldEntry.Source == qemu.Disk && f.Before[0] == f.OldEntry.Node() && !f.OldEntry.Fits(p.damaged):
@@ -186,14 +187,14 @@ func (p *planner) effect(f change.Change) {
 
 // putBack copies an element of the original to where its nearest surviving predecessor is.
 func (p *planner) putBack(n *syntax.Node) {
-	if n.Name() != schema.Arg || !qemu.OwnsChildren(n.Parent(), n.Name()) {
+	if n.Name() != libvirt.Arg || !qemu.OwnsChildren(n.Parent(), n.Name()) {
 		p.insert(n, p.selectedPart(n))
 		return
 	}
 	var after *syntax.Node
 	for block, x := n.Parent(), n.Prev(); block != nil && after == nil; x = block.Last() {
 		for ; x != nil && after == nil && block.Name() == n.Parent().Name(); x = x.Prev() {
-			if x.Name() == schema.Arg {
+			if x.Name() == libvirt.Arg {
 				after = p.Partner[x]
 			}
 		}
@@ -204,7 +205,7 @@ func (p *planner) putBack(n *syntax.Node) {
 
 // selectedPart returns n or, if only parts of a container are selected, a copy with those alone.
 func (p *planner) selectedPart(n *syntax.Node) *syntax.Node {
-	if p.Only == nil || p.Only.Has(n, syntax.Name{}) || !schema.RuleOf(n).Container {
+	if p.Only == nil || p.Only.Has(n, syntax.Name{}) || !libvirt.RuleOf(n).Container {
 		return n
 	}
 	part := n.Clone()
@@ -240,7 +241,7 @@ func (p *planner) insert(n, src *syntax.Node) *syntax.Node {
 
 // counterpart returns the element of damaged that stands for n, and plans it if n is only a wrapper; or nil.
 func (p *planner) counterpart(n *syntax.Node) *syntax.Node {
-	rule := schema.RuleOf(n)
+	rule := libvirt.RuleOf(n)
 	if p.Partner[n] != nil || !rule.Silent && !rule.Container && !qemu.IsSysinfo(n) {
 		return p.Partner[n]
 	}
@@ -248,7 +249,7 @@ func (p *planner) counterpart(n *syntax.Node) *syntax.Node {
 		p.Partner[n] = p.Ensure(p.Partner[n.Parent()], n.Name())
 		return p.Partner[n]
 	}
-	empty, _ := syntax.Template(n.Name(), schema.WellKnown.Prefix(n.Name().Space), slices.Collect(n.Attrs())...) // all has been parsed
+	empty, _ := syntax.Template(n.Name(), libvirt.WellKnown.Prefix(n.Name().Space), slices.Collect(n.Attrs())...) // all has been parsed
 	return p.insert(n, empty)
 }
 

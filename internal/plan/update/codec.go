@@ -4,9 +4,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/patch"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -177,8 +178,8 @@ func viewScope(root *syntax.Node) *syntax.Scope {
 			}
 		}
 	}
-	for _, prefix := range schema.Drivers {
-		scope, bound[prefix] = scope.Bind(prefix, schema.WellKnown.URI(prefix)), true
+	for _, prefix := range libvirt.Drivers {
+		scope, bound[prefix] = scope.Bind(prefix, libvirt.WellKnown.URI(prefix)), true
 	}
 	bind(root.Child("metadata"))
 	for n := range root.Walk() {
@@ -193,5 +194,6 @@ func parseView(data string, scope *syntax.Scope) (*syntax.Node, error) {
 		return nil, fmt.Errorf("domainxml: %w: the struct encodes to malformed XML, perhaps from a raw XML field: %w",
 			ErrNotApplied, err)
 	}
+	domain.Classify(tree.Root)
 	return tree.Root, nil
 }

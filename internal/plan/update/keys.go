@@ -4,8 +4,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/match"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -27,7 +28,7 @@ type keyWitness struct {
 }
 
 // sourceKey stands for what a device is backed by, where that is no key of its own, such as a NIC's bridge.
-var sourceKey = &schema.Key{Common: true}
+var sourceKey = &libvirt.Key{Common: true}
 
 func keysOf(item *match.Item) []match.Key {
 	keys := match.KeysOf(item)
@@ -215,7 +216,7 @@ func (w keyWitness) mayBeCopyByName(i, j int, listCopied bool) bool {
 	keeps, keepsRare, drops := false, false, false
 	for _, g := range old.Groups() {
 		has := func(other *match.Item) bool { return slices.EqualFunc(g.Items, other.Group(g.Name), match.Equal) }
-		if drops = drops || item.Group(g.Name) == nil; !schema.MatchesAny("target|source|mac", g.Name.Local) && item.Group(g.Name) != nil {
+		if drops = drops || item.Group(g.Name) == nil; !libvirt.MatchesAny("target|source|mac", g.Name.Local) && item.Group(g.Name) != nil {
 			keeps, keepsRare = true, keepsRare || has(item) && !slices.ContainsFunc(neighbours, has)
 		}
 	}
@@ -246,7 +247,7 @@ func (w keyWitness) checkKeys(olds []int) {
 // doubtRenamedTwin doubts the removal of a disk that the view tells from another only by its target. The other may be the one that has gone.
 func (w keyWitness) doubtRenamedTwin(removed int) {
 	const reach = 32 // this keeps long lists linear
-	for other := max(0, removed-reach); other < min(len(w.Before), removed+reach) && schema.HoldsData(w.Before[removed].Node); other++ {
+	for other := max(0, removed-reach); other < min(len(w.Before), removed+reach) && domain.HoldsData(w.Before[removed].Node); other++ {
 		if w.New[other] != match.None && differOnlyInTarget(w.Before[removed], w.Before[other]) &&
 			w.hiddenWithComments(removed).digest != w.hiddenWithComments(other).digest {
 			w.doubt(removed, other)

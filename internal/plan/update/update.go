@@ -13,10 +13,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/patch"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // ErrNotApplied says that the edited document would not decode to what the callback left.
@@ -53,7 +55,7 @@ func (t *target) child(item *match.Item, name syntax.Name) *target {
 
 func (t *target) ensure() *syntax.Node {
 	if t.node == nil {
-		empty, _ := schema.Template(t.name) // the name has been parsed
+		empty, _ := xmledit.Template(t.name) // the name has been parsed
 		t.node = t.plan.Append(t.parent.ensure(), empty)
 	}
 	return t.node
@@ -133,7 +135,7 @@ func (t *target) values(base, edited *match.Item) (text *string) {
 
 // written redirects an edit of value= to a qemu:value= that the decoder read as such.
 func (t *target) written(a syntax.Attr) syntax.Attr {
-	if t.item != nil && t.item.Name.Space == schema.QEMUSpace && a.Name.Space == "" {
+	if t.item != nil && t.item.Name.Space == libvirt.QEMUSpace && a.Name.Space == "" {
 		a.Name = t.node.PropName(a.Name.Local)
 	}
 	return a
@@ -157,7 +159,7 @@ func (t *target) text(text string, base, edited *match.Item) (replaced bool, err
 }
 
 func (t *target) inDevice() bool {
-	return t.parent != nil && (schema.IsDevice(t.node) || t.parent.inDevice())
+	return t.parent != nil && (domain.IsDevice(t.node) || t.parent.inDevice())
 }
 
 // checkVariant refuses to change a type in a device while content that belongs to the old type is hidden.

@@ -17,7 +17,8 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/fwcfg"
 	"github.com/domkeep/domkeep/internal/launcher"
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/test/shapes"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/lint"
@@ -44,11 +45,11 @@ func etreeRoundTrip(data []byte) ([]byte, error) {
 }
 
 func libvirtxmlRoundTrip(data []byte) ([]byte, error) {
-	var domain libvirtxml.Domain
-	if err := domain.Unmarshal(string(data)); err != nil {
+	var dom libvirtxml.Domain
+	if err := dom.Unmarshal(string(data)); err != nil {
 		return nil, err
 	}
-	text, err := domain.Marshal()
+	text, err := dom.Marshal()
 	return []byte(text), err
 }
 
@@ -74,7 +75,7 @@ func unmarshalWith[T any](unmarshal func([]byte, any) error) job {
 func update(data []byte) ([]byte, error) {
 	d, err := domainxml.Parse(data)
 	if err == nil {
-		err = domainxml.Update(d, func(domain *libvirtxml.Domain) error { domain.Name = "renamed"; return nil })
+		err = domainxml.Update(d, func(dom *libvirtxml.Domain) error { dom.Name = "renamed"; return nil })
 	}
 	return d.Bytes(), err
 }
@@ -90,9 +91,9 @@ func lintJob(data []byte) ([]byte, error) {
 func kubeVirtDomain(tb testing.TB, scale int) []byte {
 	var devices []string
 	for i := range 8 * scale {
-		bus, name, address := "virtio", schema.DiskName("vd", i/2), ""
+		bus, name, address := "virtio", domain.DiskName("vd", i/2), ""
 		if i%2 == 1 {
-			bus, name, address = "scsi", schema.DiskName("sd", i/2), fmt.Sprintf("<address type='drive' controller='0' bus='0' unit='%d'/>", i/2)
+			bus, name, address = "scsi", domain.DiskName("sd", i/2), fmt.Sprintf("<address type='drive' controller='0' bus='0' unit='%d'/>", i/2)
 		}
 		devices = append(devices, fmt.Sprintf("<disk device='disk' type='file'><source file='/var/run/kubevirt-private/vmi-disks/volume%d/disk.img'/><target bus='%s' dev='%s'/>"+
 			"<serial>SERIAL%[1]d</serial><driver cache='none' name='qemu' type='raw'/><alias name='ua-volume%[1]d'/>%[4]s</disk>", i, bus, name, address))
@@ -271,7 +272,7 @@ func TestFidelity(t *testing.T) {
 			for _, change := range diff.Compare(Parse(t, file.Data), Parse(t, out)) {
 				dropped, lostQEMU = dropped || change.Kind == diff.Removed, lostQEMU || change.Loss == diff.LossQEMU
 			}
-			hasQEMU := strings.Contains(string(file.Data), schema.QEMUSpace) && strings.Contains(string(file.Data), ":commandline>")
+			hasQEMU := strings.Contains(string(file.Data), libvirt.QEMUSpace) && strings.Contains(string(file.Data), ":commandline>")
 			for counter, counts := range map[*int]bool{&sameBytes: string(out) == string(file.Data), &nothingDropped: !dropped, &withQEMU: hasQEMU, &keptQEMU: hasQEMU && !lostQEMU} {
 				if counts {
 					*counter++

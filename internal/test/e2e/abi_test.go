@@ -18,7 +18,7 @@ import (
 	"github.com/beevik/etree"
 
 	"github.com/domkeep/domkeep/diff"
-	"github.com/domkeep/domkeep/internal/schema/vocabulary"
+	"github.com/domkeep/domkeep/internal/libvirt/vocabulary"
 	"github.com/domkeep/domkeep/internal/test/libvirttest"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 )

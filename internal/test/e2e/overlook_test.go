@@ -12,7 +12,7 @@ import (
 
 	"github.com/beevik/etree"
 
-	"github.com/domkeep/domkeep/internal/schema/vocabulary"
+	"github.com/domkeep/domkeep/internal/libvirt/vocabulary"
 	"github.com/domkeep/domkeep/internal/test/libvirttest"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/reconcile"

@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 )
 
 // randomTopology returns a q35, virt or i440fx domain with a random mix of devices and PCI
@@ -118,13 +118,13 @@ func randomTopology(r *rand.Rand, dir string, startable bool) []byte {
 	}
 	for _, i := range r.Perm(r.IntN(5)) {
 		if chance(10) {
-			disk(schema.DiskName("vd", i), " bus='virtio'", " model='virtio-transitional'", legacyAddress())
+			disk(domain.DiskName("vd", i), " bus='virtio'", " model='virtio-transitional'", legacyAddress())
 		} else {
-			disk(schema.DiskName("vd", i), pick(" bus='virtio'", " bus='virtio'", ""), "", expressAddress())
+			disk(domain.DiskName("vd", i), pick(" bus='virtio'", " bus='virtio'", ""), "", expressAddress())
 		}
 	}
 	for _, i := range r.Perm(10)[:r.IntN(6)/2] {
-		disk(schema.DiskName("sd", i), pick(" bus='scsi'", " bus='sata'"), " device='cdrom'", "")
+		disk(domain.DiskName("sd", i), pick(" bus='scsi'", " bus='sata'"), " device='cdrom'", "")
 	}
 	for range r.IntN(4) {
 		switch model := pick("virtio", "virtio", "virtio-non-transitional", "e1000e", "e1000", "rtl8139", "virtio-transitional", ""); model {

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/test/testkit"
 )
 
@@ -48,7 +48,7 @@ func newSandbox(t testing.TB, conf string, programs ...string) Sandbox {
 	version, err := s.Command("virsh", "--version").Output()
 	testkit.Must(t, err)
 	s.Version = strings.TrimSpace(string(version))
-	if _, err := schema.ParseVersion(s.Version); err != nil {
+	if _, err := libvirt.ParseVersion(s.Version); err != nil {
 		testkit.Missing(t, "another libvirt: "+err.Error())
 	}
 	return s
@@ -56,8 +56,8 @@ func newSandbox(t testing.TB, conf string, programs ...string) Sandbox {
 
 // Since reports whether libvirt is at least of a version that domkeep knows.
 func (s Sandbox) Since(version string) bool {
-	own, _ := schema.ParseVersion(s.Version)
-	other, _ := schema.ParseVersion(version)
+	own, _ := libvirt.ParseVersion(s.Version)
+	other, _ := libvirt.ParseVersion(version)
 	return own >= other
 }
 

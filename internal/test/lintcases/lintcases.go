@@ -7,8 +7,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/schema"
 	"github.com/domkeep/domkeep/internal/test/testkit"
 )
 
@@ -59,16 +59,16 @@ func All(file string) []Mistake {
 	}
 	declared("unbound-prefix", "")
 	declared("unbound-prefix", " xmlns:qemu=''")
-	declared("mangled-declaration", " xmlns:_xmlns='xmlns' _xmlns:qemu='"+schema.QEMUSpace+"'")
-	for _, slip := range [][2]string{{"http:", "https:"}, {"1.0", "1.0/"}, {"1.0", "1.0 "}, {"//", "//www."}, {"qemu/", "QEMU/"}, {"1.0", "2.0"}, {"domain/", ""}, {schema.QEMUSpace, "qemu"}} {
-		declared("wrong-namespace", " xmlns:qemu='"+strings.Replace(schema.QEMUSpace, slip[0], slip[1], 1)+"'")
+	declared("mangled-declaration", " xmlns:_xmlns='xmlns' _xmlns:qemu='"+libvirt.QEMUSpace+"'")
+	for _, slip := range [][2]string{{"http:", "https:"}, {"1.0", "1.0/"}, {"1.0", "1.0 "}, {"//", "//www."}, {"qemu/", "QEMU/"}, {"1.0", "2.0"}, {"domain/", ""}, {libvirt.QEMUSpace, "qemu"}} {
+		declared("wrong-namespace", " xmlns:qemu='"+strings.Replace(libvirt.QEMUSpace, slip[0], slip[1], 1)+"'")
 	}
 	add("unbound-prefix", Drops, strings.ReplaceAll(block, "qemu:", "q:"))
 	add("missing-prefix", Drops, strings.ReplaceAll(block, "qemu:", ""), block)
 	add("missing-prefix", Drops, strings.ReplaceAll(block, "qemu:arg", "arg"), block)
 	add("misplaced-block", Drops, devices(block), "<devices></devices>", block)
-	for _, driver := range schema.Drivers[1:] {
-		add("other-driver-namespace", Drops, "<x:commandline xmlns:x='"+schema.WellKnown.URI(driver)+"'>"+Marker+"</x:commandline>")
+	for _, driver := range libvirt.Drivers[1:] {
+		add("other-driver-namespace", Drops, "<x:commandline xmlns:x='"+libvirt.WellKnown.URI(driver)+"'>"+Marker+"</x:commandline>")
 	}
 	add("unknown-qemu-element", Drops, "<qemu:commandline><qemu:args value='MARK'/></qemu:commandline>")
 	add("unknown-qemu-element", Drops, "<qemu:arg value='MARK'/>")

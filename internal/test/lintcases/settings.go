@@ -28,7 +28,7 @@ func nic(kind, content string) string {
 	return "devices:<interface type='" + kind + "'><source bridge='b'/>" + content + "</interface>"
 }
 
-// settings returns the mistakes in ordinary elements: one at least for each of schema.Causes.
+// settings returns the mistakes in ordinary elements: one at least for each cause in the tables of package domain.
 // libDir is where libvirt keeps the sockets of running domains.
 func settings(libDir string) (all []Mistake) {
 	add := func(rule string, outcome Outcome, domain, setting, libvirt string) {

@@ -7,7 +7,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/schema"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/test/testkit"
 )
 
@@ -52,7 +52,7 @@ func numbered(format string) func(int, bool) string {
 var All = []Shape{
 	{"disks", in("devices"), func(i int, changed bool) string {
 		return fmt.Sprintf("\n<disk type='file' device='disk'><source file='/srv/%d-%v'/><target dev='%s' bus='scsi'/><alias name='ua-%[1]d'/></disk>",
-			i, changed, schema.DiskName("sd", i))
+			i, changed, domain.DiskName("sd", i))
 	}},
 	{"twins", in("devices"), func(_ int, changed bool) string {
 		return fmt.Sprintf("\n<!-- a port -->\n<serial type='%s'/>", map[bool]string{false: "pty", true: "null"}[changed])
