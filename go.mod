@@ -3,7 +3,6 @@ module github.com/domkeep/domkeep
 go 1.23.0
 
 require (
-	github.com/antchfx/xpath v1.4.1
 	github.com/beevik/etree v1.8.1
 	github.com/digitalocean/go-libvirt v0.0.0-20240812180835-9c6c0a310c6c
 	github.com/google/go-cmp v0.6.0

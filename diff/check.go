@@ -1,14 +1,19 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/plan/abi"
 	"github.com/domkeep/domkeep/internal/plan/compare"
+	"github.com/domkeep/domkeep/internal/qemu"
+	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/tree"
 )
 
@@ -38,6 +43,8 @@ type Policy struct {
 	ABI bool
 	// Allow, if it is set, accepts the changes for which it returns true.
 	Allow func(Change) bool
+	// ShowSecrets leaves passwords and inline payloads readable in what is reported.
+	ShowSecrets bool
 }
 
 // Check is the function [Check] under the policy. The error's Lost holds all that fails, losses or not.
@@ -50,19 +57,55 @@ func (p Policy) Check(before, after []byte) error {
 	if err != nil {
 		return fmt.Errorf("diff: after: %w", err)
 	}
-	if failed := p.Violations(old, now, Options{}); len(failed) > 0 {
+	if failed := p.Violations(old, now); len(failed) > 0 {
 		return &LossError{failed}
 	}
 	return nil
 }
 
-// Violations returns the changes from before to after that fail the policy, reported as o says.
-func (p Policy) Violations(before, after *domainxml.Document, o Options) Report {
+// Violations returns the changes from before to after that fail the policy.
+func (p Policy) Violations(before, after *domainxml.Document) Report {
 	findings := slices.DeleteFunc(compare.All(tree.Root(before), tree.Root(after)).Changes, func(f change.Change) bool {
 		return f.Loss == change.LossNone && (!p.Strict || !f.Drops())
 	})
 	if p.ABI {
 		findings = abi.Add(findings, tree.Root(before), tree.Root(after), p.Strict)
 	}
-	return o.describe(findings, p.Allow)
+	return Options{ShowSecrets: p.ShowSecrets}.describe(findings, p.Allow)
+}
+
+// Allowing returns a function for [Policy.Allow] that accepts any change of what a selector selects in
+// before, or of what is inside that. A part of a QEMU option stands for all of the option.
+func Allowing(before *domainxml.Document, selector domainxml.Selector) (func(Change) bool, error) {
+	selected, err := selector.Select(before)
+	if err != nil {
+		return nil, fmt.Errorf("diff: %w", err)
+	}
+	lastOfOption := map[*syntax.Node]*syntax.Node{} // A change of an option has the path of its last argument.
+	for _, dom := range before.Domains() {
+		for _, o := range qemu.Options(tree.Root(dom)) {
+			lastOfOption[o.Nodes[0]], lastOfOption[o.Last()] = o.Last(), o.Last()
+		}
+	}
+	var places locate.Locator
+	paths := map[string]bool{}
+	for _, node := range selected {
+		n := (*syntax.Node)(node.Element)
+		if attr, err := libvirt.ParseName(node.Attr); err == nil && node.Attr != "" && lastOfOption[n] == nil {
+			paths[places.AttrPath(n, attr)] = true
+		} else {
+			paths[places.Path(cmp.Or(lastOfOption[n], n))] = true
+		}
+	}
+	return func(c Change) bool { return within(c.Path, paths) }, nil
+}
+
+// within reports whether path, or that of an ancestor, is one of paths.
+func within(path string, paths map[string]bool) bool {
+	for ; len(paths) > 0 && path != ""; path = path[:max(0, strings.LastIndexByte(path, '/'))] {
+		if paths[path] {
+			return true
+		}
+	}
+	return false
 }

@@ -25,7 +25,9 @@ import (
 // selected returns the one node that a path must select.
 func selected(t *testing.T, d *domainxml.Document, path string) xpath.Match {
 	t.Helper()
-	matches, err := xpath.Select(tree.Root(d), path, nil)
+	x, err := xpath.Parse(path)
+	Must(t, err)
+	matches, err := x.Select(tree.Root(d), nil)
 	if err != nil || len(matches) != 1 {
 		t.Fatalf("%s selects %d nodes: %v", path, len(matches), err)
 	}

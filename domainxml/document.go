@@ -23,6 +23,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -92,6 +93,14 @@ func (d *Document) Domains() (domains []*Document) {
 	return domains
 }
 
+// Kind returns "domain", "device" for a single device as attach-device takes it, or "" for any other document.
+func (d *Document) Kind() string {
+	if kind := libvirt.KindOf(d.Root().node()); kind != libvirt.Unknown {
+		return kind.Name
+	}
+	return ""
+}
+
 // standalone returns the document as it prints.
 func (d *Document) standalone() *syntax.Document {
 	if !d.tree.Root.Embedded() {
@@ -135,3 +144,9 @@ func (d *Document) Clone() *Document {
 	clone.tree.Root = clone.tree.Root.Clone()
 	return &clone
 }
+
+// MaxSize is the most bytes that a document may have.
+const MaxSize = syntax.MaxSize
+
+// Printable returns text from a document, or a file's name, with escapes for all that a terminal would act on.
+func Printable(text string) string { return syntax.Printable(text) }

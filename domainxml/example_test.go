@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"log"
 
+	"libvirt.org/go/libvirtxml"
+
 	"github.com/domkeep/domkeep/domainxml"
 )
 
@@ -69,4 +71,26 @@ func ExampleUnmarshal() {
 	// Output:
 	// [] <nil>
 	// [{-no-reboot}] <nil>
+}
+
+func ExampleMarshal() {
+	d, err := domainxml.Marshal(&libvirtxml.Domain{
+		Type: "kvm", Name: "node",
+		Devices:         &libvirtxml.DomainDeviceList{Emulator: "/usr/bin/qemu-system-x86_64"},
+		QEMUCommandline: &libvirtxml.DomainQEMUCommandline{Args: []libvirtxml.DomainQEMUCommandlineArg{{Value: "-no-reboot"}}},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Print(d)
+	// Output:
+	// <domain type='kvm' xmlns:qemu='http://libvirt.org/schemas/domain/qemu/1.0'>
+	//   <name>node</name>
+	//   <devices>
+	//     <emulator>/usr/bin/qemu-system-x86_64</emulator>
+	//   </devices>
+	//   <qemu:commandline>
+	//     <qemu:arg value='-no-reboot'/>
+	//   </qemu:commandline>
+	// </domain>
 }

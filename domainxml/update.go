@@ -2,13 +2,17 @@ package domainxml
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/xml"
 	"fmt"
 	"reflect"
+	"slices"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/patch"
 	"github.com/domkeep/domkeep/internal/plan/update"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
 // The refusals of [Update] and [UpdateWith]. They come wrapped with the path and the way round.
@@ -40,19 +44,46 @@ func Update[T any](d *Document, edit func(*T) error) error {
 		v := new(T)
 		return v, Unmarshal(data, v)
 	}
-	encode := func(v *T) ([]byte, error) {
-		data, err := xml.Marshal(v)
-		if err == nil && bytes.Contains(data, []byte("\uFFFD")) {
-			// encoding/xml writes this in silence for a character that XML cannot hold.
-			err = checkStrings(reflect.ValueOf(v))
-		}
-		return data, err
-	}
 	var tracer update.Tracer
 	return update.Codec[*T]{
-		Decode: decode, Encode: encode,
+		Decode: decode, Encode: marshal[T],
 		Shape: func(v *T, beforeEdit bool) *update.Shape { return tracer.Shape(reflect.ValueOf(v), beforeEdit) },
 	}.Run(d.Root().node(), edit)
+}
+
+// Marshal returns a new document that says what a struct does, indented as libvirt does it and with libvirt's
+// namespaces declared on the root. It refuses text that XML cannot hold, which encoding/xml would alter.
+func Marshal[T any](v *T) (*Document, error) {
+	data, err := marshal(v)
+	if err != nil {
+		return nil, fmt.Errorf("domainxml: the struct cannot be encoded; correct the value: %w", err)
+	}
+	encoded, err := syntax.ParseIn(libvirt.WellKnown, data)
+	if err != nil {
+		return nil, asSyntaxError(err)
+	}
+	d, err := ParseAny([]byte("<" + encoded.Root.Tag() + ">\n</" + encoded.Root.Tag() + ">\n"))
+	if err != nil {
+		return nil, err
+	}
+	root := d.tree.Root
+	err = root.EditAttrs(slices.Collect(encoded.Root.Attrs()), nil)
+	for child := range encoded.Root.Children() {
+		_, failure := xmledit.Insert(root, child, root.Last())
+		err = cmp.Or(err, failure)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("domainxml: %w", err)
+	}
+	return ParseAny(d.Bytes()) // A snapshot holds its domains only now.
+}
+
+func marshal[T any](v *T) ([]byte, error) {
+	data, err := xml.Marshal(v)
+	if err == nil && bytes.Contains(data, []byte("\uFFFD")) {
+		err = checkStrings(reflect.ValueOf(v))
+	}
+	return data, err
 }
 
 // UpdateWith is [Update] for any representation. Decode gets the root element in

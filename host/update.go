@@ -50,7 +50,9 @@ func (c *Conn) Update(ctx context.Context, name string, edit func(*domainxml.Doc
 		if editErr != nil || after.String() == before.String() {
 			return nil, editErr
 		}
-		if lost := o.Policy.Violations(before, after, reporting); len(lost) > 0 {
+		policy := o.Policy
+		policy.ShowSecrets = reporting.ShowSecrets
+		if lost := policy.Violations(before, after); len(lost) > 0 {
 			return nil, &diff.LossError{Lost: lost}
 		}
 		return after, c.checkEdit(before, after)

@@ -48,3 +48,6 @@ func (o Options) predict(d *domainxml.Document, needExpress bool) (layout *pci.L
 	}
 	return layout, nil
 }
+
+// DefaultLibvirt returns the version whose layout is predicted if [Options] name none.
+func DefaultLibvirt() string { return libvirt.DefaultVersion.String() }

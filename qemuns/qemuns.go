@@ -2,8 +2,8 @@
 // arguments, environment, capabilities, device overrides and deprecation behaviour.
 //
 // It reads as libvirt does: under any prefix, across several blocks, and only
-// from blocks that stand directly under <domain>. A setter replaces the whole
-// list. It is idempotent, leaves equal entries' bytes alone, declares the
+// from blocks that stand directly under <domain>. A Set function replaces the whole
+// list, and an Add or Remove function changes only what it names. Each is idempotent, leaves equal entries' bytes alone, declares the
 // namespace when needed, drops a block that it empties (unless a comment is
 // left in it), and changes nothing if it fails. It refuses a new value with tabs or
 // line ends, which libvirt would turn into spaces, unless that value is JSON.
@@ -46,14 +46,16 @@ func Args(d *domainxml.Document) []string {
 
 // SetArgs sets the arguments. An option and its value are two arguments.
 func SetArgs(d *domainxml.Document, args []string) error {
-	return edit(d, func(root *syntax.Node) error {
-		for i, arg := range args {
-			if err := qemu.CheckArg(arg); err != nil {
-				return fmt.Errorf("argument %d: %w", i+1, err)
-			}
+	return edit(d, func(root *syntax.Node) error { return setArgs(root, args) })
+}
+
+func setArgs(root *syntax.Node, args []string) error {
+	for i, arg := range args {
+		if err := qemu.CheckArg(arg); err != nil {
+			return fmt.Errorf("argument %d: %w", i+1, err)
 		}
-		return blockList(root, "commandline", "arg", "value").set(singles(args))
-	})
+	}
+	return blockList(root, "commandline", "arg", "value").set(singles(args))
 }
 
 // EnvVar is a variable in QEMU's environment.

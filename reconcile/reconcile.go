@@ -155,3 +155,14 @@ func prefixed(err error) error {
 	}
 	return fmt.Errorf("reconcile: %w", err)
 }
+
+// Owner returns the dk:owner of a desired domain, or "".
+func Owner(desired *domainxml.Document) string { return policy.Owner(tree.Root(desired)) }
+
+// Anchor makes each relative dk:passwd='file:PATH' in a desired domain start at a folder, such as that of its file.
+func Anchor(desired *domainxml.Document, folder string) error {
+	if err := cmp.Or(domain.Need(tree.Root(desired)), policy.Anchor(tree.Root(desired), folder)); err != nil {
+		return fmt.Errorf("reconcile: %w", err)
+	}
+	return nil
+}

@@ -5,17 +5,12 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/locate"
-	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/syntax"
-	"github.com/domkeep/domkeep/internal/tree"
-	"github.com/domkeep/domkeep/internal/xpath"
+	"github.com/domkeep/domkeep/domainxml/xpath"
 )
 
 const foldersHelp = `
@@ -42,7 +37,8 @@ the question before a migration or a restore. Metadata then does not count.`+fol
 		func(args []string) error {
 			return a.compareAll(args[0], args[1], a.loadDomains, func(before, after *domainxml.Document) (diff.Report, error) {
 				policy, err := allowing(policy, before, allow)
-				return policy.Violations(before, after, diff.Options{ShowSecrets: a.showSecrets}), err
+				policy.ShowSecrets = a.showSecrets
+				return policy.Violations(before, after), err
 			})
 		})
 	cmd.Flags().BoolVar(&policy.Strict, "strict", false, "fail on anything that was dropped")
@@ -66,45 +62,12 @@ if anything differs.`+foldersHelp,
 		}))
 }
 
-// allowing returns the policy, accepting changes in what the expressions select in d. Any
-// part of a QEMU option stands for all of it.
-func allowing(policy diff.Policy, d *domainxml.Document, expressions []string) (diff.Policy, error) {
-	var places locate.Locator
-	paths := map[string]bool{}
-	optionEnd := map[*syntax.Node]*syntax.Node{}
-	for _, domain := range d.Domains() {
-		for _, o := range qemu.Options(tree.Root(domain)) {
-			optionEnd[o.Nodes[0]], optionEnd[o.Last()] = o.Last(), o.Last()
-		}
+// allowing returns the policy with the flag --allow applied to a document.
+func allowing(policy diff.Policy, d *domainxml.Document, expressions []string) (_ diff.Policy, err error) {
+	if policy.Allow, err = diff.Allowing(d, xpath.Selector(expressions...)); err != nil {
+		return policy, fmt.Errorf("--allow: %w", err)
 	}
-	for _, expression := range expressions {
-		matches, err := xpath.Nodes(tree.Root(d).Top(), expression, nil)
-		if err != nil {
-			return policy, fmt.Errorf("--allow: %w", err)
-		}
-		for _, m := range matches {
-			switch {
-			case optionEnd[m.Node] != nil:
-				paths[places.Path(optionEnd[m.Node])] = true
-			case m.Kind == xpath.Attribute:
-				paths[places.AttrPath(m.Node, m.Attr)] = true
-			case m.Kind != xpath.Comment && m.Kind != xpath.Instruction:
-				paths[places.Path(m.Node)] = true
-			}
-		}
-	}
-	policy.Allow = func(c diff.Change) bool { return within(c.Path, paths) }
 	return policy, nil
-}
-
-// within reports whether path, or that of an ancestor, is one of paths.
-func within(path string, paths map[string]bool) bool {
-	for ; len(paths) > 0 && path != ""; path = path[:max(0, strings.LastIndexByte(path, '/'))] {
-		if paths[path] {
-			return true
-		}
-	}
-	return false
 }
 
 type (

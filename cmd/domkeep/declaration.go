@@ -7,12 +7,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/host"
-	"github.com/domkeep/domkeep/internal/policy"
-	"github.com/domkeep/domkeep/internal/syntax"
-	"github.com/domkeep/domkeep/internal/tree"
+	"github.com/domkeep/domkeep/reconcile"
 )
 
 // declaration is what the operands of sync declare.
@@ -55,12 +57,15 @@ func (a *app) declaredBy(broken string) func(namedFile) bool {
 	if isRegular(broken) {
 		data, _ = a.read(broken) // it has been reported as unreadable
 	}
-	text, _ := syntax.DecodeText(data) // likewise
+	text, _, _ := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data)) // It replaces what it cannot read.
 	names := nameElement.FindAllStringSubmatch(text, -1)
 	stem := func(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 	return func(f namedFile) bool {
 		if names != nil {
-			return slices.ContainsFunc(names, func(match []string) bool { return match[1] == f.name })
+			return slices.ContainsFunc(names, func(match []string) bool {
+				unreadable := strings.ContainsRune(match[1], utf8.RuneError)
+				return match[1] == f.name || unreadable && utf8.RuneCountInString(f.name) < len(f.name)
+			})
 		}
 		// web.orig.xml may be a copy of web.xml, but not if it is named after a VM of its own.
 		return stem(broken) == f.name || stem(f.path) != f.name && strings.HasPrefix(stem(f.path), stem(broken))
@@ -73,7 +78,7 @@ func (a *app) loadDeclared(path string) (*domainxml.Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d, eachDomain(d, func(domain *domainxml.Document) error { return policy.Anchor(tree.Root(domain), filepath.Dir(path)) })
+	return d, eachDomain(d, func(domain *domainxml.Document) error { return reconcile.Anchor(domain, filepath.Dir(path)) })
 }
 
 // explain names the files that an error of sync knows only by their places.

@@ -1,11 +1,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/libvirt/domain"
-	"github.com/domkeep/domkeep/internal/tree"
 )
 
 // A file is a domain, or holds one or two, as a snapshot does, or is some other XML.
@@ -21,7 +20,8 @@ func (a *app) loadDomains(name string) (*domainxml.Document, error) {
 
 func mustHoldDomains(d *domainxml.Document) error {
 	if d.Domains() == nil {
-		return domain.Need(tree.Root(d))
+		_, notDomain := domainxml.Parse(d.Bytes())
+		return errors.Unwrap(notDomain)
 	}
 	return nil
 }
@@ -44,7 +44,7 @@ func counterpart(d, other *domainxml.Document) *domainxml.Document {
 	if domains == nil {
 		return nil
 	}
-	persistent := other.Root().Name() == "inactiveDomain" || !tree.Root(other).Embedded() && other.Root().Attr("id") == ""
+	persistent := other.Root().Name() == "inactiveDomain" || !isHeld(other) && other.Root().Attr("id") == ""
 	for _, dom := range domains {
 		if persistent == (dom.Root().Name() == "inactiveDomain") {
 			return dom
@@ -85,3 +85,6 @@ func (a *app) list(name string, of func(*domainxml.Document) (listing, error)) e
 		return err
 	})
 }
+
+// isHeld reports whether a domain is inside another document, such as a snapshot.
+func isHeld(domain *domainxml.Document) bool { return domain.Root().Path() != "/domain" }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/domainxml/xpath"
-	engine "github.com/domkeep/domkeep/internal/xpath"
 )
 
 // operation is one of the flags of edit.
@@ -28,11 +27,10 @@ func (f operationFlag) Type() string   { return "string" }
 func (f operationFlag) Set(text string) error {
 	op := operation{flag: f.name, path: text}
 	if f.name != "remove" {
-		op.path = engine.Split(text, "=")[0]
-		if op.path == text {
+		var found bool
+		if op.path, op.value, found = xpath.Cut(text); !found {
 			return errors.New("it has no = outside the XPath's brackets and quotes")
 		}
-		op.value = text[len(op.path)+1:]
 	}
 	*f.list = append(*f.list, op)
 	return nil
@@ -67,7 +65,7 @@ standard error says why.
 						return op.explain(err)
 					}
 				}
-				a.warnOfSlips(operations, before, d)
+				a.warnOfMistakes(operations, before, d)
 				return nil
 			})
 		})
@@ -84,10 +82,7 @@ standard error says why.
 	return a.edits(cmd)
 }
 
-var (
-	attributeStep   = regexp.MustCompile(`(?s)^(.*[^/])/@(` + engine.NamePattern + `)$`)
-	endsInAttribute = regexp.MustCompile(`(?:@|attribute\s*::)[^/\]]*$`) // in any spelling
-)
+var endsInAttribute = regexp.MustCompile(`/@[^/\]]+$`)
 
 func (op operation) apply(d *domainxml.Document) error {
 	switch op.flag {
@@ -100,34 +95,7 @@ func (op operation) apply(d *domainxml.Document) error {
 	case "remove":
 		return xpath.Remove(d, op.path, nil)
 	}
-	if step := attributeStep.FindStringSubmatch(op.path); step != nil {
-		return addAttribute(d, step[1], step[2], op.value)
-	}
 	return xpath.Add(d, op.path, op.value, nil)
-}
-
-func addAttribute(d *domainxml.Document, path, name, value string) error {
-	members := engine.Split(path, "|")
-	for i, member := range members[:len(members)-1] {
-		members[i] = strings.TrimSuffix(strings.TrimSpace(member), "/@"+name)
-		if strings.HasSuffix(members[i], "/") || endsInAttribute.MatchString(members[i]) {
-			return fmt.Errorf("the paths of its union do not all end in the same /@%s; give each an --add of its own", name)
-		}
-	}
-	path = strings.Join(members, "|")
-	nodes, err := xpath.Select(d, path, nil)
-	if err == nil && len(nodes) == 0 {
-		return fmt.Errorf("XPath %q %w; try it with domkeep get", path, xpath.ErrNoMatch)
-	}
-	for _, node := range nodes {
-		if node.Attr != "" {
-			return fmt.Errorf("XPath %q selects an attribute, which cannot have one; select an element", path)
-		}
-		if err := node.Element.SetAttr(name, value); err != nil {
-			return err
-		}
-	}
-	return err
 }
 
 // explain adds to an error the flag that would do the job.
@@ -138,7 +106,7 @@ func (op operation) explain(err error) error {
 		remedy = ", with --replace"
 	case noMatch && op.flag == "remove":
 		remedy = ", or add --missing-ok"
-	case noMatch && op.flag == "set" && attributeStep.MatchString(op.path):
+	case noMatch && op.flag == "set" && endsInAttribute.MatchString(op.path):
 		remedy = ", or create the attribute with --ensure or --add"
 	case noMatch && op.flag == "set":
 		remedy = ", or create it with --ensure"

@@ -10,7 +10,6 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 // about puts a file's name in front of an error.
@@ -25,7 +24,7 @@ func about(name string, err error) error {
 	if errors.As(err, &pathError) && pathError.Path == name {
 		err = pathError.Err
 	}
-	return fmt.Errorf("%s: %w", syntax.Printable(name), err)
+	return fmt.Errorf("%s: %w", domainxml.Printable(name), err)
 }
 
 // read returns a file, or just enough of an endless one to show that it is past the limit.
@@ -46,7 +45,7 @@ func (a *app) read(name string) ([]byte, error) {
 	default:
 		a.stdinUsed = true
 	}
-	return io.ReadAll(io.LimitReader(input, syntax.MaxSize+1))
+	return io.ReadAll(io.LimitReader(input, domainxml.MaxSize+1))
 }
 
 // load reads any XML document.
@@ -115,7 +114,7 @@ func (a *app) editDocument(name string, change func(*domainxml.Document) error) 
 
 // withinLimits refuses a result that domkeep could not read again.
 func withinLimits(result []byte) error {
-	if len(result) > syntax.MaxSize {
+	if len(result) > domainxml.MaxSize {
 		return errors.New("the result would be larger than 16 MiB; keep large payloads in files")
 	}
 	if _, err := domainxml.ParseAny(result); err != nil {

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/domkeep/domkeep/internal/fuzzing/trial"
-	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/fuzz"
 )
 
 // filter is a program that rewrites the domain on its standard input.
@@ -28,7 +28,7 @@ func (f *filter) run(ctx context.Context, domain []byte) ([]byte, error) {
 	}
 	timed, cancel := context.WithTimeout(ctx, f.timeout)
 	defer cancel()
-	stdout, stderr := &head{room: syntax.MaxSize + 1, full: cancel}, new(tail)
+	stdout, stderr := &head{room: domainxml.MaxSize + 1, full: cancel}, new(tail)
 	cmd := exec.CommandContext(timed, f.args[0], f.args[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = bytes.NewReader(domain), stdout, stderr, time.Second
 	endWithChildren(cmd)
@@ -59,7 +59,7 @@ func (f *filter) run(ctx context.Context, domain []byte) ([]byte, error) {
 // panicReport matches where the runtime of Go or of Rust begins to report a panic.
 var panicReport = regexp.MustCompile(`(?m)^(panic: |fatal error: .*\n\s*(runtime stack:|goroutine )|goroutine \d+ .*\[.*\]:$|thread '.*'.* panicked at )`)
 
-// failureOf returns the error for a program that has failed, which is a trial.Crash unless the program refused its input.
+// failureOf returns the error for a program that has failed, which is a crash unless the program refused its input.
 func failureOf(exit *exec.ExitError, stderr []byte) error {
 	const shown = 2000
 	from, panicked := max(len(stderr)-shown, 0), panicReport.FindIndex(stderr)
@@ -71,7 +71,7 @@ func failureOf(exit *exec.ExitError, stderr []byte) error {
 	// A shell exits with 128 and the number of the signal that ended its last command.
 	const signalled, lastSignal = 128, 64
 	if status := exit.ExitCode(); panicked != nil || !exit.Exited() || status > signalled && status <= signalled+lastSignal {
-		return trial.Crash{Cause: cause}
+		return fuzz.Crash(cause)
 	}
 	return cause
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"os/signal"
 	"syscall"
@@ -15,8 +14,7 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/fuzzing/frozen"
-	"github.com/domkeep/domkeep/internal/fuzzing/trial"
+	"github.com/domkeep/domkeep/fuzz"
 )
 
 type fuzzFlags struct {
@@ -73,7 +71,7 @@ func (f fuzzFlags) check() error {
 	if f.time <= 0 || f.timeout <= 0 {
 		return errors.New("--time and --timeout must be more than 0; write one such as 30s")
 	}
-	sample, err := domainxml.Parse(frozen.Domain(nil))
+	sample, err := domainxml.Parse(fuzz.Domain(nil))
 	if err == nil {
 		_, err = allowing(diff.Policy{}, sample, f.allow)
 	}
@@ -86,44 +84,38 @@ func (a *app) fuzz(args []string, flags fuzzFlags) error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
 	program := &filter{args: args, timeout: flags.timeout}
-	rewrite := func(domain []byte) ([]byte, error) { return program.run(ctx, domain) }
-	search := trial.NewSearch(trial.Trial{Rewrite: rewrite, Policy: flags.policy, Twice: true}, flags.seed)
-	until := func(limit time.Duration, doing string) func() bool {
-		start := time.Now()
-		return func() bool {
-			a.stderr.progress(fmt.Sprintf("%s, %s: %d tried, %d refused", doing,
-				time.Since(start).Round(time.Second), search.Tried, search.Rejected))
-			return program.trouble == nil && time.Since(start) < limit
+	rewrite := func(domain []byte) ([]byte, error) {
+		output, err := program.run(ctx, domain)
+		if program.trouble != nil {
+			giveUp(program.trouble)
 		}
+		return output, err
 	}
-	search.Sweep(until(math.MaxInt64, "sweeping"))
-	for more := until(flags.time, "searching"); search.Failure == nil && search.Rejected < search.Tried && more(); {
-		search.Step()
-	}
-	if search.Failure != nil {
-		search.Domain, search.Failure = search.Shrink(search.Domain, search.Failure,
-			until(max(flags.time, 5*time.Second), "cutting down"))
-	}
+	found, err := fuzz.Search(ctx, rewrite,
+		fuzz.SearchOptions{Policy: flags.policy, Seed: flags.seed, Time: flags.time, Progress: a.stderr.progress})
 	a.stderr.progress("")
-	if search.Failure == nil && (program.trouble != nil || search.Rejected == search.Tried) {
-		return cmp.Or(program.trouble,
-			fmt.Errorf("%s refused all %s, so nothing is known; it must read a domain on standard input, "+
-				"print one and exit with 0. Its last failure: %w", args[0], count(search.Tried, "domain"), search.Rejection))
+	switch {
+	case errors.Is(err, fuzz.ErrAllRefused):
+		return fmt.Errorf("%s must read a domain on standard input, print one and exit with 0, "+
+			"and nothing is known of it after %s: %w", args[0], count(found.Tried, "domain"), err)
+	case err != nil:
+		return cmp.Or(program.trouble, errInterrupted)
 	}
-	a.printSearch(search, flags.seed)
+	a.printSearch(found, flags.seed)
 	return nil
 }
 
-func (a *app) printSearch(s *trial.Search, seed uint64) {
-	result := fuzzResult{Seed: seed, Tried: s.Tried, Refused: s.Rejected,
-		Swept: s.Swept, Lost: append([]string{}, s.Lost()...), Untested: append([]string{}, s.Refused()...)}
-	summary := fmt.Sprintf("%s tried with seed %d, %d refused", count(s.Tried, "domain"), seed, s.Rejected)
+func (a *app) printSearch(s fuzz.Result, seed uint64) {
+	result := fuzzResult{Seed: seed, Tried: s.Tried, Refused: s.Refused, Swept: s.Swept, Failure: s.Failure, Input: s.Input,
+		Lost: append([]string{}, s.Lost...), Untested: append([]string{}, s.Untested...)}
+	summary := fmt.Sprintf("%s tried with seed %d, %d refused", count(s.Tried, "domain"), seed, s.Refused)
 	if len(result.Untested) > 0 {
 		summary += "; " + count(len(result.Untested), "path") + " could not be tested"
 	}
-	if s.Failure != nil {
-		result.Failure, result.Input = s.Failure.Law, string(s.Domain)
+	if s.Failure != "" {
 		a.found()
 	}
 	if a.json {
@@ -138,9 +130,9 @@ func (a *app) printSearch(s *trial.Search, seed uint64) {
 	}
 	list(boldRed, "lost", result.Lost)
 	list(yellow, "refused", result.Untested)
-	if s.Failure == nil {
+	if s.Failure == "" {
 		a.stdout.text("nothing lost: " + summary)
 	} else {
-		a.stdout.text(summary + "\n\n" + s.Failure.Report(s.Domain))
+		a.stdout.text(summary + "\n\n" + s.Report)
 	}
 }

@@ -13,10 +13,7 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/fwcfg"
-	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/report"
-	"github.com/domkeep/domkeep/internal/syntax"
-	"github.com/domkeep/domkeep/internal/tree"
+	"github.com/domkeep/domkeep/redact"
 )
 
 func (a *app) ignitionCommand() *cobra.Command {
@@ -167,7 +164,7 @@ func (f *entryFlags) entry(a *app, name string) (fwcfg.Entry, error) {
 		if e.Data, _, err = transform.String(unicode.BOMOverride(encoding.UTF8Validator), string(data)); err != nil {
 			err = errors.New("it is not UTF-8 or UTF-16 text; save it as UTF-8, or leave it on the host and use --file")
 			if f.ignition {
-				err = cmp.Or(qemu.CheckIgnition(string(data)), err) // it says more, of a gzipped one above all
+				err = cmp.Or(fwcfg.CheckIgnition(data), err) // it says more, of a gzipped one above all
 			}
 		}
 	}
@@ -177,18 +174,17 @@ func (f *entryFlags) entry(a *app, name string) (fwcfg.Entry, error) {
 // noteUnlabelled warns of a file that had to go on the command line, though the user did
 // not ask for that, and of one in sysinfo that AppArmor does not take.
 func (a *app) noteUnlabelled(d *domainxml.Document, asked, written fwcfg.Entry) {
-	if written.Source == fwcfg.Sysinfo && qemu.AppArmorRefuses(written.File) {
+	const unlabelled = "warning: libvirt labels no file on QEMU's command line, so AppArmor or SELinux may keep QEMU from reading it; "
+	const plainPath = "under a plain path such as /var/lib/libvirt/images"
+	switch access := fwcfg.AccessTo(d, written); {
+	case access == fwcfg.RefusedByAppArmor:
 		a.stderr.line(yellow, "warning: libvirt's AppArmor helper refuses a domain with this path in sysinfo, so the VM "+
-			"does not start under AppArmor; keep the file under a plain path such as /var/lib/libvirt/images")
+			"does not start under AppArmor; keep the file "+plainPath)
+	case access == fwcfg.Unlabelled && asked.Source == fwcfg.Auto:
+		a.stderr.line(yellow, unlabelled+"give --source sysinfo")
+	case access == fwcfg.UnfitForSysinfo && asked.Source == fwcfg.Auto:
+		a.stderr.line(yellow, unlabelled+"keep it "+plainPath+", and give --source sysinfo")
 	}
-	if asked.Source != fwcfg.Auto || written.Source != fwcfg.CommandLine || written.File == "" || qemu.UnderKubeVirt(tree.Root(d), written.File) {
-		return
-	}
-	remedy := "keep it under a plain path such as /var/lib/libvirt/images, and give --source sysinfo"
-	if (qemu.Entry{Name: written.Name, File: written.File}).FitsSysinfo(tree.Root(d)) {
-		remedy = "give --source sysinfo"
-	}
-	a.stderr.line(yellow, "warning: libvirt labels no file on QEMU's command line, so AppArmor or SELinux may keep QEMU from reading it; "+remedy)
 }
 
 type entryItem struct {
@@ -200,8 +196,10 @@ type entryItem struct {
 }
 
 func (a *app) entryItem(e fwcfg.Entry) entryItem {
-	shown := report.Options{Secrets: a.showSecrets}
-	return entryItem{e.Name, e.Source.String(), shown.File(e.File), shown.Data(e.Data), e.GenID}
+	if !a.showSecrets {
+		e = redact.Entry(e)
+	}
+	return entryItem{e.Name, e.Source.String(), e.File, e.Data, e.GenID}
 }
 
 type entryList []entryItem
@@ -214,11 +212,11 @@ func (l entryList) lines() (lines []string) {
 }
 
 func (e entryItem) lines() []string {
-	content := "file " + syntax.Printable(e.File)
+	content := "file " + domainxml.Printable(e.File)
 	if e.Data != "" {
 		content = "inline " + e.Data
 	} else if e.GenID != "" {
-		content = "generator " + syntax.Printable(e.GenID)
+		content = "generator " + domainxml.Printable(e.GenID)
 	}
-	return strings.Split(strings.TrimLeft(syntax.Printable(e.Name)+" ("+e.Source+"): "+content, " "), "\n")
+	return strings.Split(strings.TrimLeft(domainxml.Printable(e.Name)+" ("+e.Source+"): "+content, " "), "\n")
 }

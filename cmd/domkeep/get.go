@@ -2,15 +2,13 @@ package main
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/locate"
-	"github.com/domkeep/domkeep/internal/report"
-	"github.com/domkeep/domkeep/internal/syntax"
-	"github.com/domkeep/domkeep/internal/tree"
-	"github.com/domkeep/domkeep/internal/xpath"
+	"github.com/domkeep/domkeep/domainxml/xpath"
+	"github.com/domkeep/domkeep/redact"
 )
 
 const xpathHelp = `XPATH is XPath 1.0. The prefixes qemu, lxc, bhyve, xen and vmware mean libvirt's
@@ -49,34 +47,35 @@ of an element it is masked, and a note on standard error says so. The exit statu
 }
 
 func (a *app) get(d *domainxml.Document, expression string) ([]matchItem, error) {
-	const limit = 4 * syntax.MaxSize // nested elements are each printed whole
-	matches, err := xpath.Select(tree.Root(d), expression, nil)
-	var places locate.Locator
-	items, size := make([]matchItem, len(matches)), 0
-	for i, m := range matches {
-		item := &items[i]
-		item.Value = m.Value
-		if m.Kind == xpath.Element || m.Kind == xpath.Document {
-			item.Value = m.Node.String()
+	const limit = 4 * domainxml.MaxSize // nested elements are each printed whole
+	matches, err := xpath.Get(d, expression, nil)
+	if err != nil {
+		return nil, err
+	}
+	items, size := []matchItem{}, 0
+	for m := range matches {
+		item := matchItem{Value: m.Value}
+		if m.Element != nil {
+			item.Value = m.Element.String()
 			if !a.showSecrets {
-				masked := report.Masked(m.Node)
+				masked := redact.XML(m.Element)
 				item.Value, item.Masked = masked, masked != item.Value
 			}
-			item.Value = syntax.WithLineEnds(item.Value, "\n")
+			item.Value = lineEnds.Replace(item.Value)
 		}
-		if a.json && m.Kind != xpath.Scalar {
-			item.Path, item.Line = places.Path(m.Node), places.Line(m.Node)
-			if m.Kind == xpath.Attribute {
-				item.Path = places.AttrPath(m.Node, m.Attr)
-			}
+		if a.json {
+			item.Path, item.Line = m.Path, m.Line
 		}
+		items = append(items, item)
 		size += len(item.Value) + len(item.Path)
 		if size > limit {
 			return nil, errors.New("the matches come to more than 64 MiB; select less")
 		}
 	}
-	return items, err
+	return items, nil
 }
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 func (a *app) printMatches(items []matchItem) {
 	masked := false

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/domkeep/domkeep/diff"
-	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/domainxml"
 )
 
 // Exit statuses, as those of diff(1).
@@ -172,16 +172,12 @@ func (v *libvirtVersion) Type() string   { return "string" }
 
 func (v *libvirtVersion) Set(text string) error {
 	*v = libvirtVersion(text)
-	_, err := libvirt.ParseVersion(text)
-	return err
+	return domainxml.CheckLibvirtVersion(text)
 }
 
 // versioned gives cmd the flag that names the host's libvirt. without says what holds if it is not given.
 func (a *app) versioned(cmd *cobra.Command, without string) *cobra.Command {
-	var known []string
-	for _, v := range libvirt.Versions() {
-		known = append(known, v.String())
-	}
+	known := domainxml.LibvirtVersions()
 	cmd.Flags().Var(&a.libvirt, "libvirt", fmt.Sprintf("the host's libvirt `VERSION`, from %s to %s (default: that of -c, or else %s)", known[0], known[len(known)-1], without))
 	_ = cmd.RegisterFlagCompletionFunc("libvirt", cobra.FixedCompletions(known, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return cmd

@@ -4,10 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/locate"
-	"github.com/domkeep/domkeep/internal/report"
-	"github.com/domkeep/domkeep/internal/tree"
 	"github.com/domkeep/domkeep/reconcile"
+	"github.com/domkeep/domkeep/redact"
 )
 
 func (a *app) minimizeCommand() *cobra.Command {
@@ -31,13 +29,10 @@ unless you give --show-secrets.`,
 
 // warnOfSecrets names the first value that a report would mask, and that a VM cannot do without.
 func (a *app) warnOfSecrets(d *domainxml.Document) {
-	for n := range tree.Root(d).Walk() {
-		secret := n.HasText() && report.Options{}.Value(n, "", n.Text()) != n.Text()
-		for attr := range n.Attrs() {
-			secret = secret || !n.Is("graphics") && report.Options{}.Value(n, attr.Name.Local, attr.Value) != attr.Value
-		}
-		if secret {
-			a.stderr.line(yellow, "note: "+locate.Path(n)+" may hold a secret; before you commit the result, move that into a file on the host")
+	for _, found := range redact.Find(d) {
+		if found.Element.Name() != "graphics" || found.Attr == "" {
+			a.stderr.line(yellow, "note: "+found.Element.Path()+" may hold a secret; "+
+				"before you commit the result, move that into a file on the host")
 			return
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/domkeep/domkeep/diff"
-	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/domainxml"
 )
 
 // stream is an output that remembers its first error.
@@ -54,7 +54,7 @@ func (s *stream) text(text string) {
 	for i, line := range lines {
 		cells := strings.Split(line, "\t")
 		for k, cell := range cells {
-			cells[k] = syntax.Printable(cell)
+			cells[k] = domainxml.Printable(cell)
 		}
 		lines[i] = strings.Join(cells, "\t")
 	}
@@ -83,7 +83,7 @@ const (
 
 // line prints one line, with every control character escaped.
 func (s *stream) line(c colour, text string) {
-	text = syntax.Printable(text)
+	text = domainxml.Printable(text)
 	if s.colour && c != plain {
 		text = "\x1b[" + string(c) + "m" + text + "\x1b[0m"
 	}

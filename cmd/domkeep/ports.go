@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/pcie"
 )
 
@@ -47,7 +46,7 @@ After that no later edit, and no upgrade of libvirt, moves a device.`, `  domkee
 		func(args []string) error { return a.edit(args[0], a.pcie().Pin) })
 	commands := []*cobra.Command{a.reports(list), a.edits(reserve), a.edits(pin)}
 	for _, cmd := range commands {
-		a.versioned(cmd, libvirt.DefaultVersion.String())
+		a.versioned(cmd, pcie.DefaultLibvirt())
 	}
 	return group("ports", "List or reserve PCIe hotplug ports, or pin addresses", commands...)
 }

@@ -9,18 +9,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/fwcfg"
-	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/syntax"
-	"github.com/domkeep/domkeep/internal/tree"
 	"github.com/domkeep/domkeep/qemuns"
 )
 
 // qemuItems is what to add to or remove from the qemu namespace.
 type qemuItems struct {
-	options                 []qemu.Option
-	env, add, del, override []string
-	deprecation             string
+	args, env, add, del, override []string
+	deprecation                   string
 }
 
 func (a *app) qemuCommand() *cobra.Command {
@@ -68,77 +63,28 @@ func (a *app) qemuEdit(name, help, example string, items *qemuItems, do func(fil
 		if len(args) == 1 && !slices.ContainsFunc([]string{"env", "capability", "no-capability", "override", "deprecation"}, cmd.Flags().Changed) {
 			return usageError(cmd, "say what to "+name)
 		}
-		for rest := args[1:]; len(rest) > 0; {
-			if slices.Contains([]string{"-w", "--write", "--diff", "--json"}, rest[0]) {
-				return usageError(cmd, rest[0]+" is domkeep's own flag; put it before --")
+		items.args = args[1:]
+		for _, option := range qemuns.Split(items.args) {
+			if slices.Contains([]string{"-w", "--write", "--diff", "--json"}, option[0]) {
+				return usageError(cmd, option[0]+" is domkeep's own flag; put it before --")
 			}
-			width := qemu.Width(rest)
-			o := qemu.Option{Nodes: make([]*syntax.Node, width), Flag: rest[0]}
-			if width == 2 {
-				o.Value = rest[1]
-			}
-			items.options, rest = append(items.options, o), rest[width:]
 		}
 		return do(args[0])
 	})
 	return a.edits(cmd)
 }
 
-func setOptions(d *domainxml.Document, options []qemu.Option) error {
-	var args []string
-	for _, o := range options {
-		args = append(args, []string{o.Flag, o.Value}[:len(o.Nodes)]...)
-	}
-	return qemuns.SetArgs(d, args)
-}
-
-// upsert puts item in the place of the last that same picks, which is the one in effect; or else appends it.
-func upsert[T any](list []T, item T, same func(T) bool) []T {
-	for i, other := range slices.Backward(list) {
-		if same(other) {
-			return append(slices.DeleteFunc(slices.Clone(list[:i]), same), append([]T{item}, list[i+1:]...)...)
-		}
-	}
-	return append(list, item)
-}
-
-func addOption(d *domainxml.Document, o qemu.Option) error {
-	if f, ok := qemu.EntryOf(o); ok {
-		if f.Fault != nil {
-			return f.Fault
-		}
-		return fwcfg.Set(d, fwcfg.Entry{Name: f.Name, File: f.File, Data: f.Data, GenID: f.GenID, Source: fwcfg.CommandLine})
-	}
-	if _, _, joined := o.Joined(); joined || o.Dangling() || !strings.HasPrefix(o.Flag, "-") {
-		return errors.New("QEMU would refuse these arguments; give each option, then its value, as separate words")
-	}
-	present := qemu.Options(tree.Root(d))
-	if _, err := qemu.End(present); err != nil {
-		return err
-	}
-	return setOptions(d, qemu.With(present, o))
-}
-
 func (q *qemuItems) addTo(d *domainxml.Document) error {
-	for _, o := range q.options {
-		if err := addOption(d, o); err != nil {
-			return err
-		}
-	}
-	var err error
+	err := qemuns.AddArgs(d, q.args...)
 	for _, text := range q.env {
 		name, value, ok := strings.Cut(text, "=")
 		if !ok {
 			return errors.New("--env needs NAME=VALUE")
 		}
-		err = errors.Join(err, qemuns.SetEnv(d, upsert(qemuns.Env(d), qemuns.EnvVar{Name: name, Value: value}, func(v qemuns.EnvVar) bool {
-			return v.Name == name
-		})))
+		err = errors.Join(err, qemuns.AddEnv(d, qemuns.EnvVar{Name: name, Value: value}))
 	}
 	if len(q.add)+len(q.del) > 0 {
-		c := qemuns.Capabilities(d)
-		c.Add, c.Del = union(without(c.Add, q.del), q.add), union(without(c.Del, q.add), q.del)
-		err = errors.Join(err, qemuns.SetCapabilities(d, c))
+		err = errors.Join(err, qemuns.AddCapabilities(d, qemuns.CapabilityChanges{Add: q.add, Del: q.del}))
 	}
 	for _, text := range q.override {
 		setting, value, _ := strings.Cut(text, "=")
@@ -148,9 +94,7 @@ func (q *qemuItems) addTo(d *domainxml.Document) error {
 			return fmt.Errorf("--override needs ALIAS.NAME:TYPE=VALUE, not %.60q", setting)
 		}
 		o := qemuns.Override{Alias: target[:dot], Name: target[dot+1:], Type: kind, Value: value}
-		err = errors.Join(err, qemuns.SetOverrides(d, upsert(qemuns.Overrides(d), o, func(p qemuns.Override) bool {
-			return p.Alias == o.Alias && p.Name == o.Name
-		})))
+		err = errors.Join(err, qemuns.AddOverride(d, o))
 	}
 	if q.deprecation != "" {
 		err = errors.Join(err, qemuns.SetDeprecation(d, q.deprecation))
@@ -158,35 +102,19 @@ func (q *qemuItems) addTo(d *domainxml.Document) error {
 	return err
 }
 
-func without(names, unwanted []string) []string {
-	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(unwanted, name) })
-}
-
-func union(names, more []string) []string {
-	for _, name := range more {
-		names = upsert(names, name, func(other string) bool { return other == name })
-	}
-	return names
-}
-
 func (q *qemuItems) removeFrom(d *domainxml.Document, deprecation bool) (removed bool, err error) {
 	before := d.String()
-	for _, o := range q.options {
-		err = errors.Join(err, setOptions(d, qemu.Less(qemu.Options(tree.Root(d)), o)))
+	err = qemuns.RemoveArgs(d, q.args...)
+	for _, name := range q.env {
+		err = errors.Join(err, qemuns.RemoveEnv(d, name))
 	}
-	if len(q.env) > 0 {
-		err = errors.Join(err, qemuns.SetEnv(d, slices.DeleteFunc(qemuns.Env(d), func(v qemuns.EnvVar) bool {
-			return slices.Contains(q.env, v.Name)
-		})))
+	if len(q.add) > 0 {
+		err = errors.Join(err, qemuns.RemoveCapabilities(d, q.add...))
 	}
-	if c := qemuns.Capabilities(d); len(q.add) > 0 {
-		err = errors.Join(err, qemuns.SetCapabilities(d,
-			qemuns.CapabilityChanges{Add: without(c.Add, q.add), Del: without(c.Del, q.add)}))
-	}
-	if len(q.override) > 0 {
-		err = errors.Join(err, qemuns.SetOverrides(d, slices.DeleteFunc(qemuns.Overrides(d), func(o qemuns.Override) bool {
-			return slices.Contains(q.override, o.Alias+"."+o.Name)
-		})))
+	for _, o := range qemuns.Overrides(d) {
+		if slices.Contains(q.override, o.Alias+"."+o.Name) {
+			err = errors.Join(err, qemuns.RemoveOverride(d, o.Alias, o.Name))
+		}
 	}
 	if deprecation {
 		err = errors.Join(err, qemuns.SetDeprecation(d, ""))

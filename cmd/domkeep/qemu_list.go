@@ -1,15 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/qemu"
-	"github.com/domkeep/domkeep/internal/report"
-	"github.com/domkeep/domkeep/internal/tree"
 	"github.com/domkeep/domkeep/qemuns"
+	"github.com/domkeep/domkeep/redact"
 )
 
 type qemuListing struct {
@@ -50,21 +51,25 @@ func (a *app) qemuListCommand() *cobra.Command {
 }
 
 func (a *app) listQEMU(d *domainxml.Document) qemuListing {
-	root, shown, capabilities := tree.Root(d), report.Options{Secrets: a.showSecrets}, qemuns.Capabilities(d)
+	options, capabilities := qemuns.Split(qemuns.Args(d)), qemuns.Capabilities(d)
+	if !a.showSecrets {
+		d = redact.Values(d)
+	}
 	listing := qemuListing{
-		Args: []string{}, Env: []envItem{}, Overrides: []overrideItem{}, Deprecation: qemuns.Deprecation(d),
+		Args: append([]string{}, qemuns.Args(d)...), Env: []envItem{}, Overrides: []overrideItem{}, Deprecation: qemuns.Deprecation(d),
 		Capabilities: capabilityList{append([]string{}, capabilities.Add...), append([]string{}, capabilities.Del...)},
 	}
 	line := func(kind, text string) { listing.text = append(listing.text, fmt.Sprintf("%-14s %s", kind, text)) }
-	for _, o := range qemu.Options(root) {
-		for _, n := range o.Nodes {
-			listing.Args = append(listing.Args, shown.Value(n, "value", n.Get("value")))
-		}
-		line("arg", shown.Args(o.Nodes))
+	args := slices.Clone(listing.Args) // A mask may hide a flag, so the arguments were grouped before.
+	for i := range args {
+		args[i] = cmp.Or(args[i], `""`)
 	}
-	for _, n := range qemu.Elements(root, "commandline", "env") {
-		v := envItem{shown.Value(n, "name", n.Get("name")), shown.Value(n, "value", n.Get("value"))}
-		listing.Env = append(listing.Env, v)
+	for _, option := range options {
+		line("arg", strings.Join(args[:len(option)], " "))
+		args = args[len(option):]
+	}
+	for _, v := range qemuns.Env(d) {
+		listing.Env = append(listing.Env, envItem(v))
 		line("env", v.Name+"="+v.Value)
 	}
 	for _, name := range capabilities.Add {
@@ -73,12 +78,9 @@ func (a *app) listQEMU(d *domainxml.Document) qemuListing {
 	for _, name := range capabilities.Del {
 		line("no-capability", name)
 	}
-	for _, device := range qemu.Elements(root, "override", "device") {
-		for _, n := range qemu.Elements(device, "frontend", "property") {
-			o := overrideItem{device.Get("alias"), n.Get("name"), n.Get("type"), shown.Value(n, "value", n.Get("value"))}
-			listing.Overrides = append(listing.Overrides, o)
-			line("override", o.Alias+"."+o.Name+":"+o.Type+"="+o.Value)
-		}
+	for _, o := range qemuns.Overrides(d) {
+		listing.Overrides = append(listing.Overrides, overrideItem(o))
+		line("override", o.Alias+"."+o.Name+":"+o.Type+"="+o.Value)
 	}
 	if listing.Deprecation != "" {
 		line("deprecation", listing.Deprecation)

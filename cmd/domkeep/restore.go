@@ -8,9 +8,6 @@ import (
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/domainxml/xpath"
-	"github.com/domkeep/domkeep/internal/libvirt"
-	"github.com/domkeep/domkeep/internal/libvirt/domain"
-	"github.com/domkeep/domkeep/internal/tree"
 	"github.com/domkeep/domkeep/reconcile"
 )
 
@@ -62,14 +59,15 @@ func (a *app) notRestored(remaining diff.Report) {
 
 // goneWithTheirDomain returns the violations in those domains of a snapshot or the like that damaged lacks altogether.
 func (a *app) goneWithTheirDomain(original, damaged *domainxml.Document, policy diff.Policy) (gone diff.Report) {
-	holder := tree.Root(damaged)
-	if libvirt.KindOf(holder) == domain.Kind || holder.Name() != tree.Root(original).Name() {
+	holder := damaged.Root()
+	if damaged.Kind() == "domain" || holder.Name() != original.Root().Name() {
 		return nil
 	}
+	policy.ShowSecrets = a.showSecrets
 	for _, domain := range original.Domains() {
-		if tag := tree.Root(domain).Tag(); holder.Child(tag) == nil {
-			policy.Allow = func(c diff.Change) bool { return !strings.HasPrefix(c.Path, "/"+holder.Tag()+"/"+tag) }
-			gone = append(gone, policy.Violations(original, damaged, diff.Options{ShowSecrets: a.showSecrets})...)
+		if tag := domain.Root().Name(); holder.Child(tag) == nil {
+			policy.Allow = func(c diff.Change) bool { return !strings.HasPrefix(c.Path, "/"+holder.Name()+"/"+tag) }
+			gone = append(gone, policy.Violations(original, damaged)...)
 		}
 	}
 	return gone

@@ -7,8 +7,7 @@ import (
 
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/host"
-	"github.com/domkeep/domkeep/internal/policy"
-	"github.com/domkeep/domkeep/internal/tree"
+	"github.com/domkeep/domkeep/reconcile"
 )
 
 func (a *app) watch(ctx context.Context, paths []string, flags syncFlags) error {
@@ -40,7 +39,7 @@ func (a *app) watch(ctx context.Context, paths []string, flags syncFlags) error 
 			}
 		}
 		for i, file := range declared.usable {
-			pathOf[[2]string{file.name, policy.Owner(tree.Root(declared.domains[i]))}] = file.path
+			pathOf[[2]string{file.name, reconcile.Owner(declared.domains[i])}] = file.path
 		}
 		return declared.domains, err
 	}

@@ -14,8 +14,8 @@ func TestAStrayParenthesisDoesNotCutAnXPathShort(t *testing.T) {
 	Same(t, domkeep(domain, "get", "/domain/title[.=')']/text()", "-"), result{stdout: ")\n"})
 }
 
-func TestAnXPathThatTheEngineWouldCutShortIsRefused(t *testing.T) {
-	domkeep(Domain(), "get", "/(domain)/name", "-").is(t, 2, "is malformed", "invalid token")
+func TestAStepInParenthesesIsRefused(t *testing.T) {
+	domkeep(Domain(), "get", "/(domain)/name", "-").is(t, 2, "is malformed", "out of place")
 }
 
 func TestAnXPathThatMisusesAValueAsNodesIsRefused(t *testing.T) {
@@ -29,19 +29,18 @@ func TestAnXPathThatMisusesAValueAsNodesIsRefused(t *testing.T) {
 		"//disk[not(count('x'))]":                        "count() takes nodes",
 		"//disk[not(@device\u200b='disk')]":              "U+200B",
 		"//disk[not(@device=\u2018disk\u2019)]":          "U+2018",
-		"reverse(//disk)[1]":                             "reverse()",
 		"//disk[@device='disk]":                          "not closed",
 		strings.Repeat("(", 100_000) + "//disk":          "nested",
 	} {
 		domkeep(domain, "edit", "-", "--remove", expression, "--missing-ok").is(t, 2, "is malformed", cause)
 	}
-	Same(t, domkeep(domain, "get", "count(//disk[ends-with(@device, 'sk')]/(target, absent)/.[@dev] | reverse(//disk))", "-").stdout, "2\n")
+	Same(t, domkeep(domain, "get", "count(//disk[ends-with(@device, 'sk')]/target[@dev] | reverse(//disk))", "-").stdout, "2\n")
 }
 
-func TestAnXPathTakesAnyXMLNameAndTheEnginesFunctions(t *testing.T) {
+func TestAnXPathTakesAnyXMLNameAndSomeFunctionsOfXPath2(t *testing.T) {
 	domain := Domain("<metadata><é:k xmlns:é='urn:e'><〇 n='1'/><नाम n='2'/></é:k></metadata>")
 	for expression, want := range map[string]string{
-		"count(//é:*)": "1", "//〇/@n + //नाम/@n": "3", "sum(3)": "3", "string-join(reverse(//@n), ',')": "2,1",
+		"count(//é:*)": "1", "//〇/@n + //नाम/@n": "3", "replace(lower-case('AB'), '(b)', '$1x')": "abx", "string-join(reverse(//@n), ',')": "2,1",
 	} {
 		Same(t, domkeep(domain, "get", expression, "-"), result{stdout: want + "\n"})
 	}

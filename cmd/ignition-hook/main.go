@@ -17,12 +17,12 @@ import (
 	"os"
 	"strings"
 
-	"github.com/domkeep/domkeep/internal/ignitionhook"
 	"github.com/domkeep/domkeep/sidecar"
+	"github.com/domkeep/domkeep/sidecar/ignition"
 )
 
 func main() {
-	dir := cmp.Or(os.Getenv("EPHEMERAL_DISK_DIR"), ignitionhook.DefaultDir)
+	dir := cmp.Or(os.Getenv("EPHEMERAL_DISK_DIR"), ignition.DefaultDir)
 	if len(os.Args) > 1 && os.Args[1] == "serve" {
 		os.Exit(serve(os.Args[2:], dir))
 	}
@@ -30,7 +30,7 @@ func main() {
 		fmt.Println("usage: ignition-hook serve [FLAGS]; see ignition-hook serve --help\n       onDefineDomain --vmi JSON --domain XML [--ephemeral-disk-dir DIR]")
 		return
 	}
-	sidecar.Main(ignitionhook.UnderShim(cmp.Or(dirFlag(os.Args[1:]), dir)), nil)
+	sidecar.Main(ignition.UnderShim(cmp.Or(dirFlag(os.Args[1:]), dir)), nil)
 }
 
 func dirFlag(args []string) string {

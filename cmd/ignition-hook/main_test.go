@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/domkeep/domkeep/internal/ignitionhook"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/sidecar"
+	"github.com/domkeep/domkeep/sidecar/ignition"
 )
 
 func TestMain(m *testing.M) {
@@ -70,7 +70,7 @@ func TestAnErrorPrintsNoDomain(t *testing.T) {
 func TestUnderTheShimItFailsAheadOfABinding(t *testing.T) {
 	vmi := strings.Replace(withIgnition, "{", `{"spec":{"domain":{"devices":{"interfaces":[{"binding":{"name":"passt"}}]}}},`, 1)
 	run := func(domain string) ([]byte, error) {
-		return sidecar.Run([]string{"--vmi", vmi, "--domain", domain}, ignitionhook.UnderShim("/e"), nil)
+		return sidecar.Run([]string{"--vmi", vmi, "--domain", domain}, ignition.UnderShim("/e"), nil)
 	}
 	_, err := run(Domain())
 	Fails(t, err, "passt binding runs after this hook", "serve --wait 2m")

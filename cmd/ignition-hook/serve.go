@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/domkeep/domkeep/internal/ignitionhook"
+	"github.com/domkeep/domkeep/sidecar/ignition"
 	"github.com/domkeep/domkeep/sidecar/server"
 )
 
@@ -37,7 +37,7 @@ func serve(args []string, defaultDir string) int {
 	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stop()
-	if err := server.Serve(ctx, ignitionhook.New(*dir), &o); err != nil {
+	if err := server.Serve(ctx, ignition.New(*dir), &o); err != nil {
 		slog.Error("cannot serve", "cause", err)
 		return 1
 	}

@@ -51,14 +51,50 @@ func Remove(d *domainxml.Document, expression string, vars Vars) error {
 
 // Add adds a child, given as XML, to the elements that the expression selects, as [domainxml.Element.AddXML]
 // does. It refuses a second copy of what libvirt takes once. If nothing is selected, the error wraps [ErrNoMatch].
+//
+// If the expression ends in /@name, Add gives the elements that attribute, with the text of xml as its value.
 func Add(d *domainxml.Document, expression, xml string, vars Vars) error {
+	if x, err := engine.Parse(expression); err == nil { // eachElement tells of a malformed one.
+		members := x.Members()
+		if _, name := members[len(members)-1].CutAttribute(); name != "" {
+			return atomically(d, func() error { return addAttribute(tree.Root(d), x, name, xml, vars) })
+		}
+	}
 	return eachElement(d, expression, vars, func(e *domainxml.Element) error {
 		added, err := e.AddXML(xml)
 		if err != nil {
 			return err
 		}
-		return settle(added)
+		return checkAdded(added)
 	})
+}
+
+// addAttribute sets an attribute, given as @name, of the elements that the members of a union lead to.
+func addAttribute(root *syntax.Node, union *engine.Expr, name, value string, vars Vars) error {
+	var holders []engine.Match
+	for _, member := range union.Members() {
+		elements, own := member.CutAttribute()
+		matches, err := elements.Nodes(root, engine.Variables(vars))
+		if err != nil {
+			return err
+		}
+		if own != "" && own != name || own == "" && member.EndsInAttribute() {
+			return fmt.Errorf("the paths of XPath %q do not all end in the same /%s; add each by itself", union, name)
+		}
+		holders = append(holders, matches...)
+	}
+	if len(holders) == 0 {
+		return noMatch(union.String())
+	}
+	for _, m := range holders {
+		if m.Kind != engine.Element {
+			return notEditable(union.String())
+		}
+		if err := (*domainxml.Element)(m.Node).SetAttr(name[1:], value); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Replace puts an element, given as XML, in the place of each that the expression
@@ -73,15 +109,15 @@ func Replace(d *domainxml.Document, expression, xml string, vars Vars) error {
 			return err
 		}
 		syntax.Exchange((*syntax.Node)(e), (*syntax.Node)(added))
-		return settle(added)
+		return checkAdded(added)
 	})
 }
 
 var property = libvirt.QEMU("property")
 
-// settle checks an element that has been added, and writes the numbers of its overrides in
+// checkAdded checks an element that has been added, and writes the numbers of its overrides in
 // decimal, as libvirt needs them.
-func settle(added *domainxml.Element) error {
+func checkAdded(added *domainxml.Element) error {
 	for n := range (*syntax.Node)(added).Walk() {
 		if value, ok := n.Lookup(syntax.Plain("value")); ok && n.Name() == property {
 			if err := n.Set("value", qemu.InDecimal(n.Get("type"), value)); err != nil {
@@ -112,6 +148,10 @@ func eachElement(d *domainxml.Document, expression string, vars Vars, edit func(
 	})
 }
 
+func noMatch(expression string) error {
+	return fmt.Errorf("XPath %q %w; try it with domkeep get", expression, ErrNoMatch)
+}
+
 func notEditable(expression string) error {
 	return fmt.Errorf("XPath %q selects something that cannot be edited this way; select an element", expression)
 }
@@ -120,7 +160,7 @@ func each(d *domainxml.Document, expression string, vars Vars, edit func(engine.
 	return atomically(d, func() error {
 		matches, err := selectNodes(tree.Root(d), expression, vars)
 		if err == nil && len(matches) == 0 {
-			err = fmt.Errorf("XPath %q %w; try it with domkeep get", expression, ErrNoMatch)
+			err = noMatch(expression)
 		}
 		// A text is known by its number, which an edit ahead of it may change.
 		texts := slices.DeleteFunc(slices.Clone(matches), func(m engine.Match) bool { return m.Kind != engine.Text })

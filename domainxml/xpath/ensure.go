@@ -22,15 +22,19 @@ import (
 // domain can have several is never made, so a mistyped key is an error.
 func Ensure(d *domainxml.Document, expression, value string, vars Vars) error {
 	return atomically(d, func() error {
-		if _, err := selectNodes(tree.Root(d), expression, vars); err != nil {
-			return err
-		}
-		steps, err := engine.Steps(expression)
+		x, err := engine.Parse(expression)
 		if err != nil {
 			return err
 		}
-		for _, root := range engine.Roots(tree.Root(d), expression) {
-			if err := (path{root, steps, engine.Variables(vars)}).ensure(value); err != nil {
+		if _, err := x.Nodes(tree.Root(d), engine.Variables(vars)); err != nil {
+			return err
+		}
+		steps, err := x.Steps(engine.Variables(vars))
+		if err != nil {
+			return err
+		}
+		for _, root := range x.Roots(tree.Root(d)) {
+			if err := (path{x, root, steps, engine.Variables(vars)}).ensure(value); err != nil {
 				return fmt.Errorf("XPath %q: %w", expression, err)
 			}
 		}
@@ -38,7 +42,9 @@ func Ensure(d *domainxml.Document, expression, value string, vars Vars) error {
 	})
 }
 
+// path is an absolute path that is being made in one root.
 type path struct {
+	*engine.Expr
 	root  *syntax.Node
 	steps []engine.Step
 	vars  engine.Variables
@@ -46,7 +52,7 @@ type path struct {
 
 // upTo returns what the first count steps select.
 func (p path) upTo(count int) ([]engine.Match, error) {
-	return engine.Nodes(p.root, engine.Join(p.steps[:count]), p.vars)
+	return p.UpTo(count).Nodes(p.root, p.vars)
 }
 
 func (p path) ensure(value string) error {
@@ -67,7 +73,7 @@ func (p path) ensure(value string) error {
 	for i := 0; err == nil && i < len(matches); i++ {
 		switch m := matches[i]; {
 		case m.Kind != engine.Element && m.Kind != engine.Attribute && m.Kind != engine.Text:
-			err = notEditable(engine.Join(p.steps))
+			err = notEditable(p.String())
 		case value != "" || m.Kind != engine.Element:
 			err = set(m, value)
 		}
@@ -100,7 +106,7 @@ func (p path) lacking(i int) ([]*syntax.Node, error) {
 	var parents []*syntax.Node
 	for _, m := range candidates {
 		if m.Kind != engine.Element {
-			return nil, notEditable(engine.Join(p.steps[:i]))
+			return nil, notEditable(p.String())
 		}
 		parents = append(parents, m.Node)
 	}
@@ -124,7 +130,7 @@ func (p path) make(parent *syntax.Node, step engine.Step) error {
 	}
 	made, err := (*domainxml.Element)(parent).Add(libvirt.FormatName(name))
 	for i := 0; err == nil && i < len(step.Keys); i++ {
-		err = p.setKey(made, step.Keys[i])
+		err = setKey(made, step.Keys[i])
 	}
 	if err != nil {
 		return err
@@ -132,15 +138,14 @@ func (p path) make(parent *syntax.Node, step engine.Step) error {
 	return once(made, "correct the predicate, or select that one and set those values too")
 }
 
-func (p path) setKey(e *domainxml.Element, key engine.Key) error {
-	value := key.Value(p.vars)
+func setKey(e *domainxml.Element, key engine.Key) error {
 	for _, text := range key.Path {
 		name, err := engine.NameIn((*syntax.Node)(e), text)
 		if err != nil {
 			return err
 		}
 		if text[0] == '@' {
-			return e.SetAttr(libvirt.FormatName(name), value)
+			return e.SetAttr(libvirt.FormatName(name), key.Value)
 		}
 		if child := e.Child(libvirt.FormatName(name)); child != nil {
 			e = child
@@ -148,5 +153,5 @@ func (p path) setKey(e *domainxml.Element, key engine.Key) error {
 			return err
 		}
 	}
-	return e.SetText(value)
+	return e.SetText(key.Value)
 }

@@ -10,6 +10,7 @@
 package xpath
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -74,8 +75,12 @@ func selectFrom(root *syntax.Node, expression string, vars Vars) (nodes []domain
 var errNoDocument = errors.New("no document; get one from domainxml.Parse")
 
 func selectNodes(root *syntax.Node, expression string, vars Vars) ([]engine.Match, error) {
-	if root == nil {
-		return nil, errNoDocument
+	x, err := engine.Parse(expression)
+	if root == nil || err != nil {
+		return nil, cmp.Or(err, errNoDocument)
 	}
-	return engine.Nodes(root, expression, engine.Variables(vars))
+	return x.Nodes(root, engine.Variables(vars))
 }
+
+// Cut divides XPATH=VALUE at the first = that is outside brackets, parentheses and quotes.
+func Cut(assignment string) (expression, value string, found bool) { return engine.Cut(assignment) }

@@ -13,10 +13,10 @@ import (
 	"github.com/beevik/etree"
 
 	"github.com/domkeep/domkeep/fwcfg"
-	"github.com/domkeep/domkeep/internal/ignitionhook"
 	"github.com/domkeep/domkeep/internal/test/libvirttest"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/pcie"
+	"github.com/domkeep/domkeep/sidecar/ignition"
 )
 
 const config = `{"ignition":{"version":"3.3.0"},"storage":{"files":[{"path":"/etc/cluster","contents":{"source":"data:,joined-alder"}}]}}`
@@ -24,7 +24,7 @@ const config = `{"ignition":{"version":"3.3.0"},"storage":{"files":[{"path":"/et
 // replayed runs each launcher against real libvirt, for a VM whose config is in place.
 func replayed(t *testing.T) (*libvirttest.Driver, []outcome) {
 	libvirt := libvirttest.Start(t)
-	file := ignitionhook.File("", "team", "alder")
+	file := ignition.File("", "team", "alder")
 	Must(t, os.MkdirAll(filepath.Join(libvirt.Dir, filepath.Dir(file)), 0o755))
 	libvirt.Write(t, file, []byte(config))
 	outcomes, err := replayAll(libvirt.Dir, pcie.Options{Libvirt: libvirt.Version}, func(xml []byte) ([]byte, error) { return libvirt.Dump(t, xml) })

@@ -14,14 +14,14 @@ import (
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/fwcfg"
-	"github.com/domkeep/domkeep/internal/ignitionhook"
 	"github.com/domkeep/domkeep/pcie"
 	"github.com/domkeep/domkeep/sidecar"
+	"github.com/domkeep/domkeep/sidecar/ignition"
 	"github.com/domkeep/domkeep/xmlns"
 )
 
 func main() {
-	outcomes, err := replayAll(ignitionhook.DefaultDir, pcie.Options{}, predictedDump)
+	outcomes, err := replayAll(ignition.DefaultDir, pcie.Options{}, predictedDump)
 	if err == nil {
 		err = report(os.Stdout, outcomes)
 	}
@@ -40,18 +40,18 @@ type outcome struct {
 }
 
 func replayAll(ephemeralDir string, o pcie.Options, libvirt func([]byte) ([]byte, error)) ([]outcome, error) {
-	node := vm{memoryMiB: 4096, nics: 1, ignitionFile: ignitionhook.File(ephemeralDir, "team", "alder")}
+	node := vm{memoryMiB: 4096, nics: 1, ignitionFile: ignition.File(ephemeralDir, "team", "alder")}
 	onRootComplex := node
 	onRootComplex.rootComplex = true
 
 	vmi, err := json.Marshal(map[string]any{"metadata": map[string]any{
-		"namespace": "team", "name": "alder", "annotations": map[string]string{ignitionhook.Annotation: `{"ignition":{"version":"3.4.0"}}`},
+		"namespace": "team", "name": "alder", "annotations": map[string]string{ignition.Annotation: `{"ignition":{"version":"3.4.0"}}`},
 	}})
 	if err != nil {
 		return nil, err
 	}
 	hook := func(domain []byte) ([]byte, error) {
-		return sidecar.Run([]string{"--vmi", string(vmi), "--domain", string(domain)}, ignitionhook.New(ephemeralDir), nil)
+		return sidecar.Run([]string{"--vmi", string(vmi), "--domain", string(domain)}, ignition.New(ephemeralDir), nil)
 	}
 
 	var outcomes []outcome

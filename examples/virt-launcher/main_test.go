@@ -4,13 +4,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/domkeep/domkeep/internal/ignitionhook"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/pcie"
+	"github.com/domkeep/domkeep/sidecar/ignition"
 )
 
 func TestReplay(t *testing.T) {
-	outcomes, err := replayAll(ignitionhook.DefaultDir, pcie.Options{}, predictedDump)
+	outcomes, err := replayAll(ignition.DefaultDir, pcie.Options{}, predictedDump)
 	Must(t, err)
 	var out strings.Builder
 	Must(t, report(&out, outcomes))

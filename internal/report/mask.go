@@ -139,24 +139,37 @@ var remark = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(
 // may be secret, and for each comment.
 func Masked(n *syntax.Node) string {
 	copied := n.Clone()
+	MaskValues(copied, n)
+	return remark().ReplaceAllLiteralString(copied.String(), "<!-- "+secret.Mask+" -->")
+}
+
+// Secrets returns the attributes of n that need a mask, with their masked values, and the masked text if that needs one.
+func Secrets(n *syntax.Node) (attrs []syntax.Attr, text string) {
+	for a := range n.Attrs() {
+		if masked := (Options{}).Value(n, a.Name.Local, a.Value); masked != a.Value {
+			attrs = append(attrs, syntax.Attr{Name: a.Name, Value: masked})
+		}
+	}
+	if masked := (Options{}).Value(n, "", n.Text()); n.HasText() && masked != n.Text() {
+		text = masked
+	}
+	return attrs, text
+}
+
+// MaskValues masks the secrets in the copy of an element. The original's place in its document tells which they are.
+func MaskValues(copied, original *syntax.Node) {
 	twins := slices.Collect(copied.Walk())
-	for original := range n.Walk() {
-		var changed []syntax.Attr
-		for a := range original.Attrs() {
-			if masked := (Options{}).Value(original, a.Name.Local, a.Value); masked != a.Value {
-				changed = append(changed, syntax.Attr{Name: a.Name, Value: masked})
-			}
-		}
+	for n := range original.Walk() {
 		// A mask, and what is left of a value that was parsed, can always be written.
-		if twin := twins[0]; changed != nil {
-			_ = twin.EditAttrs(changed, nil)
+		attrs, text := Secrets(n)
+		if attrs != nil {
+			_ = twins[0].EditAttrs(attrs, nil)
 		}
-		if text := original.Text(); original.HasText() && (Options{}).Value(original, "", text) != text {
-			_ = twins[0].SetMixedText(Options{}.Value(original, "", text))
+		if text != "" {
+			_ = twins[0].SetMixedText(text)
 		}
 		twins = twins[1:]
 	}
-	return remark().ReplaceAllLiteralString(copied.String(), "<!-- "+secret.Mask+" -->")
 }
 
 // hidesDifference reports whether the masks in a change's old and new value stand for different texts.

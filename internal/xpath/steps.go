@@ -2,9 +2,7 @@ package xpath
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -21,100 +19,111 @@ type Step struct {
 	Keys     []Key
 }
 
-// Key is an equation such as target/@dev='vda'.
+// Key is an equation such as target/@dev='vda'. Path has names as a Step has, and is empty for a dot.
 type Key struct {
-	Path    []string
-	operand string
+	Path  []string
+	Value string
 }
 
-// Value returns the text that the key's path is to equal.
-func (k Key) Value(variables Variables) string {
-	if name, isVariable := strings.CutPrefix(k.operand, "$"); isVariable {
-		return variables[name]
+// Members returns the paths that the expression joins with |, or else the expression itself.
+func (x *Expr) Members() []*Expr {
+	if e := x.tree; e.form == operation && e.name == "|" {
+		return append((&Expr{e.args[0].text, e.args[0]}).Members(), (&Expr{e.args[1].text, e.args[1]}).Members()...)
 	}
-	if k.operand[0] == '\'' || k.operand[0] == '"' {
-		return k.operand[1 : len(k.operand)-1]
-	}
-	return k.operand
+	return []*Expr{x}
 }
 
-// Split cuts text at each separator that is outside brackets, parentheses and quotes.
-func Split(text, separator string) (parts []string) {
-	depth, quote, start := 0, byte(0), 0
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case quote != 0:
-			if c == quote {
-				quote = 0
-			}
-		case depth == 0 && strings.HasPrefix(text[i:], separator):
-			parts, start = append(parts, text[start:i]), i+len(separator)
-			i = start - 1
-		case c == '\'' || c == '"':
-			quote = c
-		case c == '[' || c == '(':
-			depth++
-		case c == ']' || c == ')':
-			depth--
-		}
+// Steps takes the expression apart, if it is one absolute path.
+func (x *Expr) Steps(variables Variables) (steps []Step, err error) {
+	if !x.tree.absolute || x.tree.steps == nil {
+		return nil, fmt.Errorf("XPath %q does not say what to make; write one path, from /domain on", x.text)
 	}
-	return append(parts, text[start:])
-}
-
-var (
-	namedStep = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?s)^(@?` + NamePattern + `)\s*(?:\[(.*)\])?$`)
-	})
-	equation = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?s)^\s*((?:` + NamePattern + `/)*@?` + NamePattern + `|\.)\s*=\s*('[^']*'|"[^"]*"|\$` + localName + `|\d+)\s*$`)
-	})
-)
-
-// Steps takes a well-formed expression apart, if it is one absolute path.
-func Steps(expression string) (steps []Step, err error) {
-	texts := Split(strings.TrimSpace(expression), "/")
-	if texts[0] != "" || len(Split(expression, "|")) > 1 || texts[len(texts)-1] == "" {
-		return nil, fmt.Errorf("XPath %q does not say what to make; write one path, from /domain on", expression)
-	}
-	for i, text := range texts {
-		text = strings.TrimSpace(text)
-		if text == "" {
-			continue
+	for _, s := range x.tree.steps {
+		made := Step{Text: s.text, Deep: s.deep, Name: s.name(), Filtered: s.predicates != nil}
+		if keys, sufficient := keysOf(s.predicates, variables); sufficient {
+			made.Keys = keys
 		}
-		step := Step{Text: text, Deep: i > 1 && texts[i-1] == ""}
-		if parts := namedStep().FindStringSubmatch(text); parts != nil {
-			step.Name, step.Filtered, step.Keys = parts[1], parts[2] != "", keysOf(parts[2])
-		}
-		steps = append(steps, step)
+		steps = append(steps, made)
 	}
 	return steps, nil
 }
 
-func keysOf(predicates string) []Key {
-	keys := []Key{}
-	for _, predicate := range Split(predicates, "][") {
-		for _, term := range Split(predicate, " and ") {
-			switch parts := equation().FindStringSubmatch(term); {
-			case parts != nil:
-				keys = append(keys, Key{strings.FieldsFunc(strings.TrimPrefix(parts[1], "."), func(r rune) bool { return r == '/' }), parts[2]})
-			case term != "1":
-				return nil
-			}
-		}
-	}
-	return keys
+// UpTo returns a path with only its first count steps.
+func (x *Expr) UpTo(count int) *Expr {
+	short := *x.tree
+	short.steps = short.steps[:count]
+	return &Expr{x.text, &short}
 }
 
-// Join is the inverse of Steps.
-func Join(steps []Step) string {
-	var path strings.Builder
-	for _, step := range steps {
-		if step.Deep {
-			path.WriteByte('/')
-		}
-		path.WriteString("/" + step.Text)
+// CutAttribute divides a path that ends in /@name into the path to the elements, and that name. Otherwise name is "".
+func (x *Expr) CutAttribute() (elements *Expr, name string) {
+	last := len(x.tree.steps) - 1
+	if last < 0 || last == 0 && x.tree.args == nil {
+		return x, ""
 	}
-	return path.String()
+	if s := x.tree.steps[last]; s.axis == "attribute" && s.name() != "" && !s.deep && s.predicates == nil {
+		return x.UpTo(last), s.name()
+	}
+	return x, ""
+}
+
+// EndsInAttribute reports whether the expression is a path whose last step goes to attributes.
+func (x *Expr) EndsInAttribute() bool {
+	return x.tree.steps != nil && x.tree.steps[len(x.tree.steps)-1].axis == "attribute"
+}
+
+// name returns the step's Name, as Step has it.
+func (s step) name() string {
+	mark, named := map[string]string{"child": "", "attribute": "@"}[s.axis]
+	if !named || strings.ContainsAny(s.test, "*(") {
+		return ""
+	}
+	return mark + s.test
+}
+
+// keysOf returns the equations in some conditions, and whether a node that fulfils those fulfils the conditions.
+func keysOf(conditions []*expr, variables Variables) (keys []Key, sufficient bool) {
+	keys = []Key{}
+	for _, e := range conditions {
+		var more []Key
+		switch {
+		case e.form == numeral:
+			sufficient = e.name == "1"
+		case e.form == operation && e.name == "and":
+			more, sufficient = keysOf(e.args, variables)
+		case e.form == operation && e.name == "=":
+			more = make([]Key, 1)
+			more[0], sufficient = equationOf(e.args[0], e.args[1], variables)
+		default:
+			sufficient = false
+		}
+		if keys = append(keys, more...); !sufficient {
+			return nil, false
+		}
+	}
+	return keys, true
+}
+
+// equationOf reads left=right as a Key, if left is a path of plain names and right is a constant.
+func equationOf(left, right *expr, variables Variables) (key Key, isKey bool) {
+	switch right.form {
+	case literal, numeral:
+		key.Value = right.name
+	case variable:
+		key.Value = variables[right.name]
+	default:
+		return key, false
+	}
+	if left.text == "." {
+		return key, true
+	}
+	for i, s := range left.steps {
+		if s.name() == "" || s.deep || s.predicates != nil || s.axis == "attribute" && i < len(left.steps)-1 {
+			return key, false
+		}
+		key.Path = append(key.Path, s.name())
+	}
+	return key, left.form == path && !left.absolute && left.args == nil
 }
 
 // NameIn returns the name that a Step's Name stands for in an element. A bare

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -50,7 +49,6 @@ func (g generator) nodes(depth int, starts string) string {
 		return "(" + g.nodes(depth-1, starts) + ")[" + g.pick("1 2 last() position()<3") + "]" + []string{"", "/" + g.step(0)}[g.IntN(2)]
 	}
 	path := g.step(depth)
-	// From an attribute, libxml2 leaves its element's children out of the following axis, against the standard.
 	for g.IntN(2) == 0 && !strings.Contains(path, "@") {
 		path += g.pick("/ / //") + g.step(depth)
 	}
@@ -119,26 +117,40 @@ func printed(matches []xpath.Match) (text string) {
 	return text
 }
 
-// closeEnough allows for xmllint's printing of six digits, and for its order of the text and comments behind an element.
+func selectIn(root *syntax.Node, expression string) ([]xpath.Match, error) {
+	x, err := xpath.Parse(expression)
+	if err != nil {
+		return nil, err
+	}
+	return x.Select(root, nil)
+}
+
+// closeEnough allows for xmllint's printing of six digits.
 func closeEnough(a, b string) bool {
 	x, errX := strconv.ParseFloat(strings.TrimSpace(a), 64)
 	y, errY := strconv.ParseFloat(strings.TrimSpace(b), 64)
-	return slices.Equal(slices.Sorted(slices.Values(strings.Split(a, "\n"))), slices.Sorted(slices.Values(strings.Split(b, "\n")))) || errX == nil && errY == nil && math.Abs(x-y) <= math.Abs(x)/1e5
+	return a == b || errX == nil && errY == nil && math.Abs(x-y) <= math.Abs(x)/1e5
 }
 
-func TestAPositionIsInDocumentOrderOrRefused(t *testing.T) {
+func TestAPositionIsInDocumentOrder(t *testing.T) {
 	root := (*syntax.Node)(Parse(t, `<domain i="0"><a i="1"><b k="1"/><a><b k="3"/></a><b/></a><c k="2"/><c k="4"/></domain>`).Root())
 	for expression, want := range map[string]string{
-		"(//*[@k>0])[1]": "", "name(//*[@k>0])": "", "string(//b/ancestor::*/@i)": "", "(//a/b)[2]": "", "//a[(.//*[@k>0])[1]]": "", "id('a')": "",
-		"(//c[@k>0])[last()]/@k": " k=\"4\"\n", "string(//b/@k)": "1\n", "count(//*[@k>0])": "4\n",
+		"string((//*[@k>0])[1]/@k)": "1", "name(//*[@k>0])": "b", "string(//b/ancestor::*/@i)": "0", "string((//a/b)[2]/@k)": "3",
+		"count(//a[(.//*[@k>0])[1]/@k=1])": "1", "string((//c[@k>0])[last()]/@k)": "4", "string-join(//c/@k | //b/@k, '')": "1324",
+		"string(//b[@k=3]/ancestor::*[2]/@i)": "1", "string(//c[1]/preceding::*[2]/@k)": "3", "string(reverse(//c)[1]/@k)": "4",
 	} {
-		matches, err := xpath.Select(root, expression, nil)
-		if Same(t, printed(matches), want); want == "" {
-			Fails(t, err, "cannot evaluate reliably")
-		}
+		matches, err := selectIn(root, expression)
+		Must(t, err)
+		Same(t, expression+" = "+printed(matches), expression+" = "+want+"\n")
 	}
-	_, err := xpath.Select((*syntax.Node)(Parse(t, Domain(strings.Repeat("<a/>", 20000))).Root()), "/domain/a[last()]", nil)
-	Fails(t, err, "too many steps")
+}
+
+func TestAnEvaluationEnds(t *testing.T) {
+	root := (*syntax.Node)(Parse(t, Domain(strings.Repeat("<a/>", 20000))).Root())
+	for _, expression := range []string{"//a[//a[//a]]", strings.Repeat("replace(", 9) + "'a'" + strings.Repeat(", '', '0123456789')", 9)} {
+		_, err := selectIn(root, expression)
+		Fails(t, err, "too many steps")
+	}
 }
 
 // fileForXmllint writes the document, or skips the test without xmllint.
@@ -162,19 +174,18 @@ func expressionCount(t *testing.T) int {
 func TestXmllintAgrees(t *testing.T) {
 	file := fileForXmllint(t)
 	root, g := (*syntax.Node)(Parse(t, document).Root()), generator{rand.New(rand.NewPCG(1, 1))}
-	count, refused := expressionCount(t), 0
-	for i := range count {
+	for i := range expressionCount(t) {
 		const starts = "// // /domain/ /domain/devices/ //disk/"
 		expression := []string{g.nodes(1, starts), g.nodes(2, starts), g.value(2, starts)}[i%3]
+		// From an attribute, libxml2 leaves its element's children out of the following axis, against the standard.
+		if _, rest, _ := strings.Cut(expression, "@"); strings.Contains(rest, "following::") {
+			continue
+		}
 		want, _ := exec.Command("xmllint", "--xpath", expression, file).Output() // an empty set is an error to it
-		if matches, err := xpath.Select(root, expression, nil); err != nil && strings.Contains(err.Error(), "cannot evaluate reliably") {
-			refused++
-		} else if err != nil || !closeEnough(printed(matches), string(want)) {
-			t.Errorf("%s: got %.60q, %v; want %.60q", expression, printed(matches), err, want)
+		if matches, err := selectIn(root, expression); err != nil || !closeEnough(printed(matches), string(want)) {
+			t.Errorf("%s: got %.200q, %v; want %.200q", expression, printed(matches), err, want)
 		}
 	}
-	t.Logf("FIGURE of %d expressions %d are refused, and xmllint agrees on the rest", count, refused)
-	Same(t, refused < count/4, true)
 }
 
 func TestATypoThatXmllintRefusesIsRefused(t *testing.T) {
@@ -184,7 +195,7 @@ func TestATypoThatXmllintRefusesIsRefused(t *testing.T) {
 		expression := g.nodes(1, "// /domain/ /domain/devices/")
 		at := g.IntN(len(expression))
 		expression = expression[:at] + g.pick(`( ) ) [ ] / | @ : ' " , = . * ! $`)[:g.IntN(2)] + expression[at+g.IntN(2):]
-		if matches, err := xpath.Select(root, expression, nil); err == nil {
+		if matches, err := selectIn(root, expression); err == nil {
 			if out, _ := exec.Command("xmllint", "--xpath", expression, file).CombinedOutput(); strings.Contains(string(out), "XPath error") {
 				t.Errorf("%s is taken, with %d matches; xmllint says %.50q", expression, len(matches), out)
 			}

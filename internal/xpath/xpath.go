@@ -1,13 +1,13 @@
-// Package xpath evaluates XPath 1.0 on a domain, with libvirt's well-known prefixes bound.
+// Package xpath evaluates XPath 1.0 on a document, with libvirt's well-known prefixes bound.
+//
+// An expression is parsed once. Its syntax tree is evaluated, and also tells which
+// documents it is about, and what it would take to make a node that it selects.
 package xpath
 
 import (
-	"cmp"
 	"fmt"
-	"math"
-	"strconv"
-
-	"github.com/antchfx/xpath"
+	"slices"
+	"strings"
 
 	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -38,85 +38,83 @@ type Match struct {
 	Index int
 }
 
-// Nodes is Select for an expression that must give nodes.
-func Nodes(root *syntax.Node, expression string, variables Variables) ([]Match, error) {
-	matches, err := Select(root, expression, variables)
-	if len(matches) > 0 && matches[0].Kind == Scalar {
-		return nil, fmt.Errorf("XPath %q gives a value, not nodes; select elements or attributes", expression)
-	}
-	return matches, err
+// Variables gives the text that each $name in an expression stands for.
+type Variables map[string]string
+
+// Expr is a well-formed expression.
+type Expr struct {
+	text string
+	tree *expr
 }
 
-// Select evaluates expression on each of its Roots. The prefixes that the
-// document declares are bound too, unless libvirt's take their place.
-func Select(root *syntax.Node, expression string, variables Variables) ([]Match, error) {
-	roots := Roots(root, expression)
-	matches, err := evaluateEach(roots, expression, variables)
-	if err == nil && roots[0] != root {
-		err = oneRoot(root, expression, variables)
-	}
+// Parse reads an expression.
+func Parse(text string) (*Expr, error) {
+	tree, err := parse(text)
 	if err != nil {
+		return nil, fmt.Errorf("XPath %.2000q is malformed (%w); see domkeep get --help for examples", text, err)
+	}
+	return &Expr{text, tree}, nil
+}
+
+// String returns the expression's source.
+func (x *Expr) String() string { return x.text }
+
+// Nodes is Select for an expression that must give nodes.
+func (x *Expr) Nodes(root *syntax.Node, variables Variables) ([]Match, error) {
+	if !x.tree.givesNodes() {
+		return nil, fmt.Errorf("XPath %q gives a value, not nodes; select elements or attributes", x.text)
+	}
+	return x.Select(root, variables)
+}
+
+// Select evaluates the expression on each of its Roots. Nodes come in document order. The
+// prefixes that the document declares are bound too, unless libvirt's take their place.
+func (x *Expr) Select(root *syntax.Node, variables Variables) ([]Match, error) {
+	roots := x.Roots(root)
+	if roots[0] != root {
+		if err := x.checkOneRoot(root, variables); err != nil {
+			return nil, err
+		}
+	}
+	return x.evaluate(roots, variables)
+}
+
+func (x *Expr) evaluate(roots []*syntax.Node, variables Variables) (matches []Match, err error) {
+	bound := prefixes(roots[0].Top())
+	if err := x.checkNames(bound, variables); err != nil {
 		return nil, err
+	}
+	for _, root := range roots {
+		v := &evaluator{model: modelOf(root), prefixes: bound, variables: variables}
+		result := v.evaluate(x.tree, context{v.model[0], 1, 1})
+		if !is[nodeSet](result) {
+			matches = append(matches, Match{Kind: Scalar, Value: v.text(result)})
+		}
+		for _, n := range inDocumentOrder(slices.Clone(asNodes(result))) {
+			matches = append(matches, n.Match)
+		}
+		if v.fault != nil {
+			return nil, fmt.Errorf("XPath %q cannot be evaluated: %w", x.text, v.fault)
+		}
 	}
 	return matches, nil
 }
 
-func evaluateEach(roots []*syntax.Node, expression string, variables Variables) (all []Match, err error) {
-	for _, root := range roots {
-		matches, err := evaluate(root, expression, variables)
-		if err != nil {
-			return nil, err
+// checkNames returns an error if the expression has a variable without a value, or a prefix without a namespace.
+func (x *Expr) checkNames(bound map[string]string, variables Variables) (err error) {
+	x.tree.walk(false, func(e *expr, _ bool) {
+		if _, known := variables[e.name]; e.form == variable && !known {
+			err = fmt.Errorf("XPath %q has the variable %s, which has no value; give it one, or write the text in quotes",
+				x.text, e.text)
 		}
-		all = append(all, matches...)
-	}
-	return all, nil
-}
-
-func evaluate(root *syntax.Node, expression string, variables Variables) (matches []Match, err error) {
-	defer func() {
-		// The engine panics on some expressions that it has compiled.
-		if cause := recover(); cause != nil {
-			matches, err = nil, fmt.Errorf("XPath %q cannot be evaluated: %v", expression, cause)
+		for _, s := range e.steps {
+			if prefix, _, prefixed := strings.Cut(s.test, ":"); prefixed && bound[prefix] == "" {
+				err = fmt.Errorf("XPath %q has the prefix %s, which the document does not declare; "+
+					"correct it, or select by local-name()", x.text, prefix)
+			}
 		}
-	}()
-	bound := prefixes(root.Top())
-	expanded, err := expand(expression, bound, variables)
-	if err = cmp.Or(err, unsupported(expression)); err != nil {
-		return nil, err
-	}
-	var compiled *xpath.Expr
-	if _, err = read(expression); err == nil {
-		compiled, err = compile(expanded, bound)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("XPath %q is malformed (%w); see domkeep get --help for examples", expression, err)
-	}
-	start := navigator{at: buildTree(root), attr: -1, steps: new(int)}
-	if err := checkOrder(expanded, bound, start); err != nil {
-		return nil, fmt.Errorf("XPath %q uses %w", expression, err)
-	}
-	var scalar string
-	switch result := compiled.Evaluate(&start).(type) {
-	case *xpath.NodeIterator:
-		return collect(result), nil
-	case float64:
-		scalar = strconv.FormatFloat(result, 'f', -1, 64)
-		if math.IsInf(result, 0) {
-			scalar = map[bool]string{true: "Infinity", false: "-Infinity"}[result > 0]
-		}
-	default:
-		scalar = fmt.Sprint(result)
-	}
-	return []Match{{Kind: Scalar, Value: scalar}}, nil
-}
-
-// compile fails if the engine would use only a part of an expression that read has passed, as it takes
-// /(a) for /. In parentheses it has to complain.
-func compile(expression string, bound map[string]string) (*xpath.Expr, error) {
-	if _, err := xpath.CompileWithNS("("+expression+")", bound); err != nil {
-		return nil, err
-	}
-	return xpath.CompileWithNS(expression, bound)
+	})
+	return err
 }
 
 func prefixes(root *syntax.Node) map[string]string {

@@ -84,7 +84,7 @@ func (t Trial) pass(input []byte, when string) (output []byte, found *Failure, r
 	}
 	output, after, found, rejection := t.run(input)
 	if after != nil {
-		found = losses(before, t.Policy(before).Violations(before, after, diff.Options{}))
+		found = losses(before, t.Policy(before).Violations(before, after))
 	}
 	if found != nil {
 		found.Law += when

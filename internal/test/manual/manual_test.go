@@ -97,7 +97,7 @@ func TestGoModStaysWithinKubeVirtsVersions(t *testing.T) {
 		"google.golang.org/grpc": "v1.65.0", "google.golang.org/protobuf": "v1.36.1", "google.golang.org/genproto/googleapis/rpc": "v0.0.0-20240528184218-531527333157",
 		"golang.org/x/exp": "v0.0.0-20240719175910-8a7402abbf56",
 	}
-	notInKubeVirt := map[string]bool{"module": true, "github.com/beevik/etree": true, "github.com/antchfx/xpath": true, "github.com/digitalocean/go-libvirt": true}
+	notInKubeVirt := map[string]bool{"module": true, "github.com/beevik/etree": true, "github.com/digitalocean/go-libvirt": true}
 	for _, line := range strings.Split(filesEndingIn(t, "go.mod")["go.mod"], "\n") {
 		fields := strings.Fields(strings.TrimPrefix(line, "require"))
 		if len(fields) >= 2 && !notInKubeVirt[fields[0]] && ceilings[fields[0]] != fields[1] {
@@ -112,7 +112,17 @@ func TestXMLNSIsALeaf(t *testing.T) {
 
 func TestTheLibraryNeedsOnlyTheStandardLibrary(t *testing.T) {
 	modules := goTool(t, "list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}",
-		"./xmlns", "./domainxml", "./qemuns", "./fwcfg", "./pcie", "./diff", "./reconcile", "./lint", "./sidecar", "./fuzz")
+		"./xmlns", "./domainxml", "./domainxml/xpath", "./redact", "./qemuns", "./fwcfg", "./pcie", "./diff", "./reconcile", "./lint", "./sidecar", "./fuzz")
 	Contains(t, modules, "github.com/domkeep/domkeep")
 	Same(t, words(strings.ReplaceAll(modules, "github.com/domkeep/domkeep\n", "")), "")
+}
+
+func TestTheCommandsUseOnlyTheAPI(t *testing.T) {
+	imports := goTool(t, "list", "-f", `{{join .Imports "\n"}}`, "./cmd/...")
+	Contains(t, imports, "github.com/domkeep/domkeep/domainxml")
+	for _, path := range strings.Fields(imports) {
+		if strings.Contains(path, "/internal/") {
+			t.Errorf("a command imports %s; make what it needs a part of the API", path)
+		}
+	}
 }

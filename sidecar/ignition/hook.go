@@ -1,5 +1,6 @@
-// Package ignitionhook is the hook behind cmd/ignition-hook.
-package ignitionhook
+// Package ignition is the hook that gives a KubeVirt guest its Ignition config back.
+// The command ignition-hook serves it, and a sidecar of your own can call it.
+package ignition
 
 import (
 	"fmt"

@@ -4,14 +4,11 @@ import (
 	"strings"
 
 	"github.com/domkeep/domkeep/domainxml"
-	"github.com/domkeep/domkeep/internal/libvirt"
-	"github.com/domkeep/domkeep/internal/libvirt/domain"
-	"github.com/domkeep/domkeep/internal/tree"
 	"github.com/domkeep/domkeep/lint"
 )
 
-// warnOfSlips tells of what an edit did that its author can hardly have meant.
-func (a *app) warnOfSlips(operations []operation, before, after *domainxml.Document) {
+// warnOfMistakes tells of what an edit did that its author can hardly have meant.
+func (a *app) warnOfMistakes(operations []operation, before, after *domainxml.Document) {
 	var warnings []string
 	for _, op := range operations {
 		if op.looksLikeXML() {
@@ -21,8 +18,8 @@ func (a *app) warnOfSlips(operations []operation, before, after *domainxml.Docum
 	before, after = inDomain(before), inDomain(after)
 	for _, dom := range after.Domains() {
 		for _, warning := range lint.LeftBehind(counterpart(before, dom), dom) {
-			if is := tree.Root(dom); is.Embedded() {
-				warning = "in <" + is.Tag() + ">: " + warning
+			if isHeld(dom) {
+				warning = "in <" + dom.Root().Name() + ">: " + warning
 			}
 			warnings = append(warnings, warning)
 		}
@@ -46,7 +43,7 @@ func (a *app) warnOfSlips(operations []operation, before, after *domainxml.Docum
 
 // inDomain wraps a single device in a domain, so that lint reads it. It returns any other document as it is.
 func inDomain(d *domainxml.Document) *domainxml.Document {
-	if libvirt.KindOf(tree.Root(d)) != domain.DeviceKind {
+	if d.Kind() != "device" {
 		return d
 	}
 	wrapped, err := domainxml.Parse([]byte("<domain><devices>" + d.Root().String() + "</devices></domain>"))
