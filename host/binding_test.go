@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/domainxml/xpath"
 	"github.com/domkeep/domkeep/host"
 	"github.com/domkeep/domkeep/host/hosttest"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
@@ -131,4 +132,58 @@ func TestACallersConnectionStaysTheCallers(t *testing.T) {
 	_, err = conn.Names(context.Background())
 	Same(t, errors.Is(err, host.ErrConnection), true)
 	syncFleet(t, use(t, fake, nil), desired, host.Updated)
+}
+
+// meddling is a libvirt that has each definition changed before it stores it.
+type meddling struct {
+	*hosttest.Libvirt
+	change func(xml string) string
+}
+
+func (b meddling) Define(xml string) error { return b.Libvirt.Define(b.change(xml)) }
+
+func TestWhatLibvirtDidNotKeepIsNamedWithoutItsSecret(t *testing.T) {
+	forgetful := meddling{new(hosttest.Libvirt), strings.NewReplacer(" passwd='hunter2'", "").Replace}
+	results, _ := use(t, forgetful, nil).Sync(context.Background(), fleet(t, 1, Devices("<graphics type='vnc' passwd='hunter2'/>")), host.SyncOptions{})
+	if err := results[0].Err; !errors.Is(err, host.ErrNotKept) || !strings.Contains(err.Error(), "passwd") || strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("the error is %v", err)
+	}
+}
+
+func TestAWriteIsReadBackThoughItsContextEnds(t *testing.T) {
+	fake := new(hosttest.Libvirt)
+	syncFleet(t, use(t, fake, nil), fleet(t, 1, ""), host.Defined)
+	ending, cancel := context.WithCancel(context.Background())
+	conn := use(t, meddling{fake, func(xml string) string {
+		cancel()
+		return strings.Replace(xml, "<title>x</title>", "", 1)
+	}}, nil)
+	_, err := conn.Update(ending, "vm-0", func(d *domainxml.Document) error {
+		_, err := d.Root().AddXML("<title>x</title>")
+		return err
+	}, host.UpdateOptions{})
+	if !errors.Is(err, host.ErrNotKept) {
+		t.Errorf("the error is %v, want ErrNotKept", err)
+	}
+}
+
+func TestSyncLeavesAloneWhatIsIgnored(t *testing.T) {
+	conn := use(t, new(hosttest.Libvirt), nil)
+	syncFleet(t, conn, fleet(t, 1, "<title>old</title><vcpu>1</vcpu>"), host.Defined)
+	_, err := conn.Sync(context.Background(), fleet(t, 1, "<title>new</title><vcpu>2</vcpu>"), host.SyncOptions{Ignore: xpath.Selector("//vcpu")})
+	Must(t, err)
+	now, err := conn.Domain(context.Background(), "vm-0")
+	Must(t, err)
+	Same(t, now.Root().Child("title").Text()+" "+now.Root().Child("vcpu").Text(), "new 1")
+}
+
+func TestTwoDomainsWithOneUUIDAreRefused(t *testing.T) {
+	fake := new(hosttest.Libvirt)
+	_, err := use(t, fake, nil).Sync(context.Background(), fleet(t, 2, "<uuid>c7a5fdbd-edaf-9455-926a-d65c16db1809</uuid>"), host.SyncOptions{})
+	if duplicate := new(host.DuplicateError); !errors.As(err, &duplicate) {
+		t.Errorf("the error is %v, want a DuplicateError", err)
+	}
+	vms, err := fake.List()
+	Must(t, err)
+	Same(t, len(vms), 0)
 }

@@ -246,22 +246,22 @@ func (r race) judge(departs func() bool) (v verdict) {
 // The error is errOtherWriter if our define was undone for that, so that it must be planned again.
 func (t *turn) recover(ctx context.Context, r race, v verdict, now *vm) (*vm, error) {
 	contested := slices.ContainsFunc(v.lost, func(p part) bool { return p == rest || !p.same(r.old, r.given) })
+	var err error
 	switch {
 	case contested && v.later == nil && v.unseen == nil:
-		if _, err := t.replace(ctx, now, v.theirs); err == nil {
+		if _, err = t.replace(ctx, now, v.theirs); err == nil {
 			return nil, errOtherWriter
 		}
-		v.unseen = v.lost
-	case contested:
-		v.unseen = append(v.unseen, v.lost...)
-	case v.lost != nil:
-		var err error
-		if now, err = t.rewrite(ctx, v.restoring(r.given)); err != nil {
-			v.unseen = append(v.unseen, v.lost...)
-		}
+	case !contested && v.lost != nil:
+		now, err = t.rewrite(ctx, v.restoring(r.given))
+	}
+	if contested || err != nil {
+		var again raceError // The write that was to put things back may have raced with yet another.
+		errors.As(err, &again)
+		v.unseen = slices.Concat(v.unseen, v.lost, again)
 	}
 	if v.unseen != nil {
-		return nil, raceError(v.unseen...)
+		return nil, raceError(v.unseen)
 	}
 	return now, nil
 }
@@ -282,9 +282,14 @@ func (v verdict) restoring(given *domainxml.Document) planner {
 	}
 }
 
-func raceError(parts ...part) error {
-	return fmt.Errorf("%w, and its change to %s may be lost; check that, and have the writer repeat it",
-		ErrRace, libvirt.OneOf(names(parts)))
+// raceError is ErrRace, with the parts whose changes may be lost.
+type raceError []part
+
+func (raceError) Unwrap() error { return ErrRace }
+
+func (e raceError) Error() string {
+	return fmt.Sprintf("%v, and its change to %s may be lost; check that, and have the writer repeat it",
+		ErrRace, libvirt.OneOf(names(e)))
 }
 
 func names(parts []part) (names []string) {
@@ -292,5 +297,5 @@ func names(parts []part) (names []string) {
 		names = append(names, p.String())
 	}
 	slices.Sort(names)
-	return names
+	return slices.Compact(names)
 }

@@ -288,7 +288,7 @@ func (t *turn) writeRecord(ctx context.Context, old *vm, text string) (*vm, erro
 	w.await(recordPart)
 	now, err := t.readKnown(ctx, old.VM, withSecrets)
 	if err == nil && w.others(recordPart)[recordPart] > 0 {
-		return nil, raceError(recordPart)
+		return nil, raceError{recordPart}
 	}
 	return now, err
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/xmledit"
 )
@@ -47,7 +48,9 @@ func TestEveryKeyIdentifies(t *testing.T) {
 			tried += tryKeys(t, holder, name, rule.Keys)
 		}
 	}
-	root, _ := syntax.ParseElement("<domain/>", nil)
+	document, _ := syntax.Parse([]byte("<domain/>"))
+	root := document.Root
+	domain.Classify(root)
 	if walk(root, 0); tried < 150 {
 		t.Errorf("only %d keys were tried", tried)
 	}

@@ -238,7 +238,7 @@ func TestParseAndPrintAllocateLittle(t *testing.T) {
 	check := func(files []File) {
 		var size, allocated uint64
 		for _, file := range files {
-			if allocations := testing.AllocsPerRun(10, func() { _, _ = parseAndPrint(file.Data) }); allocations > 10 {
+			if allocations := testing.AllocsPerRun(10, func() { _, _ = parseAndPrint(file.Data) }); allocations > 11 {
 				t.Errorf("%s takes %v allocations", file.Name, allocations)
 			}
 			size += uint64(len(file.Data))

@@ -118,6 +118,23 @@ var (
 	removal    = regexp.MustCompile(` (removed|without|moved)`)
 )
 
+// knownStricter matches the changes that fail the check though QEMU's command line shows the same hardware.
+var knownStricter = regexp.MustCompile(`^$`)
+
+// changesHardware reports whether QEMU's command line gives the guest other hardware after a change, or cannot be built.
+func changesHardware(t *testing.T, libvirt *libvirttest.Driver, before, after []byte) bool {
+	var machines [2][]string
+	for i, xml := range [][]byte{before, after} {
+		commandLine, err := libvirt.Run("domxml-to-native qemu-argv --xml " + libvirt.Write(t, "native.xml", xml))
+		if err != nil {
+			Same(t, i, 1)
+			return true
+		}
+		machines[i] = hardware(t, commandLine)
+	}
+	return !slices.Equal(machines[0], machines[1])
+}
+
 // save-image-define makes the check that libvirt makes before a migration. DOMKEEP_ABI_EVERY=1 tries every change.
 func TestTheABICheckAgreesWithLibvirt(t *testing.T) {
 	t.Parallel()
@@ -171,19 +188,17 @@ func TestTheABICheckAgreesWithLibvirt(t *testing.T) {
 					bothPass++
 				case theirs != nil:
 					t.Errorf("%s %s %s: PASSES, but libvirt says: %s", name, form, what, theirs.Error()[strings.LastIndex(theirs.Error(), "error: "):])
-				case slices.ContainsFunc(ours.Lost, func(c diff.Change) bool {
-					return !strings.Contains(c.Summary, "; libvirt ") && c.Loss != diff.LossFwCfg
-				}):
-					if _, invalid := libvirt.Dump(t, after, "--validate"); invalid != nil {
-						continue // libvirt's schema has no such domain
-					}
-					t.Errorf("%s %s %s: libvirt takes it, and no reason is given for: %s", name, form, what, strings.ReplaceAll(ours.Lost.String(), "\n", " | "))
-				default:
+				case knownStricter.MatchString(what), changesHardware(t, libvirt, before, after):
 					stricter++
+				default:
+					if _, invalid := libvirt.Dump(t, after, "--validate"); invalid == nil { // Otherwise the schema has no such domain.
+						t.Errorf("%s %s %s: libvirt takes it and QEMU gets the same hardware, but it fails: %s",
+							name, form, what, strings.ReplaceAll(ours.Lost.String(), "\n", " | "))
+					}
 				}
 			}
 		}
 	}
-	t.Logf("FIGURE of single changes, libvirt %s and check --abi both refuse %d and both pass %d; %d more fail here with a reason", libvirt.Version, bothFail, bothPass, stricter)
+	t.Logf("FIGURE of single changes, libvirt %s and check --abi both refuse %d and both pass %d; %d more fail only here", libvirt.Version, bothFail, bothPass, stricter)
 	Same(t, bothFail > 200 && bothPass > 200, true)
 }
