@@ -65,13 +65,13 @@ func (p Policy) Check(before, after []byte) error {
 
 // Violations returns the changes from before to after that fail the policy.
 func (p Policy) Violations(before, after *domainxml.Document) Report {
-	findings := slices.DeleteFunc(compare.All(tree.Root(before), tree.Root(after)).Changes, func(f change.Change) bool {
+	changes := slices.DeleteFunc(compare.All(tree.Root(before), tree.Root(after)).Changes, func(f change.Change) bool {
 		return f.Loss == change.LossNone && (!p.Strict || !f.Drops())
 	})
 	if p.ABI {
-		findings = abi.Add(findings, tree.Root(before), tree.Root(after), p.Strict)
+		changes = abi.Add(changes, tree.Root(before), tree.Root(after), p.Strict)
 	}
-	return Options{ShowSecrets: p.ShowSecrets}.describe(findings, p.Allow)
+	return Options{ShowSecrets: p.ShowSecrets}.describe(changes, p.Allow)
 }
 
 // Allowing returns a function for [Policy.Allow] that accepts any change of what a selector selects in

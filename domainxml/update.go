@@ -75,7 +75,7 @@ func Marshal[T any](v *T) (*Document, error) {
 	if err != nil {
 		return nil, fmt.Errorf("domainxml: %w", err)
 	}
-	return ParseAny(d.Bytes()) // A snapshot holds its domains only now.
+	return ParseAny(d.Bytes()) // Parsing again finds the domains that a snapshot now holds.
 }
 
 func marshal[T any](v *T) ([]byte, error) {

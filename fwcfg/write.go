@@ -75,7 +75,7 @@ func placeFor(root *syntax.Node, e qemu.Entry, replaced []qemu.Found) qemu.Sourc
 		return qemu.CommandLine
 	}
 	old := replaced[0]
-	// If sysinfo has such a file already, the host has no AppArmor to mind another.
+	// If sysinfo already names a file that AppArmor would refuse, the host has no AppArmor.
 	withoutAppArmor := qemu.AppArmorRefuses(old.File) && e.CheckSysinfo() == nil && !qemu.UnderKubeVirt(root, e.File)
 	if old.Source == qemu.Sysinfo && (e.FitsSysinfo(root) || withoutAppArmor) {
 		return qemu.Sysinfo
@@ -103,7 +103,8 @@ func check(e qemu.Entry, source qemu.Source) error {
 		return err
 	}
 	if source == qemu.Sysinfo {
-		return cmp.Or(e.CheckSysinfo(), qemu.CheckArg(e.Option()), qemu.CheckBreaks(e.Name+e.File)) // its text is no attribute
+		// In sysinfo the data is the element's text, so the limits of an attribute do not apply to it.
+		return cmp.Or(e.CheckSysinfo(), qemu.CheckArg(e.Option()), qemu.CheckBreaks(e.Name+e.File))
 	}
 	return cmp.Or(qemu.CheckArg(e.Option()), qemu.CheckBreaks(e.Option()))
 }

@@ -10,17 +10,18 @@ import (
 type watched struct {
 	declared  string
 	outcome   string         // of the last sync
-	writes    map[string]int // how often each change was made in this fight
+	writes    map[string]int // how often each change was made in this burst
 	total     int
 	lastWrite time.Time
 	hold      time.Duration
 	heldUntil time.Time
 }
 
-// A fight is a run of writes with no calm between them. A person may try a change a few
+// A burst of writes ends after a quiet period. A long one shows a conflict with another program,
+// while a person may try a change a few
 // times, or make many different ones.
 const (
-	calm        = 15 * time.Second
+	quietPeriod = 15 * time.Second
 	sameWrites  = 5
 	totalWrites = 20
 )
@@ -36,7 +37,7 @@ func (v *watched) note(r Result, now time.Time, dryRun bool) (news bool, hold ti
 	if !wrote && !undone {
 		return news, 0
 	}
-	if now.Sub(v.lastWrite) > calm+v.hold {
+	if now.Sub(v.lastWrite) > quietPeriod+v.hold {
 		v.writes, v.total, v.hold = map[string]int{}, 0, 0
 	}
 	v.lastWrite, v.total = now, v.total+1

@@ -113,7 +113,7 @@ func (g goLibvirt) Define(xml string) error {
 }
 
 func (g goLibvirt) Undefine(vm VM) error {
-	const keepTPM = 64 // VIR_DOMAIN_UNDEFINE_KEEP_TPM, which go-libvirt lacks
+	const keepTPM = 64 // This is VIR_DOMAIN_UNDEFINE_KEEP_TPM, which go-libvirt lacks.
 	return translated(g.rpc.DomainUndefineFlags(handle(vm), libvirt.DomainUndefineKeepNvram|keepTPM))
 }
 

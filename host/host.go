@@ -78,7 +78,7 @@ func Connect(ctx context.Context, uri string, o *Options) (*Conn, error) {
 	c := newConn(target, *o)
 	limit := c.timeout
 	if target.MayPrompt() && o.Timeout == 0 {
-		limit = 2 * time.Minute // sshd's LoginGraceTime
+		limit = 2 * time.Minute // sshd waits as long for a login (LoginGraceTime).
 	}
 	s, err := c.dial(ctx, limit, true)
 	if err != nil {

@@ -26,14 +26,14 @@ func (c *Conn) pending(ctx context.Context, v *vm, definition *domainxml.Documen
 		return nil, err
 	}
 	job.Mirror = true
-	job.Ignored.Add(settledAtStart(tree.Root(state), job.Desired)...)
+	job.Ignored.Add(resolvedAtStart(tree.Root(state), job.Desired)...)
 	// The result is only reported, so it does not matter whether libvirt would define it.
 	plan, _ := job.Plan(tree.Root(state))
 	return planning.Changes(plan, o.ShowSecrets), nil
 }
 
-// settledAtStart returns the parts in which a running domain differs from its definition, though no restart would change them.
-func settledAtStart(running, definition *syntax.Node) (parts []match.Part) {
+// resolvedAtStart returns the parts in which a running domain differs from its definition, though no restart would change them.
+func resolvedAtStart(running, definition *syntax.Node) (parts []match.Part) {
 	// The record in a running domain says what was declared when it started. Without one, the differences are listed.
 	atStart, _ := record.Read(running, desired.Job{Desired: definition})
 	startedWith := func(in func(dom *syntax.Node) *syntax.Node) bool {
@@ -70,7 +70,7 @@ func (c *Conn) state(ctx context.Context, v *vm) (*domainxml.Document, error) {
 		if err != nil {
 			return nil, err
 		}
-		// It has all that libvirt adds at a start, and an id is what marks a dump as such.
+		// A saved image has all that libvirt adds at a start, and an id marks a dump as that of a running domain.
 		return saved, tree.Root(saved).Set("id", "0")
 	}
 	return nil, nil

@@ -147,7 +147,7 @@ func (w *witness) during(write func(), dump func() (*domainxml.Document, error))
 		case <-written:
 			return seen
 		case <-w.heard:
-			if d, err := dump(); err == nil { // without the dump the event stays unexplained, and is reported
+			if d, err := dump(); err == nil { // If the dump fails, the event stays unexplained, and is reported as a race.
 				seen = append(seen, d)
 			}
 		}
@@ -228,7 +228,7 @@ func (r race) judge(departs func() bool) (v verdict) {
 		}
 		switch {
 		case p != rest && !p.same(r.given, r.now):
-			v.later = append(v.later, p) // libvirt replaces such a part whole, so no earlier write counts
+			v.later = append(v.later, p) // libvirt replaces such a part whole, so no earlier write to the part counts.
 			continue
 		case p == rest && writes > seen && departs():
 			v.later, writes = append(v.later, p), writes-1

@@ -45,7 +45,7 @@ func (s *session) hangUp() {
 // abandon ends the session, and with it each call that is still waiting.
 func (s *session) abandon() {
 	if s.link != nil {
-		_ = s.link.Close() // Its cause is asked for where it matters.
+		_ = s.link.Close() // The link's own error is read where a call fails.
 	}
 }
 

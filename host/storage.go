@@ -59,7 +59,7 @@ func (p *pass) readLedger(ctx context.Context) (*domain.Ledger, error) {
 			ledger.Add(name, []domain.Claim{p.resolve(ctx, claim)})
 		}
 	}
-	// The VMs that have a thing come first, since a report had better name them than those that only want it.
+	// The VMs that hold a resource come first, so that a report names its holder and not another VM that wants it.
 	for i, name := range names {
 		add(name, has[i])
 	}

@@ -42,7 +42,7 @@ type Result struct {
 	Running bool
 	Pending diff.Report
 	// Warnings are the settings of the desired domain that libvirt is known to drop, and what a dry run
-	// or a read-only connection could not settle.
+	// or a read-only connection could not decide.
 	Warnings []lint.Finding
 	// Err says why the VM was left as it was. If it wraps [ErrRace] or [ErrConnection], it says whether the VM may have been written.
 	Err error

@@ -87,7 +87,7 @@ func recordFor(plan *desired.Result, dump *syntax.Node) (string, error) {
 // recall gives a job the history in the VM's record, and returns the record's text.
 func (p *pass) recall(job *desired.Job, live *syntax.Node) (string, error) {
 	history, err := record.Read(live, *job)
-	if !p.Prune { // pruning removes all that a withheld value might be
+	if !p.Prune { // Pruning removes every value that a withheld one might be, so the doubt does not matter.
 		err = cmp.Or(err, history.Doubt)
 	}
 	job.Previous, job.Others = history.Own, history.Others
@@ -187,7 +187,7 @@ func (s *vmSync) converge(ctx context.Context, wanted *domainxml.Document, findi
 			return r, err
 		}
 		s.wrote = true
-		ctx = context.WithoutCancel(ctx) // a write is not left unchecked
+		ctx = context.WithoutCancel(ctx) // A write must be read back even if the caller gives up.
 	}
 }
 
@@ -282,5 +282,5 @@ func (s *vmSync) drift(ctx context.Context, wanted *domainxml.Document) (Result,
 		return r, err
 	}
 	r.Action = Updated
-	return r, nil // what cannot be reverted is drift all the same
+	return r, nil // The drift is reported even if no plan can revert it.
 }

@@ -26,7 +26,8 @@ var (
 )
 
 func (c *Conn) lint(d *domainxml.Document) []lint.Finding {
-	findings, _ := lint.Options{Libvirt: c.LibvirtVersion()}.Check(d) // it knows that version
+	// The version is one that lint knows, so Check cannot fail.
+	findings, _ := lint.Options{Libvirt: c.LibvirtVersion()}.Check(d)
 	return findings
 }
 

@@ -59,7 +59,7 @@ func (c *Conn) Watch(ctx context.Context, desired func() ([]*domainxml.Document,
 			err = w.reconnect(ctx, s, err)
 		}
 		if ctx.Err() != nil || c.open.Err() != nil {
-			return nil // That is how a watch ends.
+			return nil // A watch ends only by its context, so that is no error.
 		}
 		if err != nil {
 			return err

@@ -88,14 +88,15 @@ func (t *turn) replace(ctx context.Context, old *vm, next *domainxml.Document) (
 		return nil, err
 	}
 	first, dropped, err := t.swap(ctx, old, next)
-	ctx = context.WithoutCancel(ctx) // a write is not left unchecked
+	ctx = context.WithoutCancel(ctx) // A write must be read back even if the caller gives up.
 	if errors.Is(err, errUnreadable) {
 		return nil, t.undo(ctx, old, first, err.Error())
 	}
 	if err != nil || dropped == nil {
 		return first, err
 	}
-	// Either libvirt has dropped something, or a writer that sends no event came before the read-back. Only libvirt does it again.
+	// Either libvirt has dropped something, or a writer that sends no event came before the read-back. A second define
+	// tells which, since only libvirt drops the same again.
 	again := next.Clone()
 	if err := setUUID(again, first.definition); err != nil {
 		return nil, err
@@ -224,7 +225,7 @@ func (t *turn) afterRace(ctx context.Context, r race, now *vm) (_ *vm, dropped d
 	if !slices.Contains(v.later, rest) {
 		dropped = t.differences(expected, r.now, false)
 	} else if !r.hasOurs(r.now) && v.lost == nil && v.unseen == nil {
-		return nil, nil, errOtherWriter // the other writer has overwritten us
+		return nil, nil, errOtherWriter // The other writer has overwritten our define.
 	}
 	if err == nil {
 		now, err = t.recover(ctx, r, v, now)
@@ -235,8 +236,9 @@ func (t *turn) afterRace(ctx context.Context, r race, now *vm) (_ *vm, dropped d
 // differences returns what a dump lacks of the domain that was defined, beyond what libvirt is known
 // to drop or respell. With prune, it also returns what the dump has that libvirt would not have added.
 func (t *turn) differences(given, dump *domainxml.Document, prune bool) diff.Report {
-	job, _ := planning.Request{Live: dump, Desired: given, Prune: prune, Libvirt: t.LibvirtVersion()}.Job() // it has no selectors and no policy
-	plan, _ := job.Plan(tree.Root(dump))                                                                    // the drift stands even with an error
+	// Only a selector or a policy attribute can fail the job, and this request has neither.
+	job, _ := planning.Request{Live: dump, Desired: given, Prune: prune, Libvirt: t.LibvirtVersion()}.Job()
+	plan, _ := job.Plan(tree.Root(dump)) // A plan lists the drift even if it fails.
 	found := planning.Drift(plan, t.showSecrets)
 	if given := libvirt.RecordIn(tree.Root(given)); given != nil && given.Text() != libvirt.RecordIn(tree.Root(dump)).Text() {
 		found = append(found, diff.Change{Kind: diff.Removed, Loss: diff.LossNamespace, Path: "/domain/metadata", Summary: "missing: sync's record"})

@@ -23,7 +23,8 @@ func (in *inspector) addresses() {
 	}
 	stated := map[string]*syntax.Node{}
 	for n := range domain.Devices(in.root) {
-		if address := domain.AddressOf(n); address != "" && !n.Is("console") { // a console may be a serial port's twin
+		// A console may be the twin of a serial port, and share its address.
+		if address := domain.AddressOf(n); address != "" && !n.Is("console") {
 			clash(n, stated[address], "give each its own, or remove the <address> and libvirt chooses one")
 			stated[address] = n
 		}

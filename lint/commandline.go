@@ -134,7 +134,7 @@ func (in *inspector) setDevice(o qemu.Option, target string, ownDevices map[stri
 	if flag, ok := map[string]string{"on": "true", "true": "true", "off": "false", "false": "false"}[value]; ok {
 		kind, value = "bool", flag
 	} else if number, ok := libvirt.CNumber.Number(value); ok && shown {
-		kind, value = "unsigned", strconv.FormatUint(number, 10) // QEMU reads 0x10, and libvirt does not
+		kind, value = "unsigned", strconv.FormatUint(number, 10) // QEMU reads 0x10, and libvirt does not.
 	} else if !shown {
 		value = "..."
 	} else if qemu.CheckProperty("signed", value) == nil && strings.HasPrefix(value, "-") {

@@ -63,7 +63,7 @@ func (f *fixer) next(reviving bool) []problem {
 }
 
 func (f *fixer) run() {
-	const blocksTried = 16 // each try reads the whole domain
+	const blocksTried = 16 // Each try reads the whole domain.
 	f.withheld = map[*syntax.Node]bool{}
 	f.mend()
 	for range len(rules) {
@@ -138,7 +138,7 @@ func (f *fixer) attempt(problems []problem, sound func() bool) bool {
 		return nil
 	})
 	if err != nil {
-		f.mended = f.mended[:earlier] // Check goes on reporting these
+		f.mended = f.mended[:earlier] // The fixes are undone, so Check goes on reporting their findings.
 	}
 	return err == nil
 }

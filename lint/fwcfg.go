@@ -27,7 +27,7 @@ func (in *inspector) entries(all []qemu.Found, capacity int) {
 		case repeated:
 			var fix func() error
 			if surplus := f; f.Entry == earlier.Entry {
-				if earlier.Mangled() != nil && f.Mangled() == nil { // this is the copy that works
+				if earlier.Mangled() != nil && f.Mangled() == nil { // The later entry is the copy that works.
 					surplus, first[f.Name] = earlier, f
 				}
 				fix = func() error {
@@ -66,7 +66,7 @@ func (in *inspector) entries(all []qemu.Found, capacity int) {
 func (in *inspector) malformed(f qemu.Found) {
 	option := qemu.Option{Nodes: f.Nodes, Flag: f.Nodes[0].Get("value")}
 	if _, _, joined := option.Joined(); f.Source == qemu.CommandLine && (joined || option.Dangling()) {
-		return // see option
+		return // inspector.option reports this fault.
 	}
 	var fix func() error
 	if f.Source == qemu.CommandLine && len(f.Nodes) == 2 {
@@ -83,7 +83,7 @@ func (in *inspector) malformed(f qemu.Found) {
 	in.report("fwcfg-invalid", f.Node(), "this fw_cfg entry stops the domain: "+message, remedy, fix)
 }
 
-// mendOption undoes the two slips that have one reading: JSON whose commas are
+// mendOption undoes the two mistakes that have one reading: JSON whose commas are
 // not doubled, and a space before a key.
 func mendOption(option string) (string, bool) {
 	candidates := []string{option}

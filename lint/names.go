@@ -118,7 +118,7 @@ func (in *inspector) enumerated(n *syntax.Node, t *vocabulary.Term, attr, value 
 	switch meant := vocabulary.Nearest(syntax.Trim(value), t.Texts()); {
 	case meant != "":
 		in.reportAttr("unknown-value", n, attr, message, "did you mean "+meant+"?")
-	case len(t.Values) <= 2: // yes or no gains no third value
+	case len(t.Values) <= 2: // A setting that is yes or no gains no third value in a newer libvirt.
 		in.reportAttr("unknown-value", n, attr, message, "use "+libvirt.OneOf(t.Texts()))
 	default:
 		in.reportSoftly("unknown-value", n, attr, setting(n, attr, value)+" resembles no value that libvirt knows",

@@ -11,8 +11,8 @@ import (
 	"github.com/domkeep/domkeep/lint"
 )
 
-// slips returns the ways in which people mistype a name.
-func slips(name string) []string {
+// typos returns the ways in which people mistype a name.
+func typos(name string) []string {
 	middle := len(name) / 2
 	return slices.DeleteFunc([]string{
 		name[:middle-1] + name[middle:middle+1] + name[middle-1:middle] + name[middle+1:],
@@ -21,7 +21,7 @@ func slips(name string) []string {
 		name[:middle] + strings.ToUpper(name[middle:middle+1]) + name[middle+1:],
 		name + "s",
 		strings.NewReplacer("_", "-", "-", "_").Replace(name),
-	}, func(slip string) bool { return slip == name })
+	}, func(typo string) bool { return typo == name })
 }
 
 var (
@@ -29,17 +29,17 @@ var (
 	metadata    = regexp.MustCompile(`(?s)<metadata>.*</metadata>|<\?xml.*?\?>| xmlns(:\w+)?=.[^'"]*.|<commandline.*</commandline>| sync="localtime"`)
 )
 
-func TestEverySlipInANameIsFoundWithWhatWasMeant(t *testing.T) {
+func TestEveryTypoInANameIsFoundWithWhatWasMeant(t *testing.T) {
 	tried, named, seen := 0, 0, map[string]bool{}
-	try := func(file File, xml string, at int, name, slip, want string) {
+	try := func(file File, xml string, at int, name, typo, want string) {
 		line := 1 + strings.Count(xml[:at], "\n")
 		for _, f := range lint.Check(Parse(t, xml)) {
-			if f.Line == line && f.Severity != lint.Hint && strings.Contains(f.Message, slip) {
+			if f.Line == line && f.Severity != lint.Hint && strings.Contains(f.Message, typo) {
 				tried, named = tried+1, named+strings.Count(strings.SplitAfter(f.Remedy, "?")[0], want)
 				return
 			}
 		}
-		t.Errorf("%s: %s for %s on line %d is not found", file.Name, slip, name, line)
+		t.Errorf("%s: %s for %s on line %d is not found", file.Name, typo, name, line)
 	}
 	for _, file := range People(t) {
 		xml := metadata.ReplaceAllString(string(file.Data), "")
@@ -48,30 +48,30 @@ func TestEverySlipInANameIsFoundWithWhatWasMeant(t *testing.T) {
 		}
 		for _, m := range elementName.FindAllStringSubmatchIndex(xml, -1)[1:] {
 			name, tagEnd := xml[m[2]:m[3]], m[0]+strings.IndexByte(xml[m[0]:], '>')
-			for _, slip := range slips(name) {
+			for _, typo := range typos(name) {
 				rest := xml[m[3]:]
 				if xml[tagEnd-1] != '/' {
-					rest = strings.Replace(rest, "</"+name+">", "</"+slip+">", 1)
+					rest = strings.Replace(rest, "</"+name+">", "</"+typo+">", 1)
 				}
 				inner, _, _ := strings.Cut(xml[m[3]:], "</"+name+">")
 				nested := xml[tagEnd-1] != '/' && regexp.MustCompile("<"+name+"[ >][^/]*>").MatchString(inner)
-				if otherName := slip == "vcpus" || slip == "iothreads"; !seen[slip] && !nested && !otherName {
-					seen[slip] = true
-					try(file, xml[:m[2]]+slip+rest, m[2], name, slip, "mean <"+name+">?")
+				if otherName := typo == "vcpus" || typo == "iothreads"; !seen[typo] && !nested && !otherName {
+					seen[typo] = true
+					try(file, xml[:m[2]]+typo+rest, m[2], name, typo, "mean <"+name+">?")
 				}
 			}
 			for _, a := range regexp.MustCompile(` ([\w-]+)=['"]`).FindAllStringSubmatchIndex(xml[m[0]:tagEnd], -1) {
 				from, to := m[0]+a[2], m[0]+a[3]
-				for _, slip := range slips(xml[from:to]) {
-					if !seen[name+"@"+slip] {
-						seen[name+"@"+slip] = true
-						try(file, xml[:from]+slip+xml[to:], from, xml[from:to], slip, "mean "+xml[from:to]+"?")
+				for _, typo := range typos(xml[from:to]) {
+					if !seen[name+"@"+typo] {
+						seen[name+"@"+typo] = true
+						try(file, xml[:from]+typo+xml[to:], from, xml[from:to], typo, "mean "+xml[from:to]+"?")
 					}
 				}
 			}
 		}
 	}
-	t.Logf("FIGURE lint found %d slips, and named what was meant for %d", tried, named)
+	t.Logf("FIGURE lint found %d typos, and named what was meant for %d", tried, named)
 	if tried < 1000 || named < tried*98/100 {
 		t.Error("too few")
 	}

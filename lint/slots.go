@@ -14,7 +14,7 @@ import (
 func (in *inspector) slots(options []qemu.Option) {
 	layout, err := pci.Predict(in.root, in.version)
 	if err != nil {
-		return // there is nothing to compare with
+		return // Without a prediction there are no slots to compare with.
 	}
 	for _, raw := range layout.RawDevices(options) {
 		rival := layout.At(raw.Address)

@@ -56,31 +56,31 @@ func holdEverywhere(root *syntax.Node, wanted *pci.Layout, others []*pci.Layout)
 
 func pinStrays(root *syntax.Node, wanted *pci.Layout, others []*pci.Layout) error {
 	pinned := map[pci.Identity]bool{}
-	// Pinning one device can displace another, so this goes on until none strays.
-	for settled := false; !settled; {
-		settled = true
+	// Pinning one device can displace another, so this goes on until no device has moved.
+	for stable := false; !stable; {
+		stable = true
 		for _, other := range others {
 			now, err := pci.Predict(root, other.Version())
 			if err != nil {
 				return fmt.Errorf("in libvirt %s, %w", other.Version(), err)
 			}
-			strays, unwanted := compare(wanted, now)
+			moved, unwanted := compare(wanted, now)
 			// The balloon is the one device that only some versions add.
 			if unwanted != nil && unwanted.Node == nil && unwanted.Element() == "memballoon" {
 				if _, err := xmledit.Add(root.Child("devices"), syntax.Plain("memballoon"), "model", "none"); err != nil {
 					return err
 				}
-				settled = false
+				stable = false
 				continue
 			}
-			for _, d := range strays {
+			for _, d := range moved {
 				if pinned[wanted.Identity(d)] {
 					return fmt.Errorf("%w: libvirt %s would move %s; %s", ErrFull, other.Version(), d.Label(), giveAddresses)
 				}
 				if err := wanted.Pin(root, d); err != nil {
 					return err
 				}
-				pinned[wanted.Identity(d)], settled = true, false
+				pinned[wanted.Identity(d)], stable = true, false
 			}
 		}
 	}
@@ -89,7 +89,7 @@ func pinStrays(root *syntax.Node, wanted *pci.Layout, others []*pci.Layout) erro
 
 // compare returns the devices of before that are elsewhere in after, or of another model,
 // and a device that only after has. PCI controllers that libvirt adds do not count.
-func compare(before, after *pci.Layout) (strays []*pci.Device, extra *pci.Device) {
+func compare(before, after *pci.Layout) (moved []*pci.Device, extra *pci.Device) {
 	now := make(map[pci.Identity]*pci.Device, len(after.Devices))
 	for _, d := range after.Devices {
 		now[after.Identity(d)] = d
@@ -98,24 +98,25 @@ func compare(before, after *pci.Layout) (strays []*pci.Device, extra *pci.Device
 		other := now[before.Identity(d)]
 		delete(now, before.Identity(d))
 		switch {
-		case d.Type == "pci" && d.Node == nil, other == nil && d.Node != nil: // or that version drops it
+		case d.Type == "pci" && d.Node == nil, other == nil && d.Node != nil:
+			// A declared device is also passed over if that version of libvirt drops it.
 			continue
 		case other == nil || other.Address != d.Address || other.Model != d.Model:
-			strays = append(strays, d)
+			moved = append(moved, d)
 		case d.Type != "pci" && guestBus(before, d) != guestBus(after, other):
-			strays = append(strays, d)
+			moved = append(moved, d)
 		}
 	}
 	// A port may change places with another, as long as nothing behind it notices.
-	if !slices.ContainsFunc(strays, func(d *pci.Device) bool { return d.Type != "pci" || d.Model == pci.DMIBridge }) {
-		strays = nil
+	if !slices.ContainsFunc(moved, func(d *pci.Device) bool { return d.Type != "pci" || d.Model == pci.DMIBridge }) {
+		moved = nil
 	}
 	for _, d := range after.Endpoints() {
 		if now[after.Identity(d)] != nil && (extra == nil || d.Node == nil) {
 			extra = d
 		}
 	}
-	return strays, extra
+	return moved, extra
 }
 
 func guestBus(l *pci.Layout, d *pci.Device) int { return l.Buses[d.Address.Bus].Guest }

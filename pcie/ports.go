@@ -128,13 +128,14 @@ func (t Topology) String() string {
 			if d.Predicted {
 				detail += " (predicted)"
 			}
-			_, _ = fmt.Fprintf(table, "%s%s%s\t%s\t%s\n", margin, branch, name, d.Address, detail) // a Builder cannot fail
+			// A strings.Builder cannot fail.
+			_, _ = fmt.Fprintf(table, "%s%s%s\t%s\t%s\n", margin, branch, name, d.Address, detail)
 			draw(children, d.Provides, margin+below)
 		}
 	}
 	out.WriteString(t[0].Model + "\n")
 	draw(t[0].Devices, 0, "")
-	_ = table.Flush() // likewise
+	_ = table.Flush() // A strings.Builder cannot fail.
 	places := "ports"
 	if t.conventional() {
 		places = "slots"

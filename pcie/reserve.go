@@ -59,7 +59,8 @@ func (r reservation) make() error {
 	if err != nil {
 		return err
 	}
-	// Controllers alone are the smaller edit. Those that another version would add may suit all where the named one's do not.
+	// Adding only controllers is the smaller edit. Those that another version would add may suit all versions, where
+	// those of the named version do not.
 	all := append([]*pci.Layout{r.named}, r.others...)
 	for _, layout := range all {
 		if r.addAlone(layout, all) {

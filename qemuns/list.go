@@ -69,7 +69,8 @@ func (l list) set(wanted []values) error {
 		case kept[j]:
 			doomed = append(doomed, l.current[next:partner[j]]...)
 			last, next = l.current[partner[j]], partner[j]+1
-		case next < limit[j] && l.current[next].First() == nil: // what is inside an entry is not for its successor
+		case next < limit[j] && l.current[next].First() == nil:
+			// An entry that has children is not reused, since they would pass to the new value.
 			last, next = l.current[next], next+1
 			err = l.write(last, entry)
 		default:

@@ -82,12 +82,13 @@ func Drift(live, desired *domainxml.Document, o Options) (diff.Report, error) {
 		}
 	}
 	job, err := o.job(live, desired)
-	if err != nil && !errors.Is(err, policy.ErrNoPassword) { // a password that has gone is drift
+	// A password that has gone from the VM is drift, and no error.
+	if err != nil && !errors.Is(err, policy.ErrNoPassword) {
 		return nil, prefixed(err)
 	}
 	planned, err := job.Plan(tree.Root(live))
 	if drift := planning.Drift(planned, o.ShowSecrets); err == nil || drift != nil {
-		return drift, nil // what cannot be reverted is drift all the same
+		return drift, nil // The drift is reported even if no plan can revert it.
 	}
 	return nil, prefixed(err)
 }

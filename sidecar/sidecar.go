@@ -47,7 +47,7 @@ func (vmi VMI) Bindings() (names []string) {
 			}
 		}
 	}
-	_ = json.Unmarshal(vmi.Raw, &object) // what is not of this shape is no binding
+	_ = json.Unmarshal(vmi.Raw, &object) // A VMI of another shape has no bindings.
 	for _, nic := range object.Spec.Domain.Devices.Interfaces {
 		if nic.Binding != nil {
 			names = append(names, strings.ToLower(nic.Binding.Name))

@@ -31,7 +31,7 @@ type element struct {
 // parse returns the root element. Like xml.Unmarshal, it reads no further.
 func parse(data []byte) (*element, error) {
 	var open *element
-	var starts []int64 // the offsets of the open elements
+	var starts []int64 // These are the offsets of the open elements.
 	decoder := xml.NewDecoder(bytes.NewReader(data))
 	for {
 		offset := decoder.InputOffset()
@@ -88,7 +88,7 @@ func (e *element) matches(tag string, name xml.Name) bool {
 	prefix, local, prefixed := strings.Cut(tag, ":")
 	switch {
 	case !prefixed:
-		return name.Local == tag // in any namespace, as for encoding/xml
+		return name.Local == tag // A tag without a prefix matches in any namespace, as it does for encoding/xml.
 	case name.Local != local:
 		return false
 	case prefix == "xml":

@@ -46,7 +46,7 @@ func reachesPrefix(t reflect.Type, seen map[reflect.Type]bool) bool {
 
 // structOf returns the struct type behind pointers and slices, or nil.
 func structOf(t reflect.Type) reflect.Type {
-	for range 8 { // a type can be a slice of itself
+	for range 8 { // The bound is for a type that is a slice of itself.
 		switch t.Kind() {
 		case reflect.Struct:
 			return t
@@ -97,7 +97,7 @@ func anyField(v reflect.Value) reflect.Value {
 	for _, field := range reflect.VisibleFields(v.Type()) {
 		flags := strings.Split(field.Tag.Get("xml"), ",")[1:]
 		if field.IsExported() && slices.Contains(flags, "any") && !slices.Contains(flags, "attr") {
-			value, _ := v.FieldByIndexErr(field.Index) // It is the zero Value in an embedded pointer that is nil.
+			value, _ := v.FieldByIndexErr(field.Index) // The value is zero if the field is in an embedded pointer that is nil.
 			return value
 		}
 	}

@@ -47,7 +47,7 @@ func indirect(v reflect.Value) reflect.Value {
 func fill(v reflect.Value, e *element) error {
 	v = indirect(v)
 	if v.Kind() == reflect.Slice && v.Len() > 0 {
-		return fill(v.Index(v.Len()-1), e) // decoding into a slice appends to it
+		return fill(v.Index(v.Len()-1), e) // Decoding into a slice appends an item, so the last one is for this element.
 	}
 	if v.Kind() != reflect.Struct || !v.CanAddr() {
 		return nil
@@ -56,7 +56,7 @@ func fill(v reflect.Value, e *element) error {
 		value, err := v.FieldByIndexErr(f.index)
 		switch {
 		case err != nil:
-			continue // the field is in an embedded pointer that nothing was decoded into
+			continue // The field is in an embedded pointer that nothing was decoded into.
 		case f.prefixed && !value.IsZero() && decodesItself(v.Type()):
 			continue
 		case f.attr:

@@ -87,7 +87,7 @@ func (a *app) apply(desired *domainxml.Document, liveName string, o reconcile.Op
 	var changes diff.Report
 	a.planned = &changes
 	err := a.editDocument(liveName, func(d *domainxml.Document) error {
-		changes = nil // the edit of a VM may start over
+		changes = nil // The edit of a VM starts over if another writer comes between.
 		return eachDomain(d, func(live *domainxml.Document) error {
 			o := o
 			o.Previous = counterpart(o.Previous, live)

@@ -116,7 +116,7 @@ func (a *app) compareAll(before, after string, load loader, compare comparison) 
 }
 
 func (a *app) compareFolders(before, after string, load loader, compare comparison) error {
-	folders := map[string][]string{} // in which each name occurs
+	folders := map[string][]string{} // For each name, these are the folders in which it occurs.
 	var names []string
 	for _, folder := range []string{before, after} {
 		for _, name := range a.listDomains(folder, readHidden) {

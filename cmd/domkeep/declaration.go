@@ -39,7 +39,7 @@ func (a *app) loadDeclaration(paths []string) (d declaration, err error) {
 			d.bad = append(d.bad, file)
 			continue
 		}
-		domains := file.domain.Domains() // in a snapshot the persistent one is the last
+		domains := file.domain.Domains() // In a snapshot, the persistent domain is the last one.
 		d.usable, d.domains = append(d.usable, file), append(d.domains, domains[len(domains)-1])
 	}
 	if files == nil {
@@ -55,9 +55,10 @@ var nameElement = regexp.MustCompile(`<name>([^<]+)</name>`)
 func (a *app) declaredBy(broken string) func(namedFile) bool {
 	var data []byte
 	if isRegular(broken) {
-		data, _ = a.read(broken) // it has been reported as unreadable
+		data, _ = a.read(broken) // The caller has reported that the file is unreadable.
 	}
-	text, _, _ := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data)) // It replaces what it cannot read.
+	// The decoder replaces bytes that it cannot read.
+	text, _, _ := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data))
 	names := nameElement.FindAllStringSubmatch(text, -1)
 	stem := func(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 	return func(f namedFile) bool {

@@ -47,7 +47,7 @@ func inDomain(d *domainxml.Document) *domainxml.Document {
 		return d
 	}
 	wrapped, err := domainxml.Parse([]byte("<domain><devices>" + d.Root().String() + "</devices></domain>"))
-	if err != nil { // two more levels are past the limit
+	if err != nil { // The two wrapping elements have taken the document past the limit on depth.
 		return nil
 	}
 	return wrapped

@@ -34,7 +34,7 @@ func (f *filter) run(ctx context.Context, domain []byte) ([]byte, error) {
 	endWithChildren(cmd)
 	err := cmd.Run()
 	if cmd.Process != nil {
-		_ = cmd.Cancel() // what it left in the background, if anything
+		_ = cmd.Cancel() // This ends any process that the program left in the background.
 	}
 	var exit *exec.ExitError
 	switch {
@@ -46,7 +46,8 @@ func (f *filter) run(ctx context.Context, domain []byte) ([]byte, error) {
 		f.trouble = fmt.Errorf("%s hung on a domain of %d bytes, and was ended after %s; if it is only slow, raise --timeout",
 			f.args[0], len(domain), f.timeout)
 	case errors.As(err, &exit):
-		if !panicReport.Match(*stderr) && panicReport.Match(stdout.data) { // A wrapper may have joined the two.
+		// A wrapper script may have sent standard error to standard output.
+		if !panicReport.Match(*stderr) && panicReport.Match(stdout.data) {
 			return nil, failureOf(exit, stdout.data)
 		}
 		return nil, failureOf(exit, *stderr)

@@ -40,7 +40,7 @@ func (a *app) auditAll(files []string, examine func(*audit)) []audit {
 			return nil
 		})
 	}
-	_ = workers.Wait() // each audit has its own error
+	_ = workers.Wait() // No worker fails, since each audit holds its own error.
 	a.stderr.progress("")
 	return audits
 }

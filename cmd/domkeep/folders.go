@@ -57,7 +57,7 @@ func (a *app) listDomains(folder string, hidden visibility) (names []string) {
 	var list func(dir string, around []fs.FileInfo)
 	list = func(dir string, around []fs.FileInfo) {
 		path := filepath.Join(folder, dir)
-		info, _ := os.Stat(path) // ReadDir reports the same
+		info, _ := os.Stat(path) // ReadDir reports any error that Stat meets.
 		if slices.ContainsFunc(around, func(outer fs.FileInfo) bool { return os.SameFile(outer, info) }) {
 			return
 		}
@@ -97,7 +97,7 @@ var errSameName = errors.New("hold the same domain")
 func (a *app) loadNamed(paths []string) (files []namedFile) {
 	read := map[string]bool{}
 	for _, path := range a.expandFolders(paths, skipHidden) {
-		resolved, _ := filepath.EvalSymlinks(path) // reading it reports the same
+		resolved, _ := filepath.EvalSymlinks(path) // Reading the file reports any error that is met here.
 		resolved = cmp.Or(resolved, path)
 		if read[resolved] {
 			continue

@@ -63,7 +63,8 @@ a panic. It is 2 if COMMAND cannot run, hangs, or refuses every domain.`,
 }
 
 func (f fuzzFlags) policy(input *domainxml.Document) diff.Policy {
-	policy, _ := allowing(diff.Policy{Strict: f.strict}, input, f.allow) // see check
+	// fuzzFlags.check has reported any fault in the expressions.
+	policy, _ := allowing(diff.Policy{Strict: f.strict}, input, f.allow)
 	return policy
 }
 

@@ -139,7 +139,8 @@ func (f *entryFlags) register(cmd *cobra.Command, otherOrigins ...string) {
 	origins := append([]string{"file", "inline"}, otherOrigins...)
 	cmd.MarkFlagsMutuallyExclusive(origins...)
 	cmd.MarkFlagsOneRequired(origins...)
-	_ = cmd.RegisterFlagCompletionFunc("source", cobra.FixedCompletions([]string{"commandline", "sysinfo"}, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	// This fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc("source", cobra.FixedCompletions([]string{"commandline", "sysinfo"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func (f *entryFlags) entry(a *app, name string) (fwcfg.Entry, error) {
@@ -164,7 +165,7 @@ func (f *entryFlags) entry(a *app, name string) (fwcfg.Entry, error) {
 		if e.Data, _, err = transform.String(unicode.BOMOverride(encoding.UTF8Validator), string(data)); err != nil {
 			err = errors.New("it is not UTF-8 or UTF-16 text; save it as UTF-8, or leave it on the host and use --file")
 			if f.ignition {
-				err = cmp.Or(fwcfg.CheckIgnition(data), err) // it says more, of a gzipped one above all
+				err = cmp.Or(fwcfg.CheckIgnition(data), err) // This error is the more exact one, above all for a gzipped config.
 			}
 		}
 	}

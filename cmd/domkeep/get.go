@@ -47,7 +47,8 @@ of an element it is masked, and a note on standard error says so. The exit statu
 }
 
 func (a *app) get(d *domainxml.Document, expression string) ([]matchItem, error) {
-	const limit = 4 * domainxml.MaxSize // nested elements are each printed whole
+	// Nested elements are each printed whole, so the output can be larger than the input.
+	const limit = 4 * domainxml.MaxSize
 	matches, err := xpath.Get(d, expression, nil)
 	if err != nil {
 		return nil, err

@@ -45,7 +45,7 @@ type app struct {
 func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: newStream(stdout), stderr: newStream(stderr)}
 	root := a.rootCommand()
-	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
+	root.SetArgs(append([]string{}, args...)) // cobra would take a nil slice to mean os.Args.
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	if err := cmp.Or(root.Execute(), a.stdout.err); err != nil {
@@ -113,7 +113,7 @@ func usageError(cmd *cobra.Command, cause string) error {
 }
 
 // group returns a command that only holds others. Run by itself it is trouble, so
-// that a slip in a script cannot pass for a clean result.
+// that a mistake in a script cannot pass for a clean result.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{Use: name + " COMMAND", Short: short, Args: cobra.ArbitraryArgs,
 		SuggestionsMinimumDistance: 2, DisableFlagsInUseLine: true}
@@ -179,7 +179,8 @@ func (v *libvirtVersion) Set(text string) error {
 func (a *app) versioned(cmd *cobra.Command, without string) *cobra.Command {
 	known := domainxml.LibvirtVersions()
 	cmd.Flags().Var(&a.libvirt, "libvirt", fmt.Sprintf("the host's libvirt `VERSION`, from %s to %s (default: that of -c, or else %s)", known[0], known[len(known)-1], without))
-	_ = cmd.RegisterFlagCompletionFunc("libvirt", cobra.FixedCompletions(known, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	// This fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc("libvirt", cobra.FixedCompletions(known, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 

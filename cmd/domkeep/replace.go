@@ -38,7 +38,8 @@ func (f *lockedFile) tryLock() (err error) {
 		return err
 	case !f.info.Mode().IsRegular():
 		return errors.New("it is not a regular file; give one")
-	case f.info.Mode().Perm()&0o222 == 0: // which would not stop root, or a rename
+	case f.info.Mode().Perm()&0o222 == 0:
+		// The missing permission would not stop root, nor the rename that replaces the file.
 		return errors.New("it is read-only; make it writable")
 	}
 	file, err := os.OpenFile(f.path, os.O_WRONLY, 0)
@@ -93,7 +94,7 @@ func holdSignals() (release func()) {
 			return
 		}
 		if self, err := os.FindProcess(os.Getpid()); err == nil && self.Signal(<-held) == nil {
-			time.Sleep(time.Second) // it arrives on another thread
+			time.Sleep(time.Second) // The signal arrives on another thread, and ends the process meanwhile.
 		}
 	}
 }

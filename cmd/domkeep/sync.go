@@ -160,7 +160,8 @@ func (a *app) sync(ctx context.Context, paths []string, flags syncFlags) error {
 		if item.Changed && flags.dryRun || len(item.Held) > 0 {
 			a.found()
 		}
-		if err == nil || item.Error != withoutPackage(err) { // which is told once
+		// The caller prints err, so an item that has the same error is left out.
+		if err == nil || item.Error != withoutPackage(err) {
 			a.printSyncItem(item, flags.dryRun)
 		}
 	}
@@ -180,7 +181,7 @@ func syncSummary(items []syncItem) string {
 	byWeight := []host.Action{host.Unchanged, host.Recorded, host.Held, host.Updated, host.Defined, host.Failed}
 	weights, counts := map[string]int{}, map[host.Action]int{}
 	for _, item := range items {
-		vm := cmp.Or(item.Name, "/"+item.File) // no VM has a slash in its name
+		vm := cmp.Or(item.Name, "/"+item.File) // The slash keeps files apart from VMs, whose names cannot have one.
 		weights[vm] = max(weights[vm], slices.Index(byWeight, item.Action))
 	}
 	for _, weight := range weights {

@@ -56,7 +56,7 @@ func (a *app) connects(root *cobra.Command) {
 		"how long libvirt may go without answering (default 30s)")
 	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("connect") && a.host.uri == "" {
-			return usageError(cmd, "the URI of -c is empty") // an unset variable must not mean the local host
+			return usageError(cmd, "the URI of -c is empty") // An unset variable in a script must not select the local host.
 		}
 		if cmd.Flags().Lookup("libvirt") == nil || a.libvirt != "" || a.host.uri == "" && !slices.ContainsFunc(args, a.isVM) {
 			return nil
@@ -91,7 +91,7 @@ func (a *app) completeVMs(_ *cobra.Command, _ []string, typed string) (operands 
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}
-	names, _ := conn.Names(context.Background()) // a shell shows no error
+	names, _ := conn.Names(context.Background()) // Shell completion has no way to show an error.
 	for _, name := range names {
 		if strings.HasPrefix(vmPrefix+name, typed) {
 			operands = append(operands, vmPrefix+name)
@@ -125,7 +125,7 @@ func (a *app) editVM(operand string, change func(*domainxml.Document) error) err
 	if err != nil {
 		return err
 	}
-	defer holdSignals()() // until the write is read back
+	defer holdSignals()() // A signal must wait until the write has been read back.
 	// No command loses anything but what it is told to remove.
 	o := host.UpdateOptions{Policy: diff.Policy{Allow: func(diff.Change) bool { return true }}, ShowSecrets: a.showSecrets}
 	edited := false

@@ -16,7 +16,7 @@ func (a *app) watch(ctx context.Context, paths []string, flags syncFlags) error 
 	}
 	conn, err := a.host.open()
 	if errors.Is(err, errInterrupted) {
-		return nil // That is how a watch ends.
+		return nil // A watch ends only by a signal, so that is no error.
 	} else if err != nil {
 		return err
 	}
@@ -28,7 +28,7 @@ func (a *app) watch(ctx context.Context, paths []string, flags syncFlags) error 
 		}
 	}
 	var declared declaration
-	pathOf := map[[2]string]string{} // by VM and owner
+	pathOf := map[[2]string]string{} // The keys are a VM's name and its owner.
 	load := func() (_ []*domainxml.Document, err error) {
 		earlier := declared
 		declared, err = a.loadDeclaration(paths)
@@ -54,6 +54,6 @@ func (a *app) watch(ctx context.Context, paths []string, flags syncFlags) error 
 		},
 		OnReconnect: func() { a.stderr.text("connected again") },
 	})
-	a.status = exitClean // what failed on the way has been told, and a signal is no trouble
+	a.status = exitClean // Each failure has been reported on the way, and the signal that ends a watch is no trouble.
 	return declared.explain(err)
 }

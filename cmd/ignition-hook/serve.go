@@ -24,7 +24,7 @@ func serve(args []string, defaultDir string) int {
 	flags.DurationVar(&o.Wait, "wait", 2*time.Second, "look for that sidecar for this long")
 	flags.String("version", "v1alpha3",
 		"is taken for the sake of annotations written for sidecar-shim; the server speaks v1alpha3")
-	_ = flags.Parse(args) // it exits on an error
+	_ = flags.Parse(args) // The flag set exits by itself on an error.
 	if flags.NArg() > 0 {
 		flags.Usage()
 		return 2

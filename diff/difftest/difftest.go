@@ -86,7 +86,7 @@ func compare(path string, got []byte, exact bool) (*mismatch, error) {
 	}
 	stored, err := domainxml.Parse(want)
 	if err != nil {
-		// What it held cannot be checked, unless that is nothing.
+		// A broken golden file cannot be checked for losses, so only an empty one may be overwritten.
 		return &mismatch{fmt.Sprint("is not a domain: ", err), len(bytes.TrimSpace(want)) > 0}, nil
 	}
 	if report := diff.Compare(stored, result); len(report) > 0 {
@@ -120,7 +120,7 @@ func Equate() cmp.Option {
 }
 
 func parse[T string | []byte](text T) *domainxml.Document {
-	d, _ := domainxml.Parse([]byte(text)) // nil says that it is no domain
+	d, _ := domainxml.Parse([]byte(text)) // A nil document tells the caller that the text is no domain.
 	return d
 }
 

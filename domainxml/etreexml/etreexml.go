@@ -131,7 +131,7 @@ func convert(root *syntax.Node, handles map[*etree.Element]*syntax.Node) *etree.
 				e.CreateAttr(written, value)
 				return
 			}
-			a := e.Attr[0] // a copy knows its element
+			a := e.Attr[0] // A copy of an attribute keeps the pointer to its element, which etree does not let us set.
 			a.Space, a.Key = syntax.SplitTag(written)
 			a.Value = value
 			e.Attr = append(e.Attr, a)

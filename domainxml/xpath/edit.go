@@ -54,7 +54,7 @@ func Remove(d *domainxml.Document, expression string, vars Vars) error {
 //
 // If the expression ends in /@name, Add gives the elements that attribute, with the text of xml as its value.
 func Add(d *domainxml.Document, expression, xml string, vars Vars) error {
-	if x, err := engine.Parse(expression); err == nil { // eachElement tells of a malformed one.
+	if x, err := engine.Parse(expression); err == nil { // eachElement reports a malformed expression.
 		members := x.Members()
 		if _, name := members[len(members)-1].CutAttribute(); name != "" {
 			return atomically(d, func() error { return addAttribute(tree.Root(d), x, name, xml, vars) })
@@ -133,7 +133,7 @@ var ErrDuplicate = errors.New("libvirt takes only one")
 
 func once(e *domainxml.Element, remedy string) error {
 	if other := libvirt.Namesake((*syntax.Node)(e)); other != nil {
-		(*syntax.Node)(e).Remove() // so that the path is the other's alone
+		(*syntax.Node)(e).Remove() // Without the new element, the path of the other one needs no position.
 		return fmt.Errorf("%s exists, and %w; %s", locate.Path(other), ErrDuplicate, remedy)
 	}
 	return nil
@@ -165,7 +165,7 @@ func each(d *domainxml.Document, expression string, vars Vars, edit func(engine.
 		// A text is known by its number, which an edit ahead of it may change.
 		texts := slices.DeleteFunc(slices.Clone(matches), func(m engine.Match) bool { return m.Kind != engine.Text })
 		slices.Reverse(texts)
-		counting := 0 // each is found by counting from the first
+		counting := 0 // Each text is found by counting from the first, which takes quadratic time.
 		for _, m := range texts {
 			counting += m.Index
 			if counting > 2_000_000 {
@@ -176,7 +176,7 @@ func each(d *domainxml.Document, expression string, vars Vars, edit func(engine.
 			if m.Kind != engine.Element && m.Kind != engine.Attribute && m.Kind != engine.Text {
 				return notEditable(expression)
 			}
-			if err == nil && m.Node.Attached() { // it may have gone with an ancestor
+			if err == nil && m.Node.Attached() { // An earlier edit may have removed the element together with an ancestor.
 				err = edit(m)
 			}
 		}

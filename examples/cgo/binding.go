@@ -120,7 +120,7 @@ func (b binding) Define(xml string) error {
 }
 
 func (b binding) Undefine(vm host.VM) error {
-	const keepTPM = 64 // DOMAIN_UNDEFINE_KEEP_TPM, which older bindings lack
+	const keepTPM = 64 // This is DOMAIN_UNDEFINE_KEEP_TPM, which older bindings lack.
 	return b.with(vm, func(domain *libvirt.Domain) error {
 		return domain.UndefineFlags(libvirt.DOMAIN_UNDEFINE_KEEP_NVRAM | keepTPM)
 	})

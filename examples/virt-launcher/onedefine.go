@@ -36,7 +36,7 @@ func layOut(domain []byte, placeholders, extraPorts int, libvirt pcie.Options) (
 	next := 1
 	for _, c := range devices.Children("controller") {
 		if index := 0; c.Attr("type") == "pci" {
-			_, _ = fmt.Sscan(c.Attr("index"), &index) // 0 if there is none
+			_, _ = fmt.Sscan(c.Attr("index"), &index) // A controller without an index counts as 0.
 			next = max(next, index+1)
 		}
 	}

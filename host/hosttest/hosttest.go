@@ -127,7 +127,7 @@ func parse(xml string) (*vm, error) {
 	if v.UUID, stated = domain.UUIDOf(root); stated {
 		return v, nil
 	}
-	_, _ = rand.Read(v.UUID[:]) // It does not fail.
+	_, _ = rand.Read(v.UUID[:]) // crypto/rand does not fail.
 	element, err := xmledit.Ensure(root, libvirt.UUIDName)
 	if err != nil {
 		return nil, err

@@ -8,7 +8,7 @@ const None = -1
 
 // InOrder marks a longest increasing subsequence of positions, passing over None.
 func InOrder(positions []int) []bool {
-	var tails []int // tails[k] is the index that ends the best run of length k+1
+	var tails []int // tails[k] is the index that ends the best run of length k+1.
 	previous := make([]int, len(positions))
 	for i, position := range positions {
 		if position == None {
@@ -66,7 +66,7 @@ func Equal[T comparable](before, after []T) []int {
 			try(t.first, j)
 		}
 	}
-	// Backward first: a flag belongs to the value that follows it.
+	// The pass goes backward first, since a flag belongs to the value that follows it.
 	for j := len(after) - 2; j >= 0; j-- {
 		if partner[j+1] != None {
 			try(partner[j+1]-1, j)
@@ -74,7 +74,7 @@ func Equal[T comparable](before, after []T) []int {
 	}
 	for j, item := range after {
 		if len(before) == len(after) && tallies[item].inBefore != tallies[item].inAfter {
-			try(j, j) // a twin was edited in place
+			try(j, j) // One of several equal items may have been edited in place.
 		}
 		if j > 0 && partner[j-1] != None && tallies[item].inBefore != tallies[item].inAfter {
 			try(partner[j-1]+1, j)

@@ -109,7 +109,7 @@ func (s Spelling) Number(text string) (uint64, bool) {
 		base = 8
 	}
 	if text == "" {
-		return 0, false // which spares strconv the making of an error
+		return 0, false // Returning early spares strconv the making of an error.
 	}
 	number, err := strconv.ParseUint(text, base, 64)
 	return number, err == nil
@@ -117,7 +117,7 @@ func (s Spelling) Number(text string) (uint64, bool) {
 
 // ParseCPUSet reads a list such as 0-3,^2,8 as a bit for each member (virBitmapParse).
 func ParseCPUSet(text string) (*big.Int, bool) {
-	const limit = 16384 // VIR_DOMAIN_CPUMASK_LEN
+	const limit = 16384 // This is VIR_DOMAIN_CPUMASK_LEN.
 	set, one := new(big.Int), big.NewInt(1)
 	for _, part := range strings.Split(text, ",") {
 		part, excluded := strings.CutPrefix(syntax.Trim(part), "^")

@@ -101,7 +101,7 @@ func heaviest(weights [][]int, lateness int64) (cells [][2]int) {
 // hungarian gives each row a column of its own at the least total cost, and returns each column's row or None.
 // It is the Hungarian method with potentials, and needs at least as many columns as rows.
 func hungarian(rows, columns int, cost func(row, column int) int64) []int {
-	start := columns // a column of its own, from which each row's search begins
+	start := columns // Each row's search begins from an extra column that belongs to no item.
 	rowPotential, columnPotential := make([]int64, rows), make([]int64, columns+1)
 	rowOf, cameFrom := slices.Repeat([]int{None}, columns+1), make([]int, columns+1)
 	for row := range rows {

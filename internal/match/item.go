@@ -96,7 +96,8 @@ func (it *Item) Group(name syntax.Name) []*Item {
 }
 
 func (it *Item) nodes() iter.Seq[*syntax.Node] {
-	hidesRecord := it.reading == Meaning && it.Rule.Opaque && it.Rule.Container // it is bookkeeping, and no setting
+	// Sync's record is bookkeeping, and no setting.
+	hidesRecord := it.reading == Meaning && it.Rule.Opaque && it.Rule.Container
 	return func(yield func(*syntax.Node) bool) {
 		for block, i := it.Node, 0; ; block, i = it.more[i], i+1 {
 			for c := it.first(block); c != nil && c != it.to; c = c.Next() {
@@ -195,7 +196,7 @@ func (it *Item) unfold() {
 		switch from := used - 1 - len(group.Items); {
 		case first.Rule.Merged:
 			first.more = append(first.more, n)
-		case &pointers[from] == &group.Items[0]: // a run of namesakes needs no slice of its own
+		case &pointers[from] == &group.Items[0]: // A run of namesakes needs no slice of its own.
 			group.Items = pointers[from:used:used]
 		default:
 			group.Items = append(group.Items, item)
@@ -270,7 +271,7 @@ func (it *Item) appendValues(values []Value) []Value {
 	for a := range n.Attrs() {
 		v := Value{a, a.Value}
 		if meaning && a.Name.Space == libvirt.QEMUSpace && it.Name.Space == libvirt.QEMUSpace {
-			v.Name.Space = "" // libvirt reads qemu:value= as value=
+			v.Name.Space = "" // libvirt reads qemu:value= as value=.
 		}
 		if meaning && v.Name.Space == "" {
 			if scaled && v.Name == libvirt.Unit {
@@ -288,7 +289,7 @@ func (it *Item) appendValues(values []Value) []Value {
 	v := Value{syntax.Attr{Value: text}, text}
 	switch {
 	case !leaf && it.Rule.Opaque:
-		var placed strings.Builder // where the text stands counts too
+		var placed strings.Builder // In mixed content, the place of each text among the children counts too.
 		for p := range n.Content() {
 			if p.IsText() {
 				placed.WriteString(p.Value())
@@ -298,7 +299,7 @@ func (it *Item) appendValues(values []Value) []Value {
 		}
 		v.Canonical = strings.Join(strings.Fields(placed.String()), " ")
 	case !leaf:
-		v.Canonical = strings.Join(strings.Fields(text), " ") // indentation is mixed in
+		v.Canonical = strings.Join(strings.Fields(text), " ") // Indentation is mixed in with the text, and must not count.
 	case meaning:
 		v.Canonical = it.Rule.Canonical(n, "", text)
 	}
@@ -368,7 +369,7 @@ func (it *Item) Digest() uint64 {
 	if it.digest != 0 {
 		return it.digest
 	}
-	var sum uint64 // a sum ignores order
+	var sum uint64 // A sum of hashes does not depend on their order.
 	var buffer [8]Value
 	for _, v := range it.appendValues(buffer[:0]) {
 		sum += Hash(1, v.Name.Space, v.Name.Local, v.Canonical)

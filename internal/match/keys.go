@@ -38,7 +38,7 @@ func (it *Item) keyValue(key libvirt.Key) string {
 		joined += rule.Canonical(holder, field.Attr, value) + "\x01"
 	}
 	if key.Weak && joined == "0\x010\x010\x01" {
-		return "" // an all-zero PCI address is none
+		return "" // A PCI address of all zeros asks libvirt to choose one.
 	}
 	return joined
 }
@@ -177,7 +177,7 @@ func Name(it *Item) string {
 	}
 	for i, value := range it.keyValues() {
 		if i == 0 && domain.IsCompanion(it.Node) {
-			continue // the next key has the model too
+			continue // The next key is this one together with the model.
 		}
 		if key := it.Rule.Keys[i]; value != "" && !key.Weak && !key.Decisive && !key.Common {
 			return strings.ReplaceAll(strings.TrimSuffix(value, "\x01"), "\x01", " ")

@@ -211,7 +211,7 @@ func (p *Siblings) Nearest(accept func(before, after *Item, distance int) bool) 
 				if d := Distance(p.Before[i], p.After[j]); accept(p.Before[i], p.After[j], d) {
 					d *= 2
 					if OtherSource(p.Before[i], p.After[j]) {
-						d++ // a NIC is more its network than its model
+						d++ // A NIC's network says more about which NIC it is than its model does.
 					}
 					pairs = append(pairs, scored{i, j, d})
 				}

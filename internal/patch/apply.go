@@ -40,7 +40,7 @@ func (p *Plan) Apply(root *syntax.Node) error {
 		for i := 0; i < len(ops); i++ {
 			op := ops[i]
 			if op.Kind == SetText && a.resolve(op.Node).First() != nil && i < planned {
-				ops = append(ops, op) // the children may be about to go
+				ops = append(ops, op) // A Tidy waits its turn, since later operations may remove the children.
 			} else if err := a.apply(op); err != nil {
 				return &Error{a.existing(op.Node), err}
 			}
@@ -52,7 +52,8 @@ func (p *Plan) Apply(root *syntax.Node) error {
 // joinAttrs makes one operation of a run on one element's attributes, since each writes the whole tag.
 func joinAttrs(ops []Op) []Op {
 	joined := ops[:0]
-	var unset map[syntax.Name]bool // by the last of joined; a removal outranks a later value in one operation
+	// These are the attributes that the last joined operation removes. Within one operation, a removal outranks a value.
+	var unset map[syntax.Name]bool
 	for _, op := range ops {
 		last := len(joined) - 1
 		continuesRun := last >= 0 && op.Kind == SetAttrs && joined[last].Kind == SetAttrs && joined[last].Node == op.Node

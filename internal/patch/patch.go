@@ -93,7 +93,7 @@ func (p *Plan) Ensure(parent *syntax.Node, name syntax.Name) *syntax.Node {
 		p.ensured = map[childOf]*syntax.Node{}
 	}
 	if p.ensured[key] == nil {
-		empty, _ := xmledit.Template(name) // if the name is none, Apply fails on nil
+		empty, _ := xmledit.Template(name) // For an invalid name the template is nil, and Apply reports that.
 		p.ensured[key] = p.Append(parent, empty)
 	}
 	return p.ensured[key]

@@ -32,7 +32,7 @@ func (a *allocator) placeQ35() error {
 			a.pinIfFree(d, 0x1e)
 		}
 	}
-	a.Buses[0].functions[0x1f] |= 1<<0 | 1<<3 // the ISA bridge and the SMBus controller
+	a.Buses[0].functions[0x1f] |= 1<<0 | 1<<3 // These functions are the ISA bridge and the SMBus controller.
 	if err := a.placePrimaryVideo(1); err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (a *allocator) placeI440FX() error {
 			}
 		}
 	}
-	a.Buses[0].functions[1] |= 1<<0 | 1<<3 // the ISA bridge and power management
+	a.Buses[0].functions[1] |= 1<<0 | 1<<3 // These functions are the ISA bridge and power management.
 	if err := a.placePrimaryVideo(2); err != nil {
 		return err
 	}

@@ -15,7 +15,8 @@ const (
 )
 
 func (r *reader) controller(n *syntax.Node) {
-	d := &Device{Node: n, Index: noIndex, stage: controllers, plug: legacy} // see settle
+	// applyModel corrects these once the model is known.
+	d := &Device{Node: n, Index: noIndex, stage: controllers, plug: legacy}
 	for name, value := range n.Props() {
 		switch name {
 		case "type":
@@ -48,7 +49,7 @@ func sortedPlace(list []*Device, d *Device) int {
 	for i, other := range slices.Backward(list) {
 		switch {
 		case at >= 0 && other.Index < d.Index, other.Type != d.Type:
-			continue // the first test is only the quicker one: a lower index cannot move a place that has been found
+			continue // A controller with a lower index cannot move a place that has been found.
 		case d.Index == noIndex:
 			return i + 1
 		case other.Index > d.Index, other.Index == d.Index && other.Node.Child("master") != nil && d.Node.Child("master") == nil:
@@ -71,11 +72,12 @@ func (r *reader) chooseModels() {
 		}
 	}
 	for _, d := range r.controllers {
-		r.settle(d)
+		r.applyModel(d)
 	}
 }
 
-func (r *reader) settle(d *Device) {
+// applyModel works out from a controller's type and model what kind of slot it needs.
+func (r *reader) applyModel(d *Device) {
 	switch {
 	case d.Type == "usb" && d.Model == "":
 		d.Model = r.decide(usbModel)
@@ -127,7 +129,8 @@ func (r *reader) assignIndexes() {
 		}
 		previous = d
 	}
-	if companions && r.decide(addedControllers) == sorted { // then libvirt lists them all again
+	// A version that sorts its controllers does so again after it adds the companions.
+	if companions && r.decide(addedControllers) == sorted {
 		unsorted := slices.Clone(r.controllers)
 		r.controllers = r.controllers[:0]
 		for _, d := range unsorted {
@@ -226,7 +229,7 @@ func (r *reader) hostSCSIControllers() (count int) {
 func (r *reader) imply(kind string, index int, model string) {
 	if findController(r.controllers, kind, index) == nil {
 		d := &Device{Type: kind, Index: index, Model: model, stage: controllers}
-		r.settle(d)
+		r.applyModel(d)
 		r.controllers = r.insertAdded(r.controllers, d)
 	}
 }
@@ -250,7 +253,8 @@ func (r *reader) implySerial() {
 	for _, consoles := range [...]bool{false, true} {
 		for _, n := range r.serialPorts {
 			if n.Is("console") == consoles {
-				index, _ := libvirt.Decimal.Number(n.Child("address").Get("controller")) // 0 if there is none
+				// An address without a controller is on controller 0.
+				index, _ := libvirt.Decimal.Number(n.Child("address").Get("controller"))
 				r.imply(kind, int(min(index, maxControllers)), "")
 				channels++
 			}
@@ -260,7 +264,7 @@ func (r *reader) implySerial() {
 		return
 	}
 	if slices.ContainsFunc(r.serialPorts, func(n *syntax.Node) bool { return n.Is("console") }) {
-		channels-- // port 0 is for a console
+		channels-- // Port 0 is kept for a console.
 	}
 	for _, d := range r.controllers {
 		if d.Type == kind {

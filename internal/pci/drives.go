@@ -30,7 +30,7 @@ func (r *reader) drive(n *syntax.Node) {
 	}
 	// Without an address, the name decides (virDomainDiskDefAssignAddress).
 	switch index := max(0, domain.DiskIndex(n.Child("target").Get("dev"))); d.Bus {
-	case "nvme": // nvme1n2 is the second namespace of controller 1
+	case "nvme": // nvme1n2 is the second namespace of controller 1.
 		controller, namespace, _ := strings.Cut(strings.TrimPrefix(n.Child("target").Get("dev"), "nvme"), "n")
 		namespace, _, _ = strings.Cut(namespace, "p")
 		d.Controller, d.Unit = number(controller), max(0, number(namespace)-1)

@@ -10,8 +10,8 @@ import (
 // depth first in slot order, so the index in the XML has no part in it.
 func (l *Layout) number() {
 	bridges := make([]*Device, 0, 32)
-	uncertain := false  // some bridge is in a place that is not known
-	var expanders []int // they are roots, and behind no bridge
+	uncertain := false  // This becomes true if the place of some bridge is not known.
+	var expanders []int // Expander buses are roots, and lie behind no bridge.
 	for index := 1; index < len(l.Buses); index++ {
 		bus := &l.Buses[index]
 		bus.Guest = -1

@@ -40,7 +40,7 @@ func MovesBetween(before, after *syntax.Node) Moves {
 func (a *Moves) Of(before, after *syntax.Node) (from, to string) {
 	old, oldDrive := a.before.devices[before], a.before.drives[before]
 	if old != nil && old.Type == "pci" {
-		return "", "" // what matters is what is behind it
+		return "", "" // The guest notices only where the devices behind a PCI controller are.
 	}
 	now, newDrive := a.after.devices[after], a.after.drives[after]
 	switch {

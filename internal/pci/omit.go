@@ -17,7 +17,7 @@ func Omissions(root *syntax.Node) (sets [][]*syntax.Node) {
 		return nil
 	}
 	var addresses, balloon, portAddresses, driveAddresses []*syntax.Node
-	implied := map[*syntax.Node]bool{} // the controllers that libvirt might add
+	implied := map[*syntax.Node]bool{} // These are the controllers that libvirt might add by itself.
 	for _, d := range l.Devices {
 		address := d.Node.Child("address")
 		plainAddress := address == nil ||
@@ -56,7 +56,7 @@ func Omissions(root *syntax.Node) (sets [][]*syntax.Node) {
 // ControllersOf returns the controllers of a domain in libvirt's order, with those that libvirt adds.
 func ControllersOf(root *syntax.Node) domain.ControllerOrder {
 	var added []domain.ControllerID
-	if l, err := Predict(root, 0); err == nil { // otherwise Omissions has nothing to offer
+	if l, err := Predict(root, 0); err == nil { // Without a prediction, Omissions offers nothing to leave out.
 		for index := range l.Buses {
 			added = append(added, domain.ControllerID{Type: "pci", Index: index})
 		}
@@ -72,7 +72,7 @@ func ControllersOf(root *syntax.Node) domain.ControllerOrder {
 // tailsOf returns the ends of a domain's list of controllers that hold only implied ones, the longest first.
 // libvirt appends the controllers that it adds, so no others can go without a change of the order.
 func tailsOf(root *syntax.Node, implied map[*syntax.Node]bool) (tails [][]*syntax.Node) {
-	const most = 8 // each try takes a prediction for each version
+	const most = 8 // Each try takes a prediction for each version of libvirt.
 	all := slices.DeleteFunc(slices.Collect(domain.Devices(root)), func(n *syntax.Node) bool { return !n.Is("controller") })
 	for i := len(all) - 1; i >= 0 && implied[all[i]] && len(tails) < most; i-- {
 		if i == 0 || all[i-1].Get("type") != all[i].Get("type") || all[i-1].Get("index") == "0" {

@@ -225,7 +225,7 @@ func Known(root *syntax.Node) *Layout {
 		return l
 	}
 	l = &Layout{Machine: domain.OtherMachine, version: libvirt.DefaultVersion}
-	_ = l.read(root) // a device with a fault stays without an address
+	_ = l.read(root) // A device with a fault stays without an address, and the others are still read.
 	l.Buses = append(l.Buses, Bus{})
 	for _, d := range l.Devices {
 		if d.Type == "pci" && d.Index > 0 && d.Index < MaxBuses {

@@ -131,7 +131,7 @@ func (l *Layout) classify(n *syntax.Node) (s stage, p plug, virtio bool) {
 	case "interface":
 		return l.classifyNIC(n)
 	case "filesystem":
-		// libvirt never moves one to virtio-mmio.
+		// libvirt never moves a file system to virtio-mmio.
 		return filesystems, plugIf(n.Child("driver").Get("type") != "mtp", virtioPlug(n.Get("model"))), false
 	case "sound":
 		switch model := n.Get("model"); model {
@@ -171,7 +171,7 @@ func (l *Layout) classify(n *syntax.Node) (s stage, p plug, virtio bool) {
 	case "iommu":
 		return iommus, plugIf(n.Get("model") == "virtio", integrated), false
 	case "vsock":
-		return vsocks, virtioPlug(n.Get("model")), false // likewise
+		return vsocks, virtioPlug(n.Get("model")), false // libvirt never moves a vsock to virtio-mmio either.
 	case "memory":
 		virtio = strings.HasPrefix(n.Get("model"), "virtio-")
 		return memories, plugIf(virtio, express), virtio
@@ -204,7 +204,7 @@ func (l *Layout) classifyNIC(n *syntax.Node) (s stage, p plug, virtio bool) {
 		"am79c970a", "am79c973", "82540em", "82545em", "82543gc":
 		return nics, legacy, false
 	}
-	return nics, express, false // e1000e, and every name that libvirt does not know
+	return nics, express, false // This covers e1000e, and every model that libvirt does not know.
 }
 
 func videoPlug(model string) (p plug, virtio bool) {
@@ -229,7 +229,8 @@ func controllerPlug(kind, model string) (p plug, virtio bool) {
 		if strings.HasPrefix(model, "virtio") {
 			return virtioPlug(model), true
 		}
-		return plugIf(model != "ncr53c90" && model != "ibmvscsi", legacy), true // even this goes to virtio-mmio
+		// libvirt moves even a SCSI controller that is not virtio to virtio-mmio.
+		return plugIf(model != "ncr53c90" && model != "ibmvscsi", legacy), true
 	case "virtio-serial":
 		return virtioPlug(model), true
 	case "nvme":

@@ -15,7 +15,7 @@ func PlanPorts(layout *Layout, root *syntax.Node, free int) ([]Controller, error
 	count := max(0, free-layout.Free())
 	bus := surveyRootBus(layout, root)
 	controllers := make([]Controller, 0, 8)
-	unplaced := make([]int, 0, 16) // those of controllers that need a place
+	unplaced := make([]int, 0, 16) // These are the indexes of the controllers that need a place.
 	for index := 1; index < len(layout.Buses); index++ {
 		d := layout.Buses[index].Controller
 		if d.Node != nil {

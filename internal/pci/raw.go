@@ -53,7 +53,7 @@ func (l *Layout) RawDevices(options []qemu.Option) (raw []RawDevice) {
 func rawAddress(o qemu.Option, json bool) (_ Address, written bool) {
 	slotText, functionText, _ := strings.Cut(o.Property("addr", "driver"), ".")
 	slot, written := libvirt.Hex.Number(slotText)
-	function, _ := libvirt.Hex.Number(functionText) // 0 if there is none
+	function, _ := libvirt.Hex.Number(functionText) // An address without a function means function 0.
 	if json && !strings.Contains(strings.ReplaceAll(o.Value, " ", ""), `"addr":"`) {
 		// A JSON number is the slot and function together.
 		slot, written = libvirt.Decimal.Number(slotText)

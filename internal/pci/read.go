@@ -151,7 +151,8 @@ func (r *reader) sort() {
 			*Device
 			group, index int
 		}
-		ranks, groups := make([]ranked, 0, 16), make([]string, 0, 2) // virtio, and not stated
+		// The groups are the disks with bus='virtio', and those that state no bus.
+		ranks, groups := make([]ranked, 0, 16), make([]string, 0, 2)
 		for _, d := range all {
 			target := d.Node.Child("target")
 			bus := target.Get("bus")

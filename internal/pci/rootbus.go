@@ -90,8 +90,8 @@ func (b *rootBus) places(wanted int) (places []Address, blocker bridge) {
 			lastInUse = br
 		}
 	}
-	var ahead []Address  // of bridges that are empty
-	var beside []Address // a dmi-to-pci-bridge, which takes the last slot that is free
+	var ahead []Address  // These are the addresses of empty bridges.
+	var beside []Address // These are for a dmi-to-pci-bridge, which takes the last slot that is free.
 	for slot := uint8(1); slot < Slots && len(places) < wanted; slot++ {
 		used := b.used[slot]
 		// A guest looks at a slot's other functions only if it finds function 0.

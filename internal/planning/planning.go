@@ -42,7 +42,7 @@ func (r Request) Job() (job desired.Job, err error) {
 	}
 	var unsupplied error
 	declared := func(d *domainxml.Document, supply func(*syntax.Node)) *syntax.Node {
-		// The copy of a snapshot's domain has no snapshot around it, so the selector must see the original.
+		// The selector must see the original domain, since a copy has no snapshot around it.
 		embedded, hasPolicy := tree.Root(d).Embedded(), policy.First(tree.Root(d)) != nil
 		if embedded {
 			selectIn(d)
@@ -65,7 +65,7 @@ func (r Request) Job() (job desired.Job, err error) {
 	selectIn(r.Live)
 	job.Peers = map[string]*syntax.Node{}
 	for _, d := range r.Peers {
-		// A fault in another owner's domain is told when its turn comes.
+		// A fault in another owner's domain is reported when that domain is synced.
 		if peer, _ := (Request{Live: r.Live, Desired: d}).Job(); peer.Previous.Owner != job.Previous.Owner {
 			job.Peers[peer.Previous.Owner] = peer.Desired
 		}

@@ -85,7 +85,7 @@ func Supply(dom, live *syntax.Node) error {
 
 // Recall is Supply for a previous domain. Its sources may have changed since, so the VM's passwords stand for them.
 func Recall(previous, live *syntax.Node) {
-	// Without a password in the VM, the stand-in still says that one was declared.
+	// If the VM has no password, a stand-in still records that one was declared.
 	_ = eachSource(previous, func(display *syntax.Node, _ string) ([]syntax.Attr, error) { return kept(display, live) })
 }
 

@@ -145,10 +145,11 @@ func EntryOf(o Option) (Found, bool) {
 	case name == flag:
 		f.Fault = errors.New("-fw_cfg has no value; add one as the next argument, or remove it")
 	case rest == "":
-		f.Entry, _ = ParseEntry(o.Value) // the flag is the first fault
+		f.Entry, _ = ParseEntry(o.Value) // The misspelt flag is the fault to report, whatever the value holds.
 		f.Fault = errors.New("QEMU knows no -fw-cfg; write -fw_cfg")
 	case rest[0] == ' ' || rest[0] == '=':
-		f.Entry, _ = ParseEntry(strings.TrimLeft(rest, " =")) // likewise
+		// The joined flag is the fault to report, whatever the value holds.
+		f.Entry, _ = ParseEntry(strings.TrimLeft(rest, " ="))
 		f.Fault = errors.New("-fw_cfg and its value are in one argument; give each a qemu:arg of its own")
 	default:
 		return Found{}, false

@@ -40,7 +40,8 @@ func Hazards(root *syntax.Node) (count int) {
 			return n != nil
 		}
 		undefined := func(id string) bool { return defined[id] == nil && !domain.ImpliedAlias(id) && id != "pcie" }
-		backend := strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(id, "host"), "char"), "obj") // as in hostnet0
+		// libvirt names a backend by a prefix and the device's alias, as in hostnet0.
+		backend := strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(id, "host"), "char"), "obj")
 		if flags[o.Name()].repeat == unknown || libvirt.MatchesAny(disruptive, o.Name()) ||
 			slices.ContainsFunc(o.Settings(), overrules) || slices.ContainsFunc(o.References(), undefined) ||
 			repeat == Fatal && (taken[backend] != nil || domain.ImpliedAlias(id)) || len(o.Nodes) == 2 && identity == "" && seen[o.Text()] {

@@ -14,7 +14,7 @@ func CheckIgnition(data string) error {
 		Variant  json.RawMessage
 	}
 	switch err := json.Unmarshal([]byte(data), &config); {
-	case strings.HasPrefix(data, "\x1f"): // the second byte may not have survived as text
+	case strings.HasPrefix(data, "\x1f"): // The second byte of gzip's mark may not have survived as text.
 		return errors.New("the Ignition config is gzipped, and Ignition does not unpack what it gets from fw_cfg; give the plain JSON")
 	case err != nil && !json.Valid([]byte(data)):
 		return errors.New("the Ignition config is not JSON; give the JSON that Butane writes, with its ignition.version")

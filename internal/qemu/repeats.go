@@ -102,7 +102,8 @@ func (o Option) Repeat() (identity string, _ Repeat) {
 			which = strconv.FormatUint(number, 10)
 		}
 	}
-	if which == "" || name == "-smbios" && (which == "11" || which == "41") { // those tables are lists
+	// The SMBIOS tables 11 and 41 are lists, so a repeat adds to them.
+	if which == "" || name == "-smbios" && (which == "11" || which == "41") {
 		return "", Accumulates
 	}
 	return name + " " + which, row.repeat
@@ -177,7 +178,8 @@ func (o Option) Without(drop func(Item) bool) (value string, remains bool) {
 // With returns a list of options in which o is in effect, and all else that was and that o does
 // not set. It changes as little as it can, and nothing if o is in effect already.
 func With(options []Option, o Option) []Option {
-	if o.Name() == "-overcommit" { // QEMU 7.2 resets the keys that a repeat leaves out, so all go in one
+	// QEMU 7.2 resets the keys that a repeated -overcommit leaves out, so all keys go into one option.
+	if o.Name() == "-overcommit" {
 		o.Value = withKeysOf(InEffect(options)[o.Name()], o.Value)
 	}
 	identity, repeat := o.Repeat()
@@ -259,7 +261,7 @@ func (o Option) References() (ids []string) {
 	for _, key := range referenceKeys {
 		id := o.Property(key, "driver")
 		if key == "bus" && !strings.HasPrefix(id, "pci.") {
-			id = strings.TrimSuffix(id, ".0") // a controller's first bus
+			id = strings.TrimSuffix(id, ".0") // The first bus of a controller is named after it, with .0 behind.
 		}
 		if id != "" {
 			ids = append(ids, id)

@@ -67,7 +67,8 @@ func load(domain *syntax.Node) (text string, stored content, _ error) {
 	if element == nil {
 		return "", stored, nil
 	}
-	stated, _ := libvirt.Decimal.Number(element.Get("version")) // 0 if it is no number
+	// A version that is no number gives 0, which no record has.
+	stated, _ := libvirt.Decimal.Number(element.Get("version"))
 	switch {
 	case stated > 2:
 		return "", stored, fmt.Errorf("sync's record has the version %d, which is newer than this domkeep reads; upgrade domkeep", stated)

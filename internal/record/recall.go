@@ -190,7 +190,7 @@ func (r *recaller) findRest(group []*slot) (candidates []*value) {
 func (s *slot) fill() error {
 	switch {
 	case s.found == nil:
-		return nil // it has gone, and the mark matches nothing
+		return nil // The value has gone from the VM, so its mark matches nothing.
 	case s.Attr == syntax.Name{}:
 		return s.Node.SetMixedText(s.found.text)
 	}

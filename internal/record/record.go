@@ -191,7 +191,7 @@ func encode(encoder *xml.Encoder, n *syntax.Node) error {
 	switch {
 	case n.Parent() == nil:
 		start.Name.Local = "domain"
-	case libvirt.RuleOf(n).Foreign(): // an application's element is owned whole, so its name says all
+	case libvirt.RuleOf(n).Foreign(): // An application's element is owned whole, so its name is all that the record needs.
 		return errors.Join(encoder.EncodeToken(start), encoder.EncodeToken(start.End()))
 	}
 	for _, a := range sortedAttrs(n) {

@@ -100,7 +100,7 @@ func valuesOf(dom *syntax.Node) (values []*value) {
 // keyOf returns what tells an element from its namesakes, if the live one has that as it was declared and it is no secret.
 func keyOf(n *syntax.Node) string {
 	if domain.IsDevice(n) && !n.Is("disk") && !n.Is("graphics") || !n.HasAttrs() && !domain.IsDevice(n) {
-		return "" // libvirt completes the names of most devices, and an item without attributes is known by its text
+		return "" // libvirt completes the names of most devices, and an item without attributes is known by its text.
 	}
 	return match.Name(match.Of(n, match.Meaning))
 }

@@ -60,7 +60,7 @@ func parseConf(data []byte) (conf, error) {
 			line := 1 + strings.Count(strings.TrimSuffix(text, rest), "\n")
 			return nil, fmt.Errorf(`line %d is no setting; write name = "value", or name = ["one", "two"]`, line)
 		}
-		if _, earlier := c[setting[1]]; !earlier { // libvirt takes the first of two.
+		if _, earlier := c[setting[1]]; !earlier { // If a setting occurs twice, libvirt takes the first.
 			c[setting[1]] = confValues(setting[2])
 		}
 		rest = confGaps.ReplaceAllString(rest[len(setting[0]):], "")

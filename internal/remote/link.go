@@ -51,7 +51,8 @@ func (l *Link) end(cause error) {
 
 // copyPackets copies until either side ends, and returns why.
 func copyPackets(to io.Writer, from *bufio.Reader) error {
-	const shortest, longest = 28, 4 + 32<<20 // the length and the header; VIR_NET_MESSAGE_MAX
+	// A packet has at least its length and its header, and at most VIR_NET_MESSAGE_MAX bytes.
+	const shortest, longest = 28, 4 + 32<<20
 	for {
 		start, err := from.Peek(4)
 		if err != nil {

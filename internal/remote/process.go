@@ -48,8 +48,8 @@ func startProcess(mayPrompt bool, name string, args ...string) (io.ReadWriteClos
 func (p *process) Close() error {
 	defer p.terminate()
 	defer time.AfterFunc(exitGrace, p.terminate).Stop()
-	_ = p.WriteCloser.Close() // It fails only if the program has gone.
-	_ = p.cmd.Wait()          // The state has all that is of use.
+	_ = p.WriteCloser.Close() // Closing fails only if the program has gone.
+	_ = p.cmd.Wait()          // ProcessState holds all that the error would say.
 	words := strings.TrimSpace(strings.ReplaceAll(string(p.stderr), "\r", ""))
 	switch {
 	case words != "":

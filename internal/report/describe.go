@@ -303,7 +303,7 @@ func movement(from, to string) string {
 		if len(parts) < 3 || parts[0] != "0000" {
 			return -1
 		}
-		number, _ := strconv.ParseInt(parts[1], 16, 0) // two hex digits, by construction
+		number, _ := strconv.ParseInt(parts[1], 16, 0) // The pattern has matched two hexadecimal digits.
 		return number
 	}
 	if x, y := bus(from), bus(to); x >= 0 && y >= 0 && x != y {

@@ -19,7 +19,7 @@ func maskArg(previous, arg string) string {
 		return maskFlag(arg)
 	}
 	if _, err := qemu.ParseEntry(arg); err != nil && strings.Contains(o.Name(), "-fw") {
-		return secret.Mask // nobody knows which part of it is the payload
+		return secret.Mask // In a malformed entry, any part may be the payload.
 	}
 	switch {
 	case o.Name() == "-append":
@@ -38,7 +38,8 @@ var flagShape = sync.OnceValue(func() *regexp.Regexp {
 func maskFlag(arg string) string {
 	parts := flagShape().FindStringSubmatch(arg)
 	switch {
-	case parts == nil, parts[1] != strings.ToLower(parts[1]) && len(parts[1]) > len("--X"): // such as -pSecret; QEMU has none
+	case parts == nil, parts[1] != strings.ToLower(parts[1]) && len(parts[1]) > len("--X"):
+		// A flag such as -pSecret has its value joined to it. QEMU has no such flag.
 		return secret.FreeForm("", arg, false)
 	case parts[3] == "":
 		return arg
@@ -61,7 +62,7 @@ func maskItems(o qemu.Option) string {
 			shown = append(shown, key+"="+maskItem(key, value))
 		case strings.Contains(item.Raw, "://") && shown == nil:
 			return secret.FreeForm("", o.Value, true)
-		case assigned && shown == nil: // so the rest is not a list of items either
+		case assigned && shown == nil: // The first item is no key with a value, so the rest is no list of items either.
 			return secret.Mask
 		default:
 			shown = append(shown, secret.FreeForm("", item.Raw, o.HarmlessWord(item.Raw, shown == nil)))
@@ -69,7 +70,7 @@ func maskItems(o qemu.Option) string {
 		rest = strings.TrimPrefix(rest[len(item.Raw):], ",")
 		shownURL := strings.Contains(item.Raw, "://") && shown[len(shown)-1] == item.Raw
 		if shownURL && strings.Contains(rest, "@") {
-			return secret.Mask // a password with a comma in it
+			return secret.Mask // The item may be the rest of a password that has a comma in it.
 		}
 	}
 	return strings.Join(shown, ",") +

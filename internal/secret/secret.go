@@ -129,7 +129,8 @@ func KernelArgs(line string) string {
 	for i, word := range words {
 		name, value, assigned := strings.Cut(word, "=")
 		switch {
-		case strings.ContainsAny(word, `"'`): // a value with spaces in it begins
+		case strings.ContainsAny(word, `"'`):
+			// A quoted value begins, and may hold spaces, so the rest of the line is masked.
 			return strings.Join(append(words[:i], Mask), " ")
 		case assigned && IsKey(name, value):
 			words[i] = name + "=" + FreeForm(name, value, libvirt.MatchesAny(harmlessNames["kernel"], name))

@@ -34,7 +34,7 @@ func (a *rawAttr) value() string { return a.src[a.valueStart : a.end-1] }
 func (a *rawAttr) next() bool {
 	s, name := a.src, a.end
 	if name == 0 {
-		return false // it is the zero Node
+		return false // The element is the zero Node.
 	}
 	for s[name] <= ' ' {
 		name++
@@ -50,7 +50,7 @@ func (a *rawAttr) next() bool {
 	for s[open] != '\'' && s[open] != '"' {
 		open++
 	}
-	// Most values are too short to repay a call.
+	// Most values are so short that a loop is faster than a call of IndexByte.
 	closing, quote := open+1, s[open]
 	for ; s[closing] != quote; closing++ {
 		if closing-open > 16 {
@@ -67,7 +67,8 @@ func (a *rawAttr) skipToLast(tagEnd int) {
 	if rest == "" {
 		return
 	}
-	rest = rest[:strings.LastIndexByte(rest[:len(rest)-1], rest[len(rest)-1])] // up to its opening quote
+	// This cuts the last value off, back to its opening quote.
+	rest = rest[:strings.LastIndexByte(rest[:len(rest)-1], rest[len(rest)-1])]
 	a.end += strings.LastIndexAny(rest, `'"`) + 1
 }
 

@@ -66,7 +66,7 @@ func (n *Node) revert(saved []Node) {
 	}
 	list(n)
 
-	// Elements made by the edit must not go on pointing at old ones, not even at those that it removed.
+	// Elements that the edit made must not go on pointing at old elements, not even at those that the edit removed.
 	for _, x := range old {
 		for _, linked := range slices.Collect(x.Top().Walk()) {
 			linked.parent, linked.first, linked.next, linked.prev = nil, nil, nil, nil

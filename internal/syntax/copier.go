@@ -124,7 +124,7 @@ func (w *copier) prefixFor(uri, written string, scope *Scope, isElement bool) (p
 			return prefix, true
 		}
 	}
-	// Binding the prefix on the root must not wake elements that use it unbound.
+	// Declaring the prefix on the root must not change the meaning of elements that use it unbound.
 	if !w.target.Root().canDeclare(prefix) {
 		return prefix, false
 	}
@@ -149,7 +149,7 @@ func (w *copier) content(src *Node, scope *Scope, margin string) {
 		case !p.IsText():
 			w.out = append(append(w.out, inner...), WithLineEnds(p.Raw, w.lineEnd)...)
 		case !verbatim:
-			continue // it is the source's indentation
+			continue // The text is only the source's indentation.
 		case p.Kind == CDATAPiece && w.fitsCDATA(p.Value()):
 			w.out = append(w.out, WithLineEnds(p.Raw, w.lineEnd)...)
 		default:

@@ -118,7 +118,8 @@ func (n *Node) EditAttrs(set []Attr, remove []Name) error {
 	st := styleNear(n)
 	a, separator := n.rawAttrs(), " "
 	if len(pending) == 1 && len(set) == 1 && set[0].Name.Space == "" && !strings.Contains(n.startTag(), set[0].Name.Local) {
-		a.skipToLast(n.tagEnd()) // so that adding many, one by one, does not read them all each time
+		// Skipping to the end keeps a loop that adds many attributes from reading them all each time.
+		a.skipToLast(n.tagEnd())
 	}
 	tag := append(make([]byte, 0, 256), a.src[n.tagStart:a.end]...)
 	unread := len(tag)
@@ -137,7 +138,7 @@ func (n *Node) EditAttrs(set []Attr, remove []Name) error {
 		delete(pending, name)
 		separator, st.quote = a.src[a.start:a.nameStart], a.quote()
 	}
-	fresh := map[string]string{} // prefixes declared here, by URI
+	fresh := map[string]string{} // These are the prefixes that this edit declares, by URI.
 	taken := map[string]bool{}
 	for i, attr := range set {
 		if last, wanted := pending[attr.Name]; !wanted || last != i {

@@ -49,7 +49,7 @@ func (n *Node) Extract(tag string) Document {
 	root.ownSource().memo = new(Memo)
 	for b := n.parent.Scope(); b != nil; b = b.outer {
 		if _, own := root.Declared(b.prefix); !own && b.prefix != "" && root.UsesPrefix(b.prefix) {
-			_ = root.Declare(b.prefix, n.Scope().URI(b.prefix)) // both have been parsed
+			_ = root.Declare(b.prefix, n.Scope().URI(b.prefix)) // The prefix and the URI have been parsed, so they are valid.
 		}
 	}
 	return Document{Root: root}

@@ -67,13 +67,13 @@ func (n *Node) Remove() {
 	}
 	switch {
 	case before.holdsText() || after.holdsText():
-		// White space counts in mixed content. The halves must not join into ]]>.
+		// White space counts in mixed content. The texts on both sides must not join into ]]>.
 		if strings.HasSuffix(before.rest, "]") || strings.HasPrefix(after.rest, ">") || before.run != nil {
 			after.rest = escapeEarlyGreaterThan(after.rest)
 		}
 	case startsLine(indent) && !startsLine(strings.TrimLeft(start, " \t")) && (next != nil || !Blank(start)):
 		if after.run == nil {
-			after.rest = strings.TrimLeft(start, " \t") // what shares the line moves up to its start
+			after.rest = strings.TrimLeft(start, " \t") // The text that shares the line moves up to the line's start.
 		}
 	default:
 		before.rest = strings.TrimSuffix(before.rest, indent)

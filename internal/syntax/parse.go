@@ -121,7 +121,7 @@ func (p *parser) whole(start int, from *source) (n *Node, rest string, err error
 // tree reads the element at i, whose lead begins at gap, and its descendants. from holds the parser's text.
 func (p *parser) tree(gap, i int, from *source, depth int) (*Node, error) {
 	s := p.s
-	var open, last *Node // the innermost open element, and its last child so far
+	var open, last *Node // These are the innermost open element, and its last child so far.
 	var err error
 	for {
 		var n *Node
@@ -197,14 +197,15 @@ func plainTag(s string, start int) (nameEnd, end, count int) {
 		return 0, 0, 0
 	}
 	nameEnd = skip(s, start+2, nameByte)
-	var seen uint64 // a Bloom filter of the attributes' names
+	var seen uint64 // This is a Bloom filter of the attributes' names.
 	for i, read := nameEnd, 1; i+1 < len(s); read++ {
 		switch first := s[i+1]; {
 		case s[i] == '>':
 			return nameEnd, i + 1, read
 		case s[i] == '/' && first == '>':
 			return nameEnd, i + 2, read
-		case s[i] != ' ' || class[first]&nameStart == 0 || first == 'x': // as in xmlns
+		case s[i] != ' ' || class[first]&nameStart == 0 || first == 'x':
+			// A name that begins with x may be xmlns, which takes the slow path.
 			return 0, 0, 0
 		}
 		equals := skip(s, i+2, nameByte)
@@ -214,7 +215,7 @@ func plainTag(s string, start int) (nameEnd, end, count int) {
 		}
 		bit := uint64(1) << ((uint(s[i+1])*5 + uint(s[equals-1])*3 + uint(equals-i)) % 64)
 		if seen&bit != 0 {
-			break // it may be a repeat
+			break // The name may be a duplicate, which the slow path reports.
 		}
 		seen, i = seen|bit, quote+1
 	}

@@ -56,7 +56,7 @@ func (d *Document) String() string {
 	if d.Root.flags&edited != 0 {
 		text = string(d.print())
 	}
-	decl, _ := readDeclaration(text) // parsed once already
+	decl, _ := readDeclaration(text) // The declaration has been parsed before.
 	if label := text[decl.encodingStart:decl.encodingEnd]; label != "" && !strings.EqualFold(label, "UTF-8") {
 		return text[:decl.encodingStart] + "UTF-8" + text[decl.encodingEnd:]
 	}

@@ -85,7 +85,9 @@ func (n *Node) setLongGap(c *Node, g gap) {
 		if c == nil {
 			n.open()
 		}
-		holder.respell(holder.lead(), holder.startTag(), holder.tail(), holder.endTag()) // it can have only one run
-		holder.flags, holder.source.run = holder.flags|part, g.run                       // respell has given it its own source
+		// An element can hold only one run, so an earlier one becomes plain text.
+		holder.respell(holder.lead(), holder.startTag(), holder.tail(), holder.endTag())
+		// respell has given the element its own source, so the write is not shared.
+		holder.flags, holder.source.run = holder.flags|part, g.run
 	}
 }

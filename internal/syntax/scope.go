@@ -186,7 +186,8 @@ func (n *Node) Declared(prefix string) (uri string, ok bool) {
 
 // rescope recomputes the bindings of a subtree that stands in outer.
 func (n *Node) rescope(outer *Scope) {
-	var replaced, replacement *source // the last of each, so that neighbours that shared a source still do
+	// These are the last source and its copy, so that neighbours which shared a source still do.
+	var replaced, replacement *source
 	for x := range n.Walk() {
 		scope := outer
 		if x != n {

@@ -44,9 +44,9 @@ func (n *Node) tagEnd() int {
 
 func (n *Node) endStart() int {
 	if n.tailStart == n.end {
-		return int(n.end) // it has no end tag
+		return int(n.end) // The element has no end tag.
 	}
-	latest := int(n.end) - len(n.Tag()) - len("</>") // unless white space precedes the >
+	latest := int(n.end) - len(n.Tag()) - len("</>") // The end tag starts here, unless white space precedes its >.
 	return strings.LastIndexByte(n.source.text[:latest+1], '<')
 }
 

@@ -77,7 +77,7 @@ type binding struct {
 func (p *parser) bind(n *Node) {
 	scope, last := n.source.scope, (*binding)(nil)
 	for prefix, uri := range n.Declarations() {
-		if len(p.bindings) == cap(p.bindings) { // most domains declare one namespace, and few more than nine
+		if len(p.bindings) == cap(p.bindings) { // Most domains declare one namespace, and few declare more than nine.
 			p.bindings = make([]binding, 0, min(1+8*cap(p.bindings), 1024))
 		}
 		p.bindings = p.bindings[:len(p.bindings)+1]

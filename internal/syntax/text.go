@@ -185,7 +185,7 @@ func unescape(raw string, attribute bool) string {
 			r, size, _ := reference(raw[i:])
 			out, i = utf8.AppendRune(out, r), i+size-1
 		case c == '\r' && strings.HasPrefix(raw[i+1:], "\n"):
-			continue // CR LF is one line end
+			continue // CR LF is one line end.
 		case attribute && c < ' ':
 			out = append(out, ' ')
 		case c == '\r':

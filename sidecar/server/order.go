@@ -97,9 +97,9 @@ func (g *gate) lasts(conn net.Conn) bool {
 
 // ignore leaves a dial unanswered until the client gives up. To close it sooner would make gRPC dial again within one scan.
 func (g *gate) ignore(conn net.Conn) {
-	const patience = 5 * time.Second // the launcher gives up after two
+	const patience = 5 * time.Second // The launcher itself gives up after two seconds.
 	defer context.AfterFunc(g.ctx, func() { _ = conn.Close() })()
-	_ = conn.SetDeadline(time.Now().Add(patience)) // it fails only on a closed connection, as then does the read
+	_ = conn.SetDeadline(time.Now().Add(patience)) // This fails only on a closed connection, and then the read fails too.
 	_, _ = io.Copy(io.Discard, conn)
 	_ = conn.Close()
 }
@@ -107,8 +107,8 @@ func (g *gate) ignore(conn net.Conn) {
 // look returns the other sidecars' sockets, and for each whether a dial waits there to be accepted.
 // It asks the kernel: each sidecar has a folder of its own, but the pod has one network namespace.
 func (g *gate) look() map[string]bool {
-	const state, socketPath, connecting = 5, 7, "02" // columns of the table, and SS_CONNECTING
-	table, _ := os.ReadFile("/proc/net/unix")        // without it no sidecar is seen, and none counts as ahead
+	const state, socketPath, connecting = 5, 7, "02" // These are two columns of the table, and the value of SS_CONNECTING.
+	table, _ := os.ReadFile("/proc/net/unix")        // Without the table no sidecar is seen, and so none counts as ahead.
 	sockets := map[string]bool{}
 	for _, line := range strings.Split(string(table), "\n") {
 		fields := strings.Fields(line)
@@ -124,7 +124,7 @@ func (g *gate) look() map[string]bool {
 
 func matches(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		matched, _ := path.Match(pattern, name) // Serve has checked the patterns
+		matched, _ := path.Match(pattern, name) // Serve has checked the patterns.
 		return matched
 	})
 }

@@ -81,7 +81,7 @@ func (s *service) run(domain, vmi []byte, hook sidecar.Hook) (reply message, err
 			err = status.Errorf(codes.Internal, "the hook panicked: %v", cause)
 		}
 	}()
-	code := codes.InvalidArgument // until the hook is reached
+	code := codes.InvalidArgument // An error is the caller's fault until the hook is reached.
 	domain, err = sidecar.Run([]string{"--vmi", string(vmi), "--domain", string(domain)}, func(vmi sidecar.VMI, d *domainxml.Document) error {
 		code = codes.FailedPrecondition
 		return hook(vmi, d)

@@ -11,7 +11,7 @@ import (
 
 // Domain is fuzz.Domain.
 func Domain(entropy []byte) []byte {
-	const maxSteps = 120 // keeps within the limits of PCI
+	const maxSteps = 120 // More steps could exceed the limits of PCI.
 	g := generator{entropy: entropy, parts: map[string][]string{}, used: map[string]int{}}
 	g.machine = machines[g.below(len(machines))]
 	style := respell.Style(g.below(256) | g.below(256)<<8)

@@ -164,7 +164,7 @@ func (g *generator) topology() {
 	case 1:
 		g.port("<target hotplug='off'/>")
 	case 2:
-		g.next("bus") // a gap, which libvirt fills
+		g.next("bus") // Skipping a bus leaves a gap, which libvirt fills.
 		g.port("")
 	case 3:
 		controller("pcie-to-pci-bridge", pciAddress(g.port("")))
@@ -256,6 +256,6 @@ func (g *generator) setting() {
 	case 6:
 		g.once("smbios", "settings", "<sysinfo type='smbios'><system><entry name='serial'>A1</entry></system></sysinfo>")
 	default:
-		g.next("early") // the qemu blocks stand ahead of <devices>
+		g.next("early") // The mark puts the qemu blocks ahead of <devices>.
 	}
 }

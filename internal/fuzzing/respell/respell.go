@@ -131,7 +131,7 @@ func (w *writer) content(n *syntax.Node, depth int, indent bool) {
 			}
 			w.element(p.Element, depth+1, indent)
 		case !p.IsText() || indent:
-			continue // comments and the old indentation are not copied
+			continue // Comments and the old indentation are not copied.
 		case w.has(CDATA) && strings.ContainsAny(p.Value(), "<&") && !strings.ContainsAny(p.Value(), "]\r"):
 			w.WriteString("<![CDATA[" + p.Value() + "]]>")
 		default:
@@ -170,7 +170,7 @@ func Text(xml string, style Style) []byte {
 	}
 	root, err := syntax.ParseElement(xml, scope)
 	if err != nil {
-		return []byte(xml) // It is a flaw of the generator, which the caller's parser will show.
+		return []byte(xml) // Malformed XML is a flaw of the generator, which the caller's parser will report.
 	}
 	return Write(root, style)
 }

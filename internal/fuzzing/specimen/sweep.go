@@ -51,7 +51,7 @@ func (p *place) unfold(depth int) *place {
 	}
 	for _, inner := range p.inner {
 		if inner.Name == "address" && p.Content.Term("vendor") != nil && p.Name == "source" {
-			// Together they must be in an order, and the address of another form, which the vocabulary does not say.
+			// Together these children need an order, and an address of another form. The vocabulary does not say so.
 			term := *inner.Term
 			term.Rivals, inner.Term = []string{"vendor", "product"}, &term
 		}
@@ -196,14 +196,14 @@ func (s sweeper) addChildren(e *element, p *place) {
 		}
 		return child != nil
 	}
-	odds := 1 + len(e.inner)/8 // of an optional child in a random domain
+	odds := 1 + len(e.inner)/8 // An optional child is in a random domain once in this many times.
 	for !e.has(p) || p.Repeats && !s.single {
 		if s.random != nil && (s.random.IntN(odds+1) > 0 || !add(s.write(p, e, p))) || s.random == nil && !add(s.next(p, e)) {
 			break
 		}
 	}
 	for p.Name == "certificate" && !s.single && len(e.children) < 3 && add(s.write(p, e, p)) {
-		continue // a smartcard has exactly three
+		continue // A smartcard has exactly three certificates.
 	}
 	if !e.has(p) && (p.Required || essential(p) || e.needsAChild(p)) {
 		add(s.write(p, e, p))

@@ -33,7 +33,7 @@ func NewSearch(t Trial, seed uint64) *Search {
 	for _, entropy := range frozen.Seeds() {
 		s.seeds = append(s.seeds, frozen.Domain(entropy))
 	}
-	slices.Reverse(s.seeds) // the richest first
+	slices.Reverse(s.seeds) // The richest domain is tried first.
 	s.seeds = slices.Insert(slices.Insert(s.seeds, 1, frozen.Domain(nil)), 4, specimen.OddSeeds()...)
 	return s
 }
@@ -46,7 +46,8 @@ func (s *Search) Sweep(more func() bool) {
 		cutShort = cutShort || !more() || s.Failure != nil && len(s.lost) == 0
 		return !cutShort
 	}
-	// These have the forms of qemu content that matter most, and the plainest that the rewrite takes can carry other settings.
+	// The first seeds have the forms of qemu content that matter most. The shortest seed that the rewrite takes then
+	// carries the other settings.
 	const leastSeeds = 4
 	for i := 0; len(s.seeds) > 0 && (i < leastSeeds || s.splitter.Carrier == nil) && goOn(); i++ {
 		if seed := s.nextSeed(); s.try(s.Trial, seed) && (s.splitter.Carrier == nil || len(seed) < len(s.splitter.Carrier)) {
@@ -55,7 +56,7 @@ func (s *Search) Sweep(more func() bool) {
 	}
 	once := s.Trial
 	once.Twice = false
-	// To call a domain taken ends its splitting.
+	// Once the search is to stop, every domain counts as taken, which ends its splitting.
 	s.splitter.Try = func(domain []byte) bool { return !goOn() || s.try(once, domain) }
 	for _, domain := range specimen.Sweep() {
 		s.splitter.Cover(domain)

@@ -173,7 +173,7 @@ func (c *cut) blame(n *syntax.Node) {
 			}
 		}
 	} else if len(attributes) > 1 {
-		// The rewrite may demand some of them.
+		// The rewrite may refuse an element that lacks some of its attributes.
 		if i := slices.IndexFunc(attributes, func(a attribute) bool { return c.try(alone, []attribute{a}) }); i >= 0 {
 			culprits = attributes[i : i+1]
 		}
@@ -215,7 +215,7 @@ func (c *cut) trim(copied, original *syntax.Node, kept map[*syntax.Node]bool, wi
 		}
 	}
 	if dropped != nil {
-		_ = copied.EditAttrs(nil, dropped) // only to set an attribute can fail
+		_ = copied.EditAttrs(nil, dropped) // Removing attributes cannot fail.
 	}
 	copies := slices.Collect(copied.Children())
 	for i, child := range slices.Collect(original.Children()) {
@@ -244,7 +244,7 @@ func (c *cut) carry(piece *domainxml.Document) *domainxml.Document {
 				if old != nil && !libvirt.RuleOf(n).List {
 					old.Remove()
 				}
-				_, _ = xmledit.Append(onto, n) // what cannot be added is not noted as taken
+				_, _ = xmledit.Append(onto, n) // An element that cannot be added stays untested, and is reported as such.
 			}
 		}
 	}

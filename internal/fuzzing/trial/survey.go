@@ -25,7 +25,7 @@ const (
 	Rejected = "rejected"
 )
 
-// survey works on domains in which no element has a namesake, so that no finding can be a slip in pairing.
+// survey works on domains in which no element has a namesake, so that no finding can be a mistake in pairing.
 // Whether namesakes survive is asked apart, by doubling each element that came through.
 type survey struct {
 	Trial
@@ -42,7 +42,7 @@ func (t Trial) Survey() (outcomes map[string]string, survived map[string]bool, e
 	s := survey{Trial: t, outcomes: map[string]string{}, accepted: map[string]bool{},
 		survived: map[string]bool{}, doubled: map[string]bool{}}
 	var inputs [][]byte
-	for turn := range 4 { // a path may be hidden by the variant that it came in
+	for turn := range 4 { // The variant of an element may hide a path, so each path is tried in several variants.
 		inputs = append(inputs, specimen.SweepSingly(turn)...)
 	}
 	splitter := Splitter{Try: func(domain []byte) (accepted bool) {
@@ -64,7 +64,7 @@ func (t Trial) Survey() (outcomes map[string]string, survived map[string]bool, e
 		return nil, nil, fmt.Errorf("the rewrite rejected every domain, so nothing is known. The last error: %w", s.rejection)
 	}
 	for _, input := range inputs {
-		d, _ := domainxml.Parse(input) // try has parsed it
+		d, _ := domainxml.Parse(input) // try has parsed this input before.
 		eachPath(tree.Root(d), func(path, parent string) {
 			if !s.accepted[path] && s.accepted[parent] {
 				s.outcomes[path] = Rejected
@@ -125,7 +125,7 @@ func (s *survey) note(f change.Change) string {
 	path, outcome := locate.Outline(f.Subject()), map[change.Kind]string{change.Removed: Dropped, change.Modified: Altered}[f.Kind]
 	switch {
 	case f.Topic == change.Address && f.Subject().Find(libvirt.Address) == nil:
-		return "" // it only makes room for another device, or takes it
+		return "" // The change only makes room for another device, or takes that room.
 	case f.Topic == change.Address:
 		path += "/address"
 		if f.After[0].Find(libvirt.Address) == nil {

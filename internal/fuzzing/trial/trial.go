@@ -74,7 +74,7 @@ func (t Trial) run(input []byte) (output []byte, d *domainxml.Document, found *F
 	if err != nil {
 		return nil, nil, &Failure{Law: "the rewrite's output is malformed", Detail: err.Error()}, nil
 	}
-	return bytes.Clone(output), d, nil, nil // the rewrite may reuse its buffer
+	return bytes.Clone(output), d, nil, nil // The rewrite may reuse its buffer.
 }
 
 func (t Trial) pass(input []byte, when string) (output []byte, found *Failure, rejection error) {

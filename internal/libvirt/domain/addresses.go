@@ -90,7 +90,7 @@ func busOf(device *syntax.Node) string {
 	if libvirt.MatchesAny("none|ramfb|usb*|sb16|pcspk|ib700|itco|diag288|spapr-*|xen", model) {
 		return model
 	}
-	return "" // PCI, or what the machine has in its place
+	return "" // The device is on PCI, or on what the machine has in its place.
 }
 
 // isUnaddressed reports whether libvirt gives an element its address, index or port, which it does in document order.

@@ -31,7 +31,7 @@ func Aliases(domain *syntax.Node) map[string]*syntax.Node {
 			}
 		}
 	}
-	const most = 1024 // libvirt has no limit, but no host has more
+	const most = 1024 // libvirt has no limit on I/O threads, but no host has more.
 	count, _ := libvirt.Decimal.Number(domain.Child("iothreads").Text())
 	for id := range min(count, most) {
 		aliases["iothread"+strconv.FormatUint(id+1, 10)] = domain.Child("iothreads")

@@ -82,7 +82,7 @@ func (l *Ledger) Add(vm string, claims []Claim) {
 		l.holders = map[Claim][]string{}
 	}
 	for _, claim := range claims {
-		// Two names are enough to show any VM a rival.
+		// Two holders are enough, since at least one of them is a rival to any VM.
 		if holders := l.holders[claim]; len(holders) == 0 || len(holders) == 1 && holders[0] != vm {
 			l.holders[claim] = append(holders, vm)
 		}

@@ -21,7 +21,7 @@ type ControllerID struct {
 func statedControllers(domain *syntax.Node) (order ControllerOrder) {
 	for n := range Devices(domain) {
 		if n.Is("controller") {
-			index, _ := strconv.Atoi(n.Get("index")) // 0 if there is none
+			index, _ := strconv.Atoi(n.Get("index")) // A controller without an index counts as 0.
 			order = append(order, ControllerID{n.Get("type"), index})
 		}
 	}
@@ -45,7 +45,8 @@ func OrderControllers(domain *syntax.Node, all []ControllerID) ControllerOrder {
 	for _, c := range stated {
 		isStated[c] = true
 	}
-	// The machine's own come first, then those that devices imply, and last the PCI ports that all these need.
+	// The machine's own controllers come first, then those that devices imply, and last the PCI ports that all of these
+	// need.
 	q35 := MachineOf(domain, 0) == Q35
 	rank := func(c ControllerID) int {
 		switch {

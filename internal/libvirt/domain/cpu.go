@@ -239,7 +239,7 @@ var (
 )
 
 func vcpuCount(dom *syntax.Node) uint64 {
-	count, _ := libvirt.Decimal.Number(dom.Child("vcpu").Text()) // It is 0 if there is none.
+	count, _ := libvirt.Decimal.Number(dom.Child("vcpu").Text()) // A domain without <vcpu> gives 0 here.
 	return max(count, 1)
 }
 
@@ -270,7 +270,7 @@ func exceedsVCPUs(dom, numa *syntax.Node) bool {
 }
 
 func namesMissingIOThread(dom, driver *syntax.Node) bool {
-	count, _ := libvirt.Decimal.Number(dom.Child("iothreads").Text()) // It is 0 if there is none.
+	count, _ := libvirt.Decimal.Number(dom.Child("iothreads").Text()) // A domain without <iothreads> gives 0 here.
 	return dom.Child("iothreadids").First() == nil && number(driver, "iothread") > count
 }
 

@@ -13,7 +13,7 @@ const RPCLimit = 4 << 20
 // DumpSize returns about how many bytes the longer of a domain and libvirt's dump of it has.
 // A dump can be six times as long, since libvirt writes " as &quot;.
 func DumpSize(domain *syntax.Node) int {
-	const addedToDevice = 150 // an address, an alias and a default or two
+	const addedToDevice = 150 // libvirt adds an address, an alias and a default or two to each device.
 	size := 0
 	var visit func(n *syntax.Node, depth int, inMetadata bool)
 	visit = func(n *syntax.Node, depth int, inMetadata bool) {

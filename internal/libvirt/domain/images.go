@@ -57,7 +57,8 @@ func placeOf(source *syntax.Node) string {
 		return cleaned(cmp.Or(source.Get("file"), source.Get("dev"), source.Get("dir"), source.Get("path")))
 	}
 	place := protocol + " " + libvirt.ValueAt(source, "name", source.Get("name")).Canonical() + " " + source.Child("snapshot").Get("name")
-	if host := source.Child("host"); !libvirt.MatchesAny("rbd|gluster", protocol) { // any host of a cluster leads to the same image
+	// Any host of a cluster leads to the same image.
+	if host := source.Child("host"); !libvirt.MatchesAny("rbd|gluster", protocol) {
 		place += " " + host.Get("name") + host.Get("socket")
 		if protocol == "nbd" {
 			place += ":" + cmp.Or(host.Get("port"), "10809")
@@ -69,7 +70,7 @@ func placeOf(source *syntax.Node) string {
 // VolumeAt returns the pool and the volume that an Image's Place stands for, if it is a volume.
 func VolumeAt(place string) (pool, volume string, isVolume bool) {
 	name, isVolume := strings.CutPrefix(place, "volume ")
-	pool, volume, _ = strings.Cut(name, "/") // a pool's name has no slash
+	pool, volume, _ = strings.Cut(name, "/") // A pool's name has no slash.
 	return pool, volume, isVolume
 }
 

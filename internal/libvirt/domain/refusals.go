@@ -38,7 +38,8 @@ func Refusals(domain *syntax.Node, v libvirt.Version) Faults {
 		if libvirt.RuleOf(n).Opaque || !UnderQEMU(domain) {
 			continue
 		}
-		if IsDevice(n) && !n.Is("console") && AddressOf(n) != "" { // a console may be a serial port's twin
+		// A console may be the twin of a serial port, and share its address.
+		if IsDevice(n) && !n.Is("console") && AddressOf(n) != "" {
 			claim(n, AddressOf(n), addressTaken)
 		}
 		for _, s := range libvirt.SettingsOf(n) {

@@ -21,7 +21,7 @@ func OnUSB(device *syntax.Node) bool {
 func LacksUSBPorts(domain *syntax.Node) bool {
 	const hubPorts = 8
 	devices := slices.Collect(domain.Child("devices").Children())
-	ports, free := map[string]uint64{}, 0 // by the bus and the path to the controller or hub
+	ports, free := map[string]uint64{}, 0 // The keys are a bus and the path to a controller or a hub.
 	for _, n := range devices {
 		if address := n.Child("address"); n.Is("hub") {
 			ports[address.Get("bus")+" "+address.Get("port")], free = hubPorts, free+hubPorts
@@ -33,7 +33,7 @@ func LacksUSBPorts(domain *syntax.Node) bool {
 		address := n.Child("address")
 		path := address.Get("port")
 		dot := strings.LastIndexByte(path, '.')
-		port, _ := libvirt.Decimal.Number(path[dot+1:]) // 0 if there is none
+		port, _ := libvirt.Decimal.Number(path[dot+1:]) // A device without a port gives 0.
 		free--
 		if free < 0 || port > ports[address.Get("bus")+" "+path[:max(dot, 0)]] {
 			return true

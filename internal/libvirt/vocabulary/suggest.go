@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// Nearest returns the candidate that text is most likely a slip for, or "" if it resembles none.
+// Nearest returns the candidate that text is most likely a typo for, or "" if it resembles none.
 func Nearest(text string, candidates []string) string {
-	const longest = 64 // no name is longer, and the distance takes quadratic time
+	const longest = 64 // No name in the schema is longer, and the distance takes quadratic time.
 	if len(text) > longest {
 		return ""
 	}
@@ -27,7 +27,7 @@ func Nearest(text string, candidates []string) string {
 	return best
 }
 
-// fold takes out case and separators, which are slips of no weight. They only break ties.
+// fold takes out case and separators, which are mistakes of no weight. They only break ties.
 func fold(name string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(name), "-", ""), "_", "")
 }

@@ -25,25 +25,25 @@ import (
 	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
-// Add returns the findings of a check of two documents, with what a guest would notice of each domain
+// Add returns the changes of a check of two documents, with what a guest would notice of each domain
 // in them. It leaves out those about metadata, unless strict is set, and says nothing twice.
-func Add(findings []change.Change, before, after *syntax.Node, strict bool) []change.Change {
+func Add(changes []change.Change, before, after *syntax.Node, strict bool) []change.Change {
 	olds, news := domain.In(before), domain.In(after)
 	if len(olds) == 0 || len(olds) != len(news) {
 		return compare.All(before, after).Changes
 	}
-	findings = slices.DeleteFunc(findings, func(f change.Change) bool {
+	changes = slices.DeleteFunc(changes, func(f change.Change) bool {
 		return f.Topic == change.Address || !strict && libvirt.RuleOf(f.Subject()).Opaque
 	})
 	gone := map[*syntax.Node]bool{}
-	for _, f := range findings {
+	for _, f := range changes {
 		gone[f.Subject()] = gone[f.Subject()] || f.Kind == change.Removed && f.Topic == change.Element
 	}
 	for i := range olds {
-		findings = append(findings, slices.DeleteFunc(between(olds[i], news[i]),
+		changes = append(changes, slices.DeleteFunc(between(olds[i], news[i]),
 			func(f change.Change) bool { return gone[f.Origins[f.Subject()]] })...)
 	}
-	return findings
+	return changes
 }
 
 // between leaves out the losses of qemu content and fw_cfg entries, which any check has.
@@ -52,19 +52,19 @@ func between(before, after *syntax.Node) []change.Change {
 	old, oldErr := viewOf(before, origins)
 	now, newErr := viewOf(after, origins)
 	if oldErr != nil || newErr != nil {
-		old, now = before, after // then every change counts
+		old, now = before, after // Without the guest's view, every change counts.
 	}
 	result := compare.All(old, now)
-	findings := slices.DeleteFunc(result.Changes, func(f change.Change) bool {
+	changes := slices.DeleteFunc(result.Changes, func(f change.Change) bool {
 		return f.Topic == change.Order && comparedInOrder(f.Moved) ||
 			f.Loss != change.LossNone && f.Loss != change.LossAddress || forHost(f)
 	})
-	findings = slices.Concat(findings, reordered(old, result.Partner), emptySysinfo(old, now, result.Partner))
-	for i := range findings {
-		f := &findings[i]
+	changes = slices.Concat(changes, reordered(old, result.Partner), emptySysinfo(old, now, result.Partner))
+	for i := range changes {
+		f := &changes[i]
 		f.Note, f.Origins = note(*f), origins
 	}
-	return append(findings, kindsReordered(before, after, old)...)
+	return append(changes, kindsReordered(before, after, old)...)
 }
 
 // viewOf returns the guest's view of a domain, and notes the origin of each element that is a copy.
@@ -105,7 +105,7 @@ func pin(view *syntax.Node) (err error) {
 	return err
 }
 
-// forHost reports whether a finding is about new qemu content that gives the guest nothing.
+// forHost reports whether a change is about new qemu content that gives the guest nothing.
 func forHost(f change.Change) bool {
 	if f.Topic == change.Option {
 		return qemu.Option{Flag: f.After[0].Get("value")}.ForHost()
@@ -114,7 +114,7 @@ func forHost(f change.Change) bool {
 }
 
 // reordered reports each list whose order libvirt compares, and has changed.
-func reordered(view *syntax.Node, partner map[*syntax.Node]*syntax.Node) (findings []change.Change) {
+func reordered(view *syntax.Node, partner map[*syntax.Node]*syntax.Node) (changes []change.Change) {
 	for parent := range view.Walk() {
 		place := map[*syntax.Node]int{}
 		for n := range partner[parent].Children() {
@@ -128,12 +128,12 @@ func reordered(view *syntax.Node, partner map[*syntax.Node]*syntax.Node) (findin
 		}
 		for n := range parent.Children() {
 			if list := lists[n.Name()]; list != nil && list[0] == n {
-				findings = append(findings,
+				changes = append(changes,
 					outOfOrder(list, func(n *syntax.Node) (*syntax.Node, int) { return partner[n], place[partner[n]] })...)
 			}
 		}
 	}
-	return findings
+	return changes
 }
 
 func outOfOrder(list []*syntax.Node, partnerOf func(*syntax.Node) (_ *syntax.Node, place int)) []change.Change {
@@ -150,24 +150,24 @@ func outOfOrder(list []*syntax.Node, partnerOf func(*syntax.Node) (_ *syntax.Nod
 }
 
 // emptySysinfo reports a list of fw_cfg entries that has none, and has come or gone. libvirt counts the lists.
-func emptySysinfo(old, now *syntax.Node, partner map[*syntax.Node]*syntax.Node) (findings []change.Change) {
+func emptySysinfo(old, now *syntax.Node, partner map[*syntax.Node]*syntax.Node) (changes []change.Change) {
 	kept := map[*syntax.Node]bool{}
 	for n := range old.Children() {
 		kept[partner[n]] = true
 		if partner[n] == nil && qemu.IsSysinfo(n) && n.First() == nil {
-			findings = append(findings, change.Change{Kind: change.Removed, Loss: change.LossNone, Before: []*syntax.Node{n}})
+			changes = append(changes, change.Change{Kind: change.Removed, Loss: change.LossNone, Before: []*syntax.Node{n}})
 		}
 	}
 	for n := range now.Children() {
 		if !kept[n] && qemu.IsSysinfo(n) && n.First() == nil {
-			findings = append(findings, change.Change{Kind: change.Added, Loss: change.LossNone, After: []*syntax.Node{n}})
+			changes = append(changes, change.Change{Kind: change.Added, Loss: change.LossNone, After: []*syntax.Node{n}})
 		}
 	}
-	return findings
+	return changes
 }
 
 // kindsReordered reports a new order of the disks' buses or of the controllers' types. view is that of before.
-func kindsReordered(before, after, view *syntax.Node) (findings []change.Change) {
+func kindsReordered(before, after, view *syntax.Node) (changes []change.Change) {
 	for _, name := range sortedByKind {
 		present := kindsIn(view, name)
 		was, is := kindsInOrder(before, name), kindsInOrder(after, name)
@@ -176,13 +176,13 @@ func kindsReordered(before, after, view *syntax.Node) (findings []change.Change)
 		}
 		set := func(kinds []string) []string { return slices.Compact(slices.Sorted(slices.Values(kinds))) }
 		if slices.Equal(set(was), set(is)) && !slices.Equal(was, is) {
-			findings = append(findings, compare.KindOrder(before, after, name, was, is))
+			changes = append(changes, compare.KindOrder(before, after, name, was, is))
 		}
 	}
-	return findings
+	return changes
 }
 
-// note says how libvirt's own check takes a finding, if it may not refuse it.
+// note says how libvirt's own check takes a change, if it may not refuse it.
 func note(f change.Change) string {
 	const unchecked = "libvirt itself may let this pass"
 	n := f.Subject()

@@ -68,7 +68,8 @@ func kindsInOrder(dom *syntax.Node, name string) []string {
 			kinds = append(kinds, kind)
 		}
 	}
-	// For a migration libvirt leaves out the two that every i440fx has (qemuDomainDefFormatBufInternal).
+	// For a migration libvirt leaves out the USB and PCI controllers that every i440fx has
+	// (qemuDomainDefFormatBufInternal).
 	return slices.DeleteFunc(kinds, func(kind string) bool {
 		special := func(n *syntax.Node) bool {
 			plain := domain.UserAlias(n) == "" && n.Child("pcihole64") == nil && libvirt.MatchesAny("|piix3-uhci|pci-root", n.Get("model"))
@@ -82,7 +83,7 @@ func kindsInOrder(dom *syntax.Node, name string) []string {
 // comparedInOrder reports whether libvirt's check of a guest's ABI takes n and its namesakes as they come.
 func comparedInOrder(n *syntax.Node) bool {
 	if n.Is("input") && n.Get("type") == "keyboard" && n.Get("bus") == "ps2" {
-		return false // a migration leaves it out
+		return false // A migration leaves the PS/2 keyboard out.
 	}
 	return domain.IsDevice(n) && !n.Is("disk") && !n.Is("controller") && !n.Is("crypto") ||
 		n.Is("timer") || n.Is("sysinfo") || n.Is("feature") && n.Parent().Is("cpu")

@@ -118,7 +118,7 @@ func spellOutDevices(dom *syntax.Node, machine domain.Machine) error {
 		err = setPath(devices, "serial", "")
 	}
 	if (machine == domain.Q35 || machine == domain.I440FX) && dom.Child("features").Child("ps2").Get("state") != "off" {
-		// libvirt 11.3 adds these before it fills in the bus of a declared one.
+		// libvirt 11.3 adds its PS/2 inputs before it fills in the bus of a declared input.
 		for _, kind := range []string{"mouse", "keyboard"} {
 			isPS2 := func(n *syntax.Node) bool { return n.Get("type") == kind && n.Get("bus") == "ps2" }
 			if !slices.ContainsFunc(slices.Collect(devices.Named(syntax.Plain("input"))), isPS2) {
@@ -127,7 +127,7 @@ func spellOutDevices(dom *syntax.Node, machine domain.Machine) error {
 			}
 		}
 	}
-	// A migratable dump leaves these two out.
+	// A migratable dump leaves out the root bus and the board's panic device.
 	err = errors.Join(err, addRootBus(devices, machine))
 	if (machine == domain.S390 || machine == domain.PSeries) && devices.Child("panic") == nil {
 		err = errors.Join(err, setPath(devices, "panic/@model", string(machine)))
@@ -143,7 +143,8 @@ func spellOutDevices(dom *syntax.Node, machine domain.Machine) error {
 	}
 	for console := range devices.Named(syntax.Plain("console")) {
 		if target := console.Child("target"); target != nil {
-			err = errors.Join(err, target.EditAttrs(nil, []syntax.Name{syntax.Plain("port")})) // libvirt counts them itself
+			// libvirt numbers the consoles itself, whatever they state.
+			err = errors.Join(err, target.EditAttrs(nil, []syntax.Name{syntax.Plain("port")}))
 		}
 	}
 	return errors.Join(err, addressChannels(devices), spellOutMultifunction(devices))
@@ -192,7 +193,7 @@ func addressChannels(devices *syntax.Node) (err error) {
 		taken[domain.AddressOf(n)] = true
 		switch {
 		case n.Is("controller") && n.Get("type") == "virtio-serial" && n.Get("ports") != "", n.Is("console") && n.Child("address") != nil:
-			return nil // only libvirt knows
+			return nil // With a stated number of ports, or an addressed console, the ports cannot be predicted.
 		case n.Is("channel") && n.Child("target").Get("type") == "virtio" && n.Child("address") == nil:
 			waiting = append(waiting, n)
 		}

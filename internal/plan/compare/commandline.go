@@ -17,7 +17,7 @@ func (c *comparer) commandLine() {
 	oldEntries := qemu.Entries(c.before, olds)
 	worked := len(oldEntries) > 0 || qemu.HasContent(c.before)
 	news := qemu.Options(c.after)
-	partner := map[*syntax.Node]*syntax.Node{} // by the last element of each option
+	partner := map[*syntax.Node]*syntax.Node{} // The keys are the last elements of the options.
 	c.entries(oldEntries, qemu.Entries(c.after, news), partner)
 	isEntry := func(o qemu.Option) bool {
 		_, is := qemu.EntryOf(o)
@@ -117,7 +117,7 @@ func (c *comparer) entries(olds, news []qemu.Found, partner map[*syntax.Node]*sy
 				continue
 			}
 		} else if survivors[old.Name+"\x00"+old.Payload()] {
-			f.Loss = change.LossNone // a duplicate went, which QEMU would have refused
+			f.Loss = change.LossNone // Only a duplicate entry has gone, and QEMU would have refused that.
 		}
 		if old.Source != qemu.Disk || f.Loss == change.LossNone || !c.blameDisk(old) {
 			c.report(f)
@@ -131,7 +131,7 @@ func (c *comparer) entries(olds, news []qemu.Found, partner map[*syntax.Node]*sy
 	}
 }
 
-// blameDisk marks the findings that cost the domain its Ignition disk, if there are any.
+// blameDisk marks the changes that cost the domain its Ignition disk, if there are any.
 func (c *comparer) blameDisk(disk *qemu.Found) (found bool) {
 	for i := range c.Changes {
 		f, attr := &c.Changes[i], ""

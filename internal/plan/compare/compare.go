@@ -23,7 +23,7 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// KindOrder returns the finding that the kinds of the devices called name come in another order.
+// KindOrder returns the change that the kinds of the devices called name come in another order.
 func KindOrder(before, after *syntax.Node, name string, was, is []string) change.Change {
 	list := func(kinds []string) *match.Value {
 		return &match.Value{Attr: syntax.Attr{Name: syntax.Plain(name), Value: strings.Join(kinds, ", ")}}
@@ -196,7 +196,7 @@ func (c *comparer) value(before, after *syntax.Node, old, now *match.Value, o ow
 	case old == nil:
 		f.Kind, f.Loss = change.Added, change.LossNone
 		if o == qemuOwned && now.Name == syntax.Plain("value") {
-			f.Loss = change.LossQEMU // a variable or property that had no value has been altered
+			f.Loss = change.LossQEMU // A variable or a property that had no value has been given one.
 		}
 	case now == nil:
 		f.Kind, f.Loss = change.Removed, o.of(old.Name).loss(change.Removed)
@@ -219,7 +219,7 @@ func (c *comparer) children(before, after *match.Item, o owner) {
 		o = application
 	}
 	if before != nil && after != nil {
-		old, now := *before, *after // others may still need them whole
+		old, now := *before, *after // Other comparisons may still need the whole items, so copies are cut down.
 		before, after = &old, &now
 		match.Trim(before, after, c.identical)
 	}
@@ -227,7 +227,7 @@ func (c *comparer) children(before, after *match.Item, o owner) {
 	for name := range match.Names(before, after) {
 		olds, news := before.Group(name), after.Group(name)
 		if qemu.OwnsChildren(either.Node, name) || undeclared[name] && (olds == nil || !olds[0].Rule.Silent) {
-			continue // see commandLine and lostDeclarations
+			continue // commandLine and lostDeclarations compare these children.
 		}
 		switch {
 		case len(olds) == 1 && len(news) == 1 && !olds[0].Rule.List:

@@ -13,7 +13,7 @@ import (
 // lost their namespace. It returns their names on both sides.
 func (c *comparer) lostDeclarations(before, after *match.Item, o owner) map[syntax.Name]bool {
 	var names map[syntax.Name]bool
-	var renamed map[string]*match.Item // by tag: children whose name only after has
+	var renamed map[string]*match.Item // These are the children whose name only the second document has, by their tags.
 	for _, g := range before.Groups() {
 		if g.Name.Space == "" || after.Group(g.Name) != nil || libvirt.MeantForQEMU(g.Name) {
 			continue
@@ -27,7 +27,7 @@ func (c *comparer) lostDeclarations(before, after *match.Item, o owner) map[synt
 			}
 		}
 		old, now := g.Items[0], renamed[g.Items[0].Node.Tag()]
-		// An application that moves to a new namespace means it.
+		// An application that moves its element to a new namespace does so on purpose.
 		if now == nil || o == application && now.Name.Space != "" {
 			continue
 		}

@@ -132,7 +132,8 @@ func (r *Result) Declarations(dump *syntax.Node) ([]Declaration, error) {
 		for device := range domain.Devices(other.Domain) {
 			binding := other.Bindings[device]
 			if now := inDump[r.written.now(r.theirs.live[i][device])]; now != (Binding{}) && binding != (Binding{}) {
-				binding.Name, binding.Place = now.Name, now.Place // the device may have a new address
+				// The device may have been given a new address since it was bound.
+				binding.Name, binding.Place = now.Name, now.Place
 			}
 			if binding != (Binding{}) {
 				rebound[device] = binding
@@ -168,12 +169,13 @@ func (r *Result) ownDeclaration(inDump map[*syntax.Node]Binding) (Declaration, e
 			own.Bindings[declared] = binding
 		}
 	}
-	liveOf := map[*syntax.Node]*syntax.Node{} // by desired and by previous devices
+	liveOf := map[*syntax.Node]*syntax.Node{} // The keys are both the desired and the previous devices.
 	for live := range domain.Devices(r.live) {
 		liveOf[r.devices.desired[live]], liveOf[r.devices.previous[live]] = live, live
 	}
 	delete(liveOf, nil)
-	successors := map[*syntax.Node]*syntax.Node{} // in the record, by the previous devices
+	// For each previous device, this has the device that takes its place in the record.
+	successors := map[*syntax.Node]*syntax.Node{}
 	for desired := range domain.Devices(r.Desired) {
 		declared, previous := recorded.copies[desired], r.devices.previous[desired]
 		live := cmp.Or(liveOf[desired], r.written.copies[desired])
@@ -202,7 +204,7 @@ func (r *Result) ownDeclaration(inDump map[*syntax.Node]Binding) (Declaration, e
 	for part := range r.holds {
 		held[r.devices.previous[deviceAround(part.Node)]] = true
 	}
-	last := map[syntax.Name]*syntax.Node{} // in the record, of each kind
+	last := map[syntax.Name]*syntax.Node{} // This has the last device of each kind in the record.
 	for previous := range domain.Devices(r.Previous.Domain) {
 		if successors[previous] == nil && held[previous] {
 			var err error

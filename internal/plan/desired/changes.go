@@ -16,7 +16,7 @@ import (
 func (r *Result) changes() []change.Change {
 	written := r.annotate(r.written, r.compare(r.written, false))
 	for i := range written {
-		if written[i].IsHeld() { // an element around the held part has changed in another way
+		if written[i].IsHeld() { // The change is to an element around the held part, and is itself written.
 			written[i].Risk = nil
 		}
 	}
@@ -49,17 +49,17 @@ func (s *session) compare(o *outcome, inverse bool) []change.Change {
 	return compare.Edited(s.live, o.root, known).Changes
 }
 
-func (r *Result) annotate(o *outcome, findings []change.Change) (changes []change.Change) {
+func (r *Result) annotate(o *outcome, compared []change.Change) (changes []change.Change) {
 	risks := map[match.Part]*change.Risk{}
 	for _, h := range r.hazards {
 		for _, part := range h.parts {
-			// Of several risks of one change, the first that holds it is told.
+			// If a change has several risks, the report names the first one that holds it.
 			if other := risks[part]; other == nil || other.Verdict < h.Verdict {
 				risks[part] = &h.Risk
 			}
 		}
 	}
-	for _, c := range findings {
+	for _, c := range compared {
 		for _, part := range o.partsAround(c) {
 			c.Why = cmp.Or(c.Why, o.whys[part])
 			if risk := risks[part]; risk != nil && (c.Risk == nil || c.Risk.Verdict < risk.Verdict) {
@@ -85,7 +85,7 @@ func (o *outcome) partsAround(f change.Change) []match.Part {
 	for _, n := range slices.Concat(f.Before, f.After) {
 		switch f.Topic {
 		case change.Order, change.Effect:
-			continue // these follow from the changes of other elements
+			continue // Such changes follow from the changes of other elements.
 		case change.Value:
 			own = append(own, match.Part{Node: o.origin(n), Attr: cmp.Or(f.Old, f.New).Name})
 		case change.Address:

@@ -41,7 +41,7 @@ func (p *planner) commandLine(live, desired, previous *syntax.Node) {
 			var err error
 			last, err = qemu.End(all)
 			p.refusal = cmp.Or(p.refusal, err)
-			pairs.Old[j] = len(present) // it stands behind all
+			pairs.Old[j] = len(present) // The option is paired with a place behind all present ones.
 		}
 		ours, last = append(ours, o.Nodes...), p.InsertArgs(live, last, o.Nodes...)
 	}

@@ -75,7 +75,7 @@ func (p *planner) yieldAddresses(live *syntax.Node) *patch.Plan {
 
 func (p *planner) yieldPCIAddresses(live *syntax.Node) error {
 	if _, own := pci.Predict(p.Desired, p.Libvirt); own != nil && !errors.Is(own, pci.ErrNotPCIe) {
-		return nil // the fault is the desired domain's, and libvirt will name it
+		return nil // The fault is in the desired domain, and libvirt will name it at the define.
 	}
 	for {
 		_, fault := pci.Predict(live, p.Libvirt)

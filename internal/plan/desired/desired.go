@@ -80,7 +80,7 @@ func (p *planner) whyRemoved(declaredBefore bool) change.Why {
 	case p.Prune:
 		return change.Pruned
 	}
-	return change.Reverted // it stands in the way of what is declared
+	return change.Reverted // The live value stands in the way of a declared one.
 }
 
 func (p *planner) remove(n *syntax.Node, why change.Why) {
@@ -122,7 +122,8 @@ func (in *inputs) ignoresValue(attr syntax.Name, live, desired *match.Item) bool
 
 // element plans a live element with all that is in it.
 func (p *planner) element(live, desired, previous *match.Item) {
-	// Equal lists of devices are not enough if another owner has some, since we may be due a twin of one.
+	// Equal lists of devices are not enough if another owner has some of them, since we may still need our own copy of
+	// one.
 	holdsTheirs := len(p.theirs.devices) > 0 && (live.Node.Parent() == nil || live.Node.Name() == libvirt.Devices)
 	asItIs := p.ignores(syntax.Name{}, live, desired) || !holdsTheirs && match.Identical(live, desired)
 	if !p.probing {
@@ -134,7 +135,8 @@ func (p *planner) element(live, desired, previous *match.Item) {
 	case desired != nil && (live.Rule.Foreign() || domain.SaysNone(desired.Node) && !p.holdsIgnored(live.Node)):
 		p.own(live, desired, whyWritten(previous != nil && match.Equal(previous, desired)))
 	default:
-		// Another type voids the attributes too, unless it is a device's, whose children hold what depends on it.
+		// When an element changes its type, its old attributes are void. A device is the exception, since its children hold
+		// what depends on the type.
 		retyped := p.retype(live, desired, previous)
 		exact := retyped && (!domain.IsDevice(live.Node) || live.Rule.Variant.Children == nil)
 		p.values(live, desired, previous, exact)
@@ -205,10 +207,11 @@ func (p *planner) agrees(live *match.Item, is *match.Value, desired *match.Item,
 	case live.Rule.Opaque || should.Name.Space != "":
 		return false
 	case is != nil:
-		// A choice that is newly left to libvirt is its to make again.
+		// If the author has just left a choice to libvirt, the live value goes, so that libvirt chooses again.
 		return p.defaults.Respells(desired.Node, live.Node, name) && (!changed || before == nil || before.Canonical != is.Canonical)
 	case changed && live.Rule.Content().Attr(name) == nil:
-		return false // this libvirt may be newer than domkeep, so it gets one chance to read it
+		// The host's libvirt may be newer than domkeep, so an unknown value is written once to see whether it is kept.
+		return false
 	default:
 		return p.defaults.Omits(libvirt.ValueAt(desired.Node, name, should.Value), live.Node)
 	}
@@ -236,7 +239,7 @@ func (p *planner) children(live, desired, previous *match.Item) {
 		if p.probing && len(p.Ops) > 0 {
 			return
 		}
-		if name != libvirt.Arg || !qemu.OwnsChildren(live.Node, name) { // see commandLine
+		if name != libvirt.Arg || !qemu.OwnsChildren(live.Node, name) { // commandLine plans the arguments.
 			items := live.Group(name)
 			if len(p.Ops) > 0 {
 				items = slices.DeleteFunc(slices.Clone(items), func(item *match.Item) bool { return p.gone[item.Node] })

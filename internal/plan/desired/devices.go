@@ -86,8 +86,8 @@ func (l *deviceList) adopt() error {
 	})
 	l.keep(pairs)
 	for _, live := range l.live {
-		// The first serial port or video card is the first that is declared. And if each live device is one of
-		// ours, it matters only to a NIC which of them it is: any other has no more to hand on than its address.
+		// The first serial port or video card is the first that is declared, so the order decides. The order also decides a
+		// tie if all live devices are ours, except between NICs: any other device passes on only its address.
 		if live.Rule.Order == libvirt.Ordered || live.Node.Is("video") || l.tied[live.Node] == live.Node && !live.Node.Is("interface") {
 			delete(l.tied, live.Node)
 		}
@@ -169,7 +169,7 @@ func (l *deviceList) bindPrevious() (*match.Siblings, error) {
 		if i != match.None && bound.New[i] == match.None && (binding.Name != "" || !match.Distinct(l.live[i], before)) {
 			bound.Link(i, k, match.Certain)
 		} else if known {
-			gone[before] = true // so a device that only resembles it is another writer's
+			gone[before] = true // The bound device has gone, so a device that only resembles it is another writer's.
 		}
 	}
 	isApplied := l.appliedTest()
@@ -217,10 +217,11 @@ func (l *deviceList) retract(live, before *match.Item, confidence match.Confiden
 	changed := !l.satisfies(live, before)
 	if !keyed && (changed || claimed(live, before)) && !recorded && confidence != match.Certain {
 		delete(l.tied, live.Node)
-		return // ours has gone, and this one is another writer's
+		return // Our device has gone, and this live one is another writer's.
 	}
 	l.previous[live.Node] = before.Node
-	// libvirt gives a free address to the next device, so an address alone does not prove it ours. Nor does resemblance.
+	// libvirt gives a free address to the next device, so neither an address nor a resemblance proves that a device is
+	// ours.
 	doubtful := !keyed && (changed || !recorded && l.extras(live, before) > 0)
 	if doubtful && !l.Prune && l.tied[live.Node] == nil && !l.addedByLibvirt(live.Node) {
 		l.addHazard(l.clash(locate.Label(live.Node)+" is not as it was declared, so it may be another writer's",
@@ -241,20 +242,21 @@ func (l *deviceList) takeOver(item *match.Item, partner *syntax.Node) {
 	_, otherOwners := l.theirs.devices[live.Node]
 	switch {
 	case l.desired[live.Node] != nil:
-		return // it is the partner itself, or gets another name in the same plan
+		return // The holder of the key is the declaration's own partner, or gets another name in the same plan.
 	case partner == nil && (l.satisfies(live, item) || otherOwners || l.addedByLibvirt(live.Node)):
 		l.desired[live.Node] = item.Node
 		delete(l.previous, live.Node)
 		return
 	case l.previous[live.Node] != nil:
-		return // it is retracted, and makes room
+		return // The holder of the key is retracted in the same plan, which frees the key.
 	case l.index.withName(item) != i && domain.UserAlias(item.Node) == "":
-		return // they share only an address, which the live device gives up
+		return // The two devices share only an address, which the live device gives up.
 	case l.addedByLibvirt(live.Node):
 		l.displaced[live.Node] = true
 		return
 	case partner != nil || live.Node.Is("disk"):
-		l.displaced[live.Node] = true // nothing of another disk, such as its serial, may pass to ours
+		// The other disk is replaced whole, so that nothing of it, such as its serial, passes to ours.
+		l.displaced[live.Node] = true
 	default:
 		l.desired[live.Node] = item.Node
 	}
@@ -385,7 +387,7 @@ func (g *group) boundPairs() (pairs *match.Siblings, before, retracted []*match.
 		place[item.Node], before = j, append(before, previous[g.devices.previous[item.Node]])
 	}
 	for i, item := range g.live {
-		origin := g.origin(item.Node) // the desired device itself, if an earlier round added it
+		origin := g.origin(item.Node) // If an earlier round added the device, its origin is the desired device itself.
 		if desired := g.devices.desired[origin]; desired != nil {
 			origin = desired
 		}

@@ -50,7 +50,7 @@ func (g *group) list() {
 		pair = g.boundPairs
 	}
 	pairs, before, retracted := pair()
-	var ours []*syntax.Node // those whose order matters, in the desired order
+	var ours []*syntax.Node // These are our elements whose order matters, in the desired order.
 	var positions []int
 	var last *syntax.Node
 	for j, item := range g.desired {
@@ -103,7 +103,7 @@ func (g *group) atomic() {
 // add plans a desired element that live lacks, unless libvirt would leave it out, and returns it
 // or nil. predecessor stands for the desired element before it.
 func (g *group) add(item *match.Item, predecessor *syntax.Node, fresh bool) *syntax.Node {
-	// This libvirt may be newer than domkeep, so it gets one chance to read an unknown element.
+	// The host's libvirt may be newer than domkeep, so an unknown element is written once to see whether it is kept.
 	unknown := fresh && g.hasPrevious() && !g.probing && item.Rule.Term == nil && !item.Rule.Opaque
 	kept := slices.ContainsFunc(item.Blocks(), func(n *syntax.Node) bool { return !g.defaults.Omits(libvirt.ElementAt(n), g.parent.Node) })
 	for _, block := range item.Blocks() {
@@ -113,7 +113,7 @@ func (g *group) add(item *match.Item, predecessor *syntax.Node, fresh bool) *syn
 	case !kept && !unknown, g.ignores(syntax.Name{}, item):
 		return nil
 	case item.Rule.Merged && item.Rule.Silent:
-		// Its arguments are planned apart, and may have made the block already.
+		// The arguments of <qemu:commandline> are planned apart, and that plan may have made the block already.
 		for _, block := range item.Blocks() {
 			for n := range block.Children() {
 				if n.Name() != libvirt.Arg && !g.ignored.Has(n, syntax.Name{}) {
@@ -137,7 +137,7 @@ func (g *group) add(item *match.Item, predecessor *syntax.Node, fresh bool) *syn
 // how the previous one declared it, or nil.
 func (g *group) undeclared(live, before *match.Item) {
 	n := live.Node
-	// It is governed if it follows from what is declared, so that it cannot be another writer's.
+	// An element that follows from what we declare cannot be another writer's.
 	governed := before == nil && !g.prune && g.inDeclared && !g.probing && g.defaults.IsGoverned(libvirt.ElementAt(n))
 	switch {
 	case g.ignores(syntax.Name{}, live, before):
@@ -145,26 +145,27 @@ func (g *group) undeclared(live, before *match.Item) {
 	case g.devices.displaced[g.origin(n)]:
 		g.remove(n, change.Declared)
 	case before == nil && !g.prune && !governed:
-		return // it is another writer's
+		return // The element is another writer's.
 	case domain.Required(n, ""), domain.HoldsOwn(n) && n.Is("source"):
-		return // the VM cannot do without it
+		return // The VM cannot do without the element.
 	case domain.HoldsOwn(n), g.isOtherOwners(n):
 		// The element stays, and only what we had declared inside it goes.
 		g.values(live, nil, before, false)
 		g.children(live, nil, before)
 	case (live.Rule.List || domain.IsDevice(n)) && g.holdsIgnored(n), g.servesIgnored(n):
-		g.element(live, live, nil) // what is ignored is nothing without it
+		g.element(live, live, nil) // The ignored part means nothing without the element that holds it.
 	case g.isPortInUse(n):
 		// The port stays, and only what we had declared inside it goes.
 		for name := range match.Names(before) {
-			if name != libvirt.Address { // it says where the devices are
+			if name != libvirt.Address { // The port's address stays, since the devices behind the port would move with it.
 				(&group{planner: g.planner, parent: live, live: live.Group(name), previous: before.Group(name)}).plan()
 			}
 		}
 	case g.defaults.AddsWhole(n) && (before == nil || !g.satisfies(live, before)):
-		return // it is just what libvirt adds by itself
+		return // The element is just what libvirt adds by itself.
 	case shared(live, before) || g.holdsIgnored(n) || before == nil && g.comesBack(live):
-		g.retract(live, before, g.prune || governed) // a part of it may have to stay
+		// A part of the element may be ignored or another writer's, and then stays.
+		g.retract(live, before, g.prune || governed)
 	default:
 		g.remove(n, g.whyRemoved(before != nil))
 	}
@@ -214,7 +215,7 @@ func (in *inputs) servesIgnored(n *syntax.Node) bool {
 // If none has, it goes whole, with what libvirt had added to it.
 func (g *group) retract(live, before *match.Item, prune bool) {
 	pieces := func(p *planner) {
-		if !live.Rule.List { // or else its attributes say which one it is
+		if !live.Rule.List { // The attributes of a list's item say which item it is, so they stay.
 			p.values(live, nil, before, false)
 		}
 		p.children(live, nil, before)
@@ -225,11 +226,11 @@ func (g *group) retract(live, before *match.Item, prune bool) {
 	g.prune = was
 	hasContent := live.Node.First() != nil || live.Node.HasAttrs()
 	if len(g.Ops) == planned && before == nil && hasContent {
-		return // nothing of it is to go
+		return // Nothing in the element is to go.
 	}
 	oneSetting := !live.Rule.Container && !live.Rule.List && !live.Rule.Shared
 	if before != nil && oneSetting && !g.holdsIgnored(live.Node) {
-		// If pruning it would remove no more than this has, no other writer has a part in it.
+		// If pruning the element would remove no more than this plan does, no other writer has a part in it.
 		thorough := g.planner.planner(true)
 		pieces(thorough)
 		if len(thorough.Ops) == len(g.Ops)-planned {

@@ -68,7 +68,7 @@ func (job *Job) party(owner string, live *syntax.Node) party {
 // replay returns a session in which an owner's devices are paired as if it were the only one.
 func (job *Job) replay(wanted *syntax.Node, previous Declaration, live *syntax.Node) *session {
 	s := &session{Job: Job{Desired: wanted, Previous: previous, Libvirt: job.Libvirt}, live: live, devices: newPairing(), theirs: new(otherOwners)}
-	s.devices, _ = s.pairDevices() // what cannot be paired is that owner's to mend
+	s.devices, _ = s.pairDevices() // The other owner's own sync reports any devices that cannot be paired.
 	return s
 }
 

@@ -172,7 +172,8 @@ func (s *session) hasHistory() bool { return s.Previous.Domain != nil && !s.Prev
 
 // takenClaims judges the images, NVRAM files and MACs that the outcome takes from another VM, or from another of its own disks.
 func (s *session) takenClaims(o *outcome) (found []*hazard) {
-	var undeclared domain.Ledger // what the VM's disks have, and the desired domain does not say
+	// This holds the images that the VM's disks have, and that the desired domain does not name.
+	var undeclared domain.Ledger
 	had := map[domain.Claim]bool{}
 	for _, claim := range domain.AllClaims(s.live) {
 		had[claim] = true

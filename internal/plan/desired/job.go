@@ -95,7 +95,7 @@ func (job Job) Plan(live *syntax.Node) (*Result, error) {
 		return r, p.refusal
 	}
 	r.wanted = s.editCopy(s.spared)
-	// To spare one part of another owner's can bring another to light, as when an element goes piece by piece.
+	// Sparing one part that another owner declares can reveal another, as when an element goes piece by piece.
 	for s.spareTheirs(r.wanted) {
 		r.wanted = s.editCopy(s.spared)
 	}
@@ -105,7 +105,7 @@ func (job Job) Plan(live *syntax.Node) (*Result, error) {
 	return r, cmp.Or(err, r.written.err, r.refuseTies())
 }
 
-// prepare settles which device is which, once for all rounds.
+// prepare decides which device is which, once for all rounds.
 func (s *session) prepare() (err error) {
 	s.theirs = s.readOthers()
 	if s.devices, err = s.pairDevices(); err != nil {

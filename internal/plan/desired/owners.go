@@ -172,7 +172,7 @@ func (s *session) ownerClashes(o *outcome) (found []*hazard) {
 		if v.yields || !v.overridden(o) || s.spared[v.part] {
 			continue
 		}
-		// A device that we have never had a part in is not ours in any part.
+		// Nothing is ours in a device that we have never declared.
 		if device := deviceAround(v.part.Node); s.devices.desired[device] != nil && s.devices.previous[device] == nil {
 			clash(v.owner, wholes(device, s.devices.desired[device]))
 		} else {

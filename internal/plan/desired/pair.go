@@ -19,7 +19,7 @@ func (g *group) pair() (pairs *match.Siblings, before, retracted []*match.Item) 
 	history.Equal()
 	history.ByKey()
 	history.Nearest(func(a, b *match.Item, _ int) bool { return !match.Distinct(a, b) })
-	fresh := map[*match.Item]bool{} // desired elements that the previous domain lacked
+	fresh := map[*match.Item]bool{} // These are the desired elements that the previous domain lacked.
 	for j, k := range history.Old {
 		fresh[g.desired[j]] = k == match.None && g.hasPrevious() && !g.probing
 	}
@@ -41,7 +41,7 @@ func (g *group) pair() (pairs *match.Siblings, before, retracted []*match.Item) 
 	}
 	retracted, leaving := g.trace(pairs, history)
 
-	// What remains was changed by hand, unless it shows signs of being someone else's.
+	// The remaining live elements were changed by hand, unless they show signs of being another writer's.
 	pairs.Nearest(func(live, desired *match.Item, _ int) bool {
 		return !match.Distinct(live, desired) && !match.Renamed(live, desired) &&
 			!leaving[live] && (!fresh[desired] || live.Rule.Foreign() || g.defaults.AddsWhole(live.Node))
@@ -56,7 +56,8 @@ func (g *group) trace(pairs, history *match.Siblings) (retracted []*match.Item, 
 	var candidates, lost []*match.Item
 	var successors []int
 	for k, j := range history.New {
-		// A successor that was only guessed, and has found a live element of its own, is none.
+		// We guessed that previous[k] became desired[j]. But desired[j] matches a live element that previous[k] does not
+		// fit, so the guess is dropped.
 		if j != match.None && pairs.Old[j] != match.None && history.Confidence[k] != match.Certain && !g.satisfies(g.live[pairs.Old[j]], g.previous[k]) {
 			j = match.None
 		}
@@ -88,7 +89,7 @@ func (g *group) trace(pairs, history *match.Siblings) (retracted []*match.Item, 
 		twin := func(o int) bool {
 			return g.satisfies(candidates[o], lost[k]) && !g.defaults.AddsWhole(candidates[o].Node)
 		}
-		const reach = 256 // it keeps huge lists linear
+		const reach = 256 // The bound keeps the time linear for huge lists.
 		if n := candidates[l].Node; !g.prune && slices.ContainsFunc(others[:min(len(others), reach)], twin) {
 			g.refusal = cmp.Or(g.refusal, error(&patch.Error{Node: n, Err: fmt.Errorf("%w: this and another <%s> both fit what the previous domain declared, "+
 				"so it is unclear which is to go; remove yours by hand", patch.ErrAmbiguous, n.Tag())}))

@@ -20,7 +20,8 @@ func (in *inputs) resemble(pairs *match.Siblings, tied map[*syntax.Node]*syntax.
 		if i == earlier[j] {
 			continue
 		}
-		// Two disks may well read one image, and two tablets are of one sort, so that alone does not make another's device ours.
+		// Two disks may read one image, and two tablets may be of one sort. So such a match alone does not make another
+		// writer's device ours.
 		live, declared := pairs.Before[i], pairs.After[j]
 		othersDisk := match.Renamed(live, declared) && (claimed(live, declared) || domain.Shareable(live.Node))
 		if othersDisk || live.Rule.Keys[0].Common && !sharesKey(live, declared) {
@@ -42,7 +43,8 @@ func (in *inputs) resemble(pairs *match.Siblings, tied map[*syntax.Node]*syntax.
 		if j == match.None || pairs.Confidence[i] != match.Tied || in.addedByLibvirt(pairs.Before[i].Node) {
 			continue
 		}
-		// The rival is a device that the other reading takes, and this one leaves. With none, the declarations are tied.
+		// The rival is a device that the other pairing takes and this one leaves. If there is none, the tie is between
+		// declarations.
 		rival := pairs.Before[i].Node
 		if k := slices.IndexFunc(rivals, func(pair [2]int) bool { return pairs.New[pair[0]] == match.None }); k >= 0 {
 			rival = pairs.Before[rivals[k][0]].Node
@@ -79,7 +81,8 @@ func (in *inputs) likeness(live, declared *match.Item) int {
 	case marked || match.Distinct(live, declared) || match.Renamed(live, declared):
 		return 0
 	case match.OtherSource(live, declared):
-		return max(59-2*match.Distance(live, declared), 1) // a NIC is more its network than its model
+		// A NIC's network says more about which NIC it is than its model does.
+		return max(59-2*match.Distance(live, declared), 1)
 	}
 	return max(60-2*match.Distance(live, declared), 1)
 }

@@ -79,7 +79,7 @@ func (s *session) editCopy(ignored match.Selection) *outcome {
 		}
 	}
 	if s.edit(o, ignored); o.err == nil && o.root.String() == unedited {
-		return &outcome{root: s.live} // all that was to change is spared
+		return &outcome{root: s.live} // Every change of the plan has been spared.
 	}
 	return o
 }
@@ -151,7 +151,7 @@ func (p *planner) carryOut(o *outcome) error {
 	for part, why := range p.whys {
 		o.note(part, why)
 	}
-	// What goes may itself be the source of something else.
+	// A value that goes may itself be the source of another derived value.
 	for stale := derived.stale(); len(stale) > 0 && p.refusal == nil; stale = derived.stale() {
 		removal := new(patch.Plan)
 		removal.RemoveParts(stale)

@@ -73,7 +73,7 @@ func (s *session) dataLoss(live, now *syntax.Node) *hazard {
 
 func (s *session) removal(live, previous *syntax.Node) *hazard {
 	if s.devices.displaced[live] {
-		return nil // the clash for its key has been judged
+		return nil // The disk has already been judged as a clash for its key.
 	}
 	pruned := s.Prune && s.hasHistory()
 	cause := "the guest would lose the device, with its data"

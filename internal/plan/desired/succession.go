@@ -136,7 +136,7 @@ func continuity(before, after *match.Item, samePlace bool, networks map[uint64]i
 		return 0
 	case samePlace:
 		return max(200-match.Distance(before, after), 101)
-	case isNIC && networks[networkOf(before)] == 2: // it is the only NIC on its network, in both files
+	case isNIC && networks[networkOf(before)] == 2: // The NIC is the only one on its network, in both files.
 		return max(100-match.Distance(before, after), 1)
 	}
 	return 0

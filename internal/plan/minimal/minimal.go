@@ -37,7 +37,8 @@ func Run(dump *syntax.Node) error {
 	if err := plan.Apply(dump); err != nil {
 		return err
 	}
-	for places, order := pci.FingerprintOf(dump), pci.ControllersOf(dump); omitAny(dump, places, order); { // one omission can allow another
+	// One omission can allow another.
+	for places, order := pci.FingerprintOf(dump), pci.ControllersOf(dump); omitAny(dump, places, order); {
 	}
 	for n := range dump.Walk() {
 		if rule := libvirt.RuleOf(n); !rule.Opaque && rule.Content().Attr("") == nil {

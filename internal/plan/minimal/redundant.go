@@ -31,7 +31,7 @@ func redundant(dump *syntax.Node) (found []libvirt.Setting) {
 		if whole {
 			found = append(found[:first], own[0])
 		} else if n.HasComments() && !libvirt.RuleOf(n).Container && n.Parent() != nil {
-			found = found[:first] // what a person has commented on stays as it is
+			found = found[:first] // An element that a person has commented on stays as it is.
 		}
 		return whole
 	}

@@ -26,7 +26,7 @@ func Run(declared *syntax.Node) error {
 }
 
 func reshapings(dom *syntax.Node) (steps []func() error) {
-	if record := libvirt.RecordIn(dom); record != nil { // it came with a saved dump, and declares nothing
+	if record := libvirt.RecordIn(dom); record != nil { // The record came with a saved dump, and declares nothing.
 		steps = append(steps, func() error {
 			xmledit.RemoveTidily(record)
 			return nil
@@ -41,7 +41,7 @@ func reshapings(dom *syntax.Node) (steps []func() error) {
 	for sysinfo := range dom.Named(syntax.Plain("sysinfo")) {
 		for entry := range sysinfo.Child("system").Children() {
 			if entry.Get("name") == "uuid" && entry.HasText() && dom.Child("uuid") == nil {
-				steps = append(steps, func() error { // that is then the domain's UUID
+				steps = append(steps, func() error { // libvirt takes the UUID in <sysinfo> for the domain's.
 					uuid, err := xmledit.Ensure(dom, syntax.Plain("uuid"))
 					if err != nil {
 						return err

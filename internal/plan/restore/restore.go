@@ -1,6 +1,6 @@
 // Package restore plans how to put back what a rewrite lost.
 //
-// It undoes findings of package compare, in the original's order, so that each element
+// It undoes changes of package compare, in the original's order, so that each element
 // finds the one before it back already. It only adds, except for a value that it is putting back:
 //
 //	original -smbios a    damaged -smbios b    result -smbios a -smbios b
@@ -25,7 +25,7 @@ type Scope struct {
 	Only   match.Selection // of the original; if not nil, nothing else
 }
 
-// Wants reports whether a finding is one to undo.
+// Wants reports whether a change is one to undo.
 func (s Scope) Wants(f change.Change) bool {
 	if s.Only == nil {
 		return f.Loss != change.LossNone || s.Strict && f.Kind == change.Removed
@@ -55,7 +55,7 @@ func (s Scope) Wants(f change.Change) bool {
 // Options that were torn apart pair with their neighbours into options that nobody wrote, an element
 // without its namespace is not the element, and only what is there has an order and an effect.
 func (s Scope) Run(damaged, original *syntax.Node) error {
-	const tries = 3 // what comes back can show more of its kind
+	const tries = 3 // Content that comes back can reveal further losses, so the plan is made again.
 	if err := tornOptions(damaged, original, s).Apply(damaged); err != nil {
 		return err
 	}
@@ -80,15 +80,15 @@ func (s Scope) Run(damaged, original *syntax.Node) error {
 type run struct {
 	Scope
 	damaged, original *syntax.Node
-	withheld          map[*syntax.Node]bool // by the findings' subjects
+	withheld          map[*syntax.Node]bool // by the changes' subjects
 }
 
 var errUndefinable = errors.New("libvirt would refuse the result")
 
-// undoAll undoes the wanted findings on some topics. What does not go with the rewrite's
+// undoAll undoes the wanted changes on some topics. What does not go with the rewrite's
 // own changes, such as a boot order that another disk has now, is withheld.
 func (r *run) undoAll(result compare.Result, topics []change.Topic) (changed bool, err error) {
-	const singly = 32 // each try reads the whole domain
+	const singly = 32 // Each try reads the whole domain, so only this many changes are tried one by one.
 	wanted := r.planner(result).wanted(topics)
 	changed, err = r.try(result, wanted)
 	if !errors.Is(err, errUndefinable) {
@@ -111,9 +111,9 @@ func (r *run) undoAll(result compare.Result, topics []change.Topic) (changed boo
 	return changed, nil
 }
 
-func (r *run) try(result compare.Result, findings []change.Change) (changed bool, err error) {
+func (r *run) try(result compare.Result, changes []change.Change) (changed bool, err error) {
 	p := r.planner(result)
-	for _, f := range findings {
+	for _, f := range changes {
 		p.undo(f)
 	}
 	if len(p.Ops) == 0 || !r.Strict && r.Only == nil {

@@ -15,7 +15,7 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// planner plans the undoing of some findings.
+// planner plans the undoing of some changes.
 type planner struct {
 	patch.Plan
 	compare.Result
@@ -30,7 +30,7 @@ func inMetadata(n *syntax.Node) bool {
 }
 
 func (r *run) planner(result compare.Result) *planner {
-	result.Partner = maps.Clone(result.Partner) // a plan adds its stand-ins
+	result.Partner = maps.Clone(result.Partner) // The plan adds partners for the elements that it inserts.
 	p := &planner{Result: result, run: r, takenSpaces: map[string]bool{}}
 	for _, f := range p.Changes {
 		if f.Kind == change.Added && f.Topic == change.Element && inMetadata(f.After[0]) {
@@ -40,7 +40,7 @@ func (r *run) planner(result compare.Result) *planner {
 	return p
 }
 
-// wanted returns the findings to undo, in the original's order.
+// wanted returns the changes to undo, in the original's order.
 func (p *planner) wanted(topics []change.Topic) []change.Change {
 	wanted := slices.DeleteFunc(slices.Clone(p.Changes), func(f change.Change) bool {
 		return !slices.Contains(topics, f.Topic) || p.withheld[subject(f)] || p.outdated(f) || !p.Wants(f) && !p.addedToSelected(f)
@@ -63,7 +63,7 @@ func (p *planner) outdated(f change.Change) bool {
 	return parent != nil && libvirt.Outdated(f.Before[0], parent)
 }
 
-// subject is the same element for all findings on one element's values, which come back together or not at all.
+// subject is the same element for all changes on one element's values, which come back together or not at all.
 func subject(f change.Change) *syntax.Node {
 	if f.Topic == change.Value {
 		return f.Before[0]
@@ -105,7 +105,7 @@ func (p *planner) undo(f change.Change) {
 	case f.OldEntry != nil && f.OldEntry.Source == qemu.Disk && f.Before[0] == f.OldEntry.Node() && !f.OldEntry.Fits(p.damaged):
 		return
 	case inMetadata(f.Before[0]) && f.Before[0].Name().Space != "" && p.takenSpaces[f.Before[0].Name().Space]:
-		return // libvirt keeps one element of each namespace there
+		return // libvirt keeps only one element of each namespace in <metadata>.
 	case len(f.After) == 2 && len(f.Before) == 2 && !f.Guess:
 		p.option(f)
 	default:
@@ -249,7 +249,8 @@ func (p *planner) counterpart(n *syntax.Node) *syntax.Node {
 		p.Partner[n] = p.Ensure(p.Partner[n.Parent()], n.Name())
 		return p.Partner[n]
 	}
-	empty, _ := syntax.Template(n.Name(), libvirt.WellKnown.Prefix(n.Name().Space), slices.Collect(n.Attrs())...) // all has been parsed
+	// The name and the attributes have been parsed, so they are valid.
+	empty, _ := syntax.Template(n.Name(), libvirt.WellKnown.Prefix(n.Name().Space), slices.Collect(n.Attrs())...)
 	return p.insert(n, empty)
 }
 

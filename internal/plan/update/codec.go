@@ -25,7 +25,7 @@ func (c Codec[T]) Run(root *syntax.Node, edit func(T) error) error {
 	if root == nil || c.Decode == nil || c.Encode == nil || edit == nil {
 		return errors.New("domainxml: Update needs a document from Parse and functions that are not nil")
 	}
-	var own error // as opposed to the callback's
+	var own error // This holds an error of the codec, as opposed to one of the callback.
 	err := syntax.Atomically(root, func() error {
 		source := root.String()
 		view, err := c.read(root)
@@ -67,7 +67,7 @@ func (c Codec[T]) carryOver(root *syntax.Node, base string, before *Shape, view 
 	if after != nil {
 		relate(before, after)
 	}
-	if base == edited && !after.stirred() {
+	if base == edited && !after.hasOtherMemory() {
 		return nil
 	}
 	scope := viewScope(root)
@@ -121,8 +121,8 @@ func (c Codec[T]) decodesTo(edited, readBack *syntax.Node) bool {
 	if err != nil {
 		return false
 	}
-	settled, err := c.tree(view, readBack.Scope())
-	return err == nil && mismatch(readBack, settled, false) == nil
+	redecoded, err := c.tree(view, readBack.Scope())
+	return err == nil && mismatch(readBack, redecoded, false) == nil
 }
 
 func (c Codec[T]) tree(view T, scope *syntax.Scope) (*syntax.Node, error) {

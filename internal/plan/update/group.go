@@ -20,8 +20,9 @@ type group struct {
 func (t *target) group(name syntax.Name, base, edited side, placed map[*syntax.Node]*syntax.Node) error {
 	before, after := base.Group(name), edited.Group(name)
 	news := edited.shape.named(name.Local, len(after))
-	untouched := slices.EqualFunc(before, after, match.Identical) && !slices.ContainsFunc(news, (*Shape).stirred)
-	if untouched && !edited.Rule.Foreign() { // there they have a place in the order of all children
+	untouched := slices.EqualFunc(before, after, match.Identical) && !slices.ContainsFunc(news, (*Shape).hasOtherMemory)
+	// Inside <metadata> even untouched children are needed, since the order across names counts there.
+	if untouched && !edited.Rule.Foreign() {
 		return nil
 	}
 	olds, doc := base.shape.named(name.Local, len(before)), t.counterparts(name, base.Item)

@@ -39,7 +39,7 @@ func keysOf(item *match.Item) []match.Key {
 }
 
 func (g *group) keyWitness() keyWitness {
-	const enough = 8 // holders of one key; this keeps long lists of twins linear
+	const enough = 8 // Looking at only this many holders of one key keeps the time linear for long lists of equal items.
 	w := keyWitness{group: g, holders: map[match.Key][]int{}}
 	for i, item := range g.Before {
 		w.olds = append(w.olds, keysOf(item))
@@ -93,7 +93,7 @@ func (w keyWitness) checkMemory(lost []int) {
 			continue
 		}
 		kept := w.shared(i, j, names)
-		// A disk's target is a place more than a name: to close a gap, code gives it that of a disk which has gone.
+		// A disk's target is more a place than a name. To close a gap, code gives a disk the target of one that has gone.
 		if lost[i] <= 1 && w.Before[i].Node.Is("disk") && differOnlyInTarget(w.Before[i], w.After[j]) {
 			continue
 		}
@@ -107,7 +107,8 @@ func (w keyWitness) checkMemory(lost []int) {
 		}
 	}
 	w.doubtShift()
-	// An item that has another's memory may be a template, if a third has all of that one's keys.
+	// An item may have an old item's memory only because that served as its template. A third item then has all of the
+	// old item's keys.
 	for j, i := range w.Old {
 		if i != match.None || len(w.news[j]) < 2 {
 			continue
@@ -141,7 +142,7 @@ func (w keyWitness) doubtShift() {
 // doubtRenumbering doubts the pairs that rest on a name alone, if a later item has gone. That one may have taken the name, as
 // when code removes a disk or a NUMA cell and closes the gap. olds are those that memory left.
 func (w keyWitness) doubtRenumbering(olds []int) {
-	const reach = 32 // This keeps long lists linear.
+	const reach = 32 // The bound keeps the time linear for long lists.
 	if len(w.After) >= len(w.Before) {
 		return
 	}
@@ -237,7 +238,7 @@ func (w keyWitness) checkKeys(olds []int) {
 		if rivals := w.rivals(i, j); rivals != nil && len(w.shared(i, j, func(key match.Key) bool { return key.Decisive })) == 0 {
 			w.doubt(append(rivals, i)...)
 		}
-		// It may be a new item under the old name.
+		// The item may be a new one that reuses an old item's name.
 		if len(w.shared(i, j, func(match.Key) bool { return true })) <= 1 && !match.SameKeys(w.Before[i], w.After[j]) && w.moved(i, j) {
 			w.doubt(i)
 		}
@@ -246,7 +247,7 @@ func (w keyWitness) checkKeys(olds []int) {
 
 // doubtRenamedTwin doubts the removal of a disk that the view tells from another only by its target. The other may be the one that has gone.
 func (w keyWitness) doubtRenamedTwin(removed int) {
-	const reach = 32 // this keeps long lists linear
+	const reach = 32 // The bound keeps the time linear for long lists.
 	for other := max(0, removed-reach); other < min(len(w.Before), removed+reach) && domain.HoldsData(w.Before[removed].Node); other++ {
 		if w.New[other] != match.None && differOnlyInTarget(w.Before[removed], w.Before[other]) &&
 			w.hiddenWithComments(removed).digest != w.hiddenWithComments(other).digest {

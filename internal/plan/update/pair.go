@@ -20,8 +20,8 @@ func (g *group) pair() error {
 			g.Unlink(g.New[i])
 		}
 	}
-	// An element that has lost its memory and not its content is a deep copy, and then memory proves
-	// nothing. But beside others that have kept theirs, it may as well be new.
+	// An element with new memory and its old content is a deep copy, and then memory proves nothing. But if its siblings
+	// have kept their memory, the element may as well be new.
 	copied := false
 	for _, i := range olds {
 		if j := g.New[i]; j != match.None && len(olds) == len(g.Before) {
@@ -166,7 +166,7 @@ func (g *group) reuse() {
 		if g.inPlace(i, j) && g.hiddenWithComments(i).node == nil && !g.After[j].Node.HasComments() {
 			g.Link(i, j, match.Guessed)
 			if g.news != nil {
-				g.news[j] = nil // memory says nothing of its children
+				g.news[j] = nil // The element's memory says nothing about its children.
 			}
 		}
 	}

@@ -66,9 +66,9 @@ func (m *memory) place(address uintptr) int {
 	return match.None
 }
 
-// stirred reports whether the element holds other memory than it did, so that it may differ from
+// hasOtherMemory reports whether the element holds other memory than it did, so that it may differ from
 // what was in its place though its XML does not.
-func (s *Shape) stirred() bool { return s != nil && s.changed }
+func (s *Shape) hasOtherMemory() bool { return s != nil && s.changed }
 
 // named returns the children called name, if there are as many as the view's XML has. A type that
 // writes its own XML need not follow its tags.
@@ -85,7 +85,7 @@ func (s *Shape) named(name string, count int) []*Shape {
 	if len(s.byName[name]) != count {
 		return nil
 	}
-	return slices.Clone(s.byName[name]) // The caller may change it.
+	return slices.Clone(s.byName[name]) // The caller may change the slice.
 }
 
 // relate prepares after to be traced to before, which may be nil.
@@ -132,10 +132,11 @@ func (g *group) byMemory() (traced bool, lost []int) {
 			best[c.i] = c
 			g.Link(c.i, c.j, match.Certain)
 			if 2*c.marks < g.olds[c.i].marks {
-				g.Confidence[c.i] = match.Guessed // a new one may have borrowed a part
+				g.Confidence[c.i] = match.Guessed // A new item may have borrowed a part of the old one's memory.
 			}
 		case old == match.None:
-			// It is a copy, and so new; but of two that hold as much, either may be the original.
+			// The item is a copy, and therefore new. But if two items hold as much of the old memory, either may be the
+			// original.
 			g.copies[c.j] = true
 			if c.all == best[c.i].all && !match.Equal(g.After[c.j], g.After[best[c.i].j]) {
 				g.Confidence[c.i] = match.Tied
@@ -144,7 +145,7 @@ func (g *group) byMemory() (traced bool, lost []int) {
 			g.Confidence[c.i], g.Confidence[old] = match.Tied, match.Tied
 		}
 	}
-	// Memory that has moved from one living element to another, as swapped sources do, leaves both in doubt.
+	// If memory has moved between two elements that both remain, as with swapped sources, both are in doubt.
 	for k, js := range holders {
 		i := g.owner(k)
 		if g.New[i] == match.None || slices.Contains(js, g.New[i]) {

@@ -84,7 +84,7 @@ func (w *walker) note(v reflect.Value, direct mark) {
 		return
 	}
 	if s := direct.element; s != nil {
-		direct.field = cmp.Or(direct.field, s.marks+1) // the element is itself a string or a pointer
+		direct.field = cmp.Or(direct.field, s.marks+1) // The element is itself a string or a pointer.
 		s.marks = direct.field
 	}
 	w.addresses, w.direct = append(w.addresses, v.Pointer()), append(w.direct, direct)
@@ -99,7 +99,7 @@ func (w *walker) field(v reflect.Value, path []string, s *Shape, direct mark, de
 		w.value(v, s, direct, depth)
 		return
 	}
-	if len(path) > 1 { // a>b
+	if len(path) > 1 { // The tag has a path, as in xml:"a>b".
 		if last := len(s.children) - 1; last < 0 || s.children[last].name != path[0] {
 			w.addChild(s, path[0])
 		}

@@ -55,7 +55,7 @@ func (t *target) child(item *match.Item, name syntax.Name) *target {
 
 func (t *target) ensure() *syntax.Node {
 	if t.node == nil {
-		empty, _ := xmledit.Template(t.name) // the name has been parsed
+		empty, _ := xmledit.Template(t.name) // The name has been parsed, so it is valid.
 		t.node = t.plan.Append(t.parent.ensure(), empty)
 	}
 	return t.node
@@ -63,7 +63,7 @@ func (t *target) ensure() *syntax.Node {
 
 // element plans base -> edited here. Either may be nil, for an element with nothing in it.
 func (t *target) element(base, edited side) error {
-	if match.Identical(base.Item, edited.Item) && !edited.shape.stirred() {
+	if match.Identical(base.Item, edited.Item) && !edited.shape.hasOtherMemory() {
 		return nil
 	}
 	if err := t.checkVariant(base.Item, edited.Item); err != nil {
@@ -74,7 +74,7 @@ func (t *target) element(base, edited side) error {
 			return err
 		}
 	}
-	placed := map[*syntax.Node]*syntax.Node{} // the children of edited, and where they are in the document
+	placed := map[*syntax.Node]*syntax.Node{} // For each child in the edited view, this has its element in the document.
 	for name := range match.Names(base.Item, edited.Item) {
 		if err := t.group(name, base, edited, placed); err != nil {
 			return err

@@ -95,7 +95,7 @@ var libvirtsChoice = regexp.MustCompile(`^/cpu@migratable$|^/(uuid|genid|os/(typ
 	`^/devices/(controller@index|tpm/backend@version|(serial|console|parallel)/target@port)$`)
 
 // Wherever libvirt adds, drops or respells a value, drift must still see another value that libvirt keeps.
-func TestARealChangeWhereLibvirtHasAHabitIsDrift(t *testing.T) {
+func TestARealChangeWhereLibvirtHasADefaultIsDrift(t *testing.T) {
 	t.Parallel()
 	dumps, libvirt := installedDumps(t), libvirttest.Start(t)
 	tries, shown := map[string]int{}, 0

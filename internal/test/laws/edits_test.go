@@ -162,7 +162,7 @@ func editList[T any](s *script, list []T, model *[]markedDisk, fresh func() T, r
 	return list
 }
 
-// Blocks have slips of several kinds. After the fix, what was in effect still is, and a block that
+// Blocks have mistakes of several kinds. After the fix, what was in effect still is, and a block that
 // libvirt ignored is in effect exactly if no other has its device.
 func FuzzFix(f *testing.F) {
 	fuzzScripts(f, func(t *testing.T, s *script) {
@@ -171,15 +171,15 @@ func FuzzFix(f *testing.F) {
 		for range 1 + s.pick(3) {
 			id, value := oneOf(s, "a", "b", "c"), s.value()
 			option := "d,id=" + id + ",v=" + value
-			switch slip := s.pick(5); {
-			case slip < 2 && working["device "+id] == "":
+			switch typo := s.pick(5); {
+			case typo < 2 && working["device "+id] == "":
 				working["device "+id] = value
-				text += []string{Args("-device", option), Args("-device " + option)}[slip]
-			case slip >= 2:
+				text += []string{Args("-device", option), Args("-device " + option)}[typo]
+			case typo >= 2:
 				ignored["device "+id] = append(ignored["device "+id], value)
 				block := Args("-device", option)
 				text += []string{Devices(block), strings.ReplaceAll(block, "qemu:", ""),
-					strings.Replace(block, "line>", "line xmlns:qemu='https://libvirt.org/schemas/domain/qemu/1.0'>", 1)}[slip-2]
+					strings.Replace(block, "line>", "line xmlns:qemu='https://libvirt.org/schemas/domain/qemu/1.0'>", 1)}[typo-2]
 			}
 		}
 		d := Parse(t, "<domain type='qemu' "+QEMU+"><name>t</name>"+text+"</domain>")

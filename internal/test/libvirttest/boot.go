@@ -49,7 +49,7 @@ func (d *Driver) BootLinux(t testing.TB, domain *domainxml.Document, kernel, ini
 	testkit.Must(t, err)
 	var output []byte
 	for deadline := time.Now().Add(4 * time.Minute); !strings.Contains(string(output), marker) && time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
-		output, _ = os.ReadFile(console) // it may not be there yet
+		output, _ = os.ReadFile(console) // QEMU may not have made the file yet.
 	}
 	d.Destroy(name)
 	testkit.Must(t, os.Remove(console))

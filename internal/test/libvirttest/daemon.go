@@ -44,7 +44,7 @@ func (d *Daemon) start(t testing.TB, path, runtime string) {
 		pidFiles, _ := filepath.Glob(runtime + map[string]string{"session": "/libvirt/qemu/run", "system": "/libvirt/qemu"}[path] + "/*.pid")
 		for _, file := range pidFiles {
 			if name := strings.TrimSuffix(filepath.Base(file), ".pid"); name != "driver" {
-				_, _ = d.Virsh("destroy", name) // it may have stopped by itself
+				_, _ = d.Virsh("destroy", name) // The VM may have stopped by itself.
 			}
 		}
 		d.Stop()
@@ -62,7 +62,7 @@ func (d *Daemon) Configure(t testing.TB, conf string, flags ...string) {
 // Stop ends the daemon. Its VMs run on.
 func (d *Daemon) Stop() {
 	if d.process != nil {
-		_ = errors.Join(d.process.Process.Signal(syscall.SIGKILL), d.process.Wait()) // which reports that signal
+		_ = errors.Join(d.process.Process.Signal(syscall.SIGKILL), d.process.Wait()) // Wait reports the signal as an error.
 		d.process = nil
 	}
 }
@@ -74,7 +74,7 @@ func (d *Daemon) Signal(signal syscall.Signal) error { return d.process.Process.
 func (d *Daemon) Restart(t testing.TB) {
 	t.Helper()
 	d.Stop()
-	_ = os.Remove(d.Socket) // the first start has none
+	_ = os.Remove(d.Socket) // At the first start there is no socket to remove.
 	d.process = d.Command("/usr/sbin/libvirtd", d.flags...)
 	testkit.Must(t, d.process.Start())
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {

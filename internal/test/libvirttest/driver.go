@@ -62,7 +62,7 @@ func (d *Driver) stop() error {
 		d.Destroy(name)
 	}
 	err := d.input.Close()
-	_ = d.virsh.Wait() // virsh exits with its last command's status
+	_ = d.virsh.Wait() // virsh exits with the status of its last command.
 	return errors.Join(err, d.pipe.Close())
 }
 
@@ -103,7 +103,7 @@ func (d *Driver) Dump(t testing.TB, xml []byte, flags ...string) ([]byte, error)
 	t.Helper()
 	d.Write(t, "d.xml", xml)
 	if _, err := d.Run(strings.TrimSpace("define d.xml " + strings.Join(flags, " "))); errors.Is(err, errDead) {
-		t.Fatal(err) // That must not pass for a refusal.
+		t.Fatal(err) // A broken driver must not pass for a refusal of the domain.
 	} else if err != nil {
 		return nil, err
 	}
@@ -132,6 +132,6 @@ func (d *Driver) Create(t testing.TB, xml []byte, flags ...string) (name string,
 
 // Destroy stops a domain that Create started.
 func (d *Driver) Destroy(name string) {
-	_, _ = d.Run("destroy " + name) // it may have stopped by itself
+	_, _ = d.Run("destroy " + name) // The VM may have stopped by itself.
 	delete(d.running, name)
 }

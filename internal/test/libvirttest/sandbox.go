@@ -38,7 +38,7 @@ func newSandbox(t testing.TB, conf string, programs ...string) Sandbox {
 			testkit.Missing(t, program+" (see CONTRIBUTING.md)")
 		}
 	}
-	// Not t.TempDir: sockets below it must fit in 108 bytes, and another user must reach it.
+	// t.TempDir would not do. Sockets below the folder must fit in 108 bytes, and another user must reach it.
 	dir, err := os.MkdirTemp("/tmp", "dk")
 	testkit.Must(t, err)
 	t.Cleanup(func() { testkit.Must(t, os.RemoveAll(dir)) })

@@ -74,7 +74,7 @@ func (d *Daemon) StartSSH(t testing.TB, session *Daemon) {
 	config := d.Write(t, "sshd_config", fmt.Appendf(nil, sshdConfig, d.Dir, JumpPort, NoHelperPort, GreetingPort, session.Dir))
 	sshd := d.Command("/usr/sbin/sshd", "-D", "-f", config, "-E", d.Dir+"/sshd.log")
 	testkit.Must(t, sshd.Start())
-	t.Cleanup(func() { _ = errors.Join(sshd.Process.Kill(), sshd.Wait()) }) // That reports the signal.
+	t.Cleanup(func() { _ = errors.Join(sshd.Process.Kill(), sshd.Wait()) }) // Wait reports the signal as an error.
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
 		if _, err := os.Stat(d.Dir + "/run/sshd.pid"); err == nil {
 			return

@@ -60,8 +60,8 @@ func All(file string) []Mistake {
 	declared("unbound-prefix", "")
 	declared("unbound-prefix", " xmlns:qemu=''")
 	declared("mangled-declaration", " xmlns:_xmlns='xmlns' _xmlns:qemu='"+libvirt.QEMUSpace+"'")
-	for _, slip := range [][2]string{{"http:", "https:"}, {"1.0", "1.0/"}, {"1.0", "1.0 "}, {"//", "//www."}, {"qemu/", "QEMU/"}, {"1.0", "2.0"}, {"domain/", ""}, {libvirt.QEMUSpace, "qemu"}} {
-		declared("wrong-namespace", " xmlns:qemu='"+strings.Replace(libvirt.QEMUSpace, slip[0], slip[1], 1)+"'")
+	for _, typo := range [][2]string{{"http:", "https:"}, {"1.0", "1.0/"}, {"1.0", "1.0 "}, {"//", "//www."}, {"qemu/", "QEMU/"}, {"1.0", "2.0"}, {"domain/", ""}, {libvirt.QEMUSpace, "qemu"}} {
+		declared("wrong-namespace", " xmlns:qemu='"+strings.Replace(libvirt.QEMUSpace, typo[0], typo[1], 1)+"'")
 	}
 	add("unbound-prefix", Drops, strings.ReplaceAll(block, "qemu:", "q:"))
 	add("missing-prefix", Drops, strings.ReplaceAll(block, "qemu:", ""), block)

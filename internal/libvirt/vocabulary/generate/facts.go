@@ -173,7 +173,7 @@ func (g *grammar) collectParts(found *occurrences, o occurrence) (elements []str
 		names := g.collect(found, inner)
 		for _, name := range names {
 			if o.kind() != "choice" && slices.Contains(elements, name) {
-				found.byName[name][0].repeats = true // it stands twice in a sequence
+				found.byName[name][0].repeats = true // An element that stands twice in a sequence repeats.
 			}
 		}
 		elements = append(elements, names...)
@@ -191,7 +191,7 @@ func (g *grammar) facts() *vocabulary.Content {
 // content returns the union of the variants of one element. made ends the recursion.
 func (g *grammar) content(variants []occurrence, made map[string]*vocabulary.Content) *vocabulary.Content {
 	var ids []string
-	var possible context // for any variant
+	var possible context // This collects the conditions of all variants.
 	found := occurrences{byName: map[string][]occurrence{}}
 	for i, variant := range variants {
 		outer := context{}
@@ -212,7 +212,7 @@ func (g *grammar) content(variants []occurrence, made map[string]*vocabulary.Con
 	c := &vocabulary.Content{}
 	made[id] = c
 	for _, name := range found.names {
-		if name == "" { // anyName
+		if name == "" { // The pattern is <anyName>.
 			c.Open = true
 			continue
 		}
@@ -225,7 +225,7 @@ func (g *grammar) content(variants []occurrence, made map[string]*vocabulary.Con
 		} else {
 			for i, o := range all {
 				if name != vocabulary.Text {
-					all[i].define = "" // it names the attribute, not its type
+					all[i].define = "" // The definition's name is that of the attribute, and not of its type.
 				}
 				g.addValues(t, o.pattern, all[i].define)
 			}

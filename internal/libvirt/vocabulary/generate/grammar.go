@@ -31,7 +31,8 @@ func (p *pattern) term() string {
 	case p.Space == "" || p.Name == "":
 		return p.Name
 	}
-	return path.Base(path.Dir(p.Space)) + ":" + p.Name // .../domain/qemu/1.0
+	// The prefix is the last folder but one in a URI such as .../domain/qemu/1.0.
+	return path.Base(path.Dir(p.Space)) + ":" + p.Name
 }
 
 // grammar holds the definitions of domain.rng and the files that it includes.

@@ -24,7 +24,7 @@ func TestWhatCurrentLibvirtDoesByItselfIsNoDrift(t *testing.T) {
 	}
 }
 
-func TestARealChangeBesideAHabitIsDrift(t *testing.T) {
+func TestARealChangeBesideADefaultIsDrift(t *testing.T) {
 	for _, c := range []struct{ folder, from, to string }{
 		{"vcpusched-split", "<vcpusched vcpus='1' scheduler='batch'/>", ""},
 		{"vnet-name", "<source bridge='br0'/>", "<source bridge='br0'/><target dev='mine'/>"},
