@@ -94,7 +94,8 @@ func marshal[T any](v *T) ([]byte, error) {
 // If T points to a struct with an XMLName, which encode writes as encoding/xml would, items are followed
 // as Update follows them. Otherwise they are known by their keys alone, and more is refused, such as
 // removing one disk and giving another its target.
-func UpdateWith[T any](d *Document, decode func([]byte) (T, error), encode func(T) ([]byte, error), edit func(T) error) error {
+func UpdateWith[T any](d *Document, decode func([]byte) (T, error),
+	encode func(T) ([]byte, error), edit func(T) error) error {
 	var tracer update.Tracer
 	return update.Codec[T]{Decode: decode, Encode: encode, Shape: func(v T, beforeEdit bool) *update.Shape {
 		if !followsItsTags(v, encode) {

@@ -54,7 +54,8 @@ func Search(ctx context.Context, rewrite func([]byte) ([]byte, error), o SearchO
 		start := time.Now()
 		return func() bool {
 			if o.Progress != nil {
-				o.Progress(fmt.Sprintf("%s, %s: %d tried, %d refused", doing, time.Since(start).Round(time.Second), s.Tried, s.Rejected))
+				o.Progress(fmt.Sprintf("%s, %s: %d tried, %d refused", doing, time.Since(start).Round(time.Second), s.Tried,
+					s.Rejected))
 			}
 			return ctx.Err() == nil && time.Since(start) < limit
 		}

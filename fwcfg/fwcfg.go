@@ -23,9 +23,10 @@ import (
 type Source uint8
 
 const (
-	// Auto leaves the place to a setter. An entry stays where it is, and a new file goes into Sysinfo. The command line takes
-	// new inline data, and what cannot work in Sysinfo: an entry under KubeVirt or in a snapshot, a name or content that libvirt would
-	// corrupt, or a file under a path such as /etc or /usr/share, for which a host with AppArmor refuses the start.
+	// Auto leaves the place to a setter. An entry stays where it is, and a new file goes into Sysinfo. The
+	// command line takes new inline data, and what cannot work in Sysinfo: an entry under KubeVirt or in a
+	// snapshot, a name or content that libvirt would corrupt, or a file under a path such as /etc or
+	// /usr/share, for which a host with AppArmor refuses the start.
 	Auto Source = iota
 	// Sysinfo is an entry in <sysinfo type='fwcfg'>. libvirt gives QEMU access to
 	// its file, but cannot pass JSON inline. Do not use it under KubeVirt, which

@@ -177,8 +177,10 @@ func isRaw(disk *syntax.Node) bool {
 // reuseDisk gives a disk another file, and drops what told how to read the old one.
 func reuseDisk(disk *syntax.Node, file string) error {
 	source := disk.Child("source")
-	for _, n := range slices.Concat(slices.Collect(disk.Children()), slices.Collect(source.Children()), slices.Collect(disk.Child("driver").Children())) {
-		if slices.ContainsFunc([]string{"backingStore", "mirror", "encryption", "slices", "dataStore", "metadata_cache"}, n.Is) {
+	for _, n := range slices.Concat(slices.Collect(disk.Children()), slices.Collect(source.Children()),
+		slices.Collect(disk.Child("driver").Children())) {
+		if slices.ContainsFunc([]string{"backingStore", "mirror", "encryption", "slices", "dataStore",
+			"metadata_cache"}, n.Is) {
 			n.Remove()
 		}
 	}
@@ -204,7 +206,8 @@ func writeDisk(root *syntax.Node, e qemu.Entry, reused []*syntax.Node) error {
 		}
 	}
 	disk, err := syntax.ParseElement(`<disk type='file' device='disk'><driver name='qemu' type='raw'/><source/>`+
-		`<target dev='`+domain.DiskName("vd", index)+`' bus='virtio'/><readonly/><serial>`+qemu.DiskSerial+`</serial></disk>`, nil)
+		`<target dev='`+domain.DiskName("vd",
+		index)+`' bus='virtio'/><readonly/><serial>`+qemu.DiskSerial+`</serial></disk>`, nil)
 	if err != nil {
 		return err
 	}

@@ -21,18 +21,22 @@ func (p *pass) rehearse(ctx context.Context, old *vm, next *domainxml.Document) 
 		return nil, err
 	}
 	warning := func(message, remedy string) []lint.Finding {
-		return []lint.Finding{{Rule: "dry-run", Severity: lint.Warning, Line: 1, Path: "/domain", Message: message, Remedy: remedy}}
+		return []lint.Finding{{Rule: "dry-run", Severity: lint.Warning, Line: 1, Path: "/domain", Message: message,
+			Remedy: remedy}}
 	}
 	refused := p.commandLine(ctx, next)
 	switch {
 	case refused == nil || errors.Is(refused, ErrConnection):
 		return nil, refused
 	case errors.Is(refused, errors.ErrUnsupported):
-		return warning("this connection to libvirt cannot check a domain without defining it", "expect that the define may be refused"), nil
+		return warning("this connection to libvirt cannot check a domain without defining it",
+			"expect that the define may be refused"), nil
 	case old != nil && fmt.Sprint(p.commandLine(ctx, old.definition)) == refused.Error():
-		return warning("the VM may not start on this host, with or without this change: "+refused.Error(), "correct that before the next start"), nil
+		return warning("the VM may not start on this host, with or without this change: "+refused.Error(),
+			"correct that before the next start"), nil
 	}
-	return nil, fmt.Errorf("%w. A dry run cannot tell whether that stops the define, or only a start on this host", refused)
+	return nil, fmt.Errorf("%w. A dry run cannot tell whether that stops the define, or only a start on this host",
+		refused)
 }
 
 // commandLine returns the reason for which libvirt cannot build QEMU's command line for a domain, or nil.

@@ -15,7 +15,8 @@ type subscription struct {
 // listen has hear called for each event until the subscription is stopped. hear must not block.
 func (c *Conn) listen(ctx context.Context, hear func(Event)) (subscription, error) {
 	listening, stop := context.WithCancel(context.WithoutCancel(ctx))
-	ended, err := callOptional(ctx, c, func(b EventSource) (<-chan struct{}, error) { return b.Subscribe(listening, hear) })
+	ended, err := callOptional(ctx, c,
+		func(b EventSource) (<-chan struct{}, error) { return b.Subscribe(listening, hear) })
 	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
 		stop()
 		return subscription{}, err

@@ -74,7 +74,8 @@ func eventOf(message any) (e Event) {
 	switch m := message.(type) {
 	case *libvirt.DomainEventCallbackLifecycleMsg:
 		e.VM = m.Msg.Dom.Name
-		if kind := libvirt.DomainEventType(m.Msg.Event); kind == libvirt.DomainEventDefined || kind == libvirt.DomainEventUndefined {
+		if kind := libvirt.DomainEventType(m.Msg.Event); kind == libvirt.DomainEventDefined ||
+			kind == libvirt.DomainEventUndefined {
 			e.Kind = DefinitionChanged
 		}
 	case *libvirt.DomainEventCallbackBlockJobMsg:

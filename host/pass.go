@@ -24,7 +24,8 @@ type pass struct {
 	listed map[string]VM
 	// redactable says that the pass writes nothing, and so can do without passwords if the connection is read-only.
 	redactable bool
-	// ledger holds the claims of all declared VMs. It costs a read of each, so it is made only if a plan claims something new.
+	// ledger holds the claims of all declared VMs. It costs a read of each, so it is made only if a
+	// plan claims something new.
 	ledger func() (*domain.Ledger, error)
 	// assumed holds, by name, each *vm as it would be if a dry run had written it.
 	assumed sync.Map

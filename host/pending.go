@@ -21,7 +21,8 @@ func (c *Conn) pending(ctx context.Context, v *vm, definition *domainxml.Documen
 	if state == nil {
 		return nil, err
 	}
-	job, err := planning.Request{Live: state, Desired: definition, Ignore: o.Ignore, Prune: true, Libvirt: c.LibvirtVersion()}.Job()
+	job, err := planning.Request{Live: state, Desired: definition, Ignore: o.Ignore, Prune: true,
+		Libvirt: c.LibvirtVersion()}.Job()
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +33,8 @@ func (c *Conn) pending(ctx context.Context, v *vm, definition *domainxml.Documen
 	return planning.Changes(plan, o.ShowSecrets), nil
 }
 
-// resolvedAtStart returns the parts in which a running domain differs from its definition, though no restart would change them.
+// resolvedAtStart returns the parts in which a running domain differs from its definition, though
+// no restart would change them.
 func resolvedAtStart(running, definition *syntax.Node) (parts []match.Part) {
 	// The record in a running domain says what was declared when it started. Without one, the differences are listed.
 	atStart, _ := record.Read(running, desired.Job{Desired: definition})

@@ -97,7 +97,8 @@ func do(ctx context.Context, c *Conn, act func(Binding) error) error {
 	return err
 }
 
-// callOptional makes a call of an interface that a Binding need not have. Without it, the error is errors.ErrUnsupported.
+// callOptional makes a call of an interface that a Binding need not have. Without it, the error is
+// errors.ErrUnsupported.
 func callOptional[I, T any](ctx context.Context, c *Conn, do func(I) (T, error)) (T, error) {
 	return call(ctx, c, func(b Binding) (none T, _ error) {
 		if optional, has := b.(I); has {

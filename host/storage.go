@@ -86,7 +86,8 @@ func (p *pass) claimsOnHost(ctx context.Context, name string) ([]domain.Claim, e
 	}
 	bases, err := p.bases(ctx, v)
 	for _, base := range bases {
-		claims = append(claims, domain.Claim{Resource: domain.Resource{Kind: domain.DiskImage, Value: base}, Use: domain.Backing})
+		claims = append(claims, domain.Claim{Resource: domain.Resource{Kind: domain.DiskImage, Value: base},
+			Use: domain.Backing})
 	}
 	return claims, err
 }

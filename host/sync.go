@@ -44,7 +44,8 @@ type Result struct {
 	// Warnings are the settings of the desired domain that libvirt is known to drop, and what a dry run
 	// or a read-only connection could not decide.
 	Warnings []lint.Finding
-	// Err says why the VM was left as it was. If it wraps [ErrRace] or [ErrConnection], it says whether the VM may have been written.
+	// Err says why the VM was left as it was. If it wraps [ErrRace] or [ErrConnection], it says
+	// whether the VM may have been written.
 	Err error
 }
 
@@ -108,7 +109,8 @@ func inParallel(ctx context.Context, count int, do func(context.Context, int) er
 	return workers.Wait()
 }
 
-// DuplicateError says that two desired domains are for one VM, by their names or their UUIDs, and do not name two owners.
+// DuplicateError says that two desired domains are for one VM, by their names or their UUIDs, and
+// do not name two owners.
 type DuplicateError struct {
 	First, Second int // their indexes
 	Name          string

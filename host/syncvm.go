@@ -31,8 +31,10 @@ type vmPlan struct {
 	record string
 }
 
-// plan works out what a VM, which is nil if the host lacks it, must become. With an error the plan may still be fit for a report.
-func (p *pass) plan(ctx context.Context, current *vm, wanted *domainxml.Document, force domainxml.Selector) (_ vmPlan, err error) {
+// plan works out what a VM, which is nil if the host lacks it, must become. With an error the plan
+// may still be fit for a report.
+func (p *pass) plan(ctx context.Context, current *vm, wanted *domainxml.Document,
+	force domainxml.Selector) (_ vmPlan, err error) {
 	request := planning.Request{Live: current.document(), Desired: wanted,
 		Ignore: p.Ignore, Force: force, Prune: p.Prune, Libvirt: p.LibvirtVersion()}
 	if files := p.declared[nameOf(wanted)]; len(files) > 1 {
@@ -155,7 +157,8 @@ func (s *vmSync) sync(ctx context.Context, wanted *domainxml.Document) (r Result
 
 // converge writes until a plan is empty, which shows that the next sync will write nothing. One define nearly always
 // does, but libvirt may derive from it a value that the desired domain rules out. r holds what earlier attempts wrote.
-func (s *vmSync) converge(ctx context.Context, wanted *domainxml.Document, findings []lint.Finding, r Result) (Result, error) {
+func (s *vmSync) converge(ctx context.Context, wanted *domainxml.Document, findings []lint.Finding,
+	r Result) (Result, error) {
 	const rounds = 4
 	// In a later round a positional XPath could select another device, so only the first is forced.
 	original, force := s.current, s.Force
@@ -248,7 +251,8 @@ func (s *vmSync) assume(ctx context.Context, plan vmPlan) (warnings []lint.Findi
 
 // lingering warns a named owner of declarations without an owner, which no later sync of theirs will remove.
 func lingering(plan *desired.Result) []lint.Finding {
-	if plan.Previous.Domain != nil || !slices.ContainsFunc(plan.Others, func(d desired.Declaration) bool { return d.Owner == "" }) {
+	if plan.Previous.Domain != nil ||
+		!slices.ContainsFunc(plan.Others, func(d desired.Declaration) bool { return d.Owner == "" }) {
 		return nil
 	}
 	return []lint.Finding{{Rule: "unnamed-owner", Severity: lint.Warning, Line: 1, Path: "/domain",

@@ -31,7 +31,8 @@ type UpdateOptions struct {
 //
 // On an error the VM has its old definition, unless the error says otherwise. It may be edit's own,
 // or wrap a [*diff.LossError], [ErrNotFound], [ErrNotKept], [ErrRace] or [ErrConnection].
-func (c *Conn) Update(ctx context.Context, name string, edit func(*domainxml.Document) error, o UpdateOptions) (Result, error) {
+func (c *Conn) Update(ctx context.Context, name string, edit func(*domainxml.Document) error,
+	o UpdateOptions) (Result, error) {
 	var before *domainxml.Document
 	var editErr error
 	reporting := diff.Options{ShowSecrets: o.ShowSecrets}

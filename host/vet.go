@@ -22,7 +22,8 @@ var (
 		"duplicate-deprecation", "metadata-without-namespace", "metadata-duplicate-namespace", "duplicate-metadata",
 	}
 	// These errors may come only from what a desired domain leaves to the VM, such as its machine type or its I/O threads.
-	contextual = []string{"refused-setting", "missing-setting", "device-slot-taken", "device-bus-missing", "fwcfg-no-device"}
+	contextual = []string{"refused-setting", "missing-setting", "device-slot-taken", "device-bus-missing",
+		"fwcfg-no-device"}
 )
 
 func (c *Conn) lint(d *domainxml.Document) []lint.Finding {
@@ -52,15 +53,18 @@ func beyond(findings, known []lint.Finding) []lint.Finding {
 	})
 }
 
-// needSound refuses a desired domain by its findings. live is the VM's definition or nil, and result what the plan makes of it.
+// needSound refuses a desired domain by its findings. live is the VM's definition or nil, and
+// result what the plan makes of it.
 func (c *Conn) needSound(findings []lint.Finding, live, result *domainxml.Document) error {
 	mistakes := only(findings, func(f lint.Finding) bool { return f.Severity == lint.Error || f.Meant != "" })
 	if len(mistakes) > 0 && live != nil {
 		// A name that libvirt has dumped is no mistake, though it be newer than domkeep.
-		mistakes = beyond(mistakes, only(c.lint(live), func(f lint.Finding) bool { return strings.HasPrefix(f.Rule, "unknown-") }))
+		mistakes = beyond(mistakes, only(c.lint(live),
+			func(f lint.Finding) bool { return strings.HasPrefix(f.Rule, "unknown-") }))
 		inResult := c.lint(result)
 		mistakes = only(mistakes, func(f lint.Finding) bool {
-			return !slices.Contains(contextual, f.Rule) || slices.ContainsFunc(inResult, func(g lint.Finding) bool { return g.Rule == f.Rule })
+			return !slices.Contains(contextual, f.Rule) ||
+				slices.ContainsFunc(inResult, func(g lint.Finding) bool { return g.Rule == f.Rule })
 		})
 	}
 	if len(only(mistakes, isDiscard)) > 0 {

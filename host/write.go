@@ -38,14 +38,16 @@ type turn struct {
 	disturbed bool // the VM may hold a write of another's that came during this turn
 }
 
-// planner returns the definition that a VM is to have, or nil to leave it as it is. current is nil if the host lacks the VM.
+// planner returns the definition that a VM is to have, or nil to leave it as it is. current is nil
+// if the host lacks the VM.
 type planner func(current *vm) (*domainxml.Document, error)
 
 func (c *Conn) takeTurn(ctx context.Context, name string, showSecrets bool) (*turn, error) {
 	for mine := make(chan struct{}); ; {
 		theirs, busy := c.writing.LoadOrStore(name, mine)
 		if !busy {
-			return &turn{Conn: c, name: name, showSecrets: showSecrets, release: func() { c.writing.Delete(name); close(mine) }}, nil
+			return &turn{Conn: c, name: name, showSecrets: showSecrets,
+				release: func() { c.writing.Delete(name); close(mine) }}, nil
 		}
 		select {
 		case <-theirs.(chan struct{}):
@@ -65,7 +67,8 @@ func (t *turn) mayRetry(err error) bool {
 	return t.retries < most
 }
 
-// rewrite defines what plan makes of the VM, and returns the VM afterwards. If another writer gets in between, plan is asked again.
+// rewrite defines what plan makes of the VM, and returns the VM afterwards. If another writer gets
+// in between, plan is asked again.
 func (t *turn) rewrite(ctx context.Context, plan planner) (*vm, error) {
 	for {
 		current, err := ifAny(t.read(ctx, t.name, withSecrets))
@@ -240,8 +243,10 @@ func (t *turn) differences(given, dump *domainxml.Document, prune bool) diff.Rep
 	job, _ := planning.Request{Live: dump, Desired: given, Prune: prune, Libvirt: t.LibvirtVersion()}.Job()
 	plan, _ := job.Plan(tree.Root(dump)) // A plan lists the drift even if it fails.
 	found := planning.Drift(plan, t.showSecrets)
-	if given := libvirt.RecordIn(tree.Root(given)); given != nil && given.Text() != libvirt.RecordIn(tree.Root(dump)).Text() {
-		found = append(found, diff.Change{Kind: diff.Removed, Loss: diff.LossNamespace, Path: "/domain/metadata", Summary: "missing: sync's record"})
+	if given := libvirt.RecordIn(tree.Root(given)); given != nil &&
+		given.Text() != libvirt.RecordIn(tree.Root(dump)).Text() {
+		found = append(found, diff.Change{Kind: diff.Removed, Loss: diff.LossNamespace, Path: "/domain/metadata",
+			Summary: "missing: sync's record"})
 	}
 	return found
 }

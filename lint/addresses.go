@@ -18,7 +18,8 @@ func (in *inspector) addresses() {
 	clash := func(n, first *syntax.Node, remedy string) {
 		if first != nil && !reported[n] {
 			reported[n] = true
-			in.report("refused-setting", n, "libvirt refuses "+locate.Label(n)+": it has the address of "+locate.Label(first), remedy, nil)
+			in.report("refused-setting", n, "libvirt refuses "+locate.Label(n)+": it has the address of "+locate.Label(first),
+				remedy, nil)
 		}
 	}
 	stated := map[string]*syntax.Node{}

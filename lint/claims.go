@@ -28,7 +28,8 @@ func Shared(documents []*domainxml.Document) [][]Finding {
 		for _, n := range domain.Claimants(root) {
 			for _, claim := range domain.ClaimsOf(n) {
 				if rival := ledger.Rival(root.Child("name").Text(), claim); rival != "" {
-					shared := problem{rule: "shared-resource", severity: rules["shared-resource"], node: n, remedy: "give each its own",
+					shared := problem{rule: "shared-resource", severity: rules["shared-resource"], node: n,
+						remedy:  "give each its own",
 						message: fmt.Sprintf("the %s of %s is that of the VM %.80q too", claim.Kind, locate.Label(n), rival)}
 					findings[i] = append(findings[i], shared.finding(&places))
 					break

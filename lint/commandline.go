@@ -140,7 +140,8 @@ func (in *inspector) setDevice(o qemu.Option, target string, ownDevices map[stri
 	} else if qemu.CheckProperty("signed", value) == nil && strings.HasPrefix(value, "-") {
 		kind = "signed"
 	}
-	in.report("set-device-obsolete", o.Last(), "-set no longer reaches the devices that libvirt makes, and QEMU fails at start",
+	in.report("set-device-obsolete", o.Last(),
+		"-set no longer reaches the devices that libvirt makes, and QEMU fails at start",
 		fmt.Sprintf("use <qemu:override><qemu:device alias='%.80s'><qemu:frontend><qemu:property name='%.80s' type='%s' value='%.80s'/></qemu:frontend></qemu:device></qemu:override>",
 			alias, property, kind, value), nil)
 }

@@ -45,7 +45,8 @@ func revives(p problem) bool {
 
 // harms reports whether a problem stops the VM, or has one part of it undo another.
 func harms(p problem) bool {
-	return rules[p.rule] == Error && !revives(p) && p.rule != "unknown-qemu-element" && p.rule != "other-driver-namespace" ||
+	return rules[p.rule] == Error && !revives(p) && p.rule != "unknown-qemu-element" &&
+		p.rule != "other-driver-namespace" ||
 		slices.Contains([]string{"stray-argument", "fwcfg-relative-path", "no-effect",
 			"ignition-conflict", "duplicate-deprecation"}, p.rule)
 }
@@ -87,7 +88,8 @@ func (f *fixer) run() {
 // byBlock keeps the problems inside one block together, since an option and its value are of no use apart.
 func byBlock(problems []problem) (blocks [][]problem) {
 	for i, p := range problems {
-		if parent := p.node.Parent(); i == 0 || parent.Name().Space != libvirt.QEMUSpace || parent != problems[i-1].node.Parent() {
+		if parent := p.node.Parent(); i == 0 || parent.Name().Space != libvirt.QEMUSpace ||
+			parent != problems[i-1].node.Parent() {
 			blocks = append(blocks, nil)
 		}
 		blocks[len(blocks)-1] = append(blocks[len(blocks)-1], p)
@@ -111,9 +113,11 @@ func (f *fixer) revive(problems []problem) bool {
 	})
 }
 
-// costsQEMU reports whether a finding is a loss to QEMU's command line. A fix also changes the content that libvirt ignored.
+// costsQEMU reports whether a finding is a loss to QEMU's command line. A fix also changes the
+// content that libvirt ignored.
 func costsQEMU(f change.Change) bool {
-	return f.Loss != change.LossNone && slices.Contains([]change.Topic{change.Option, change.Entry, change.Order, change.Effect}, f.Topic)
+	return f.Loss != change.LossNone &&
+		slices.Contains([]change.Topic{change.Option, change.Entry, change.Order, change.Effect}, f.Topic)
 }
 
 func harmIn(root *syntax.Node) int {

@@ -87,7 +87,8 @@ func (in *inspector) malformed(f qemu.Found) {
 // not doubled, and a space before a key.
 func mendOption(option string) (string, bool) {
 	candidates := []string{option}
-	if head, data, inline := strings.Cut(option, ",string="); inline && json.Valid([]byte(data)) && !strings.Contains(data, ",,") {
+	if head, data, inline := strings.Cut(option, ",string="); inline && json.Valid([]byte(data)) &&
+		!strings.Contains(data, ",,") {
 		candidates = append(candidates, head+",string="+qemu.Escape(data))
 	} else if strings.Count(option, ",") == 1 {
 		head, tail, _ := strings.Cut(option, ",")

@@ -18,7 +18,8 @@ func LeftBehind(original, edited *domainxml.Document) (warnings []string) {
 	before, after := tree.Root(original), tree.Root(edited)
 	size := func(root *syntax.Node, name string) uint64 { return libvirt.BytesOf(root.Child(name)) }
 	was, is, current := size(before, "memory"), size(after, "memory"), size(after, "currentMemory")
-	if was != is && was > 0 && current > 0 && current != is && current == size(before, "currentMemory") && (is > was || current > is) {
+	if was != is && was > 0 && current > 0 && current != is && current == size(before, "currentMemory") &&
+		(is > was || current > is) {
 		number, unit := libvirt.InLargestUnit(current)
 		warnings = append(warnings, fmt.Sprintf("<memory> changed, but <currentMemory>, which is what the guest gets at boot, is still %d %s; set or remove it too", number, unit))
 	}
@@ -27,7 +28,8 @@ func LeftBehind(original, edited *domainxml.Document) (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("<vcpu> changed, but its attribute current, which is how many the guest gets at boot, is still %.20s; set or remove it too", online))
 		}
 	}
-	if old, now := before.Child("os"), after.Child("os"); now.Get("firmware") != "" && firmwareWish(old) != firmwareWish(now) {
+	if old, now := before.Child("os"), after.Child("os"); now.Get("firmware") != "" &&
+		firmwareWish(old) != firmwareWish(now) {
 		if loader := now.Child("loader"); loader.HasText() && loader.Text() == old.Child("loader").Text() {
 			warnings = append(warnings, "the firmware changed, but <loader> and the template of <nvram> still name the old files, "+
 				"and libvirt refuses files that do not fit; remove them too, and it chooses again")
@@ -35,7 +37,8 @@ func LeftBehind(original, edited *domainxml.Document) (warnings []string) {
 	}
 	oldArch, _ := domain.Platform(before)
 	if arch, _ := domain.Platform(after); oldArch != "" && arch != oldArch {
-		if emulator := after.Child("devices").Child("emulator"); strings.HasSuffix(emulator.Text(), "-"+oldArch) && arch != "i686" {
+		if emulator := after.Child("devices").Child("emulator"); strings.HasSuffix(emulator.Text(), "-"+oldArch) &&
+			arch != "i686" {
 			warnings = append(warnings, "the architecture changed, but <emulator> is still that of the old one, and libvirt refuses it; remove it too")
 		}
 	}

@@ -39,7 +39,8 @@ type Finding struct {
 	Message  string   `json:"message"` // the cause
 	Remedy   string   `json:"remedy"`
 	Fixable  bool     `json:"fixable"` // by Fix
-	// Meant is set for a name that is plainly a mistake: it is the name that was meant, or the same name if its place is wrong.
+	// Meant is set for a name that is plainly a mistake: it is the name that was meant, or the same
+	// name if its place is wrong.
 	Meant string `json:"meant,omitempty"`
 }
 
@@ -134,7 +135,8 @@ type inspector struct {
 func inspect(root *syntax.Node, v libvirt.Version) []problem {
 	in := inspector{root: root, version: v, libvirt: libvirt.ReaderOf(root, v), taken: map[[2]string]bool{}}
 	if size := domain.DumpSize(root); size > domain.RPCLimit {
-		in.report("too-large", in.root, fmt.Sprintf("the domain or its dump has about %d KiB, and libvirt's RPC carries 4 MiB", size>>10),
+		in.report("too-large", in.root,
+			fmt.Sprintf("the domain or its dump has about %d KiB, and libvirt's RPC carries 4 MiB", size>>10),
 			"move inline payloads into files", nil)
 	}
 	for _, fault := range policy.Faults(root) {
@@ -147,11 +149,13 @@ func inspect(root *syntax.Node, v libvirt.Version) []problem {
 }
 
 func (in *inspector) report(rule string, n *syntax.Node, message, remedy string, fix func() error) {
-	in.problems = append(in.problems, problem{rule: rule, severity: rules[rule], node: n, message: message, remedy: remedy, fix: fix})
+	in.problems = append(in.problems,
+		problem{rule: rule, severity: rules[rule], node: n, message: message, remedy: remedy, fix: fix})
 }
 
 func (in *inspector) reportAttr(rule string, n *syntax.Node, attr, message, remedy string) {
-	in.problems = append(in.problems, problem{rule: rule, severity: rules[rule], node: n, attr: attr, message: message, remedy: remedy})
+	in.problems = append(in.problems,
+		problem{rule: rule, severity: rules[rule], node: n, attr: attr, message: message, remedy: remedy})
 }
 
 // reportSlip reports a name of n, or of its attribute, for which another was plainly meant.
@@ -163,7 +167,8 @@ func (in *inspector) reportSlip(rule string, n *syntax.Node, attr, meant, messag
 // reportSoftly reports, one severity lower, what may be right on another version.
 func (in *inspector) reportSoftly(rule string, n *syntax.Node, attr, message, remedy string) {
 	softer := map[Severity]Severity{Error: Warning, Warning: Hint}[rules[rule]]
-	in.problems = append(in.problems, problem{rule: rule, severity: softer, node: n, attr: attr, message: message, remedy: remedy})
+	in.problems = append(in.problems,
+		problem{rule: rule, severity: softer, node: n, attr: attr, message: message, remedy: remedy})
 }
 
 // rules gives each rule's severity.

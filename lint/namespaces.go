@@ -53,7 +53,8 @@ func (in *inspector) missingPrefix(n *syntax.Node) {
 				}
 			}
 			for inner := range n.Walk() {
-				if name := inner.Name(); name.Space == "" && libvirt.RuleOf(inner.Parent()).Child(libvirt.QEMU(name.Local)).Term != nil {
+				if name := inner.Name(); name.Space == "" &&
+					libvirt.RuleOf(inner.Parent()).Child(libvirt.QEMU(name.Local)).Term != nil {
 					inner.SetPrefix(inner.Scope().Prefix(libvirt.QEMUSpace))
 				}
 			}

@@ -28,7 +28,8 @@ func (in *inspector) slots(options []qemu.Option) {
 		in.report("device-slot-taken", raw.Option.Last(),
 			fmt.Sprintf("this -device takes slot %#02x, which libvirt gives to %s, so QEMU fails at start",
 				raw.Address.Slot, rival.Label()),
-			fmt.Sprintf("give it a slot that libvirt leaves free, such as addr=%#02x, or declare the device in the XML", free), nil)
+			fmt.Sprintf("give it a slot that libvirt leaves free, such as addr=%#02x, or declare the device in the XML",
+				free), nil)
 	}
 	in.buses(options, layout)
 }

@@ -51,13 +51,14 @@ func (in *inspector) element(n *syntax.Node) {
 		in.report("other-driver-namespace", n, fmt.Sprintf("%s is for the %s driver, and libvirt drops it from a domain of type %.40q", tag(n), driver, in.root.Get("type")),
 			"remove it, or correct the domain's type", nil)
 	case driver == "qemu" && !top && isBlock:
-		in.report("misplaced-block", n, tag(n)+" is inside "+tag(n.Parent())+", where libvirt ignores it", "move it directly under <domain>", func() error {
-			_, err := xmledit.Append(in.root, n)
-			if err == nil {
-				n.Remove()
-			}
-			return err
-		})
+		in.report("misplaced-block", n, tag(n)+" is inside "+tag(n.Parent())+", where libvirt ignores it",
+			"move it directly under <domain>", func() error {
+				_, err := xmledit.Append(in.root, n)
+				if err == nil {
+					n.Remove()
+				}
+				return err
+			})
 	case driver == "qemu":
 		in.qemuElement(n)
 	case driver == "" && name.Space != "":

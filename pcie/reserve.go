@@ -102,7 +102,8 @@ func (r reservation) verify(all []*pci.Layout, wanted func(own *pci.Layout) *pci
 			return fmt.Errorf("%w: adding ports would move %s; %s", ErrFull, strays[0].Label(), giveAddresses)
 		}
 		if after.Free() < r.free || before == r.named && after.Free() != max(r.free, before.Free()) {
-			return fmt.Errorf("%w: libvirt %s would leave %d ports free; %s", ErrFull, before.Version(), after.Free(), giveAddresses)
+			return fmt.Errorf("%w: libvirt %s would leave %d ports free; %s", ErrFull, before.Version(), after.Free(),
+				giveAddresses)
 		}
 	}
 	return nil

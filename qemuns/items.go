@@ -87,7 +87,8 @@ func AddOverride(d *domainxml.Document, o Override) error {
 
 // RemoveOverride removes the override of one property of a device, if there is one.
 func RemoveOverride(d *domainxml.Document, alias, name string) error {
-	return SetOverrides(d, slices.DeleteFunc(Overrides(d), func(o Override) bool { return o.Alias == alias && o.Name == name }))
+	return SetOverrides(d, slices.DeleteFunc(Overrides(d),
+		func(o Override) bool { return o.Alias == alias && o.Name == name }))
 }
 
 // AddCapabilities has libvirt assume or ignore more capabilities. Each leaves the opposite list.
@@ -105,7 +106,8 @@ func RemoveCapabilities(d *domainxml.Document, names ...string) error {
 	return SetCapabilities(d, CapabilityChanges{Add: without(c.Add, names), Del: without(c.Del, names)})
 }
 
-// upsert puts item in the place of the last one that same picks, since that one is in effect. Otherwise it appends item.
+// upsert puts item in the place of the last one that same picks, since that one is in effect.
+// Otherwise it appends item.
 func upsert[T any](list []T, item T, same func(T) bool) []T {
 	for i, other := range slices.Backward(list) {
 		if same(other) {

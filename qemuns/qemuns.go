@@ -3,10 +3,10 @@
 //
 // It reads as libvirt does: under any prefix, across several blocks, and only
 // from blocks that stand directly under <domain>. A Set function replaces the whole
-// list, and an Add or Remove function changes only what it names. Each is idempotent, leaves equal entries' bytes alone, declares the
-// namespace when needed, drops a block that it empties (unless a comment is
-// left in it), and changes nothing if it fails. It refuses a new value with tabs or
-// line ends, which libvirt would turn into spaces, unless that value is JSON.
+// list, and an Add or Remove function changes only what it names. Each is idempotent, leaves equal
+// entries' bytes alone, declares the namespace when needed, drops a block that it empties (unless a
+// comment is left in it), and changes nothing if it fails. It refuses a new value with tabs or line ends,
+// which libvirt would turn into spaces, unless that value is JSON.
 package qemuns
 
 import (
@@ -102,7 +102,8 @@ func SetCapabilities(d *domainxml.Document, c CapabilityChanges) error {
 		if slices.Contains(c.Add, "") || slices.Contains(c.Del, "") {
 			return errors.New("a capability has no name; name it or leave it out")
 		}
-		lists := []list{blockList(root, "capabilities", "add", "capability"), blockList(root, "capabilities", "del", "capability")}
+		lists := []list{blockList(root, "capabilities", "add", "capability"),
+			blockList(root, "capabilities", "del", "capability")}
 		entries := [][]values{singles(c.Add), singles(c.Del)}
 		if len(c.Add) == 0 {
 			// The list that is emptied goes last, so that the block is not dropped and made again.
@@ -128,7 +129,8 @@ func SetDeprecation(d *domainxml.Document, behavior string) error {
 		case behavior == "":
 			return l.set(nil)
 		case !slices.Contains(qemu.Behaviors(), behavior):
-			return fmt.Errorf("unknown deprecation behaviour %.60q; use one of %s", behavior, strings.Join(qemu.Behaviors(), ", "))
+			return fmt.Errorf("unknown deprecation behaviour %.60q; use one of %s", behavior,
+				strings.Join(qemu.Behaviors(), ", "))
 		}
 		return l.set([]values{{behavior}})
 	})

@@ -70,7 +70,8 @@ func (o Options) job(live, desired *domainxml.Document) (plan.Job, error) {
 // What libvirt adds, drops or respells by itself, in an inactive or a live dump, is no
 // drift, and neither is an overlay on a declared image. Drift changes neither document.
 //
-// It fails for an unknown version, a selector that fails, a password that cannot be read, or a document that is no domain.
+// It fails for an unknown version, a selector that fails, a password that cannot be read, or a
+// document that is no domain.
 func Drift(live, desired *domainxml.Document, o Options) (diff.Report, error) {
 	if err := needDomains(live, desired, cmp.Or(o.Previous, live)); err != nil {
 		return nil, err
@@ -126,7 +127,8 @@ func Apply(live, desired *domainxml.Document, o Options) (diff.Report, error) {
 	if err := cmp.Or(planning.NeedBoundPrefixes(desired), err); err != nil {
 		return nil, prefixed(err)
 	}
-	if name := domain.OtherVM(root, job.Desired, job.Previous.Domain); name != "" && !job.Ignored.Has(root.Child(name), syntax.Name{}) {
+	if name := domain.OtherVM(root, job.Desired, job.Previous.Domain); name != "" &&
+		!job.Ignored.Has(root.Child(name), syntax.Name{}) {
 		return nil, fmt.Errorf("reconcile: the live domain has the %s %.80q and the desired one %.80q, so they may be two VMs; "+
 			"check the files or, to change it, give the old desired domain as the previous one", name, root.Child(name).Text(), job.Desired.Child(name).Text())
 	}

@@ -11,7 +11,8 @@ import (
 	"github.com/domkeep/domkeep/internal/tree"
 )
 
-// XML returns an element as its document spells it, with a mask for each value that may be secret, and for each comment.
+// XML returns an element as its document spells it, with a mask for each value that may be secret,
+// and for each comment.
 func XML(e *domainxml.Element) string { return report.Masked((*syntax.Node)(e)) }
 
 // Values returns a copy of a document with a mask for each value that may be secret. Comments stay as they are.

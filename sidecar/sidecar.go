@@ -123,7 +123,8 @@ func (o *Options) losses(before, after *domainxml.Document) diff.Report {
 		}))
 	}
 	for _, c := range refused(func(f change.Change) bool { return f.Topic == change.Effect }) {
-		slog.Warn("after the hook, content that is still there has no effect", "path", syntax.Printable(c.Path), "cause", c.Summary)
+		slog.Warn("after the hook, content that is still there has no effect", "path", syntax.Printable(c.Path), "cause",
+			c.Summary)
 	}
 	return refused(func(f change.Change) bool { return f.Topic != change.Effect })
 }

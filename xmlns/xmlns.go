@@ -146,8 +146,10 @@ func fillAttr(field reflect.Value, tag string, e *element) error {
 		return nil
 	}
 	// encoding/xml converts an attribute only into a field of a struct, so we make a struct for the purpose.
-	holder := reflect.New(reflect.StructOf([]reflect.StructField{{Name: "Value", Type: field.Type(), Tag: `xml:",any,attr"`}}))
-	start := xml.StartElement{Name: xml.Name{Local: "holder"}, Attr: []xml.Attr{{Name: xml.Name{Local: tag}, Value: value}}}
+	holder := reflect.New(reflect.StructOf([]reflect.StructField{{Name: "Value", Type: field.Type(),
+		Tag: `xml:",any,attr"`}}))
+	start := xml.StartElement{Name: xml.Name{Local: "holder"},
+		Attr: []xml.Attr{{Name: xml.Name{Local: tag}, Value: value}}}
 	decoder := xml.NewDecoder(strings.NewReader("<holder/>"))
 	_, err := decoder.Token()
 	if err == nil {

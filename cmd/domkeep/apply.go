@@ -21,12 +21,14 @@ type reconcileFlags struct {
 }
 
 func (f *reconcileFlags) register(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.prune, "prune", false, "all that DESIRED does not declare must go, except libvirt's own defaults")
+	cmd.Flags().BoolVar(&f.prune, "prune", false,
+		"all that DESIRED does not declare must go, except libvirt's own defaults")
 	cmd.Flags().StringArrayVar(&f.ignore, "ignore", nil, "leave what `XPATH` selects to the tool that owns it")
 }
 
 func (f *reconcileFlags) registerForce(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&f.force, "force", nil, "change what `XPATH` selects though that is held, whatever the harm")
+	cmd.Flags().StringArrayVar(&f.force, "force", nil,
+		"change what `XPATH` selects though that is held, whatever the harm")
 }
 
 func (a *app) reconciles(cmd *cobra.Command, flags *reconcileFlags) *cobra.Command {
@@ -47,7 +49,8 @@ func (a *app) reconcileOptions(flags reconcileFlags) reconcile.Options {
 	return o
 }
 
-func (a *app) loadDesired(name string, flags reconcileFlags) (desired *domainxml.Document, o reconcile.Options, err error) {
+func (a *app) loadDesired(name string,
+	flags reconcileFlags) (desired *domainxml.Document, o reconcile.Options, err error) {
 	o = a.reconcileOptions(flags)
 	desired, err = a.loadDeclared(name)
 	if err == nil && flags.previous != "" {

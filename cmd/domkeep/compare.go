@@ -43,7 +43,8 @@ the question before a migration or a restore. Metadata then does not count.`+fol
 		})
 	cmd.Flags().BoolVar(&policy.Strict, "strict", false, "fail on anything that was dropped")
 	cmd.Flags().BoolVar(&policy.ABI, "abi", false, "fail on anything that a running guest would notice")
-	cmd.Flags().StringArrayVar(&allow, "allow", nil, "accept the loss of what `XPATH` selects in BEFORE, and of all inside it")
+	cmd.Flags().StringArrayVar(&allow, "allow", nil,
+		"accept the loss of what `XPATH` selects in BEFORE, and of all inside it")
 	return a.reports(cmd)
 }
 

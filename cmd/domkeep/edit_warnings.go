@@ -31,7 +31,8 @@ func (a *app) warnOfMistakes(operations []operation, before, after *domainxml.Do
 	for _, f := range lint.Check(after) {
 		key := [2]string{f.Rule, f.Message}
 		known[key]--
-		if known[key] < 0 && (f.Severity != lint.Hint || strings.HasPrefix(f.Rule, "unknown-") || f.Rule == "line-end-in-value") {
+		if known[key] < 0 && (f.Severity != lint.Hint || strings.HasPrefix(f.Rule, "unknown-") ||
+			f.Rule == "line-end-in-value") {
 			warnings = append(warnings, strings.Replace(f.String(), ": "+string(f.Severity)+": ", ": ", 1))
 		}
 	}

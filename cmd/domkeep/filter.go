@@ -71,7 +71,8 @@ func failureOf(exit *exec.ExitError, stderr []byte) error {
 	cause := errors.New(strings.TrimSuffix(exit.Error()+": "+said, ": "))
 	// A shell exits with 128 and the number of the signal that ended its last command.
 	const signalled, lastSignal = 128, 64
-	if status := exit.ExitCode(); panicked != nil || !exit.Exited() || status > signalled && status <= signalled+lastSignal {
+	if status := exit.ExitCode(); panicked != nil || !exit.Exited() ||
+		status > signalled && status <= signalled+lastSignal {
 		return fuzz.Crash(cause)
 	}
 	return cause

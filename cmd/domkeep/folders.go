@@ -73,7 +73,8 @@ func (a *app) listDomains(folder string, hidden visibility) (names []string) {
 				list(name, append(around, info))
 			case !strings.EqualFold(filepath.Ext(name), ".xml"):
 				continue
-			case link && (isRegular(filepath.Join(folder, name)) || !exists(filepath.Join(folder, name))), entry.Type().IsRegular():
+			case link && (isRegular(filepath.Join(folder, name)) || !exists(filepath.Join(folder, name))),
+				entry.Type().IsRegular():
 				// A link that leads nowhere is listed, so that reading it reports the missing file.
 				names = append(names, name)
 			}

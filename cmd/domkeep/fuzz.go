@@ -110,8 +110,9 @@ func (a *app) fuzz(args []string, flags fuzzFlags) error {
 }
 
 func (a *app) printSearch(s fuzz.Result, seed uint64) {
-	result := fuzzResult{Seed: seed, Tried: s.Tried, Refused: s.Refused, Swept: s.Swept, Failure: s.Failure, Input: s.Input,
-		Lost: append([]string{}, s.Lost...), Untested: append([]string{}, s.Untested...)}
+	result := fuzzResult{Seed: seed, Tried: s.Tried, Refused: s.Refused, Swept: s.Swept, Failure: s.Failure,
+		Input: s.Input,
+		Lost:  append([]string{}, s.Lost...), Untested: append([]string{}, s.Untested...)}
 	summary := fmt.Sprintf("%s tried with seed %d, %d refused", count(s.Tried, "domain"), seed, s.Refused)
 	if len(result.Untested) > 0 {
 		summary += "; " + count(len(result.Untested), "path") + " could not be tested"

@@ -105,7 +105,8 @@ func (a *app) fwcfgCommand() *cobra.Command {
 	set.Flags().StringVar(&content.text, "string", "", "the content is `TEXT`")
 	content.register(set, "string")
 
-	remove := command("remove NAME FILE", "Remove a fw_cfg entry.", `  domkeep fwcfg remove opt/com.example/role node.xml -w`,
+	remove := command("remove NAME FILE", "Remove a fw_cfg entry.",
+		`  domkeep fwcfg remove opt/com.example/role node.xml -w`,
 		func(args []string) error {
 			return a.removing(args[1], "entry "+args[0], func(d *domainxml.Document) (bool, error) {
 				return fwcfg.Remove(d, args[0])
@@ -140,7 +141,8 @@ func (f *entryFlags) register(cmd *cobra.Command, otherOrigins ...string) {
 	cmd.MarkFlagsMutuallyExclusive(origins...)
 	cmd.MarkFlagsOneRequired(origins...)
 	// This fails only for a flag that does not exist.
-	_ = cmd.RegisterFlagCompletionFunc("source", cobra.FixedCompletions([]string{"commandline", "sysinfo"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("source",
+		cobra.FixedCompletions([]string{"commandline", "sysinfo"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func (f *entryFlags) entry(a *app, name string) (fwcfg.Entry, error) {

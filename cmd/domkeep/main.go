@@ -93,7 +93,8 @@ The exit status is 0 if all is clean, 1 for findings, 2 for trouble.`
 	root.Version = version()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		if text := err.Error(); cmd.Name() == "reserve" && strings.HasPrefix(text, "unknown shorthand flag") && strings.ContainsAny(text, "0123456789") {
+		if text := err.Error(); cmd.Name() == "reserve" && strings.HasPrefix(text, "unknown shorthand flag") &&
+			strings.ContainsAny(text, "0123456789") {
 			return errors.New("the number of ports is negative; ask for 0 or more ports")
 		}
 		return usageError(cmd, err.Error())

@@ -60,7 +60,8 @@ its id, or last and without a value, it goes whatever else its value says.`,
 func (a *app) qemuEdit(name, help, example string, items *qemuItems, do func(file string) error) *cobra.Command {
 	var cmd *cobra.Command
 	cmd = command(name+" FILE [flags] [-- ARG...]", help, example, func(args []string) error {
-		if len(args) == 1 && !slices.ContainsFunc([]string{"env", "capability", "no-capability", "override", "deprecation"}, cmd.Flags().Changed) {
+		if len(args) == 1 && !slices.ContainsFunc([]string{"env", "capability", "no-capability", "override", "deprecation"},
+			cmd.Flags().Changed) {
 			return usageError(cmd, "say what to "+name)
 		}
 		items.args = args[1:]

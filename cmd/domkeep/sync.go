@@ -65,7 +65,8 @@ The exit status is 2 if a file or a VM failed. It is 1 if a change is held or, w
 	flags.registerForce(cmd)
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "show the plan, and write nothing")
 	cmd.Flags().BoolVar(&flags.watch, "watch", false, "go on until a signal comes, and revert each manual change at once")
-	cmd.Flags().DurationVar(&flags.interval, "interval", 10*time.Second, "with --watch, how often to look at all VMs and files")
+	cmd.Flags().DurationVar(&flags.interval, "interval", 10*time.Second,
+		"with --watch, how often to look at all VMs and files")
 	return a.reports(cmd)
 }
 
@@ -91,7 +92,8 @@ func (a *app) syncOptions(flags reconcileFlags, dryRun bool) host.SyncOptions {
 			a.stderr.progress(fmt.Sprintf("%d/%d VMs", done, total))
 		}
 	}
-	return host.SyncOptions{DryRun: dryRun, Prune: o.Prune, Ignore: o.Ignore, Force: o.Force, ShowSecrets: o.ShowSecrets, Progress: progress}
+	return host.SyncOptions{DryRun: dryRun, Prune: o.Prune, Ignore: o.Ignore, Force: o.Force, ShowSecrets: o.ShowSecrets,
+		Progress: progress}
 }
 
 // syncItem is the JSON of one VM, or of a file that could not be read.

@@ -142,10 +142,12 @@ func (a *app) editVM(operand string, change func(*domainxml.Document) error) err
 		a.printPreview(result.Changes)
 	}
 	if edited && result.Action == host.Unchanged {
-		a.stderr.line(yellow, fmt.Sprintf("note: %s is as it was, since libvirt puts back what the edit took out", result.Name))
+		a.stderr.line(yellow, fmt.Sprintf("note: %s is as it was, since libvirt puts back what the edit took out",
+			result.Name))
 	}
 	if len(result.Pending) > 0 {
-		a.stderr.line(yellow, fmt.Sprintf("note: %s is %s, so the change waits for a restart", result.Name, state(result.Running)))
+		a.stderr.line(yellow, fmt.Sprintf("note: %s is %s, so the change waits for a restart", result.Name,
+			state(result.Running)))
 	}
 	return nil
 }

@@ -34,7 +34,8 @@ func (a *app) watch(ctx context.Context, paths []string, flags syncFlags) error 
 		declared, err = a.loadDeclaration(paths)
 		declared.keep(earlier)
 		for _, file := range declared.bad {
-			if !slices.ContainsFunc(earlier.bad, func(old namedFile) bool { return old.path == file.path && old.err.Error() == file.err.Error() }) {
+			if !slices.ContainsFunc(earlier.bad,
+				func(old namedFile) bool { return old.path == file.path && old.err.Error() == file.err.Error() }) {
 				report(file.failure())
 			}
 		}

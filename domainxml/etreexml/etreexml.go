@@ -41,26 +41,28 @@ func Update(d *domainxml.Document, edit func(*etree.Document) error) error {
 			keep = append(keep, e)
 			return reflect.ValueOf(e).Pointer()
 		}
-		return update.TreeShape(tree.Root(), address, func(e *etree.Element) string { return e.Tag }, (*etree.Element).ChildElements)
+		return update.TreeShape(tree.Root(), address, func(e *etree.Element) string { return e.Tag },
+			(*etree.Element).ChildElements)
 	}
-	return update.Codec[*etree.Document]{Decode: decode, Encode: encode, Shape: shape}.Run(tree.Root(d), func(tree *etree.Document) error {
-		before := map[*etree.Element][]string{}
-		walk(&tree.Element, func(e *etree.Element) { before[e] = comments(e) })
-		if err := edit(tree); err != nil {
-			return err
-		}
-		if tree.Root() == nil {
-			return fmt.Errorf("etreexml: %w: the root element cannot be removed", domainxml.ErrNotApplied)
-		}
-		var err error
-		walk(&tree.Element, func(e *etree.Element) {
-			if old, existed := before[e]; existed && !slices.Equal(old, comments(e)) {
-				err = fmt.Errorf("etreexml: %s: %w: comments cannot be changed; add them inside a new element",
-					e.GetPath(), domainxml.ErrNotApplied)
+	return update.Codec[*etree.Document]{Decode: decode, Encode: encode, Shape: shape}.Run(tree.Root(d),
+		func(tree *etree.Document) error {
+			before := map[*etree.Element][]string{}
+			walk(&tree.Element, func(e *etree.Element) { before[e] = comments(e) })
+			if err := edit(tree); err != nil {
+				return err
 			}
+			if tree.Root() == nil {
+				return fmt.Errorf("etreexml: %w: the root element cannot be removed", domainxml.ErrNotApplied)
+			}
+			var err error
+			walk(&tree.Element, func(e *etree.Element) {
+				if old, existed := before[e]; existed && !slices.Equal(old, comments(e)) {
+					err = fmt.Errorf("etreexml: %s: %w: comments cannot be changed; add them inside a new element",
+						e.GetPath(), domainxml.ErrNotApplied)
+				}
+			})
+			return err
 		})
-		return err
-	})
 }
 
 // Find returns the elements that an etree path selects, such as
@@ -162,7 +164,8 @@ func convert(root *syntax.Node, handles map[*etree.Element]*syntax.Node) *etree.
 
 // spell gives a name in one of libvirt's namespaces its well-known prefix, unless that means something else here.
 func spell(n *syntax.Node, name syntax.Name, written string) string {
-	if prefix := libvirt.WellKnown.Prefix(name.Space); prefix != "" && (n.Scope().URI(prefix) == "" || n.Scope().URI(prefix) == name.Space) {
+	if prefix := libvirt.WellKnown.Prefix(name.Space); prefix != "" &&
+		(n.Scope().URI(prefix) == "" || n.Scope().URI(prefix) == name.Space) {
 		return prefix + ":" + name.Local
 	}
 	return written

@@ -172,7 +172,8 @@ func each(d *domainxml.Document, expression string, vars Vars, edit func(engine.
 				return fmt.Errorf("XPath %q selects thousands of texts in one element; replace that element whole", expression)
 			}
 		}
-		for _, m := range append(texts, slices.DeleteFunc(matches, func(m engine.Match) bool { return m.Kind == engine.Text })...) {
+		for _, m := range append(texts,
+			slices.DeleteFunc(matches, func(m engine.Match) bool { return m.Kind == engine.Text })...) {
 			if m.Kind != engine.Element && m.Kind != engine.Attribute && m.Kind != engine.Text {
 				return notEditable(expression)
 			}

@@ -92,7 +92,8 @@ func (p path) lacking(i int) ([]*syntax.Node, error) {
 	case err != nil || len(found) > 0 && (step.Name == "" || step.Filtered || step.Deep || i == 0):
 		return nil, err
 	case step.Name == "" || step.Deep || i == 0:
-		return nil, fmt.Errorf("it %w, and does not say what to make; correct it, or write the names from /domain on", ErrNoMatch)
+		return nil, fmt.Errorf("it %w, and does not say what to make; correct it, or write the names from /domain on",
+			ErrNoMatch)
 	}
 	has := map[*syntax.Node]bool{}
 	for _, m := range found {
@@ -124,7 +125,8 @@ func (p path) make(parent *syntax.Node, step engine.Step) error {
 	rule := libvirt.RuleOf(parent).Child(name)
 	switch {
 	case rule.List && parent.Name() == libvirt.Devices || rule.Term == nil && !rule.List && step.Filtered:
-		return fmt.Errorf("it %w, and a device is never made from a path; correct the key, or add the device whole", ErrNoMatch)
+		return fmt.Errorf("it %w, and a device is never made from a path; correct the key, or add the device whole",
+			ErrNoMatch)
 	case step.Filtered && (step.Keys == nil || step.Name[0] == '@'):
 		return fmt.Errorf("it %w, and its predicate does not say what to make; write one such as [@name='x']", ErrNoMatch)
 	}

@@ -43,7 +43,8 @@ func (u *union) Select(d *domainxml.Document) (all []domainxml.Node, err error) 
 		}
 		all = append(all, nodes...)
 	}
-	if root := tree.Root(d); root.Embedded() && slices.Contains(all, domainxml.Node{Element: (*domainxml.Element)(root.Top())}) {
+	if root := tree.Root(d); root.Embedded() &&
+		slices.Contains(all, domainxml.Node{Element: (*domainxml.Element)(root.Top())}) {
 		// The file's root stands for the embedded domain too, though that has no Parent.
 		all = append(all, domainxml.Node{Element: d.Root()})
 	}

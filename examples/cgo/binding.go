@@ -73,7 +73,8 @@ func (b binding) List() (vms []host.VM, _ error) {
 	transient, transientErr := b.list(libvirt.CONNECT_LIST_DOMAINS_TRANSIENT)
 	saved, savedErr := b.list(libvirt.CONNECT_LIST_DOMAINS_MANAGEDSAVE)
 	for vm := range all {
-		vms = append(vms, host.VM{Name: vm.Name, UUID: vm.UUID, Running: running[vm], Transient: transient[vm], Saved: saved[vm]})
+		vms = append(vms, host.VM{Name: vm.Name, UUID: vm.UUID, Running: running[vm], Transient: transient[vm],
+			Saved: saved[vm]})
 	}
 	return vms, translated(errors.Join(err, runningErr, transientErr, savedErr))
 }

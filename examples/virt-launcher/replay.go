@@ -174,7 +174,8 @@ func (v vm) spec() *launcher.Spec {
 			{Value: "name=opt/com.coreos/config,file=" + v.ignitionFile}}},
 	}
 	devices := &spec.Devices
-	devices.Controllers = []launcher.Controller{{Type: "usb", Index: "0", Model: "none"}, {Type: "virtio-serial", Index: "0"}}
+	devices.Controllers = []launcher.Controller{{Type: "usb", Index: "0", Model: "none"},
+		{Type: "virtio-serial", Index: "0"}}
 	devices.Balloon = &launcher.Simple{Model: "virtio-non-transitional"}
 	for i := range v.nics {
 		devices.Interfaces = append(devices.Interfaces, nic(i))

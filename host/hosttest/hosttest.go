@@ -132,7 +132,8 @@ func parse(xml string) (*vm, error) {
 	if err != nil {
 		return nil, err
 	}
-	return v, element.SetText(fmt.Sprintf("%x-%x-%x-%x-%x", v.UUID[:4], v.UUID[4:6], v.UUID[6:8], v.UUID[8:10], v.UUID[10:]))
+	return v, element.SetText(fmt.Sprintf("%x-%x-%x-%x-%x", v.UUID[:4], v.UUID[4:6], v.UUID[6:8], v.UUID[8:10],
+		v.UUID[10:]))
 }
 
 // Undefine implements [host.Binding]. A running VM becomes transient.

@@ -115,7 +115,8 @@ func sharedTerm(devices *vocabulary.Content, name string) *vocabulary.Term {
 	return devices.Term("disk").Content.Term(name)
 }
 
-// spellingsOf returns the stated spellings of an element's values, and those that follow from their types in the schema.
+// spellingsOf returns the stated spellings of an element's values, and those that follow from
+// their types in the schema.
 func spellingsOf(element *vocabulary.Term, stated map[string]Spelling) map[string]Spelling {
 	spellings := map[string]Spelling{}
 	for _, t := range element.Content.Terms {

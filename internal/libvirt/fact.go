@@ -22,7 +22,8 @@ type Fact struct {
 	If string
 	// Since and Before limit the fact to some releases of libvirt: 9_01 is 9.1.
 	Since, Before Version
-	// When and Unless are conditions that take a computation. They get the declared root, and the element that At leads to.
+	// When and Unless are conditions that take a computation. They get the declared root, and the
+	// element that At leads to.
 	When, Unless func(root, n *syntax.Node) bool
 
 	// Default is the one value that every libvirt fills in. It stands for Added, Redundant and Assumed.

@@ -54,7 +54,8 @@ var Unknown = &Kind{Name: "document"}
 // String returns the kind's name.
 func (k *Kind) String() string { return k.Name }
 
-// Part returns the kind of a document whose root belongs in a child of k's root, as a single device belongs in <devices>.
+// Part returns the kind of a document whose root belongs in a child of k's root, as a single
+// device belongs in <devices>.
 func (k *Kind) Part(name, parent string) *Kind {
 	return &Kind{Name: name, Unaddressed: k.Unaddressed, whole: k, parent: parent}
 }

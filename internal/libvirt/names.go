@@ -77,7 +77,8 @@ func MeantForQEMU(name syntax.Name) bool {
 		return prefix == "qemu"
 	}
 	uri := strings.ToLower(strings.TrimSpace(name.Space))
-	return name.Space != QEMUSpace && (uri == "qemu" || strings.Contains(uri, "libvirt.org") && strings.Contains(uri, "/qemu"))
+	return name.Space != QEMUSpace &&
+		(uri == "qemu" || strings.Contains(uri, "libvirt.org") && strings.Contains(uri, "/qemu"))
 }
 
 // RecordSpace is the namespace of the element in <metadata> in which sync records what it declared.

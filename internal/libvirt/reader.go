@@ -148,7 +148,8 @@ func IsInapplicable(s Setting) bool { return termOf(s) != nil && inapplicable(s,
 // Lacks reports whether this libvirt is from before an enumerated value.
 func (r *Reader) Lacks(v vocabulary.Value) bool { return r.Version.lacks(v.After) }
 
-// Missing returns the paths below n, such as target/@dev, that libvirt needs and n lacks. A final . is an element's text.
+// Missing returns the paths below n, such as target/@dev, that libvirt needs and n lacks. A final
+// . is an element's text.
 func (r *Reader) Missing(n *syntax.Node) (paths []string) {
 	for row := range r.matching(needs, ElementAt(n)) {
 		for _, path := range strings.Fields(row.Needs) {

@@ -39,8 +39,9 @@ var spellingTypes = map[Spelling]ValueType{
 	Decimal: {"a whole number", integer(Decimal)},
 	CNumber: {"a whole number", func(value string) bool { return integer(CNumber)(value) || integer(Decimal)(value) }},
 	Hex:     {"a hexadecimal number", integer(Hex)},
-	MAC:     {"a unicast MAC address, such as 52:54:00:12:34:56", matches(`[[:xdigit:]]?[02468aceACE](:[[:xdigit:]]{1,2}){5}`)},
-	UUID:    {"a UUID of 32 hexadecimal digits", matches(`\s*([-\s]*[[:xdigit:]]{2}){16}\s*`)},
+	MAC: {"a unicast MAC address, such as 52:54:00:12:34:56",
+		matches(`[[:xdigit:]]?[02468aceACE](:[[:xdigit:]]{1,2}){5}`)},
+	UUID: {"a UUID of 32 hexadecimal digits", matches(`\s*([-\s]*[[:xdigit:]]{2}){16}\s*`)},
 	CPUSet: {"a list such as 0-3,^2,8", func(value string) bool {
 		_, ok := ParseCPUSet(strings.TrimSuffix(syntax.Trim(value), ","))
 		return ok

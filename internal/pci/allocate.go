@@ -254,7 +254,8 @@ func (a *allocator) grow(d *Device, index int) (uint8, error) {
 			index = max(index, len(a.Buses)-1)
 		}
 	default:
-		return 0, d.errorf("%w: it has no bus to sit on, and libvirt cannot add one; declare the controller that it needs", ErrFull)
+		return 0, d.errorf("%w: it has no bus to sit on, and libvirt cannot add one; declare the controller that it needs",
+			ErrFull)
 	}
 	if index >= MaxBuses {
 		return 0, d.errorf("%w: the domain needs more than %d buses; remove devices", ErrFull, MaxBuses)

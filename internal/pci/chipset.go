@@ -58,7 +58,8 @@ func (a *allocator) placeI440FX() error {
 		return err
 	}
 	// libvirt keeps a slot to spare for a bridge, unless the domain's addresses fill them all.
-	if a.rehearsing && slices.ContainsFunc(a.Buses, func(b Bus) bool { return slices.Contains(b.functions[b.socket.first:], 0) }) {
+	if a.rehearsing && slices.ContainsFunc(a.Buses,
+		func(b Bus) bool { return slices.Contains(b.functions[b.socket.first:], 0) }) {
 		_, err := a.firstFit(&Device{Type: "pci", Model: "pci-bridge", Index: len(a.Buses), plug: legacy})
 		return err
 	}

@@ -52,7 +52,8 @@ func sortedPlace(list []*Device, d *Device) int {
 			continue // A controller with a lower index cannot move a place that has been found.
 		case d.Index == noIndex:
 			return i + 1
-		case other.Index > d.Index, other.Index == d.Index && other.Node.Child("master") != nil && d.Node.Child("master") == nil:
+		case other.Index > d.Index, other.Index == d.Index && other.Node.Child("master") != nil &&
+			d.Node.Child("master") == nil:
 			at = i
 		case at < 0:
 			at = i + 1
@@ -238,7 +239,8 @@ func (r *reader) imply(kind string, index int, model string) {
 func (l *Layout) insertAdded(list []*Device, d *Device) []*Device {
 	at := sortedPlace(list, d)
 	// The versions part ways only ahead of a controller that still needs an address.
-	versioned := l.Versioned || slices.ContainsFunc(list[at:], func(c *Device) bool { return !c.Placed && c.plug != noPlug })
+	versioned := l.Versioned || slices.ContainsFunc(list[at:],
+		func(c *Device) bool { return !c.Placed && c.plug != noPlug })
 	if l.decide(addedControllers) != sorted {
 		at = len(list)
 	}

@@ -118,7 +118,8 @@ func (a *Moves) driveMove(old, now Drive) (from, to string) {
 	_, knowsAfter := a.after.Guest(y)
 	predicted := knewBefore && knowsAfter
 	oldController, newController := a.deviceMove(x, y, x.Node, y.Node)
-	modelChanged := old.Bus == "scsi" && x.scsiHardware() != y.scsiHardware() && (predicted || x.Model != "" && y.Model != "")
+	modelChanged := old.Bus == "scsi" && x.scsiHardware() != y.scsiHardware() &&
+		(predicted || x.Model != "" && y.Model != "")
 	if old.Bus == now.Bus && old.Channel == now.Channel && old.Target == now.Target && old.Unit == now.Unit &&
 		(predicted || old.Controller == now.Controller) && oldController == newController && !modelChanged {
 		return "", ""

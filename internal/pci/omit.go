@@ -73,7 +73,8 @@ func ControllersOf(root *syntax.Node) domain.ControllerOrder {
 // libvirt appends the controllers that it adds, so no others can go without a change of the order.
 func tailsOf(root *syntax.Node, implied map[*syntax.Node]bool) (tails [][]*syntax.Node) {
 	const most = 8 // Each try takes a prediction for each version of libvirt.
-	all := slices.DeleteFunc(slices.Collect(domain.Devices(root)), func(n *syntax.Node) bool { return !n.Is("controller") })
+	all := slices.DeleteFunc(slices.Collect(domain.Devices(root)),
+		func(n *syntax.Node) bool { return !n.Is("controller") })
 	for i := len(all) - 1; i >= 0 && implied[all[i]] && len(tails) < most; i-- {
 		if i == 0 || all[i-1].Get("type") != all[i].Get("type") || all[i-1].Get("index") == "0" {
 			tails = append(tails, all[i:])

@@ -167,7 +167,8 @@ func (l *Layout) classify(n *syntax.Node) (s stage, p plug, virtio bool) {
 		return inputs, plugIf(virtio, virtioPlug(n.Get("model"))), virtio
 	case "serial":
 		target := n.Child("target")
-		return serials, plugIf(target.Get("type") == "pci-serial" || target.Child("model").Get("name") == "pci-serial", legacy), false
+		return serials, plugIf(target.Get("type") == "pci-serial" || target.Child("model").Get("name") == "pci-serial",
+			legacy), false
 	case "iommu":
 		return iommus, plugIf(n.Get("model") == "virtio", integrated), false
 	case "vsock":

@@ -137,7 +137,8 @@ func (l *Layout) KeepPlaces(root *syntax.Node) error {
 	}
 	places, _ := bus.places(len(floating))
 	// A bridge that libvirt adds takes the first free port, and a bus number of its own. It gets a new port.
-	if i := slices.IndexFunc(floating, func(d *Device) bool { return d.Node == nil && d.Model == "pcie-to-pci-bridge" }); i >= 0 && len(places) > 0 {
+	if i := slices.IndexFunc(floating,
+		func(d *Device) bool { return d.Node == nil && d.Model == "pcie-to-pci-bridge" }); i >= 0 && len(places) > 0 {
 		first := floating[slices.IndexFunc(floating, func(d *Device) bool { return d.Node == nil })].Index
 		if int(floating[i].Address.Bus) < first && first+1 < MaxBuses {
 			port := Controller{Index: first, Model: RootPort, Address: places[0]}

@@ -38,7 +38,8 @@ func (l *Layout) RawDevices(options []qemu.Option) (raw []RawDevice) {
 			}
 			d.Address, d.Written = rawAddress(o, json)
 			if !d.Written {
-				for d.Address.Slot < Slots-1 && (taken&(1<<d.Address.Slot) != 0 || json && l.Buses[0].functions[d.Address.Slot] != 0) {
+				for d.Address.Slot < Slots-1 &&
+					(taken&(1<<d.Address.Slot) != 0 || json && l.Buses[0].functions[d.Address.Slot] != 0) {
 					d.Address.Slot++
 				}
 			}

@@ -38,7 +38,8 @@ func surveyRootBus(layout *Layout, root *syntax.Node) rootBus {
 	bus := rootBus{used: layout.Buses[0].functions, bridges: make([]bridge, 0, len(layout.Buses))}
 	behind := make([]*Device, len(layout.Buses))
 	for _, d := range layout.Endpoints() {
-		for index := d.Address.Bus; index != 0 && (behind[index] == nil || behind[index].Node == nil); index = layout.Buses[index].Controller.Address.Bus {
+		for index := d.Address.Bus; index != 0 &&
+			(behind[index] == nil || behind[index].Node == nil); index = layout.Buses[index].Controller.Address.Bus {
 			behind[index] = d
 		}
 	}

@@ -3,7 +3,8 @@
 //	<domain xmlns:dk='https://github.com/domkeep/domkeep/policy' dk:owner='storage'>
 //	  <devices><graphics type='vnc' dk:passwd='env:CONSOLE'/></devices>
 //
-// They must never reach libvirt, which matches attributes by their local names and would take "env:CONSOLE" for the password.
+// They must never reach libvirt, which matches attributes by their local names and would take
+// "env:CONSOLE" for the password.
 package policy
 
 import (

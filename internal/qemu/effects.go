@@ -95,7 +95,8 @@ func Effects(root *syntax.Node) *Effect {
 // Like returns the content that says what c, of another domain, says: the last
 // that does or, for a fw_cfg entry that has moved, the one at partner. It may be nil.
 func (e *Effect) Like(c *Content, partner *syntax.Node) *Content {
-	if moved := e.byNode[partner]; c.Entry != nil && moved != nil && moved.Entry != nil && moved.Entry.Payload() == c.Entry.Payload() {
+	if moved := e.byNode[partner]; c.Entry != nil && moved != nil && moved.Entry != nil &&
+		moved.Entry.Payload() == c.Entry.Payload() {
 		return moved
 	}
 	return e.byText[c.text]
@@ -227,7 +228,8 @@ func LastRival(n *syntax.Node) (last *syntax.Node) {
 	alias := n.Parent().Parent().Get("alias")
 	for block := range n.Root().Children() {
 		for other := range block.Walk() {
-			if block.Name().Space == libvirt.QEMUSpace && other.Name() == n.Name() && other.Parent().Parent().Get("alias") == alias {
+			if block.Name().Space == libvirt.QEMUSpace && other.Name() == n.Name() &&
+				other.Parent().Parent().Get("alias") == alias {
 				last = other
 			}
 		}

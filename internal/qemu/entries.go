@@ -199,7 +199,8 @@ func OwnsChildren(parent *syntax.Node, name syntax.Name) bool {
 // Carries reports whether Ignition's disk f depends on an element or, if attr is set, on that attribute of it.
 func (f Found) Carries(n *syntax.Node, isValue bool, attr string) bool {
 	disk := f.Node()
-	return n == disk && !isValue || n.Parent() == disk && (n.Is("source") || n.Is("serial") || n.Is("target") && attr == "bus")
+	return n == disk && !isValue ||
+		n.Parent() == disk && (n.Is("source") || n.Is("serial") || n.Is("target") && attr == "bus")
 }
 
 // Fits reports whether Ignition's disk f can go into a domain: it needs one, and no other disk has its name.

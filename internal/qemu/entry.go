@@ -47,7 +47,8 @@ func (e Entry) Check() error {
 func (e Entry) CheckSysinfo() error {
 	const remedy = "use a file with a plain absolute path, or the command line"
 	switch {
-	case !strings.HasPrefix(e.Name, "opt/") || strings.HasPrefix(e.Name, "opt/ovmf/") || strings.HasPrefix(e.Name, "opt/org.qemu/"):
+	case !strings.HasPrefix(e.Name, "opt/") || strings.HasPrefix(e.Name, "opt/ovmf/") ||
+		strings.HasPrefix(e.Name, "opt/org.qemu/"):
 		return errors.New("libvirt wants a sysinfo entry's name under opt/, but not under opt/ovmf/ or opt/org.qemu/; rename it or use the command line")
 	case e.GenID != "":
 		return errors.New("sysinfo cannot name a generator; " + remedy)
@@ -95,7 +96,8 @@ func ParseEntry(option string) (Entry, error) {
 			e.GenID = item.Value
 		case "id":
 			if fault == nil && !hasID && !validID(item.Value) {
-				fault = fmt.Errorf("item %d: an id is a letter followed by letters, digits, - . and _; correct or remove it", position)
+				fault = fmt.Errorf("item %d: an id is a letter followed by letters, digits, - . and _; correct or remove it",
+					position)
 			}
 			hasID = true
 		default:

@@ -19,7 +19,8 @@ var libvirtsOwn = map[string]string{
 	"-boot order": "os", "-boot menu": "os/bootmenu", "-display": "name", "-compat": "name", "-pidfile": "name",
 }
 
-// disruptive options end QEMU at once, keep the guest from running, take QEMU from libvirt's control, or throw the guest's writes away.
+// disruptive options end QEMU at once, keep the guest from running, take QEMU from libvirt's
+// control, or throw the guest's writes away.
 const disruptive = "-h|-help|-version|-audio-help|-dump-vmstate|-preconfig|-incoming|-loadvm|-daemonize|-chroot|-runas|-snapshot"
 
 // Hazards counts the options that may be meant, and may as well break the VM: those that overrule
@@ -44,7 +45,8 @@ func Hazards(root *syntax.Node) (count int) {
 		backend := strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(id, "host"), "char"), "obj")
 		if flags[o.Name()].repeat == unknown || libvirt.MatchesAny(disruptive, o.Name()) ||
 			slices.ContainsFunc(o.Settings(), overrules) || slices.ContainsFunc(o.References(), undefined) ||
-			repeat == Fatal && (taken[backend] != nil || domain.ImpliedAlias(id)) || len(o.Nodes) == 2 && identity == "" && seen[o.Text()] {
+			repeat == Fatal && (taken[backend] != nil || domain.ImpliedAlias(id)) ||
+			len(o.Nodes) == 2 && identity == "" && seen[o.Text()] {
 			count++
 		}
 		seen[o.Text()] = true

@@ -36,7 +36,8 @@ func (e Entry) CheckIgnitionVersion() error {
 }
 
 // Ignition takes only the exact versions of its specifications, and of the experimental ones only the newest. Flatcar's
-// also translates version 2. A specification that is experimental here may since have been released, so both forms pass.
+// also translates version 2. A specification that is experimental here may since have been
+// released, so both forms pass.
 var (
 	knownVersion = regexp.MustCompile(`^(2\.[0-4]\.0|3\.[0-7]\.0|3\.7\.0-experimental)$`)
 	laterVersion = regexp.MustCompile(`^3\.([89]|[1-9]\d)\.0(-experimental)?$`)

@@ -189,7 +189,8 @@ func With(options []Option, o Option) []Option {
 		current, set := effect[key]
 		holds = holds && set && current == value
 	}
-	if holds || identity == "" && len(own) == 0 && slices.ContainsFunc(options, func(p Option) bool { return p.Text() == o.Text() }) {
+	if holds || identity == "" && len(own) == 0 &&
+		slices.ContainsFunc(options, func(p Option) bool { return p.Text() == o.Text() }) {
 		return options
 	}
 	var result []Option
@@ -245,7 +246,8 @@ func (o Option) covers(p Option) bool {
 	}
 	identity := o.Identity()
 	_, which, _ := strings.Cut(identity, " ")
-	named := o.Value == which || slices.ContainsFunc(flags[o.Name()].instance, func(key string) bool { return o.Value == key+"="+Escape(which) })
+	named := o.Value == which || slices.ContainsFunc(flags[o.Name()].instance,
+		func(key string) bool { return o.Value == key+"="+Escape(which) })
 	return which != "" && named && p.Identity() == identity
 }
 

@@ -22,8 +22,9 @@ func CheckArg(arg string) error {
 	return syntax.CheckText(arg)
 }
 
-// CheckBreaks returns an error for an attribute's value with tabs or line ends, which libvirt turns into spaces when it reads its
-// own dump. That does no harm between the tokens of JSON, so the value may be JSON, or that of a -fw_cfg option with JSON inline.
+// CheckBreaks returns an error for an attribute's value with tabs or line ends, which libvirt turns
+// into spaces when it reads its own dump. That does no harm between the tokens of JSON, so the value
+// may be JSON, or that of a -fw_cfg option with JSON inline.
 func CheckBreaks(value string) error {
 	if !hasBreaks(value) || isJSON(value) {
 		return nil
@@ -78,7 +79,8 @@ func Behaviors() []string {
 // InDecimal returns the value of a qemu:property, in decimal if it is a hexadecimal number.
 func InDecimal(kind, value string) string {
 	number, ok := new(big.Int).SetString(value, 0)
-	if ok && (kind == "signed" || kind == "unsigned") && strings.HasPrefix(strings.ToLower(strings.TrimPrefix(value, "-")), "0x") {
+	if ok && (kind == "signed" || kind == "unsigned") &&
+		strings.HasPrefix(strings.ToLower(strings.TrimPrefix(value, "-")), "0x") {
 		return number.String()
 	}
 	return value

@@ -12,7 +12,8 @@ import (
 	"github.com/domkeep/domkeep/internal/xmledit"
 )
 
-// position says where a withheld value stood in its class. The record has one only if the class held values of other writers too.
+// position says where a withheld value stood in its class. The record has one only if the class
+// held values of other writers too.
 type position struct {
 	// Of is the size of the class.
 	Of int `json:"of"`

@@ -107,7 +107,8 @@ func parse(e entry) (*recalled, error) {
 		return nil, err
 	}
 	root := tree.Root(document)
-	r := &recalled{desired.Declaration{Owner: e.Owner, Domain: root, Adopting: e.Adopting, Bindings: map[*syntax.Node]desired.Binding{}}, e, document}
+	r := &recalled{desired.Declaration{Owner: e.Owner, Domain: root, Adopting: e.Adopting,
+		Bindings: map[*syntax.Node]desired.Binding{}}, e, document}
 	for i, device := range slices.Collect(domain.Devices(root)) {
 		if i < len(e.Devices) && e.Devices[i] != (desired.Binding{}) {
 			r.Bindings[device] = e.Devices[i]
@@ -119,7 +120,8 @@ func parse(e entry) (*recalled, error) {
 
 // ownAmong picks an owner's entry, which may be nil, from the others. A new owner inherits one in two cases.
 // A file that has just been given its dk:owner takes over the entry without one, if it still declares all of
-// that. A file that is the same as that of an owner who is not in this run has been renamed, and starts from a copy of that entry.
+// that. A file that is the same as that of an owner who is not in this run has been renamed, and
+// starts from a copy of that entry.
 func ownAmong(all []*recalled, job desired.Job) (own *recalled, others []*recalled, _ error) {
 	take := func(i int) (*recalled, []*recalled, error) {
 		return all[i], slices.Delete(slices.Clone(all), i, i+1), nil

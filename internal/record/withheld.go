@@ -82,7 +82,8 @@ func valuesOf(dom *syntax.Node) (values []*value) {
 	var visit func(n *syntax.Node, scope string)
 	visit = func(n *syntax.Node, scope string) {
 		for _, a := range sortedAttrs(n) {
-			values = append(values, &value{match.Part{Node: n, Attr: a.Name}, scope + "@" + a.Name.Local, syntax.BreaksToSpaces(a.Value), len(values)})
+			values = append(values, &value{match.Part{Node: n, Attr: a.Name}, scope + "@" + a.Name.Local,
+				syntax.BreaksToSpaces(a.Value), len(values)})
 		}
 		if n.HasText() {
 			values = append(values, &value{match.Part{Node: n}, scope, n.Text(), len(values)})
@@ -97,7 +98,8 @@ func valuesOf(dom *syntax.Node) (values []*value) {
 	return values
 }
 
-// keyOf returns what tells an element from its namesakes, if the live one has that as it was declared and it is no secret.
+// keyOf returns what tells an element from its namesakes, if the live one has that as it was
+// declared and it is no secret.
 func keyOf(n *syntax.Node) string {
 	if domain.IsDevice(n) && !n.Is("disk") && !n.Is("graphics") || !n.HasAttrs() && !domain.IsDevice(n) {
 		return "" // libvirt completes the names of most devices, and an item without attributes is known by its text.

@@ -56,7 +56,8 @@ func (t *Target) opensSession() bool {
 	return err != nil || name.Path == "/session"
 }
 
-// proxy returns the program that reaches the socket on the far side: "native" for libvirt's helper, "netcat", or "auto".
+// proxy returns the program that reaches the socket on the far side: "native" for libvirt's
+// helper, "netcat", or "auto".
 func (t *Target) proxy() string {
 	switch stated := t.params["proxy"]; {
 	case stated != "" && stated != "auto":

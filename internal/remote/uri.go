@@ -76,11 +76,13 @@ func Resolve(uri string) (*Target, error) {
 	if os.Geteuid() == 0 {
 		standard = "qemu:///system"
 	}
-	uri = cmp.Or(uri, os.Getenv("VIRSH_DEFAULT_CONNECT_URI"), os.Getenv("LIBVIRT_DEFAULT_URI"), conf.value("uri_default"), standard)
+	uri = cmp.Or(uri, os.Getenv("VIRSH_DEFAULT_CONNECT_URI"), os.Getenv("LIBVIRT_DEFAULT_URI"), conf.value("uri_default"),
+		standard)
 	uri = conf.resolveAlias(uri)
 
 	parsed, err := url.Parse(uri)
-	if err != nil || parsed.Scheme == "" || parsed.Opaque != "" || parsed.Path+parsed.RawQuery == "" || strings.Contains(uri, "#") {
+	if err != nil || parsed.Scheme == "" || parsed.Opaque != "" || parsed.Path+parsed.RawQuery == "" ||
+		strings.Contains(uri, "#") {
 		return nil, errors.New("the URI is neither one of libvirt's nor an alias in libvirt.conf; " +
 			"write one such as qemu:///system or qemu+ssh://root@host/system")
 	}
@@ -108,7 +110,8 @@ func (t *Target) readScheme(scheme string) error {
 	t.driver, t.transport = driver, transports[name]
 	switch {
 	case stated && t.transport == "":
-		return fmt.Errorf("%q is no transport; write one of %s", name, strings.Join(slices.Sorted(maps.Keys(transports)), ", "))
+		return fmt.Errorf("%q is no transport; write one of %s", name,
+			strings.Join(slices.Sorted(maps.Keys(transports)), ", "))
 	case !stated && t.host == "":
 		t.transport = overUnix
 	case !stated:

@@ -190,7 +190,8 @@ func (d *describer) subject(n *syntax.Node) string {
 	subject, known := d.subjects[n]
 	if !known {
 		subject = locate.Label(n)
-		for parent.Parent() != nil && (parent.Is("devices") || parent.Name().Space == libvirt.QEMUSpace && libvirt.RuleOf(parent).Container) {
+		for parent.Parent() != nil &&
+			(parent.Is("devices") || parent.Name().Space == libvirt.QEMUSpace && libvirt.RuleOf(parent).Container) {
 			parent = parent.Parent()
 		}
 		if parent.Parent() != nil {

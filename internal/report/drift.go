@@ -23,7 +23,8 @@ func (o Options) DescribeDrift(wanted *syntax.Node, changes []change.Change) []W
 		if c.Kind == change.Added && planned.Topic <= change.Value {
 			d.wordUndeclared(c, planned, wanted, caused)
 		}
-		if planned.Topic == change.Value && c.Kind == change.Removed && domain.HiddenInDumps(planned.Subject(), planned.Old.Name.Local) {
+		if planned.Topic == change.Value && c.Kind == change.Removed &&
+			domain.HiddenInDumps(planned.Subject(), planned.Old.Name.Local) {
 			c.Summary += "; a dump without --security-info looks the same"
 		}
 		if planned.IsHeld() {
@@ -33,7 +34,8 @@ func (o Options) DescribeDrift(wanted *syntax.Node, changes []change.Change) []W
 	})
 }
 
-// wordUndeclared rewords a live part that must equal a declared amount, or that libvirt derived from something that changes.
+// wordUndeclared rewords a live part that must equal a declared amount, or that libvirt derived
+// from something that changes.
 func (d *describer) wordUndeclared(c *Worded, planned change.Change, wanted *syntax.Node, caused bool) {
 	n, attr := planned.Subject(), ""
 	subject, live := d.subject(n), c.New
@@ -44,7 +46,8 @@ func (d *describer) wordUndeclared(c *Worded, planned change.Change, wanted *syn
 		live = amount(n, live)
 	}
 	if source := domain.SourceOf(n, attr, wanted); source != nil {
-		c.Summary = subject + " is " + brief(live) + ", want " + amount(source, d.Value(source, "", syntax.Trim(source.Text())))
+		c.Summary = subject + " is " + brief(live) + ", want " + amount(source,
+			d.Value(source, "", syntax.Trim(source.Text())))
 	} else if planned.Why == change.Derived && caused {
 		c.Summary = "libvirt must choose again: " + subject + ": " + brief(live)
 	}

@@ -143,7 +143,8 @@ func Masked(n *syntax.Node) string {
 	return remark().ReplaceAllLiteralString(copied.String(), "<!-- "+secret.Mask+" -->")
 }
 
-// Secrets returns the attributes of n that need a mask, with their masked values, and the masked text if that needs one.
+// Secrets returns the attributes of n that need a mask, with their masked values, and the masked
+// text if that needs one.
 func Secrets(n *syntax.Node) (attrs []syntax.Attr, text string) {
 	for a := range n.Attrs() {
 		if masked := (Options{}).Value(n, a.Name.Local, a.Value); masked != a.Value {
@@ -174,7 +175,8 @@ func MaskValues(copied, original *syntax.Node) {
 
 // hidesDifference reports whether the masks in a change's old and new value stand for different texts.
 func (o Options) hidesDifference(c Worded, f change.Change) bool {
-	if o.Secrets || f.Kind != change.Modified || !strings.Contains(c.Old, secret.Mask) || !strings.Contains(c.New, secret.Mask) {
+	if o.Secrets || f.Kind != change.Modified || !strings.Contains(c.Old, secret.Mask) ||
+		!strings.Contains(c.New, secret.Mask) {
 		return false
 	}
 	shown := Options{Secrets: true}

@@ -81,7 +81,8 @@ func maskItem(key, value string) string {
 	if qemu.SecretKey(key) {
 		return secret.FreeForm("secret", value, false)
 	}
-	if unescaped := strings.ReplaceAll(value, ",,", " "); qemu.HarmlessKey(key) && secret.FreeForm(key, unescaped, true) == unescaped {
+	if unescaped := strings.ReplaceAll(value, ",,", " "); qemu.HarmlessKey(key) &&
+		secret.FreeForm(key, unescaped, true) == unescaped {
 		return value
 	}
 	return secret.FreeForm(key, value, qemu.HarmlessKey(key))

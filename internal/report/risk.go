@@ -7,7 +7,8 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// DescribeChanges words a plan's changes. One that does harm, and that the history does not show to be meant, is a loss.
+// DescribeChanges words a plan's changes. One that does harm, and that the history does not show
+// to be meant, is a loss.
 func (o Options) DescribeChanges(changes []change.Change) []Worded {
 	return (&describer{Options: o}).all(changes, func(c *Worded, planned change.Change) bool {
 		switch risk := planned.Risk; {

@@ -61,7 +61,8 @@ func FreeForm(name, value string, known bool) string {
 	switch _, _, place, _ := splitURL(value); {
 	case value == "" || !known && !IsName(name) && tooSmallToHide().MatchString(value):
 		return value
-	case known && plainValue().MatchString(place) && !secretInText().MatchString(place) && (place == value || !strings.ContainsAny(value, " \t\n")):
+	case known && plainValue().MatchString(place) && !secretInText().MatchString(place) &&
+		(place == value || !strings.ContainsAny(value, " \t\n")):
 		return MaskURLs(value)
 	}
 	return Mask
@@ -84,7 +85,8 @@ func Redact(n *syntax.Node, attr, value string) string {
 		return strings.TrimPrefix(MaskURLs("://"+value), "://")
 	case isValue && (local == "env" || local == "initenv"):
 		return FreeForm(n.Get("name"), value, libvirt.MatchesAny(harmlessNames["env"], n.Get("name")))
-	case isValue && slices.Contains([]string{"arg", "initarg", "property"}, local), local == "arg", local == "env" && attr != "name":
+	case isValue && slices.Contains([]string{"arg", "initarg", "property"}, local), local == "arg",
+		local == "env" && attr != "name":
 		return FreeForm(n.Get("name"), value, false)
 	case isValue && (local == "cmdline" || local == "bootloader_args") && !rule.Opaque:
 		return KernelArgs(value)

@@ -117,7 +117,8 @@ func (n *Node) EditAttrs(set []Attr, remove []Name) error {
 
 	st := styleNear(n)
 	a, separator := n.rawAttrs(), " "
-	if len(pending) == 1 && len(set) == 1 && set[0].Name.Space == "" && !strings.Contains(n.startTag(), set[0].Name.Local) {
+	if len(pending) == 1 && len(set) == 1 && set[0].Name.Space == "" &&
+		!strings.Contains(n.startTag(), set[0].Name.Local) {
 		// Skipping to the end keeps a loop that adds many attributes from reading them all each time.
 		a.skipToLast(n.tagEnd())
 	}

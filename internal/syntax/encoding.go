@@ -52,7 +52,8 @@ func readDeclaration(s string) (declaration, error) {
 		equals := skip(s, name+len(field), space)
 		open := skip(s, equals+1, space)
 		end := skip(s, open+1, nameByte)
-		if end >= len(s) || s[equals] != '=' || s[open] != '\'' && s[open] != '"' || s[end] != s[open] || !validField(field, s[open+1:end]) {
+		if end >= len(s) || s[equals] != '=' || s[open] != '\'' && s[open] != '"' || s[end] != s[open] ||
+			!validField(field, s[open+1:end]) {
 			return d, errorAt(s, name, malformed)
 		}
 		if field == "encoding" {
@@ -90,7 +91,8 @@ func decode(raw string) (text string, enc encoding, err error) {
 	switch {
 	case strings.HasPrefix(raw, utf8BOM):
 		text, enc = raw[len(utf8BOM):], markedUTF8
-	case strings.HasPrefix(raw, "\xFF\xFE\x00\x00"), strings.HasPrefix(raw, "\x00\x00"), strings.HasPrefix(raw, "<\x00\x00\x00"):
+	case strings.HasPrefix(raw, "\xFF\xFE\x00\x00"), strings.HasPrefix(raw, "\x00\x00"),
+		strings.HasPrefix(raw, "<\x00\x00\x00"):
 		return "", 0, errorAt("", 0, "unsupported encoding: the input is UTF-32 or binary; save it as UTF-8")
 	case strings.HasPrefix(raw, "\xFF\xFE"):
 		enc = utf16LE

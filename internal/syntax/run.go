@@ -30,7 +30,8 @@ func (r *run) then(later *run) *run {
 	case later == nil:
 		return r
 	}
-	return &run{first: r, later: later, start: r.start, size: r.size + later.size, holdsText: r.holdsText || later.holdsText}
+	return &run{first: r, later: later, start: r.start, size: r.size + later.size,
+		holdsText: r.holdsText || later.holdsText}
 }
 
 func (r *run) appendTo(out []byte) []byte {

@@ -102,15 +102,18 @@ func (m model) textOf(n *node) string {
 
 // axes give the nodes of each axis, the nearest first.
 var axes = map[string]func(m model, n *node) []*node{
-	"self":               func(_ model, n *node) []*node { return []*node{n} },
-	"child":              func(_ model, n *node) []*node { return n.children },
-	"attribute":          func(_ model, n *node) []*node { return n.attrs },
-	"parent":             func(_ model, n *node) []*node { return ancestors(n.parent, 1) },
-	"ancestor":           func(m model, n *node) []*node { return ancestors(n.parent, len(m)) },
-	"ancestor-or-self":   func(m model, n *node) []*node { return ancestors(n, len(m)) },
-	"descendant":         func(m model, n *node) []*node { return withoutAttrs(m[n.order+1 : n.end]) },
-	"descendant-or-self": func(m model, n *node) []*node { return append([]*node{n}, withoutAttrs(m[n.order+1:n.end])...) },
-	"following":          func(m model, n *node) []*node { return withoutAttrs(m[n.end:]) },
+	"self":             func(_ model, n *node) []*node { return []*node{n} },
+	"child":            func(_ model, n *node) []*node { return n.children },
+	"attribute":        func(_ model, n *node) []*node { return n.attrs },
+	"parent":           func(_ model, n *node) []*node { return ancestors(n.parent, 1) },
+	"ancestor":         func(m model, n *node) []*node { return ancestors(n.parent, len(m)) },
+	"ancestor-or-self": func(m model, n *node) []*node { return ancestors(n, len(m)) },
+	"descendant":       func(m model, n *node) []*node { return withoutAttrs(m[n.order+1 : n.end]) },
+	"descendant-or-self": func(m model,
+		n *node) []*node {
+		return append([]*node{n}, withoutAttrs(m[n.order+1:n.end])...)
+	},
+	"following": func(m model, n *node) []*node { return withoutAttrs(m[n.end:]) },
 	"preceding": func(m model, n *node) []*node {
 		isAncestor := func(earlier *node) bool { return earlier.end > n.order }
 		return reversed(slices.DeleteFunc(withoutAttrs(m[:n.order]), isAncestor))

@@ -45,7 +45,8 @@ type step struct {
 
 // givesNodes reports whether the expression's value is a node set. A variable is always text.
 func (e *expr) givesNodes() bool {
-	return e.form == filter || e.form == path || e.form == operation && e.name == "|" || e.form == call && e.name == "reverse"
+	return e.form == filter || e.form == path || e.form == operation && e.name == "|" ||
+		e.form == call && e.name == "reverse"
 }
 
 const (

@@ -10,7 +10,8 @@ import (
 
 // Roots returns the documents that the expression is about. In one that holds domains, /domain means each of them.
 func (x *Expr) Roots(root *syntax.Node) []*syntax.Node {
-	if domains := domain.In(root); len(domains) > 0 && slices.ContainsFunc(x.tree.rootedPaths(false), (*expr).startsAtDomain) {
+	if domains := domain.In(root); len(domains) > 0 &&
+		slices.ContainsFunc(x.tree.rootedPaths(false), (*expr).startsAtDomain) {
 		return domains
 	}
 	return []*syntax.Node{root}

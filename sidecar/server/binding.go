@@ -11,7 +11,8 @@ import (
 	"github.com/domkeep/domkeep/sidecar"
 )
 
-// needOrder fails if a network binding's sidecar runs after this one, and would drop QEMU arguments that the hook is there to add.
+// needOrder fails if a network binding's sidecar runs after this one, and would drop QEMU
+// arguments that the hook is there to add.
 func (s *service) needOrder(vmi sidecar.VMI, d *domainxml.Document) error {
 	ahead, bindings := s.gate.found(), vmi.Bindings()
 	var behind []string
@@ -37,7 +38,8 @@ func (s *service) needOrder(vmi sidecar.VMI, d *domainxml.Document) error {
 			`have this hook wait for it: add "--wait","2m" to the args of ignition-hook, or set server.Options.Wait`, late)
 	}
 	if behind != nil {
-		slog.Warn("another sidecar runs after this hook, and may undo it; name its socket, and wait longer", "sockets", behind)
+		slog.Warn("another sidecar runs after this hook, and may undo it; name its socket, and wait longer",
+			"sockets", behind)
 	}
 	return nil
 }

@@ -26,7 +26,8 @@ import (
 type gate struct {
 	net.Listener
 	ctx context.Context
-	// The gate waits until one of awaited listens, or until deadline. It also lets any of others go first that it sees meanwhile.
+	// The gate waits until one of awaited listens, or until deadline. It also lets any of others go
+	// first that it sees meanwhile.
 	awaited, others []string
 	deadline        time.Time
 	dials           map[string]int // by socket, how many have been left unanswered since it listens
@@ -52,15 +53,18 @@ func (g *gate) Accept() (net.Conn, error) {
 	}
 }
 
-// admits reports whether a dial is to be answered. While no sidecar has shown, it waits for one as long as the dial lasts.
+// admits reports whether a dial is to be answered. While no sidecar has shown, it waits for one as
+// long as the dial lasts.
 func (g *gate) admits(conn net.Conn) bool {
 	for first := true; !g.isOpen(); first = false {
 		sockets := g.look()
 		if first {
 			g.count(sockets)
 		}
-		unfound := slices.ContainsFunc(slices.Collect(maps.Keys(sockets)), func(name string) bool { return g.dials[name] <= 2 })
-		awaitedShown := slices.ContainsFunc(slices.Collect(maps.Keys(sockets)), func(name string) bool { return matches(g.awaited, name) })
+		unfound := slices.ContainsFunc(slices.Collect(maps.Keys(sockets)),
+			func(name string) bool { return g.dials[name] <= 2 })
+		awaitedShown := slices.ContainsFunc(slices.Collect(maps.Keys(sockets)),
+			func(name string) bool { return matches(g.awaited, name) })
 		switch {
 		case unfound:
 			return false
@@ -74,7 +78,8 @@ func (g *gate) admits(conn net.Conn) bool {
 	return true
 }
 
-// count notes a dial. A sidecar that has not accepted the launcher's dial has not been found, so its count starts again.
+// count notes a dial. A sidecar that has not accepted the launcher's dial has not been found, so
+// its count starts again.
 func (g *gate) count(sockets map[string]bool) {
 	for name, backlog := range sockets {
 		if g.dials[name]++; backlog {
@@ -95,7 +100,8 @@ func (g *gate) lasts(conn net.Conn) bool {
 	}
 }
 
-// ignore leaves a dial unanswered until the client gives up. To close it sooner would make gRPC dial again within one scan.
+// ignore leaves a dial unanswered until the client gives up. To close it sooner would make gRPC
+// dial again within one scan.
 func (g *gate) ignore(conn net.Conn) {
 	const patience = 5 * time.Second // The launcher itself gives up after two seconds.
 	defer context.AfterFunc(g.ctx, func() { _ = conn.Close() })()

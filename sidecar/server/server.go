@@ -63,7 +63,8 @@ func Serve(ctx context.Context, hook sidecar.Hook, o *Options) error {
 		s.Options = *o
 	}
 	for _, pattern := range s.After {
-		if _, err := path.Match(pattern, ""); err != nil || strings.Contains(pattern, "/") || !strings.HasSuffix(pattern, ".sock") {
+		if _, err := path.Match(pattern, ""); err != nil || strings.Contains(pattern, "/") ||
+			!strings.HasSuffix(pattern, ".sock") {
 			return fmt.Errorf("server: %.80q is not the name of a socket to run after; give one such as passt.sock, without its folder", pattern)
 		}
 	}
@@ -110,7 +111,8 @@ func (o Options) gate(ctx context.Context, l net.Listener) *gate {
 func listen(socket string) (net.Listener, error) {
 	if info, err := os.Lstat(socket); err == nil && info.Mode().Type() == fs.ModeSocket {
 		if conn, err := net.Dial("unix", socket); err == nil {
-			return nil, errors.Join(fmt.Errorf("another server has %s; stop it, or give this one another name", socket), conn.Close())
+			return nil, errors.Join(fmt.Errorf("another server has %s; stop it, or give this one another name", socket),
+				conn.Close())
 		}
 		if err := os.Remove(socket); err != nil {
 			return nil, err

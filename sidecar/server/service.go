@@ -82,10 +82,11 @@ func (s *service) run(domain, vmi []byte, hook sidecar.Hook) (reply message, err
 		}
 	}()
 	code := codes.InvalidArgument // An error is the caller's fault until the hook is reached.
-	domain, err = sidecar.Run([]string{"--vmi", string(vmi), "--domain", string(domain)}, func(vmi sidecar.VMI, d *domainxml.Document) error {
-		code = codes.FailedPrecondition
-		return hook(vmi, d)
-	}, &s.Options.Options)
+	domain, err = sidecar.Run([]string{"--vmi", string(vmi), "--domain", string(domain)},
+		func(vmi sidecar.VMI, d *domainxml.Document) error {
+			code = codes.FailedPrecondition
+			return hook(vmi, d)
+		}, &s.Options.Options)
 	if err != nil {
 		return nil, status.Error(code, err.Error())
 	}

@@ -95,7 +95,8 @@ func (w *writer) element(n *syntax.Node, depth int, indent bool) {
 	if inQEMU {
 		tag = w.prefix + n.Name().Local
 	}
-	if w.has(LocalDeclaration) && inQEMU && n.Parent().Name().Space != qemuSpace || !w.has(LocalDeclaration) && depth == 0 && usesQEMU(n) {
+	if w.has(LocalDeclaration) && inQEMU && n.Parent().Name().Space != qemuSpace ||
+		!w.has(LocalDeclaration) && depth == 0 && usesQEMU(n) {
 		attrs = append(attrs, [2]string{strings.TrimSuffix("xmlns:"+w.prefix, ":"), qemuSpace})
 	}
 	if w.has(ReversedAttrs) {

@@ -103,7 +103,8 @@ func (e *element) choices(p *place) (values []string) {
 
 // variants returns the settings of e's selecting attributes that fit each other, and that allow aim.
 func (e *element) variants(aim *place) []map[string]string {
-	selectors := slices.DeleteFunc(slices.Clone(e.inner), func(p *place) bool { return !isSelector(p.Term) || p.value != "" })
+	selectors := slices.DeleteFunc(slices.Clone(e.inner),
+		func(p *place) bool { return !isSelector(p.Term) || p.value != "" })
 	all := []map[string]string{{}}
 	for _, p := range selectors {
 		values := p.Texts()

@@ -92,9 +92,11 @@ func selects(n *syntax.Node, a syntax.Attr) bool {
 	return term != nil && len(term.Values) > 0 && slices.Contains(vocabulary.Selectors, a.Name.Local)
 }
 
-// travelsWithParent reports whether an element is in every piece that has its parent. QEMU's arguments mean nothing apart.
+// travelsWithParent reports whether an element is in every piece that has its parent. QEMU's
+// arguments mean nothing apart.
 func travelsWithParent(n *syntax.Node) bool {
-	return n.Parent() == nil || n.Name() == libvirt.Devices || n.Name() == libvirt.Arg || needed(n) || n.Is("type") && n.Parent().Is("os")
+	return n.Parent() == nil || n.Name() == libvirt.Devices || n.Name() == libvirt.Arg || needed(n) ||
+		n.Is("type") && n.Parent().Is("os")
 }
 
 // cut is the splitting of one domain.
@@ -186,7 +188,8 @@ func (c *cut) blame(n *syntax.Node) {
 	}
 }
 
-// try runs the rewrite on the piece that has the elements and those around them, without the attributes and any that are refused.
+// try runs the rewrite on the piece that has the elements and those around them, without the
+// attributes and any that are refused.
 func (c *cut) try(elements []*syntax.Node, without []attribute) bool {
 	kept := map[*syntax.Node]bool{}
 	for _, n := range elements {

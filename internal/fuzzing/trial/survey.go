@@ -122,7 +122,8 @@ func (s *survey) try(input []byte) (accepted bool, err error) {
 
 // note returns the path that it has noted the outcome of.
 func (s *survey) note(f change.Change) string {
-	path, outcome := locate.Outline(f.Subject()), map[change.Kind]string{change.Removed: Dropped, change.Modified: Altered}[f.Kind]
+	path, outcome := locate.Outline(f.Subject()), map[change.Kind]string{change.Removed: Dropped,
+		change.Modified: Altered}[f.Kind]
 	switch {
 	case f.Topic == change.Address && f.Subject().Find(libvirt.Address) == nil:
 		return "" // The change only makes room for another device, or takes that room.

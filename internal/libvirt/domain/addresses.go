@@ -13,7 +13,8 @@ import (
 var addressFields = map[string][]string{
 	"pci": {"domain", "bus", "slot", "function"}, "drive": {"controller", "bus",
 		"target", "unit"}, "virtio-serial": {"controller", "bus", "port"},
-	"usb": {"bus", "port"}, "ccw": {"ssid", "devno"}, "ccid": {"controller", "slot"}, "dimm": {"slot"}, "spapr-vio": {"reg"},
+	"usb": {"bus", "port"}, "ccw": {"ssid", "devno"}, "ccid": {"controller",
+		"slot"}, "dimm": {"slot"}, "spapr-vio": {"reg"},
 }
 
 // AddressOf is equal for the devices that are in one place, and "" for a device that states none.
@@ -25,7 +26,8 @@ func AddressOf(device *syntax.Node) string {
 		place = append(place, libvirt.ValueAt(address, field, cmp.Or(address.Get(field), "0")).Canonical())
 	}
 	switch {
-	case len(place) == 1, kind == "pci" && !statesPlace(address), slices.Contains(addressFields[kind], "port") && address.Get("port") == "":
+	case len(place) == 1, kind == "pci" && !statesPlace(address),
+		slices.Contains(addressFields[kind], "port") && address.Get("port") == "":
 		return ""
 	case kind == "virtio-serial" && place[len(place)-1] == "0": // libvirt takes port 0 for none, and chooses one.
 		return ""
@@ -82,7 +84,8 @@ func busOf(device *syntax.Node) string {
 		if device.Get("type") == "usb" && model == "" {
 			return "piix3-uhci"
 		}
-		if libvirt.MatchesAny("virtio*|lsi*|buslogic|vmpvscsi|am53c974|dc390|*-xhci", model) && !device.Is("iommu") && !device.Is("memory") {
+		if libvirt.MatchesAny("virtio*|lsi*|buslogic|vmpvscsi|am53c974|dc390|*-xhci", model) && !device.Is("iommu") &&
+			!device.Is("memory") {
 			return ""
 		}
 		return model

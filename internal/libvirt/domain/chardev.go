@@ -219,7 +219,8 @@ func IsOverriddenConsole(_, n *syntax.Node) bool {
 		return false
 	}
 	differs := func(child string) bool {
-		return !libvirt.AllValues(n.Child(child), func(s libvirt.Setting) bool { return serial.Child(child).Get(s.Attr) == s.Value })
+		return !libvirt.AllValues(n.Child(child),
+			func(s libvirt.Setting) bool { return serial.Child(child).Get(s.Attr) == s.Value })
 	}
 	return ChardevType(n) != ChardevType(serial) || ChardevType(n) != "pty" && differs("source") || differs("log")
 }

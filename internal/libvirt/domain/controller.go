@@ -97,9 +97,10 @@ var (
 
 // hasTakenIndex leaves out USB and PCI controllers, which have rules of their own.
 func hasTakenIndex(_, n *syntax.Node) bool {
-	return n.Get("index") != "" && !libvirt.MatchesAny("usb|pci", n.Get("type")) && follows(n, func(earlier *syntax.Node) bool {
-		return earlier.Is("controller") && earlier.Get("type") == n.Get("type") && earlier.Get("index") == n.Get("index")
-	})
+	return n.Get("index") != "" && !libvirt.MatchesAny("usb|pci", n.Get("type")) &&
+		follows(n, func(earlier *syntax.Node) bool {
+			return earlier.Is("controller") && earlier.Get("type") == n.Get("type") && earlier.Get("index") == n.Get("index")
+		})
 }
 
 func isDeclaredController(dom, n *syntax.Node) bool {

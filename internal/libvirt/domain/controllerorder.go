@@ -28,16 +28,19 @@ func statedControllers(domain *syntax.Node) (order ControllerOrder) {
 	return order
 }
 
-// asParsed returns the order that libvirt reads the list in: by the first of each kind, and then by index (virDomainControllerInsertPreAlloced).
+// asParsed returns the order that libvirt reads the list in: by the first of each kind, and then
+// by index (virDomainControllerInsertPreAlloced).
 func (o ControllerOrder) asParsed() ControllerOrder {
 	first := map[string]int{}
 	for i, c := range slices.Backward(o) {
 		first[c.Type] = i
 	}
-	return slices.SortedStableFunc(slices.Values(o), func(a, b ControllerID) int { return cmp.Or(first[a.Type]-first[b.Type], a.Index-b.Index) })
+	return slices.SortedStableFunc(slices.Values(o),
+		func(a, b ControllerID) int { return cmp.Or(first[a.Type]-first[b.Type], a.Index-b.Index) })
 }
 
-// OrderControllers returns the order that libvirt gives all of a domain's controllers, of which the domain may state only some.
+// OrderControllers returns the order that libvirt gives all of a domain's controllers, of which
+// the domain may state only some.
 // libvirt appends those that it adds.
 func OrderControllers(domain *syntax.Node, all []ControllerID) ControllerOrder {
 	stated := statedControllers(domain)

@@ -7,7 +7,8 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// diskElements are disks, their images and their limits. libvirt sorts disks by their targets, so their order means nothing.
+// diskElements are disks, their images and their limits. libvirt sorts disks by their targets, so
+// their order means nothing.
 var diskElements = []libvirt.Element{
 	{Path: "source/host", Order: libvirt.Ordered, Atomic: true},
 	{

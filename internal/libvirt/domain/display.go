@@ -247,7 +247,8 @@ func isSecondPrimary(_, model *syntax.Node) bool {
 }
 
 func isBesideVideo(dom, model *syntax.Node) bool {
-	return hasChild(dom.Child("devices"), func(other *syntax.Node) bool { return other.Is("video") && other != model.Parent() })
+	return hasChild(dom.Child("devices"),
+		func(other *syntax.Node) bool { return other.Is("video") && other != model.Parent() })
 }
 
 func toPowerOfTwo(s libvirt.Setting) (string, bool) {

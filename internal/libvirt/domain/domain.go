@@ -92,7 +92,8 @@ func follows(n *syntax.Node, test func(*syntax.Node) bool) bool {
 
 // isSole reports whether n has no namesake.
 func isSole(_, n *syntax.Node) bool {
-	return n != nil && !hasChild(n.Parent(), func(other *syntax.Node) bool { return other != n && other.Name() == n.Name() })
+	return n != nil && !hasChild(n.Parent(),
+		func(other *syntax.Node) bool { return other != n && other.Name() == n.Name() })
 }
 
 // spelled lists the values in and below n as name=value, sorted.

@@ -24,7 +24,8 @@ func ImageOf(n *syntax.Node) Image {
 	case "tpm":
 		return Image{Place: n.Child("backend").Get("type")}
 	case "nvram", "varstore":
-		return Image{cmp.Or(placeOf(source), cleaned(syntax.Trim(n.Text())), cleaned(n.Get("path"))), cmp.Or(n.Get("format"), "raw")}
+		return Image{cmp.Or(placeOf(source), cleaned(syntax.Trim(n.Text())), cleaned(n.Get("path"))),
+			cmp.Or(n.Get("format"), "raw")}
 	}
 	format := cmp.Or(n.Child("driver").Get("type"), n.Child("format").Get("type"), "raw")
 	if cmp.Or(source.Child("encryption"), n.Child("encryption")) != nil {
@@ -56,7 +57,8 @@ func placeOf(source *syntax.Node) string {
 	case protocol == "":
 		return cleaned(cmp.Or(source.Get("file"), source.Get("dev"), source.Get("dir"), source.Get("path")))
 	}
-	place := protocol + " " + libvirt.ValueAt(source, "name", source.Get("name")).Canonical() + " " + source.Child("snapshot").Get("name")
+	place := protocol + " " + libvirt.ValueAt(source, "name",
+		source.Get("name")).Canonical() + " " + source.Child("snapshot").Get("name")
 	// Any host of a cluster leads to the same image.
 	if host := source.Child("host"); !libvirt.MatchesAny("rbd|gluster", protocol) {
 		place += " " + host.Get("name") + host.Get("socket")
@@ -131,7 +133,8 @@ func FirmwareParts(domain *syntax.Node) (parts []libvirt.Setting) {
 	if os != nil {
 		parts = append(parts, libvirt.ValueOf(os, "firmware"))
 	}
-	for _, n := range []*syntax.Node{os.Child("firmware"), os.Child("loader"), NVRAMOf(domain), features.Child("smm"), features.Child("acpi")} {
+	for _, n := range []*syntax.Node{os.Child("firmware"), os.Child("loader"), NVRAMOf(domain), features.Child("smm"),
+		features.Child("acpi")} {
 		if n != nil {
 			parts = append(parts, libvirt.ElementAt(n))
 		}
@@ -147,7 +150,8 @@ func Overlays(snapshot *syntax.Node, bases map[string]string) {
 		before[disk.Child("target").Get("dev")] = ImageOf(disk).Place
 	}
 	for disk := range snapshot.Child("disks").Children() {
-		if overlay, base := ImageOf(disk).Place, before[disk.Get("name")]; disk.Get("snapshot") == "external" && overlay != "" && base != "" {
+		if overlay, base := ImageOf(disk).Place, before[disk.Get("name")]; disk.Get("snapshot") == "external" &&
+			overlay != "" && base != "" {
 			bases[overlay] = base
 		}
 	}

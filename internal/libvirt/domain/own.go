@@ -23,7 +23,8 @@ func IsOwn(n *syntax.Node, attr string) bool {
 
 // HoldsOwn reports whether n holds a value that is the VM's own, or is the VM's own as a whole.
 func HoldsOwn(n *syntax.Node) bool {
-	return n.Is("mac") && n.Get("address") != "" || isNVRAM(n) && ImageOf(n).Place != "" || n.Is("source") && isNVRAM(n.Parent())
+	return n.Is("mac") && n.Get("address") != "" || isNVRAM(n) && ImageOf(n).Place != "" ||
+		n.Is("source") && isNVRAM(n.Parent())
 }
 
 func isNVRAM(n *syntax.Node) bool { return (n.Is("nvram") || n.Is("varstore")) && n.Parent().Is("os") }

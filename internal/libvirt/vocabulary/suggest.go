@@ -16,7 +16,8 @@ func Nearest(text string, candidates []string) string {
 	for _, candidate := range candidates {
 		other := fold(candidate)
 		distance, allowed := EditDistance(folded, other), min(3, (max(len(folded), len(other))+3)/4)
-		shortened := min(len(folded), len(other)) >= 4 && (strings.HasPrefix(folded, other) || strings.HasPrefix(other, folded))
+		shortened := min(len(folded), len(other)) >= 4 &&
+			(strings.HasPrefix(folded, other) || strings.HasPrefix(other, folded))
 		if distance > allowed && !shortened || other == "" {
 			continue
 		}

@@ -98,7 +98,8 @@ func parseCondition(field string) Condition {
 
 // String is the inverse of parseCondition.
 func (c Condition) String() string {
-	return strings.TrimSuffix(strings.Repeat("../", c.Up)+"@"+c.Attr+":"+joinValues(c.Allowed)+"!"+joinValues(c.Excluded), "!")
+	return strings.TrimSuffix(strings.Repeat("../",
+		c.Up)+"@"+c.Attr+":"+joinValues(c.Allowed)+"!"+joinValues(c.Excluded), "!")
 }
 
 func splitValues(text string) []string {

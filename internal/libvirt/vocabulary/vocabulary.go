@@ -132,7 +132,8 @@ func (t *Term) Value(text string) (v Value, ok bool) {
 	return Value{}, false
 }
 
-// NewElement returns the term of an element that holds any text at some paths, such as @name, source/@path or serial/. .
+// NewElement returns the term of an element that holds any text at some paths, such as @name,
+// source/@path or serial/. .
 func NewElement(name string, paths []string) *Term {
 	element := &Term{Name: name, Content: new(Content)}
 	for _, path := range paths {

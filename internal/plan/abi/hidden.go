@@ -58,7 +58,8 @@ func isUnchecked(s libvirt.Setting) bool {
 	if s.IsValue || r.SpeaksWhenEmpty(s.Node) || holdsVirtioOptions(s.Node) {
 		return false
 	}
-	return !slices.ContainsFunc(libvirt.ValuesOf(s.Node), func(value libvirt.Setting) bool { return !isUnchecked(value) }) &&
+	return !slices.ContainsFunc(libvirt.ValuesOf(s.Node),
+		func(value libvirt.Setting) bool { return !isUnchecked(value) }) &&
 		libvirt.AllChildren(s.Node, func(child *syntax.Node) bool { return isUnchecked(libvirt.ElementAt(child)) })
 }
 

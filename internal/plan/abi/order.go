@@ -72,7 +72,8 @@ func kindsInOrder(dom *syntax.Node, name string) []string {
 	// (qemuDomainDefFormatBufInternal).
 	return slices.DeleteFunc(kinds, func(kind string) bool {
 		special := func(n *syntax.Node) bool {
-			plain := domain.UserAlias(n) == "" && n.Child("pcihole64") == nil && libvirt.MatchesAny("|piix3-uhci|pci-root", n.Get("model"))
+			plain := domain.UserAlias(n) == "" && n.Child("pcihole64") == nil &&
+				libvirt.MatchesAny("|piix3-uhci|pci-root", n.Get("model"))
 			return n.Get("type") == kind && (!plain || !libvirt.MatchesAny("|0", n.Get("index")))
 		}
 		builtIn := machine == domain.I440FX && libvirt.MatchesAny("usb|pci", kind)

@@ -113,7 +113,8 @@ func spellOutDevices(dom *syntax.Node, machine domain.Machine) error {
 	console, serial := devices.Child("console"), devices.Child("serial")
 	ownPlace := console.Child("acpi") != nil ||
 		console.Child("address") != nil && console.Child("address").String() != serial.Child("address").String()
-	if console != nil && libvirt.MatchesAny("|serial", console.Child("target").Get("type")) && machine != domain.S390 && !ownPlace {
+	if console != nil && libvirt.MatchesAny("|serial", console.Child("target").Get("type")) && machine != domain.S390 &&
+		!ownPlace {
 		console.Remove()
 		err = setPath(devices, "serial", "")
 	}
@@ -138,7 +139,8 @@ func spellOutDevices(dom *syntax.Node, machine domain.Machine) error {
 	for _, list := range [...]struct {
 		parent     *syntax.Node
 		name, path string
-	}{{devices, "serial", "target/@port"}, {devices, "parallel", "target/@port"}, {dom.Child("cpu").Child("numa"), "cell", "@id"}} {
+	}{{devices, "serial", "target/@port"}, {devices, "parallel", "target/@port"}, {dom.Child("cpu").Child("numa"), "cell",
+		"@id"}} {
 		err = errors.Join(err, numberInOrder(slices.Collect(list.parent.Named(syntax.Plain(list.name))), list.path))
 	}
 	for console := range devices.Named(syntax.Plain("console")) {
@@ -192,7 +194,8 @@ func addressChannels(devices *syntax.Node) (err error) {
 	for n := range devices.Children() {
 		taken[domain.AddressOf(n)] = true
 		switch {
-		case n.Is("controller") && n.Get("type") == "virtio-serial" && n.Get("ports") != "", n.Is("console") && n.Child("address") != nil:
+		case n.Is("controller") && n.Get("type") == "virtio-serial" && n.Get("ports") != "",
+			n.Is("console") && n.Child("address") != nil:
 			return nil // With a stated number of ports, or an addressed console, the ports cannot be predicted.
 		case n.Is("channel") && n.Child("target").Get("type") == "virtio" && n.Child("address") == nil:
 			waiting = append(waiting, n)
@@ -200,7 +203,8 @@ func addressChannels(devices *syntax.Node) (err error) {
 	}
 	for port := 1; port < ports && len(waiting) > 0; port++ {
 		if number := strconv.Itoa(port); !taken["virtio-serial 0 0 "+number] {
-			_, failure := xmledit.Add(waiting[0], libvirt.Address, "type", "virtio-serial", "controller", "0", "bus", "0", "port", number)
+			_, failure := xmledit.Add(waiting[0], libvirt.Address, "type", "virtio-serial", "controller", "0", "bus", "0",
+				"port", number)
 			err, waiting = errors.Join(err, failure), waiting[1:]
 		}
 	}

@@ -39,7 +39,8 @@ func (c *comparer) options(olds, news []qemu.Option, partner map[*syntax.Node]*s
 		}
 		now, guess := news[p.New[i]], p.Confidence[i] != match.Certain
 		if old.Text() != now.Text() {
-			c.report(change.Change{Kind: change.Modified, Loss: change.LossQEMU, Topic: change.Option, Before: old.Nodes, After: now.Nodes, Guess: guess})
+			c.report(change.Change{Kind: change.Modified, Loss: change.LossQEMU, Topic: change.Option, Before: old.Nodes,
+				After: now.Nodes, Guess: guess})
 		}
 		if !guess {
 			partner[old.Last()] = now.Last()
@@ -61,7 +62,8 @@ func (c *comparer) argExtras(olds, news []*syntax.Node) {
 		}
 		before, after := match.Of(old, match.Meaning), match.Of(news[k], match.Meaning)
 		isValue := func(v match.Value) bool { return v.Name == syntax.Plain("value") }
-		for x, y := range match.Join(slices.DeleteFunc(before.Values(), isValue), slices.DeleteFunc(after.Values(), isValue)) {
+		for x, y := range match.Join(slices.DeleteFunc(before.Values(), isValue),
+			slices.DeleteFunc(after.Values(), isValue)) {
 			if x == nil || y == nil || x.Canonical != y.Canonical {
 				c.value(old, news[k], x, y, qemuOwned)
 			}
@@ -88,7 +90,8 @@ func (c *comparer) optionOrder(olds, news []qemu.Option, partner map[*syntax.Nod
 		}
 	}
 	if i := slices.Index(align.InOrder(positions), false); i >= 0 {
-		c.report(change.Change{Kind: change.Reordered, Loss: change.LossQEMU, Topic: change.Order, Before: before, After: after, Moved: paired[i].Last()})
+		c.report(change.Change{Kind: change.Reordered, Loss: change.LossQEMU, Topic: change.Order, Before: before,
+			After: after, Moved: paired[i].Last()})
 	}
 }
 
@@ -100,7 +103,8 @@ func (c *comparer) entries(olds, news []qemu.Found, partner map[*syntax.Node]*sy
 	}
 	for i := range olds {
 		old := &olds[i]
-		f := change.Change{Kind: change.Removed, Loss: change.LossFwCfg, Topic: change.Entry, Before: old.Nodes, OldEntry: old}
+		f := change.Change{Kind: change.Removed, Loss: change.LossFwCfg, Topic: change.Entry, Before: old.Nodes,
+			OldEntry: old}
 		if j := p.New[i]; j != match.None {
 			now := &news[j]
 			f.Kind, f.After, f.NewEntry = change.Modified, now.Nodes, now
@@ -126,7 +130,8 @@ func (c *comparer) entries(olds, news []qemu.Found, partner map[*syntax.Node]*sy
 	_, added := p.Leftovers()
 	for _, j := range added {
 		if now := &news[j]; now.Source != qemu.Disk {
-			c.report(change.Change{Kind: change.Added, Loss: change.LossNone, Topic: change.Entry, After: now.Nodes, NewEntry: now})
+			c.report(change.Change{Kind: change.Added, Loss: change.LossNone, Topic: change.Entry, After: now.Nodes,
+				NewEntry: now})
 		}
 	}
 }

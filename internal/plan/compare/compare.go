@@ -28,8 +28,9 @@ func KindOrder(before, after *syntax.Node, name string, was, is []string) change
 	list := func(kinds []string) *match.Value {
 		return &match.Value{Attr: syntax.Attr{Name: syntax.Plain(name), Value: strings.Join(kinds, ", ")}}
 	}
-	return change.Change{Kind: change.Reordered, Loss: change.LossNone, Topic: change.Kinds, Before: one(cmp.Or(before.Find(libvirt.Devices), before)),
-		After: one(after), Old: list(was), New: list(is)}
+	return change.Change{Kind: change.Reordered, Loss: change.LossNone, Topic: change.Kinds,
+		Before: one(cmp.Or(before.Find(libvirt.Devices), before)),
+		After:  one(after), Old: list(was), New: list(is)}
 }
 
 // Result is the outcome of Domains.
@@ -54,7 +55,8 @@ func All(before, after *syntax.Node) Result { return Edited(before, after, nil) 
 // Edited is All for a caller who knows which device became which: known maps the devices of before to those
 // of after. A device that it lacks was removed, however much another resembles it. With nil, nothing is known.
 func Edited(before, after *syntax.Node, known map[*syntax.Node]*syntax.Node) Result {
-	c := comparer{before: before, after: after, known: known, Result: Result{Partner: map[*syntax.Node]*syntax.Node{before: after}}}
+	c := comparer{before: before, after: after, known: known,
+		Result: Result{Partner: map[*syntax.Node]*syntax.Node{before: after}}}
 	c.run()
 	return c.Result
 }
@@ -191,7 +193,8 @@ func (c *comparer) values(before, after *match.Item, o owner) {
 }
 
 func (c *comparer) value(before, after *syntax.Node, old, now *match.Value, o owner) {
-	f := change.Change{Kind: change.Modified, Topic: change.Value, Before: one(before), After: one(after), Old: old, New: now}
+	f := change.Change{Kind: change.Modified, Topic: change.Value, Before: one(before), After: one(after), Old: old,
+		New: now}
 	switch {
 	case old == nil:
 		f.Kind, f.Loss = change.Added, change.LossNone
@@ -317,7 +320,8 @@ func alike(before, after *match.Item, distance int) bool {
 func (c *comparer) order(before, after []*syntax.Node, positions []int, loss change.Loss) {
 	for i, inOrder := range align.InOrder(positions) {
 		if !inOrder {
-			c.report(change.Change{Kind: change.Reordered, Loss: loss, Topic: change.Order, Before: before, After: after, Moved: before[i]})
+			c.report(change.Change{Kind: change.Reordered, Loss: loss, Topic: change.Order, Before: before, After: after,
+				Moved: before[i]})
 			return
 		}
 	}

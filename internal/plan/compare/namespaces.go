@@ -41,7 +41,8 @@ func (c *comparer) lostDeclarations(before, after *match.Item, o owner) map[synt
 // mended reports whether n is content that libvirt ignored, for its namespace or
 // its place, and all of which now stands in blocks that libvirt reads.
 func (c *comparer) mended(n *syntax.Node) bool {
-	if parent := n.Parent(); n.Name().Space == libvirt.QEMUSpace && (parent.Parent() == nil || parent.Name().Space == libvirt.QEMUSpace) {
+	if parent := n.Parent(); n.Name().Space == libvirt.QEMUSpace &&
+		(parent.Parent() == nil || parent.Name().Space == libvirt.QEMUSpace) {
 		return false
 	}
 	if c.working == nil {
@@ -95,7 +96,8 @@ func (c *comparer) displaced(before, after *match.Item) {
 		behindNamesake := !match.Equal(g.Items[0], news[0]) &&
 			slices.ContainsFunc(news, func(item *match.Item) bool { return match.Equal(g.Items[0], item) })
 		if is[g.Name.Space] != g.Name || behindNamesake {
-			c.report(change.Change{Kind: change.Removed, Loss: change.LossNamespace, Topic: change.Displaced, Before: one(g.Items[0].Node)})
+			c.report(change.Change{Kind: change.Removed, Loss: change.LossNamespace, Topic: change.Displaced,
+				Before: one(g.Items[0].Node)})
 		}
 	}
 }

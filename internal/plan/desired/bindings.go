@@ -64,7 +64,8 @@ func (x deviceIndex) named(declared *match.Item) int {
 	if match.Name(declared) != "" {
 		return x.withName(declared)
 	}
-	if i := sole(x.addresses[domain.AddressOf(declared.Node)]); i != match.None && !match.Distinct(x.devices[i], declared) {
+	if i := sole(x.addresses[domain.AddressOf(declared.Node)]); i != match.None &&
+		!match.Distinct(x.devices[i], declared) {
 		return i
 	}
 	return match.None
@@ -182,7 +183,8 @@ func (r *Result) ownDeclaration(inDump map[*syntax.Node]Binding) (Declaration, e
 		switch {
 		case !isListedDevice(desired):
 			continue
-		case r.holds[match.Part{Node: desired}], r.written.now(live) == nil && previous == nil && r.spared.Has(desired, syntax.Name{}):
+		case r.holds[match.Part{Node: desired}],
+			r.written.now(live) == nil && previous == nil && r.spared.Has(desired, syntax.Name{}):
 			declared.Remove()
 			continue
 		case previous != nil && clashing[desired]:

@@ -79,7 +79,8 @@ func (p *planner) yieldPCIAddresses(live *syntax.Node) error {
 	}
 	for {
 		_, fault := pci.Predict(live, p.Libvirt)
-		blamed := slices.DeleteFunc(pci.Blamed(fault), func(device *syntax.Node) bool { return p.chosenAddress(device) == nil })
+		blamed := slices.DeleteFunc(pci.Blamed(fault),
+			func(device *syntax.Node) bool { return p.chosenAddress(device) == nil })
 		if fault == nil || errors.Is(fault, pci.ErrNotPCIe) {
 			return nil
 		} else if len(blamed) == 0 {

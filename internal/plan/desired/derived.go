@@ -33,7 +33,8 @@ type watchedSource struct {
 }
 
 // watchDerived begins to watch. previous may be nil. undeclared picks the settings that may go.
-func watchDerived(live, desired, previous *syntax.Node, v libvirt.Version, undeclared func(libvirt.Setting) bool) *derived {
+func watchDerived(live, desired, previous *syntax.Node, v libvirt.Version,
+	undeclared func(libvirt.Setting) bool) *derived {
 	d := &derived{live: live, desired: desired, version: v}
 	if nvram := domain.NVRAMOf(live); nvram != nil && domain.UsesNVRAM(live) && undeclared(libvirt.ElementAt(nvram)) {
 		d.nvram = nvram
@@ -51,7 +52,8 @@ func watchDerived(live, desired, previous *syntax.Node, v libvirt.Version, undec
 		}
 		for _, derivation := range was.DerivationsAt(n) {
 			values := slices.DeleteFunc(derivedSettings(was.Reader, derivation, n, undeclared), func(s libvirt.Setting) bool {
-				return !undeclared(s) || isOwn(s) || !derivation.Always && !was.Explains(s) && (previous != nil || !asLive.Explains(s))
+				return !undeclared(s) || isOwn(s) ||
+					!derivation.Always && !was.Explains(s) && (previous != nil || !asLive.Explains(s))
 			})
 			d.sources = append(d.sources, watchedSource{derivation, n, was.Sources(derivation, n), values})
 		}
@@ -67,7 +69,8 @@ func isOwn(s libvirt.Setting) bool {
 }
 
 // derivedSettings returns what a derivation at n names. For a declared element it returns all that is in the element.
-func derivedSettings(r *libvirt.Reader, derivation *libvirt.Derivation, n *syntax.Node, undeclared func(libvirt.Setting) bool) (found []libvirt.Setting) {
+func derivedSettings(r *libvirt.Reader, derivation *libvirt.Derivation, n *syntax.Node,
+	undeclared func(libvirt.Setting) bool) (found []libvirt.Setting) {
 	for _, path := range strings.Fields(derivation.Values) {
 		for _, s := range r.Select(path, n) {
 			if s.IsValue || undeclared(s) {

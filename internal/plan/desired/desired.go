@@ -105,7 +105,8 @@ func (in *inputs) satisfies(live, declared *match.Item) bool {
 }
 
 func (in *inputs) ignores(attr syntax.Name, items ...*match.Item) bool {
-	return len(in.ignored) > 0 && slices.ContainsFunc(items, func(item *match.Item) bool { return item != nil && in.ignored.Has(item.Node, attr) })
+	return len(in.ignored) > 0 && slices.ContainsFunc(items,
+		func(item *match.Item) bool { return item != nil && in.ignored.Has(item.Node, attr) })
 }
 
 // ignoresValue is ignores for a desired value. A type stays as it is with the source that belongs to it.
@@ -167,7 +168,8 @@ func (p *planner) retype(live, desired, previous *match.Item) bool {
 	if is == "" || should == "" || is == should {
 		return false
 	}
-	if p.defaults.Respells(desired.Node, live.Node, variant.Attr) || p.ignoresValue(syntax.Plain(variant.Attr), live, desired) {
+	if p.defaults.Respells(desired.Node, live.Node, variant.Attr) ||
+		p.ignoresValue(syntax.Plain(variant.Attr), live, desired) {
 		return false
 	}
 	for _, name := range variant.Children {
@@ -208,7 +210,8 @@ func (p *planner) agrees(live *match.Item, is *match.Value, desired *match.Item,
 		return false
 	case is != nil:
 		// If the author has just left a choice to libvirt, the live value goes, so that libvirt chooses again.
-		return p.defaults.Respells(desired.Node, live.Node, name) && (!changed || before == nil || before.Canonical != is.Canonical)
+		return p.defaults.Respells(desired.Node, live.Node, name) &&
+			(!changed || before == nil || before.Canonical != is.Canonical)
 	case changed && live.Rule.Content().Attr(name) == nil:
 		// The host's libvirt may be newer than domkeep, so an unknown value is written once to see whether it is kept.
 		return false
@@ -221,7 +224,8 @@ func (p *planner) agrees(live *match.Item, is *match.Value, desired *match.Item,
 func (p *planner) unwanted(n *syntax.Node, is, before *match.Value, inDeclared bool) bool {
 	name := is.Name.Local
 	// Without pruning, a value that we never declared is another writer's, unless it follows from one of ours.
-	theirs := before == nil && !p.prune && (!inDeclared || p.probing || !p.defaults.IsGoverned(libvirt.ValueAt(n, name, is.Value)))
+	theirs := before == nil && !p.prune &&
+		(!inDeclared || p.probing || !p.defaults.IsGoverned(libvirt.ValueAt(n, name, is.Value)))
 	switch {
 	case theirs, domain.Required(n, name), domain.IsOwn(n, name):
 		return false

@@ -54,7 +54,8 @@ func (s *session) pairDevices() (*pairing, error) {
 	in, result := s.inputsFor(&outcome{root: s.live}, s.spared), newPairing()
 	live, desired, previous := devicesItem(s.live), devicesItem(s.Desired), devicesItem(s.Previous.Domain)
 	for name := range match.Names(desired, previous) {
-		l := deviceList{inputs: in, pairing: result, live: live.Group(name), wanted: desired.Group(name), before: previous.Group(name)}
+		l := deviceList{inputs: in, pairing: result, live: live.Group(name), wanted: desired.Group(name),
+			before: previous.Group(name)}
 		if !slices.Concat(l.wanted, l.before)[0].Rule.List {
 			continue
 		}
@@ -88,7 +89,8 @@ func (l *deviceList) adopt() error {
 	for _, live := range l.live {
 		// The first serial port or video card is the first that is declared, so the order decides. The order also decides a
 		// tie if all live devices are ours, except between NICs: any other device passes on only its address.
-		if live.Rule.Order == libvirt.Ordered || live.Node.Is("video") || l.tied[live.Node] == live.Node && !live.Node.Is("interface") {
+		if live.Rule.Order == libvirt.Ordered || live.Node.Is("video") ||
+			l.tied[live.Node] == live.Node && !live.Node.Is("interface") {
 			delete(l.tied, live.Node)
 		}
 	}
@@ -133,13 +135,16 @@ func (l *deviceList) follow() error {
 }
 
 // retractTwinPorts retracts every unclaimed PCI port that fits a retracted declaration without an index. Without
-// bindings those ports cannot be told apart, so each further apply would take one more. libvirt adds what it needs again.
+// bindings those ports cannot be told apart, so each further apply would take one more. libvirt
+// adds what it needs again.
 func (l *deviceList) retractTwinPorts(before *match.Item) {
-	if l.Previous.Bindings != nil || !before.Node.Is("controller") || before.Node.Get("type") != "pci" || before.Node.Get("index") != "" {
+	if l.Previous.Bindings != nil || !before.Node.Is("controller") || before.Node.Get("type") != "pci" ||
+		before.Node.Get("index") != "" {
 		return
 	}
 	for _, live := range l.live {
-		if l.desired[live.Node] == nil && l.previous[live.Node] == nil && !claimed(live, before) && l.satisfies(live, before) {
+		if l.desired[live.Node] == nil && l.previous[live.Node] == nil && !claimed(live, before) &&
+			l.satisfies(live, before) {
 			l.previous[live.Node] = before.Node
 		}
 	}
@@ -272,7 +277,8 @@ func (l *deviceList) leftovers(test func(live *syntax.Node) bool) *match.Sibling
 	}
 	wanted := slices.DeleteFunc(slices.Clone(l.wanted), func(item *match.Item) bool { return taken[item.Node] })
 	return match.New(slices.DeleteFunc(slices.Clone(l.live), func(live *match.Item) bool {
-		return len(wanted) == 0 || l.desired[live.Node] != nil || l.previous[live.Node] != nil || l.displaced[live.Node] || !test(live.Node)
+		return len(wanted) == 0 || l.desired[live.Node] != nil || l.previous[live.Node] != nil || l.displaced[live.Node] ||
+			!test(live.Node)
 	}), wanted)
 }
 
@@ -297,13 +303,15 @@ func (l *deviceList) takeDefaults() error {
 // A previous domain that comes without bindings may be older than the last apply, as when a
 // command is run twice. A live device that is just what is desired then counts as applied already.
 
-// appliedTest returns the test for a live device that a new or changed declaration explains better than any previous one.
+// appliedTest returns the test for a live device that a new or changed declaration explains better
+// than any previous one.
 func (l *deviceList) appliedTest() func(live *match.Item) bool {
 	unchanged, verdicts := map[uint64]bool{}, map[*match.Item]bool{}
 	for _, before := range l.before {
 		unchanged[before.Digest()] = true
 	}
-	changed := slices.DeleteFunc(slices.Clone(l.wanted), func(item *match.Item) bool { return l.Previous.Bindings != nil || unchanged[item.Digest()] })
+	changed := slices.DeleteFunc(slices.Clone(l.wanted),
+		func(item *match.Item) bool { return l.Previous.Bindings != nil || unchanged[item.Digest()] })
 	return func(live *match.Item) bool {
 		if _, known := verdicts[live]; !known && len(changed) > 0 && len(changed)+len(l.before) <= 2*match.MaxList {
 			best := func(declarations []*match.Item) (most int) {

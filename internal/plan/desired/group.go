@@ -105,7 +105,8 @@ func (g *group) atomic() {
 func (g *group) add(item *match.Item, predecessor *syntax.Node, fresh bool) *syntax.Node {
 	// The host's libvirt may be newer than domkeep, so an unknown element is written once to see whether it is kept.
 	unknown := fresh && g.hasPrevious() && !g.probing && item.Rule.Term == nil && !item.Rule.Opaque
-	kept := slices.ContainsFunc(item.Blocks(), func(n *syntax.Node) bool { return !g.defaults.Omits(libvirt.ElementAt(n), g.parent.Node) })
+	kept := slices.ContainsFunc(item.Blocks(),
+		func(n *syntax.Node) bool { return !g.defaults.Omits(libvirt.ElementAt(n), g.parent.Node) })
 	for _, block := range item.Blocks() {
 		g.because(whyWritten(!fresh), block, syntax.Name{})
 	}

@@ -67,7 +67,8 @@ func (job *Job) party(owner string, live *syntax.Node) party {
 
 // replay returns a session in which an owner's devices are paired as if it were the only one.
 func (job *Job) replay(wanted *syntax.Node, previous Declaration, live *syntax.Node) *session {
-	s := &session{Job: Job{Desired: wanted, Previous: previous, Libvirt: job.Libvirt}, live: live, devices: newPairing(), theirs: new(otherOwners)}
+	s := &session{Job: Job{Desired: wanted, Previous: previous, Libvirt: job.Libvirt}, live: live, devices: newPairing(),
+		theirs: new(otherOwners)}
 	s.devices, _ = s.pairDevices() // The other owner's own sync reports any devices that cannot be paired.
 	return s
 }
@@ -77,9 +78,11 @@ func handOver(from, to party) error {
 	in, live := to.inputsFor(&outcome{root: to.live}, nil), devicesItem(to.live)
 	for _, group := range devicesItem(to.Desired).Groups() {
 		retracted := slices.DeleteFunc(slices.Clone(live.Group(group.Name)), func(device *match.Item) bool {
-			return from.devices.previous[device.Node] == nil || from.devices.desired[device.Node] != nil || to.devices.previous[device.Node] != nil
+			return from.devices.previous[device.Node] == nil || from.devices.desired[device.Node] != nil ||
+				to.devices.previous[device.Node] != nil
 		})
-		fresh := slices.DeleteFunc(slices.Clone(group.Items), func(item *match.Item) bool { return to.devices.previous[item.Node] != nil })
+		fresh := slices.DeleteFunc(slices.Clone(group.Items),
+			func(item *match.Item) bool { return to.devices.previous[item.Node] != nil })
 		pairs := match.New(retracted, fresh)
 		_, err := pairs.Best(func(i, j int) int {
 			if !sharesKey(retracted[i], fresh[j]) && !in.satisfies(retracted[i], fresh[j]) {

@@ -27,7 +27,8 @@ type hazard struct {
 // hazard gives a harm its verdict. meant says that the history shows the author to have asked for it.
 // The first of the parts is the one that the report offers to force.
 func (s *session) hazard(harm change.Harm, meant bool, cause, remedy string, parts []match.Part) *hazard {
-	h := &hazard{Risk: change.Risk{Harm: harm, Verdict: change.Held, Cause: cause, Remedy: remedy, Force: locate.Path(parts[0].Node)}, parts: parts}
+	h := &hazard{Risk: change.Risk{Harm: harm, Verdict: change.Held, Cause: cause, Remedy: remedy,
+		Force: locate.Path(parts[0].Node)}, parts: parts}
 	if parts[0].Attr != (syntax.Name{}) {
 		h.Force += "/@" + parts[0].Attr.Local
 	}
@@ -49,10 +50,12 @@ func (s *session) forces(part match.Part) bool {
 	if s.aroundForced == nil {
 		s.aroundForced = s.Forced.Around()
 	}
-	return s.Forced.Has(part.Node, part.Attr) || part.Attr == syntax.Name{} && !domain.IsDevice(part.Node) && s.aroundForced[part.Node]
+	return s.Forced.Has(part.Node, part.Attr) ||
+		part.Attr == syntax.Name{} && !domain.IsDevice(part.Node) && s.aroundForced[part.Node]
 }
 
-// holdIn adds the hazard's parts to holds. If they were there already and that has not helped, it adds their whole devices.
+// holdIn adds the hazard's parts to holds. If they were there already and that has not helped, it
+// adds their whole devices.
 func (h *hazard) holdIn(holds match.Selection) {
 	if slices.ContainsFunc(h.parts, func(part match.Part) bool { return !holds[part] }) {
 		holds.Add(h.parts...)
@@ -99,7 +102,8 @@ func (s *session) hazardsOf(o *outcome) (found []*hazard) {
 			found = append(found, s.exposure(live, o))
 		}
 	}
-	found = slices.Concat(found, []*hazard{s.nvramLoss(o)}, s.staleImages(o), s.inventedMACs(o), s.takenClaims(o), s.ownerClashes(o))
+	found = slices.Concat(found, []*hazard{s.nvramLoss(o)}, s.staleImages(o), s.inventedMACs(o), s.takenClaims(o),
+		s.ownerClashes(o))
 	return slices.DeleteFunc(found, func(h *hazard) bool { return h == nil })
 }
 
@@ -116,7 +120,8 @@ func (s *session) added(o *outcome) (devices []*syntax.Node) {
 // wholesale judges an outcome that has none of the live domain's disks, nor any other.
 func (s *session) wholesale(o *outcome) *hazard {
 	disksOf := func(dom *syntax.Node) []*syntax.Node {
-		return slices.DeleteFunc(slices.Collect(domain.Devices(dom)), func(n *syntax.Node) bool { return !domain.HoldsData(n) })
+		return slices.DeleteFunc(slices.Collect(domain.Devices(dom)),
+			func(n *syntax.Node) bool { return !domain.HoldsData(n) })
 	}
 	disks := wholes(disksOf(s.live)...)
 	if s.Host == nil || len(disks) == 0 || len(disksOf(o.root)) > 0 {
@@ -155,12 +160,14 @@ func (s *session) exposure(live *syntax.Node, o *outcome) *hazard {
 
 // inventedMACs judges the NICs that go while others come whose MACs libvirt will invent.
 func (s *session) inventedMACs(o *outcome) (found []*hazard) {
-	invented := slices.DeleteFunc(s.added(o), func(n *syntax.Node) bool { return !n.Is("interface") || domain.MACOf(n) != "" })
+	invented := slices.DeleteFunc(s.added(o),
+		func(n *syntax.Node) bool { return !n.Is("interface") || domain.MACOf(n) != "" })
 	for live := range domain.Devices(s.live) {
 		if len(invented) == 0 || !live.Is("interface") || domain.MACOf(live) == "" || o.now(live) != nil {
 			continue
 		}
-		h := s.hazard(change.Identity, s.devices.previous[live] != nil || s.hasHistory(), "the NIC would give way to one with a new MAC",
+		h := s.hazard(change.Identity, s.devices.previous[live] != nil || s.hasHistory(),
+			"the NIC would give way to one with a new MAC",
 			"to keep it, write its <mac address='"+domain.MACOf(live)+"'/> into the file", wholes(live, o.origin(invented[0])))
 		h.wantsHistory, found, invented = true, append(found, h), invented[1:]
 	}
@@ -170,7 +177,8 @@ func (s *session) inventedMACs(o *outcome) (found []*hazard) {
 // hasHistory reports whether pruning may take for granted that the file has all that the VM needs.
 func (s *session) hasHistory() bool { return s.Previous.Domain != nil && !s.Previous.Adopting }
 
-// takenClaims judges the images, NVRAM files and MACs that the outcome takes from another VM, or from another of its own disks.
+// takenClaims judges the images, NVRAM files and MACs that the outcome takes from another VM, or
+// from another of its own disks.
 func (s *session) takenClaims(o *outcome) (found []*hazard) {
 	// This holds the images that the VM's disks have, and that the desired domain does not name.
 	var undeclared domain.Ledger
@@ -180,7 +188,8 @@ func (s *session) takenClaims(o *outcome) (found []*hazard) {
 	}
 	for _, n := range domain.Claimants(o.root) {
 		live := o.origin(n)
-		if desired := s.devices.desired[live]; n.Is("disk") && live.Root() == s.live && domain.ImageOf(n).Place != domain.ImageOf(desired).Place {
+		if desired := s.devices.desired[live]; n.Is("disk") && live.Root() == s.live &&
+			domain.ImageOf(n).Place != domain.ImageOf(desired).Place {
 			undeclared.Add(locate.Label(live), domain.ClaimsOf(n))
 		}
 	}
@@ -188,7 +197,8 @@ func (s *session) takenClaims(o *outcome) (found []*hazard) {
 		origin := o.origin(n)
 		for _, claim := range domain.ClaimsOf(n) {
 			rival := ""
-			if label := undeclared.Rival(locate.Label(origin), claim); label != "" && !slices.Contains(domain.ClaimsOf(s.liveOnly(origin)), claim) {
+			if label := undeclared.Rival(locate.Label(origin), claim); label != "" &&
+				!slices.Contains(domain.ClaimsOf(s.liveOnly(origin)), claim) {
 				rival = "its " + label
 			} else if s.Host != nil && s.Host.Rival != nil && !had[claim] && s.Host.Rival(claim) != "" {
 				rival = "the VM " + syntax.Printable(s.Host.Rival(claim))

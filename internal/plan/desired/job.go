@@ -179,5 +179,6 @@ func (r *Result) Apply() error {
 
 // HeldWhole reports whether nothing of the plan may be written, not even its history.
 func (r *Result) HeldWhole() bool {
-	return r.Root == nil || slices.ContainsFunc(r.hazards, func(h *hazard) bool { return h.Harm == change.Wholesale && h.Verdict == change.Held })
+	return r.Root == nil || slices.ContainsFunc(r.hazards,
+		func(h *hazard) bool { return h.Harm == change.Wholesale && h.Verdict == change.Held })
 }

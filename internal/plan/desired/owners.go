@@ -57,7 +57,8 @@ func (t *otherOwners) add(replay *session, yields bool) {
 	owner, plan := replay.Previous.Owner, replay.planRound(&outcome{root: replay.live}, nil)
 	for live := range replay.live.Walk() {
 		declared := plan.declared[live]
-		if declared != nil && live.Name() != libvirt.Arg && (live == replay.live || !libvirt.RuleOf(live.Parent()).Foreign()) {
+		if declared != nil && live.Name() != libvirt.Arg &&
+			(live == replay.live || !libvirt.RuleOf(live.Parent()).Foreign()) {
 			t.addValues(theirValue{owner: owner, yields: yields}, live, declared)
 		}
 		if cmp.Or(declared, plan.declared[live.Parent()]) == nil {
@@ -65,7 +66,8 @@ func (t *otherOwners) add(replay *session, yields bool) {
 		}
 		// A display's listen attribute and its <listen> repeat each other, so to declare one is to declare both.
 		for a := range live.Attrs() {
-			if plan.defaults.IsGoverned(libvirt.ValueAt(live, a.Name.Local, a.Value)) && plan.defaults.Adds(libvirt.ValueAt(live, a.Name.Local, a.Value)) {
+			if plan.defaults.IsGoverned(libvirt.ValueAt(live, a.Name.Local, a.Value)) &&
+				plan.defaults.Adds(libvirt.ValueAt(live, a.Name.Local, a.Value)) {
 				t.values = append(t.values, theirValue{owner, match.Part{Node: live, Attr: a.Name}, valueOf(live, a.Name), true})
 			}
 		}
@@ -127,7 +129,8 @@ func (o *outcome) undeclared(part match.Part) bool {
 	return why != change.Declared && (why != change.Reverted || valueOf(o.now(part.Node), part.Attr) == "")
 }
 
-// spareTheirs spares what the outcome has taken from other owners for want of a declaration, and reports whether there was any.
+// spareTheirs spares what the outcome has taken from other owners for want of a declaration, and
+// reports whether there was any.
 func (s *session) spareTheirs(o *outcome) bool {
 	before := len(s.spared)
 	for _, v := range s.theirs.values {
@@ -166,7 +169,8 @@ func (s *session) ownerClashes(o *outcome) (found []*hazard) {
 		if owner != "" {
 			who = "the owner " + syntax.Printable(owner)
 		}
-		found = append(found, s.hazard(change.Clash, false, who+" declares this otherwise", "declare it in only one of the files, or alike in both", parts))
+		found = append(found, s.hazard(change.Clash, false, who+" declares this otherwise",
+			"declare it in only one of the files, or alike in both", parts))
 	}
 	for _, v := range s.theirs.values {
 		if v.yields || !v.overridden(o) || s.spared[v.part] {
@@ -180,7 +184,8 @@ func (s *session) ownerClashes(o *outcome) (found []*hazard) {
 		}
 	}
 	for _, option := range s.theirs.options {
-		if last := option.Last(); !option.yields && o.now(last).Get("value") != last.Get("value") && !s.spared.Has(last, syntax.Name{}) {
+		if last := option.Last(); !option.yields && o.now(last).Get("value") != last.Get("value") &&
+			!s.spared.Has(last, syntax.Name{}) {
 			clash(option.owner, wholes(slices.Concat([]*syntax.Node{last}, option.Nodes, s.rivalOptions(option.Option))...))
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/domkeep/domkeep/internal/patch"
 )
 
-// pair matches the items of a list of settings, such as timers or pins; devices.go does so for devices. It also returns how the previous domain declared
-// each desired element, and each live one that is no longer desired.
+// pair matches the items of a list of settings, such as timers or pins; devices.go does so for devices. It also returns
+// how the previous domain declared each desired element, and each live one that is no longer desired.
 //
 // The evidence is taken from the strongest down: keys, then that a live element has all that is
 // declared, then that it has all that was declared before, and last that it is the most alike.
@@ -58,7 +58,8 @@ func (g *group) trace(pairs, history *match.Siblings) (retracted []*match.Item, 
 	for k, j := range history.New {
 		// We guessed that previous[k] became desired[j]. But desired[j] matches a live element that previous[k] does not
 		// fit, so the guess is dropped.
-		if j != match.None && pairs.Old[j] != match.None && history.Confidence[k] != match.Certain && !g.satisfies(g.live[pairs.Old[j]], g.previous[k]) {
+		if j != match.None && pairs.Old[j] != match.None && history.Confidence[k] != match.Certain &&
+			!g.satisfies(g.live[pairs.Old[j]], g.previous[k]) {
 			j = match.None
 		}
 		if j == match.None || pairs.Old[j] == match.None {

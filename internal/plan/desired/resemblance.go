@@ -11,7 +11,8 @@ import (
 
 // resemble pairs the live devices of a list, which are its Before, with declarations that nothing binds to them:
 // by their keys, and then by the best assignment of the weights. It adds to tied the pairs that have an equal rival.
-func (in *inputs) resemble(pairs *match.Siblings, tied map[*syntax.Node]*syntax.Node, weight func(live, declared *match.Item) int) error {
+func (in *inputs) resemble(pairs *match.Siblings, tied map[*syntax.Node]*syntax.Node,
+	weight func(live, declared *match.Item) int) error {
 	pairs.By(userAlias)
 	pairs.By(match.Name)
 	earlier := slices.Clone(pairs.Old)
@@ -56,7 +57,8 @@ func (in *inputs) resemble(pairs *match.Siblings, tied map[*syntax.Node]*syntax.
 	return err
 }
 
-// allNamed reports whether each item without a partner has a name that the other side lacks, so that no more can be paired.
+// allNamed reports whether each item without a partner has a name that the other side lacks, so
+// that no more can be paired.
 func allNamed(pairs *match.Siblings) bool {
 	before, after := pairs.Leftovers()
 	names := map[string]bool{}

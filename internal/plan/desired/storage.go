@@ -14,7 +14,8 @@ const declareImage = "write the image that the VM has into the file"
 // ignoresImage reports whether a disk's source, or what says which image that is, is ignored.
 func (s *session) ignoresImage(disk *syntax.Node) bool {
 	source := disk.Find(sourceName)
-	return source != nil && slices.ContainsFunc(domain.PlaceAttrs, func(attr string) bool { return s.Ignored.Has(source, syntax.Plain(attr)) })
+	return source != nil && slices.ContainsFunc(domain.PlaceAttrs,
+		func(attr string) bool { return s.Ignored.Has(source, syntax.Plain(attr)) })
 }
 
 func (s *session) bases() map[string]string {
@@ -40,10 +41,12 @@ func (s *session) overlays(live, declared *syntax.Node) bool {
 	return slices.Contains(chain, base)
 }
 
-// isAsLeft reports whether a disk or a TPM still has the image that its previous declaration, which may be nil, gave it.
+// isAsLeft reports whether a disk or a TPM still has the image that its previous declaration,
+// which may be nil, gave it.
 // Between files nobody knows what the last apply left, so there an overlay on that image counts too.
 func (s *session) isAsLeft(live, previous *syntax.Node) bool {
-	return previous != nil && (domain.ImageOf(live).Place == domain.ImageOf(previous).Place || s.Host == nil && s.overlays(live, previous))
+	return previous != nil && (domain.ImageOf(live).Place == domain.ImageOf(previous).Place ||
+		s.Host == nil && s.overlays(live, previous))
 }
 
 // dataLoss judges what has become of a disk or a TPM. now is nil if it has gone.
@@ -60,13 +63,15 @@ func (s *session) dataLoss(live, now *syntax.Node) *hazard {
 	meant := desired != nil && s.isAsLeft(live, previous) && was.Place != wanted.Place
 	if is.Place == will.Place {
 		meant = desired != nil && previous != nil && was.Format == is.Format && was.Format != wanted.Format
-		return s.hazard(change.Data, meant, "the guest's data would be read in another format", "write the format that the VM has into the file", imageParts(live, desired))
+		return s.hazard(change.Data, meant, "the guest's data would be read in another format",
+			"write the format that the VM has into the file", imageParts(live, desired))
 	}
 	parts := imageParts(live, desired)
 	if live.Is("tpm") {
 		parts = wholes(live.Child("backend"), desired.Child("backend"))
 	}
-	h := s.hazard(change.Data, meant, "the guest would lose what it has written to the image that it is on", declareImage, parts)
+	h := s.hazard(change.Data, meant, "the guest would lose what it has written to the image that it is on",
+		declareImage, parts)
 	h.movedDisk = live
 	return h
 }
@@ -99,7 +104,8 @@ func (s *session) staleImages(o *outcome) (found []*hazard) {
 			left = left || base == place
 		}
 		if left {
-			found = append(found, s.hazard(change.Data, false, "the guest has since written to an overlay or a copy of this image",
+			found = append(found, s.hazard(change.Data, false,
+				"the guest has since written to an overlay or a copy of this image",
 				"write the image that has its newest data into the file", wholes(desired)))
 		}
 	}
@@ -115,11 +121,13 @@ func (s *session) nvramLoss(o *outcome) *hazard {
 	}
 	was, wanted := domain.ImageOf(domain.NVRAMOf(previous)), domain.ImageOf(domain.NVRAMOf(s.Desired))
 	// A file that libvirt named is what the last sync left, though nothing declared it.
-	namedByLibvirt := was.Place == "" && libvirt.DefaultsFor(s.Desired, s.live, s.Libvirt).Adds(libvirt.ValueAt(live, "", is.Place))
+	namedByLibvirt := was.Place == "" &&
+		libvirt.DefaultsFor(s.Desired, s.live, s.Libvirt).Adds(libvirt.ValueAt(live, "", is.Place))
 	isAsLeft := previous != nil && (was.Place == is.Place || namedByLibvirt)
 	if now == nil {
 		meant := domain.UsesNVRAM(previous) && !domain.UsesNVRAM(s.Desired) && (isAsLeft || was.Place == "")
-		return s.hazard(change.Data, meant, "the guest would lose its firmware's variables", "write the firmware that the VM has into the file",
+		return s.hazard(change.Data, meant, "the guest would lose its firmware's variables",
+			"write the firmware that the VM has into the file",
 			append(wholes(live), partsOf(domain.FirmwareParts(s.live), domain.FirmwareParts(s.Desired))...))
 	}
 	return s.hazard(change.Data, isAsLeft && was != wanted, "the guest would get other firmware variables than its own",

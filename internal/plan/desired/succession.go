@@ -22,7 +22,10 @@ import (
 func (l *deviceList) succession(bound *match.Siblings) (*match.Siblings, error) {
 	history := match.New(l.before, l.wanted)
 	// A disk is its image, whatever its target. So a name counts first only where the image agrees.
-	l.pairByName(history, bound, func(live, desired *match.Item) bool { return writtenImage(live) == writtenImage(desired) })
+	l.pairByName(history, bound, func(live,
+		desired *match.Item) bool {
+		return writtenImage(live) == writtenImage(desired)
+	})
 	history.By(writtenImage)
 	namesOther := l.pairByName(history, bound, func(_, _ *match.Item) bool { return true })
 	history.By(match.Name)
@@ -147,7 +150,8 @@ var sourceName = syntax.Plain("source")
 // networkOf is equal for NICs that are declared on one network.
 func networkOf(nic *match.Item) uint64 {
 	source := nic.Node.Find(sourceName)
-	return match.Hash(1, nic.Node.Get("type"), source.Get("network"), source.Get("bridge"), source.Get("dev"), source.Get("path"), source.Get("address"))
+	return match.Hash(1, nic.Node.Get("type"), source.Get("network"), source.Get("bridge"), source.Get("dev"),
+		source.Get("path"), source.Get("address"))
 }
 
 func countNetworks(lists ...[]*match.Item) map[uint64]int {
@@ -176,14 +180,16 @@ func (l *deviceList) doubtReplacedNICs(history, bound *match.Siblings, p places,
 		}
 	}
 	if doubtful != nil {
-		l.addHazard(l.hazard(change.Identity, false, "the file does not show whether this NIC was edited, or replaced by one with a new MAC",
+		l.addHazard(l.hazard(change.Identity, false,
+			"the file does not show whether this NIC was edited, or replaced by one with a new MAC",
 			"to keep it, write its <mac address='"+domain.MACOf(doubtful[0])+"'/> into the file", wholes(doubtful...)))
 	}
 }
 
 func differsOnlyInNetwork(a, b *match.Item) bool {
 	for name := range match.Names(a, b) {
-		if !libvirt.MatchesAny("source|vlan|virtualport|mac", name.Local) && !slices.EqualFunc(a.Group(name), b.Group(name), match.Equal) {
+		if !libvirt.MatchesAny("source|vlan|virtualport|mac", name.Local) &&
+			!slices.EqualFunc(a.Group(name), b.Group(name), match.Equal) {
 			return false
 		}
 	}

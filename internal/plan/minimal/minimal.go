@@ -1,7 +1,8 @@
 // Package minimal plans how to cut a dump down to what libvirt would not put back by itself.
 //
 // Most of that is told by rows in schema. Addresses and controllers depend on one another, so
-// they are taken out in sets, and a set stays out only if the PCI model then predicts the same, and the controllers keep their order:
+// they are taken out in sets, and a set stays out only if the PCI model then predicts the same,
+// and the controllers keep their order:
 //
 //	dump    ports 1 to 3, a NIC on port 1, a disk on port 2    result  the NIC and the disk
 //	dump    ports 1 to 3, a NIC on port 2, a disk on port 1    result  both with their addresses

@@ -121,7 +121,8 @@ func (r *run) try(result compare.Result, changes []change.Change) (changed bool,
 	}
 	before := domain.AllFaults(r.damaged)
 	err = syntax.Atomically(r.damaged, func() error {
-		if err := p.Apply(r.damaged); err != nil || len(domain.AllFaults(r.damaged).Beyond(before, domain.AllFaults(r.original))) == 0 {
+		if err := p.Apply(r.damaged); err != nil ||
+			len(domain.AllFaults(r.damaged).Beyond(before, domain.AllFaults(r.original))) == 0 {
 			return err
 		}
 		return errUndefinable

@@ -43,7 +43,8 @@ func (r *run) planner(result compare.Result) *planner {
 // wanted returns the changes to undo, in the original's order.
 func (p *planner) wanted(topics []change.Topic) []change.Change {
 	wanted := slices.DeleteFunc(slices.Clone(p.Changes), func(f change.Change) bool {
-		return !slices.Contains(topics, f.Topic) || p.withheld[subject(f)] || p.outdated(f) || !p.Wants(f) && !p.addedToSelected(f)
+		return !slices.Contains(topics, f.Topic) || p.withheld[subject(f)] || p.outdated(f) ||
+			!p.Wants(f) && !p.addedToSelected(f)
 	})
 	place := map[*syntax.Node]int{}
 	for n := range p.original.Walk() {
@@ -102,7 +103,8 @@ func (p *planner) undo(f change.Change) {
 		p.address(f.Before[0].Find(libvirt.Address), f.After[0].Find(libvirt.Address))
 	case f.Kind == change.Added:
 		p.Remove(f.After[0])
-	case f.OldEntry != nil && f.OldEntry.Source == qemu.Disk && f.Before[0] == f.OldEntry.Node() && !f.OldEntry.Fits(p.damaged):
+	case f.OldEntry != nil && f.OldEntry.Source == qemu.Disk && f.Before[0] == f.OldEntry.Node() &&
+		!f.OldEntry.Fits(p.damaged):
 		return
 	case inMetadata(f.Before[0]) && f.Before[0].Name().Space != "" && p.takenSpaces[f.Before[0].Name().Space]:
 		return // libvirt keeps only one element of each namespace in <metadata>.
@@ -122,7 +124,8 @@ func (p *planner) undo(f change.Change) {
 func (p *planner) declaration(old, now *syntax.Node) {
 	prefix, _ := syntax.SplitTag(old.Tag())
 	uri := old.Name().Space
-	if _, own := now.Declared(prefix); prefix != "" && !own && p.original.Scope().URI(prefix) == uri && p.damaged.Scope().URI(prefix) != uri {
+	if _, own := now.Declared(prefix); prefix != "" && !own && p.original.Scope().URI(prefix) == uri &&
+		p.damaged.Scope().URI(prefix) != uri {
 		now = p.damaged
 	}
 	p.Declare(now, prefix, uri)

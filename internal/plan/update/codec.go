@@ -83,7 +83,8 @@ func (c Codec[T]) carryOver(root *syntax.Node, base string, before *Shape, view 
 		return notApplied(root, "the root element cannot be renamed or replaced")
 	}
 	t := &target{plan: new(patch.Plan), item: match.Root(root, match.Meaning), node: root}
-	if err := t.element(side{match.Root(baseRoot, match.Literal), before}, side{match.Root(editedRoot, match.Literal), after}); err != nil {
+	if err := t.element(side{match.Root(baseRoot, match.Literal), before},
+		side{match.Root(editedRoot, match.Literal), after}); err != nil {
 		return err
 	}
 	if err, failure := t.plan.Apply(root), new(patch.Error); errors.As(err, &failure) {

@@ -115,7 +115,8 @@ func (g *group) plan(parent *target, name syntax.Name, edited *match.Item, place
 }
 
 // insert adds item behind those that precede it in edited.
-func (g *group) insert(parent *target, item *match.Item, preceding []*syntax.Node, edited *match.Item, placed map[*syntax.Node]*syntax.Node) *syntax.Node {
+func (g *group) insert(parent *target, item *match.Item, preceding []*syntax.Node, edited *match.Item,
+	placed map[*syntax.Node]*syntax.Node) *syntax.Node {
 	p := parent.plan
 	switch {
 	case len(preceding) > 0:

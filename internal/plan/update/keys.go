@@ -10,8 +10,8 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// An item has two witnesses: its memory (shape.go) and its keys, such as a target, a MAC, a serial or a source. Either can
-// mislead. A JSON copy has new memory, and a loop that writes items by index gives old memory new keys.
+// An item has two witnesses: its memory (shape.go) and its keys, such as a target, a MAC, a serial or a source. Either
+// can mislead. A JSON copy has new memory, and a loop that writes items by index gives old memory new keys.
 //
 //	memory says     keys say                            hidden content
 //	A               A, or are split between A and B     stays with it
@@ -32,7 +32,8 @@ var sourceKey = &libvirt.Key{Common: true}
 
 func keysOf(item *match.Item) []match.Key {
 	keys := match.KeysOf(item)
-	if source := item.Group(syntax.Plain("source")); len(source) == 1 && source[0].Node.HasAttrs() && !item.Node.Is("disk") {
+	if source := item.Group(syntax.Plain("source")); len(source) == 1 && source[0].Node.HasAttrs() &&
+		!item.Node.Is("disk") {
 		keys = append(keys, match.Key{Key: sourceKey, Value: strconv.FormatUint(source[0].Digest(), 16)})
 	}
 	return keys
@@ -60,7 +61,8 @@ func names(key match.Key) bool { return !key.Weak && !key.Decisive }
 
 // shared returns the keys that Before[i] and After[j] both have, and that pass a test.
 func (w keyWitness) shared(i, j int, test func(match.Key) bool) []match.Key {
-	return slices.DeleteFunc(slices.Clone(w.olds[i]), func(key match.Key) bool { return !test(key) || !slices.Contains(w.news[j], key) })
+	return slices.DeleteFunc(slices.Clone(w.olds[i]),
+		func(key match.Key) bool { return !test(key) || !slices.Contains(w.news[j], key) })
 }
 
 // rivals returns the others of Before that have given up a key which After[j] has, and Before[i] has not.
@@ -86,7 +88,8 @@ func (w keyWitness) doubt(indexes ...int) {
 	}
 }
 
-// checkMemory doubts the pairs that memory made, where the keys contradict it. lost says how many of its strings and pointers each of Before has lost.
+// checkMemory doubts the pairs that memory made, where the keys contradict it. lost says how many
+// of its strings and pointers each of Before has lost.
 func (w keyWitness) checkMemory(lost []int) {
 	for i, j := range w.New {
 		if j == match.None || slices.Equal(w.olds[i], w.news[j]) {
@@ -129,7 +132,8 @@ func (w keyWitness) doubtShift() {
 	}
 	var takers []int
 	for i, j := range w.New {
-		if j != match.None && slices.ContainsFunc(w.rivals(i, j), func(rival int) bool { return w.hasItsContent(rival, j) }) &&
+		if j != match.None && slices.ContainsFunc(w.rivals(i, j),
+			func(rival int) bool { return w.hasItsContent(rival, j) }) &&
 			!w.hasItsContent(i, j) {
 			takers = append(takers, i)
 		}
@@ -139,8 +143,8 @@ func (w keyWitness) doubtShift() {
 	}
 }
 
-// doubtRenumbering doubts the pairs that rest on a name alone, if a later item has gone. That one may have taken the name, as
-// when code removes a disk or a NUMA cell and closes the gap. olds are those that memory left.
+// doubtRenumbering doubts the pairs that rest on a name alone, if a later item has gone. That one may have taken the
+// name, as when code removes a disk or a NUMA cell and closes the gap. olds are those that memory left.
 func (w keyWitness) doubtRenumbering(olds []int) {
 	const reach = 32 // The bound keeps the time linear for long lists.
 	if len(w.After) >= len(w.Before) {
@@ -155,7 +159,8 @@ func (w keyWitness) doubtRenumbering(olds []int) {
 		later, _ := slices.BinarySearch(gone, i)
 		old, item := w.Before[i], w.After[j]
 		for _, other := range gone[later:min(later+reach, len(gone))] {
-			if !match.SameKeys(old, item) || !match.Equal(old, item) && match.Distance(w.Before[other], item) <= match.Distance(old, item) {
+			if !match.SameKeys(old, item) ||
+				!match.Equal(old, item) && match.Distance(w.Before[other], item) <= match.Distance(old, item) {
 				w.doubt(i, other)
 			}
 		}
@@ -167,8 +172,8 @@ func differOnlyInTarget(a, b *match.Item) bool {
 	return match.Distance(a, b) == 1 && !slices.EqualFunc(a.Group(target), b.Group(target), match.Equal)
 }
 
-// findCopies pairs the items that hold no memory with those whose memory has gone, where one may be an edited copy of the
-// other. allNew says that no item has kept its memory.
+// findCopies pairs the items that hold no memory with those whose memory has gone, where one may be an
+// edited copy of the other. allNew says that no item has kept its memory.
 func (w keyWitness) findCopies(allNew bool) {
 	isKey := func(key match.Key) bool { return key.Key != sourceKey }
 	// In a copy of the whole list, every item has a key of an old one.
@@ -195,21 +200,24 @@ func (w keyWitness) findCopies(allNew bool) {
 	for k := 0; k < len(olds) && k < len(news); k++ {
 		i, j := olds[k], news[k]
 		old, item := w.Before[i], w.After[j]
-		keyless := !match.Unrelated(old, item) && !match.Renamed(old, item) && len(w.shared(i, j, isKey)) == 0 || len(w.olds[i]) == 0
+		keyless := !match.Unrelated(old, item) && !match.Renamed(old, item) && len(w.shared(i, j, isKey)) == 0 ||
+			len(w.olds[i]) == 0
 		if keyless && (allNew || !w.moved(i, j)) && match.Distance(old, item) < len(old.Values())+len(old.Groups()) {
 			w.Link(i, j, match.Guessed)
 		}
 	}
 }
 
-// hasItsContent reports whether After[j] has a key of Before[i] alone that is more than a name, such as its image or its serial.
+// hasItsContent reports whether After[j] has a key of Before[i] alone that is more than a name,
+// such as its image or its serial.
 func (w keyWitness) hasItsContent(i, j int) bool {
 	return slices.ContainsFunc(w.shared(i, j, names), func(key match.Key) bool {
 		return key.Key != &w.Before[i].Rule.Keys[0] && !key.Common && len(w.holders[key]) == 1
 	})
 }
 
-// mayBeCopyByName reports whether After[j], which has only the name of Before[i], may be a copy of it with another source.
+// mayBeCopyByName reports whether After[j], which has only the name of Before[i], may be a copy of
+// it with another source.
 // Otherwise it is a new item under an old name. A copy keeps the children that the edit was not about.
 func (w keyWitness) mayBeCopyByName(i, j int, listCopied bool) bool {
 	old, item := w.Before[i], w.After[j]
@@ -217,7 +225,8 @@ func (w keyWitness) mayBeCopyByName(i, j int, listCopied bool) bool {
 	keeps, keepsRare, drops := false, false, false
 	for _, g := range old.Groups() {
 		has := func(other *match.Item) bool { return slices.EqualFunc(g.Items, other.Group(g.Name), match.Equal) }
-		if drops = drops || item.Group(g.Name) == nil; !libvirt.MatchesAny("target|source|mac", g.Name.Local) && item.Group(g.Name) != nil {
+		if drops = drops || item.Group(g.Name) == nil; !libvirt.MatchesAny("target|source|mac", g.Name.Local) &&
+			item.Group(g.Name) != nil {
 			keeps, keepsRare = true, keepsRare || has(item) && !slices.ContainsFunc(neighbours, has)
 		}
 	}
@@ -225,7 +234,8 @@ func (w keyWitness) mayBeCopyByName(i, j int, listCopied bool) bool {
 	return keepsRare || !drops && (listCopied || undisturbed || keeps && !w.moved(i, j))
 }
 
-// checkKeys doubts the pairs that keys made alone, where the same keys allow another reading. olds are those that memory left.
+// checkKeys doubts the pairs that keys made alone, where the same keys allow another reading. olds
+// are those that memory left.
 func (w keyWitness) checkKeys(olds []int) {
 	for _, i := range olds {
 		j := w.New[i]
@@ -235,20 +245,24 @@ func (w keyWitness) checkKeys(olds []int) {
 			}
 			continue
 		}
-		if rivals := w.rivals(i, j); rivals != nil && len(w.shared(i, j, func(key match.Key) bool { return key.Decisive })) == 0 {
+		if rivals := w.rivals(i, j); rivals != nil &&
+			len(w.shared(i, j, func(key match.Key) bool { return key.Decisive })) == 0 {
 			w.doubt(append(rivals, i)...)
 		}
 		// The item may be a new one that reuses an old item's name.
-		if len(w.shared(i, j, func(match.Key) bool { return true })) <= 1 && !match.SameKeys(w.Before[i], w.After[j]) && w.moved(i, j) {
+		if len(w.shared(i, j, func(match.Key) bool { return true })) <= 1 && !match.SameKeys(w.Before[i], w.After[j]) &&
+			w.moved(i, j) {
 			w.doubt(i)
 		}
 	}
 }
 
-// doubtRenamedTwin doubts the removal of a disk that the view tells from another only by its target. The other may be the one that has gone.
+// doubtRenamedTwin doubts the removal of a disk that the view tells from another only by its
+// target. The other may be the one that has gone.
 func (w keyWitness) doubtRenamedTwin(removed int) {
 	const reach = 32 // The bound keeps the time linear for long lists.
-	for other := max(0, removed-reach); other < min(len(w.Before), removed+reach) && domain.HoldsData(w.Before[removed].Node); other++ {
+	for other := max(0, removed-reach); other < min(len(w.Before), removed+reach) &&
+		domain.HoldsData(w.Before[removed].Node); other++ {
 		if w.New[other] != match.None && differOnlyInTarget(w.Before[removed], w.Before[other]) &&
 			w.hiddenWithComments(removed).digest != w.hiddenWithComments(other).digest {
 			w.doubt(removed, other)

@@ -144,7 +144,8 @@ func fieldsOf(t reflect.Type) []field {
 		f := t.Field(i)
 		kind := f.Type.Kind()
 		nilable := kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Interface
-		if (f.IsExported() || f.Anonymous) && (nilable || kind == reflect.String || kind == reflect.Struct) && f.Name != "XMLName" {
+		if (f.IsExported() || f.Anonymous) && (nilable || kind == reflect.String || kind == reflect.Struct) &&
+			f.Name != "XMLName" {
 			all = append(all, field{i, elementPath(f), nilable, f.Anonymous})
 		}
 	}

@@ -34,7 +34,8 @@ func (d *Driver) Boot(t testing.TB, domain *domainxml.Document, script string) s
 func (d *Driver) BootLinux(t testing.TB, domain *domainxml.Document, kernel, initrd []byte, script string) string {
 	t.Helper()
 	const marker = "SCRIPT-HAS-ENDED"
-	initrd = append(append(initrd, make([]byte, -len(initrd)&3)...), cpioWith("probe", script+"\necho "+marker+"\nsleep 1000\n")...)
+	initrd = append(append(initrd, make([]byte, -len(initrd)&3)...),
+		cpioWith("probe", script+"\necho "+marker+"\nsleep 1000\n")...)
 	console, root := filepath.Join(d.Dir, "console"), domain.Clone().Root()
 	for _, xml := range []string{
 		"<kernel>" + d.Write(t, "kernel", kernel) + "</kernel>", "<initrd>" + d.Write(t, "initrd", initrd) + "</initrd>",
@@ -48,7 +49,8 @@ func (d *Driver) BootLinux(t testing.TB, domain *domainxml.Document, kernel, ini
 	name, err := d.Create(t, []byte(root.String()))
 	testkit.Must(t, err)
 	var output []byte
-	for deadline := time.Now().Add(4 * time.Minute); !strings.Contains(string(output), marker) && time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(4 * time.Minute); !strings.Contains(string(output), marker) &&
+		time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
 		output, _ = os.ReadFile(console) // QEMU may not have made the file yet.
 	}
 	d.Destroy(name)

@@ -41,7 +41,8 @@ func (d *Daemon) start(t testing.TB, path, runtime string) {
 	d.Socket = filepath.Join(runtime, "libvirt/libvirt-sock")
 	d.URI = "qemu+unix:///" + path + "?socket=" + d.Socket
 	t.Cleanup(func() {
-		pidFiles, _ := filepath.Glob(runtime + map[string]string{"session": "/libvirt/qemu/run", "system": "/libvirt/qemu"}[path] + "/*.pid")
+		pidFiles, _ := filepath.Glob(runtime + map[string]string{"session": "/libvirt/qemu/run",
+			"system": "/libvirt/qemu"}[path] + "/*.pid")
 		for _, file := range pidFiles {
 			if name := strings.TrimSuffix(filepath.Base(file), ".pid"); name != "driver" {
 				_, _ = d.Virsh("destroy", name) // The VM may have stopped by itself.

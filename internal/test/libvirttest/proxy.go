@@ -88,7 +88,8 @@ func relay(client, daemon net.Conn, tap gate) {
 		}
 		whole := slices.Concat(length, make([]byte, binary.BigEndian.Uint32(length)-4))
 		pass := func() { _, _ = daemon.Write(whole) } // If the daemon has gone, the client learns that from its silence.
-		if _, err := io.ReadFull(client, whole[4:]); err != nil || !tap(binary.BigEndian.Uint32(whole[12:]), whole[4:], pass) {
+		if _, err := io.ReadFull(client, whole[4:]); err != nil ||
+			!tap(binary.BigEndian.Uint32(whole[12:]), whole[4:], pass) {
 			return
 		}
 	}

@@ -57,7 +57,8 @@ cat root/.ssh/id_ed25519.pub other_key.pub locked_key.pub >/etc/ssh/authorized
 echo "127.0.0.1,[127.0.0.1]:* $(cat host_ed25519.pub)" >root/.ssh/known_hosts
 echo "admin:*:65534:65534::$2:/bin/sh" >>/etc/passwd`
 
-// StartSSH starts OpenSSH's server on the loopback of a daemon from [StartSystem]. The user admin has the session daemon.
+// StartSSH starts OpenSSH's server on the loopback of a daemon from [StartSystem]. The user admin
+// has the session daemon.
 //
 // Root's known_hosts has only the ed25519 key of the server's two, and of root's two keys only the second lets it in.
 // So do Dir/other_key and Dir/locked_key, whose passphrase is "opensesame".
@@ -71,7 +72,8 @@ func (d *Daemon) StartSSH(t testing.TB, session *Daemon) {
 	if out, err := d.Command("sh", "-euc", sshSetup, "sh", d.Dir, session.Dir).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	config := d.Write(t, "sshd_config", fmt.Appendf(nil, sshdConfig, d.Dir, JumpPort, NoHelperPort, GreetingPort, session.Dir))
+	config := d.Write(t, "sshd_config",
+		fmt.Appendf(nil, sshdConfig, d.Dir, JumpPort, NoHelperPort, GreetingPort, session.Dir))
 	sshd := d.Command("/usr/sbin/sshd", "-D", "-f", config, "-E", d.Dir+"/sshd.log")
 	testkit.Must(t, sshd.Start())
 	t.Cleanup(func() { _ = errors.Join(sshd.Process.Kill(), sshd.Wait()) }) // Wait reports the signal as an error.

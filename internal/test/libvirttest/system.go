@@ -35,7 +35,8 @@ echo ready
 read -r _ || true`
 
 // StartSystem starts a libvirtd for qemu:///system, as root, in mount and network namespaces of its own.
-// Its [Sandbox.Command] runs a program as root in there, where Dir/etc is /etc, Dir/run is /run, and Dir/root is root's home.
+// Its [Sandbox.Command] runs a program as root in there, where Dir/etc is /etc, Dir/run is /run,
+// and Dir/root is root's home.
 func StartSystem(t testing.TB) *Daemon {
 	t.Helper()
 	if os.Geteuid() != 0 {

@@ -89,7 +89,8 @@ func (g *grammar) addRivals(content *vocabulary.Content, variants []occurrence) 
 func apart(a, b *vocabulary.Term) bool {
 	for _, x := range a.When {
 		for _, y := range b.When {
-			if x.Up == y.Up && x.Attr == y.Attr && !slices.ContainsFunc(x.Allowed, func(v string) bool { return slices.Contains(y.Allowed, v) }) {
+			if x.Up == y.Up && x.Attr == y.Attr &&
+				!slices.ContainsFunc(x.Allowed, func(v string) bool { return slices.Contains(y.Allowed, v) }) {
 				return true
 			}
 		}

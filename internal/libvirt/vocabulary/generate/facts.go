@@ -244,7 +244,8 @@ func conditions(name string, all []occurrence, possible context) []vocabulary.Co
 		allowed = combine(allowed, o.context, i == 0)
 	}
 	var when []vocabulary.Condition
-	for _, s := range slices.SortedFunc(maps.Keys(possible), func(a, b selector) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) }) {
+	for _, s := range slices.SortedFunc(maps.Keys(possible),
+		func(a, b selector) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) }) {
 		values := allowed.values(s)
 		excluded := slices.DeleteFunc(slices.Clone(possible[s]), func(v string) bool {
 			return v == anything || slices.Contains(values, v)
