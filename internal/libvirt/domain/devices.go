@@ -48,6 +48,8 @@ var devicesElements = []libvirt.Element{
 			{At: "address/@slot", If: "@type=pci", When: isOnChipsetSATA, Refused: "0x1f",
 				Why: because("the chipset's SATA controller is there", "choose another slot")},
 			{At: "address/@target", If: "@type=drive", Unchecked: always},
+			{At: "address/@domain address/@bus address/@slot address/@function", If: "@type=pci", Assumed: "0"},
+			{At: "address/@controller address/@bus address/@target address/@unit", If: "@type=drive", Assumed: "0"},
 			{At: "address/@type address/@domain address/@bus address/@slot address/@function", Added: always},
 			{At: "address/@controller address/@target address/@unit address/@port address/@cssid", Added: always},
 			{At: "address/@ssid address/@devno address/@reg address/@base", Added: always},

@@ -119,17 +119,28 @@ var (
 )
 
 // knownStricter matches the changes that fail the check though QEMU's command line shows the same hardware.
-var knownStricter = regexp.MustCompile(`^$`)
+var knownStricter = regexp.MustCompile(strings.Join([]string{
+	// The NIC's boot ROM is a part of the saved state. The NICs are left out of the command lines.
+	`/interface\[\d\] gains rom `,
+	// libvirt chooses the same again here, but another version or host may not.
+	`^(arm|s390x) .*/interface\[\d\]/model\[1\] removed`,
+	`^s390x .*(/cpu\[1\]|/cpu\[1\]/model\[1\]|/address\[1\]) removed`,
+	`^pc .*/disk\[3\]/address\[1\] removed`,
+	`^q35 .*(/controller\[14\]/model\[1\]|/ioapic\[1\]) removed`,
+}, "|"))
+
+// nic matches the NICs, for which an unprivileged libvirt 9.0 builds no command line without starting the VM.
+var nic = regexp.MustCompile(`(?s)<interface .*?</interface>`)
 
 // changesHardware reports whether QEMU's command line gives the guest other hardware after a change, or cannot be built.
 func changesHardware(t *testing.T, libvirt *libvirttest.Driver, before, after []byte) bool {
 	var machines [2][]string
 	for i, xml := range [][]byte{before, after} {
-		commandLine, err := libvirt.Run("domxml-to-native qemu-argv --xml " + libvirt.Write(t, "native.xml", xml))
-		if err != nil {
-			Same(t, i, 1)
+		commandLine, err := libvirt.Run("domxml-to-native qemu-argv --xml " + libvirt.Write(t, "native.xml", nic.ReplaceAll(xml, nil)))
+		if err != nil && i == 1 {
 			return true
 		}
+		Must(t, err)
 		machines[i] = hardware(t, commandLine)
 	}
 	return !slices.Equal(machines[0], machines[1])
@@ -188,7 +199,7 @@ func TestTheABICheckAgreesWithLibvirt(t *testing.T) {
 					bothPass++
 				case theirs != nil:
 					t.Errorf("%s %s %s: PASSES, but libvirt says: %s", name, form, what, theirs.Error()[strings.LastIndex(theirs.Error(), "error: "):])
-				case knownStricter.MatchString(what), changesHardware(t, libvirt, before, after):
+				case knownStricter.MatchString(name + " " + what), changesHardware(t, libvirt, before, after):
 					stricter++
 				default:
 					if _, invalid := libvirt.Dump(t, after, "--validate"); invalid == nil { // Otherwise the schema has no such domain.
