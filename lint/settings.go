@@ -57,10 +57,13 @@ func (in *inspector) values(n *syntax.Node) {
 			in.value(n, a.Name.Local, a.Value)
 		}
 	}
+	if !n.HasText() {
+		return
+	}
 	if n.First() != nil && conflictMarker.MatchString(n.Text()) {
 		in.report("conflict-marker", n, tag(n)+" holds a marker of a merge conflict, so it may hold both sides",
 			"finish the merge, and remove the marker", nil)
-	} else if n.HasText() {
+	} else {
 		in.value(n, "", n.Text())
 	}
 }

@@ -40,8 +40,8 @@ func buildRules(k *Kind) *Rule {
 	}
 	anything := &Rule{List: true, Element: Element{Order: Ordered}}
 	anything.other = anything
-	anything.children = map[syntax.Name]*Rule{
-		Metadata: b.rule(k.Name, &vocabulary.Term{Name: "metadata", Content: &vocabulary.Content{Open: true}}),
+	anything.children = map[string]*Rule{
+		Metadata.Local: b.rule(k.Name, &vocabulary.Term{Name: "metadata", Content: &vocabulary.Content{Open: true}}),
 	}
 	return anything
 }
@@ -51,7 +51,7 @@ func (b *builder) rule(parent string, t *vocabulary.Term) *Rule {
 	if r := b.built[placedTerm{parent, t}]; r != nil {
 		return r // An element such as <backingStore> holds itself.
 	}
-	r := &Rule{Element: b.element(parent, t.Name), Term: t, children: map[syntax.Name]*Rule{}, other: b.unknown}
+	r := &Rule{Element: b.element(parent, t.Name), Term: t, children: map[string]*Rule{}, other: b.unknown}
 	b.built[placedTerm{parent, t}] = r
 	r.List, r.Spellings, r.ranks = t.Repeats && !r.Single, spellingsOf(t, r.Spellings), ranksOf(r.Element)
 	if r.Size == nil && t.Content.Attr("unit") != nil && t.Content.Attr("") != nil {
@@ -60,7 +60,7 @@ func (b *builder) rule(parent string, t *vocabulary.Term) *Rule {
 	_, local := syntax.SplitTag(t.Name)
 	for _, inner := range slices.Concat(t.Content.Terms, b.unlisted(local, t.Content)) {
 		if inner.Content != nil {
-			r.children[expand(inner.Name)] = b.rule(local, inner)
+			r.children[childKey(expand(inner.Name))] = b.rule(local, inner)
 		}
 	}
 	if r.Opaque {
@@ -70,7 +70,7 @@ func (b *builder) rule(parent string, t *vocabulary.Term) *Rule {
 	} else if b.elements[local+"/*"] != nil {
 		// A device of a newer libvirt has an address like any other.
 		r.other = &Rule{List: true, Element: b.element(local, "*"), other: b.unknown}
-		r.other.children = map[syntax.Name]*Rule{Address: b.rule("*", sharedTerm(t.Content, Address.Local))}
+		r.other.children = map[string]*Rule{Address.Local: b.rule("*", sharedTerm(t.Content, Address.Local))}
 	}
 	return r
 }

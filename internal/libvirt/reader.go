@@ -103,7 +103,7 @@ func (r *Reader) drops(s Setting, dumpedHolder *syntax.Node) Discard {
 		if r.Version.lacks(term.After) {
 			return Discard{TooNew, &Cause{"it came after libvirt " + term.After, "upgrade libvirt, or remove it"}}
 		}
-		d = inapplicable(s, dumpedHolder)
+		d = inapplicable(s, term, dumpedHolder)
 	}
 	if d.Fate != Kept && !r.is(beyondSchema, s) {
 		return d
@@ -120,13 +120,13 @@ func termOf(s Setting) *vocabulary.Term {
 }
 
 // inapplicable names the first of the schema's conditions for a setting that its holder fails.
-func inapplicable(s Setting, dumpedHolder *syntax.Node) Discard {
+func inapplicable(s Setting, term *vocabulary.Term, dumpedHolder *syntax.Node) Discard {
 	holder := s.Node
 	if !s.IsValue {
 		holder = holder.Parent()
 	}
 	// The outermost selector is the one that a person would name.
-	for _, c := range slices.Backward(termOf(s).When) {
+	for _, c := range slices.Backward(term.When) {
 		n, dumped := holder, dumpedHolder
 		for range c.Up {
 			n, dumped = n.Parent(), dumped.Parent()
@@ -143,7 +143,10 @@ func inapplicable(s Setting, dumpedHolder *syntax.Node) Discard {
 }
 
 // IsInapplicable reports whether the schema has a setting only for another variant of its element.
-func IsInapplicable(s Setting) bool { return termOf(s) != nil && inapplicable(s, nil).Fate != Kept }
+func IsInapplicable(s Setting) bool {
+	term := termOf(s)
+	return term != nil && inapplicable(s, term, nil).Fate != Kept
+}
 
 // Lacks reports whether this libvirt is from before an enumerated value.
 func (r *Reader) Lacks(v vocabulary.Value) bool { return r.Version.lacks(v.After) }

@@ -16,17 +16,25 @@ type Rule struct {
 	// List says that the element may have namesakes, and is added and removed whole.
 	List bool
 
-	children map[syntax.Name]*Rule
+	children map[string]*Rule               // The keys are as childKey makes them.
 	other    *Rule                          // It is for any other child.
 	ranks    map[string]map[syntax.Name]int // They number Children, under "", and ChildrenByType from 1.
 }
 
 // Child returns the rule for a child called name.
 func (r *Rule) Child(name syntax.Name) *Rule {
-	if child := r.children[name]; child != nil {
+	if child := r.children[childKey(name)]; child != nil {
 		return child
 	}
 	return r.other
+}
+
+// childKey returns a name as one string, since Go finds those in a map faster than it finds structs.
+func childKey(name syntax.Name) string {
+	if name.Space == "" {
+		return name.Local
+	}
+	return name.Space + " " + name.Local
 }
 
 // Content returns what the schema lets the element hold, or nil if it does not know the element.

@@ -74,7 +74,7 @@ func (s Setting) equals(other Setting) bool {
 
 // matches reports whether the value is one that a glob in a Fact stands for.
 func (s Setting) matches(glob string) bool {
-	if matchesGlob(glob, s.Value) || isZero(glob) && isZero(s.Value) {
+	if glob == Always || matchesGlob(glob, s.Value) || isZero(glob) && isZero(s.Value) {
 		return true
 	}
 	lower := strings.ToLower(s.Value)

@@ -64,8 +64,9 @@ var namedTypes = map[string]ValueType{
 
 // Mistyped returns the type that libvirt insists on for a value, if the value is not of that type.
 func (r *Reader) Mistyped(s Setting) (_ ValueType, mistyped bool) {
-	rule, term := RuleOf(s.Node), termOf(s)
-	if term == nil || s.Value == "" || rule.Size != nil && rule.Size.Attr == s.Attr || r.is(unparsed, s) {
+	rule := RuleOf(s.Node)
+	term := rule.Content().Attr(s.Attr)
+	if term == nil || s.Value == "" || rule.Size != nil && rule.Size.Attr == s.Attr {
 		return ValueType{}, false
 	}
 	if _, listed := term.Value(s.Value); listed {
@@ -86,5 +87,5 @@ func (r *Reader) Mistyped(s Setting) (_ ValueType, mistyped bool) {
 		}
 		wanted = t
 	}
-	return wanted, term.Types != nil
+	return wanted, term.Types != nil && !r.is(unparsed, s)
 }
