@@ -38,7 +38,7 @@ type Result struct {
 }
 
 // ErrAllRefused says that a rewrite took no domain, so that nothing is known of it.
-var ErrAllRefused = errors.New("the rewrite refused every domain")
+var ErrAllRefused = errors.New("the rewrite refused all domains")
 
 // Crash marks an error of a rewrite as a crash, which is a failure. Any other error only refuses the domain.
 func Crash(cause error) error { return trial.Crash{Cause: cause} }

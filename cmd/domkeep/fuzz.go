@@ -100,8 +100,8 @@ func (a *app) fuzz(args []string, flags fuzzFlags) error {
 	a.stderr.progress("")
 	switch {
 	case errors.Is(err, fuzz.ErrAllRefused):
-		return fmt.Errorf("%s must read a domain on standard input, print one and exit with 0, "+
-			"and nothing is known of it after %s: %w", args[0], count(found.Tried, "domain"), err)
+		return fmt.Errorf("nothing is known of %s after %s; it must read a domain on standard input, "+
+			"print one and exit with 0, but %w", args[0], count(found.Tried, "domain"), err)
 	case err != nil:
 		return cmp.Or(program.trouble, errInterrupted)
 	}
