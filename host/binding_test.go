@@ -162,8 +162,8 @@ func TestAWriteIsReadBackThoughItsContextEnds(t *testing.T) {
 		_, err := d.Root().AddXML("<title>x</title>")
 		return err
 	}, host.UpdateOptions{})
-	if !errors.Is(err, host.ErrNotKept) {
-		t.Errorf("the error is %v, want ErrNotKept", err)
+	if !errors.Is(err, host.ErrNotKept) || !strings.Contains(err.Error(), "title") {
+		t.Errorf("the error is %v, want ErrNotKept for the title", err)
 	}
 }
 

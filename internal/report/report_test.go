@@ -16,12 +16,12 @@ func TestMasks(t *testing.T) {
 		{"a cookie", Devices("<disk><source><cookies><cookie name='a'>SECRET</cookie></cookies></source></disk>")},
 		{"an inline entry", Sysinfo("<entry name='opt/a'>SECRET</entry>")},
 		{"an option's value", Args("-fw_cfg", "name=opt/a,string=SECRET")},
-		{"a value whose flag is in an earlier block", Args("-append") + Args("id=SECRET")},
+		{"a value whose flag is in an earlier block", Args("-fw_cfg") + Args("-secret")},
 		{"a comment", "<!-- SECRET -->"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			masked := report.Masked(Root(t, c.content))
-			if strings.Contains(masked, "SECRET") || !strings.Contains(masked, "[masked]") {
+			if strings.Contains(strings.ToUpper(masked), "SECRET") || !strings.Contains(masked, "[masked]") {
 				t.Errorf("got %s", masked)
 			}
 		})
