@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 
 	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/patch"
 	"github.com/domkeep/domkeep/internal/plan/update"
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -55,12 +57,24 @@ func Update[T any](d *Document, edit func(*T) error) error {
 // namespaces declared on the root. It refuses text that XML cannot hold, which encoding/xml would alter.
 func Marshal[T any](v *T) (*Document, error) {
 	data, err := marshal(v)
+	if v == nil {
+		err = errors.New("it is nil")
+	}
 	if err != nil {
 		return nil, fmt.Errorf("domainxml: the struct cannot be encoded; correct the value: %w", err)
 	}
 	encoded, err := syntax.ParseIn(libvirt.WellKnown, data)
 	if err != nil {
 		return nil, asSyntaxError(err)
+	}
+	for n := range encoded.Root.Walk() {
+		if prefix := n.UnboundPrefix(); prefix != "" {
+			return nil, fmt.Errorf("domainxml: %s has the prefix %.40q, which nothing declares; "+
+				"write the namespace's URI in the field's tag", locate.Path(n), prefix)
+		}
+	}
+	if root := encoded.Root; root.First() == nil || root.HasText() || root.Name().Space != "" {
+		return ParseAny(data) // Such a root is no document of libvirt's that could be indented.
 	}
 	d, err := ParseAny([]byte("<" + encoded.Root.Tag() + ">\n</" + encoded.Root.Tag() + ">\n"))
 	if err != nil {

@@ -13,7 +13,12 @@ import (
 
 // XML returns an element as its document spells it, with a mask for each value that may be secret,
 // and for each comment.
-func XML(e *domainxml.Element) string { return report.Masked((*syntax.Node)(e)) }
+func XML(e *domainxml.Element) string {
+	if e == nil {
+		return ""
+	}
+	return report.Masked((*syntax.Node)(e))
+}
 
 // Values returns a copy of a document with a mask for each value that may be secret. Comments stay as they are.
 func Values(d *domainxml.Document) *domainxml.Document {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,7 +14,10 @@ import (
 )
 
 // operation is one of the flags of edit.
-type operation struct{ flag, path, value string }
+type operation struct {
+	flag, path, value string
+	complete          bool // The flag has the value that it needs.
+}
 
 // operationFlag adds to a list that the flags share, which keeps their order.
 type operationFlag struct {
@@ -24,13 +28,11 @@ type operationFlag struct {
 func (f operationFlag) String() string { return "" }
 func (f operationFlag) Type() string   { return "string" }
 
+// Set takes any text. pflag would quote the text in an error, and it may hold a password.
 func (f operationFlag) Set(text string) error {
-	op := operation{flag: f.name, path: text}
+	op := operation{flag: f.name, path: text, complete: true}
 	if f.name != "remove" {
-		var found bool
-		if op.path, op.value, found = xpath.Cut(text); !found {
-			return errors.New("it has no = outside the XPath's brackets and quotes")
-		}
+		op.path, op.value, op.complete = xpath.Cut(text)
 	}
 	*f.list = append(*f.list, op)
 	return nil
@@ -57,6 +59,10 @@ standard error says why.
 		func(args []string) error {
 			if len(operations) == 0 {
 				return usageError(cmd, "give --set, --ensure, --add, --replace or --remove")
+			}
+			if i := slices.IndexFunc(operations, func(op operation) bool { return !op.complete }); i >= 0 {
+				return usageError(cmd, fmt.Sprintf("edit %d, a --%s, has no = outside the XPath's brackets and quotes",
+					i+1, operations[i].flag))
 			}
 			return a.editDocument(args[0], func(d *domainxml.Document) error {
 				before := d.Clone()

@@ -144,3 +144,9 @@ func TestSelectingInOneDomainOfASnapshotLeavesTheOther(t *testing.T) {
 		Same(t, strings.Contains(applied.stdout, "persistent"), false)
 	}
 }
+
+func TestAnEditWithoutAValueIsNotQuoted(t *testing.T) {
+	r := domkeep(Domain(), "edit", "-", "--set", "//graphics[/@passwd=hunter2")
+	r.is(t, 2, "has no = outside")
+	Same(t, strings.Contains(r.stderr, "hunter2"), false)
+}

@@ -31,8 +31,8 @@ type Request struct {
 	Libvirt       string
 }
 
-// Job returns the job, and changes no document. The job is fit to report drift even with
-// an error, which may wrap policy.ErrNoPassword if there is no other.
+// Job returns the job, and changes no document. The job can report drift even with an error.
+// If the only fault is a missing password, the error wraps policy.ErrNoPassword.
 func (r Request) Job() (job desired.Job, err error) {
 	job = desired.Job{Prune: r.Prune, Ignored: match.Selection{}, Forced: match.Selection{}}
 	job.Libvirt, err = libvirt.ParseVersion(r.Libvirt)

@@ -49,6 +49,7 @@ var (
 	byPCIAddress = weak("address/@bus address/@slot address/@function")
 )
 
+// key joins paths to one key. The other three set the field of [libvirt.Key] that they are named after.
 func key(paths string) libvirt.Key  { return libvirt.Key{Fields: libvirt.Fields(paths)} }
 func weak(paths string) libvirt.Key { return libvirt.Key{Fields: libvirt.Fields(paths), Weak: true} }
 func defining(paths string) libvirt.Key {

@@ -6,7 +6,7 @@
 //	previous <driver cache='none'/>    desired <driver io='native'/>
 //	live     <driver name='qemu' cache='none'/>    result <driver name='qemu' io='native'/>
 //
-// libvirt.Defaults says which differences are libvirt's own doing, and so none.
+// libvirt.Defaults says which differences are libvirt's own doing, and so are not drift.
 //
 // [Job.Plan] pairs the devices (devices.go), edits a copy of the live domain (rounds.go), judges the
 // harm of that outcome (harm.go), edits another copy without what is held, and lists the changes (changes.go).

@@ -384,7 +384,7 @@ func deviceAround(n *syntax.Node) *syntax.Node {
 	return n
 }
 
-// boundPairs is pair for devices, which were paired before the first round.
+// boundPairs returns the pairs that pairDevices chose, which were paired before the first round.
 func (g *group) boundPairs() (pairs *match.Siblings, before, retracted []*match.Item) {
 	pairs = match.New(g.live, g.desired)
 	place, previous := map[*syntax.Node]int{}, map[*syntax.Node]*match.Item{}

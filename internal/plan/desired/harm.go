@@ -18,7 +18,7 @@ import (
 type hazard struct {
 	change.Risk
 	parts []match.Part
-	// wantsHistory says that it would be meant if the VM had been synced before.
+	// wantsHistory says that A previous sync would have let this change through..
 	wantsHistory bool
 	// movedDisk is the live disk, if that is on another image than the declared one.
 	movedDisk *syntax.Node
@@ -32,10 +32,10 @@ func (s *session) hazard(harm change.Harm, meant bool, cause, remedy string, par
 	if parts[0].Attr != (syntax.Name{}) {
 		h.Force += "/@" + parts[0].Attr.Local
 	}
-	betweenFiles := s.Host == nil && s.Previous.Domain == nil
+	noHostOrHistory := s.Host == nil && s.Previous.Domain == nil
 	if meant {
 		h.Verdict = change.Meant
-	} else if slices.ContainsFunc(parts, s.forces) || betweenFiles && harm != change.Exposure {
+	} else if slices.ContainsFunc(parts, s.forces) || noHostOrHistory && harm != change.Exposure {
 		h.Verdict = change.Written
 	}
 	return h
@@ -174,7 +174,7 @@ func (s *session) inventedMACs(o *outcome) (found []*hazard) {
 	return found
 }
 
-// hasHistory reports whether pruning may take for granted that the file has all that the VM needs.
+// hasHistory reports whether there is a previous domain, and the adoption of the VM is over.
 func (s *session) hasHistory() bool { return s.Previous.Domain != nil && !s.Previous.Adopting }
 
 // takenClaims judges the images, NVRAM files and MACs that the outcome takes from another VM, or

@@ -39,7 +39,7 @@ type Declaration struct {
 	Owner    string
 	Domain   *syntax.Node
 	Bindings map[*syntax.Node]Binding // by the devices of Domain; it may lack some or all
-	// Adopting says that a harm which was held for want of history still is.
+	// Adopting keeps holding the changes that the first sync held because it had no previous domain.
 	Adopting bool
 }
 
@@ -60,7 +60,7 @@ type Result struct {
 	Changes []change.Change
 
 	*session
-	wanted, written *outcome // without the holds, and with them
+	wanted, written *outcome // wanted has every change, and written leaves out the held ones.
 	hazards         []*hazard
 	holds           match.Selection
 }
@@ -71,7 +71,7 @@ type session struct {
 	live    *syntax.Node
 	devices *pairing
 	theirs  *otherOwners
-	spared  match.Selection // Ignored, and what stays for other reasons than harm
+	spared  match.Selection // These are never edited: ignored parts, other owners' parts and overlaid images.
 
 	aroundForced map[*syntax.Node]bool // see forces
 }
@@ -164,7 +164,8 @@ func (r *Result) hold() error {
 	}
 }
 
-// Apply makes the live domain itself what Root is, so that handles to its elements stay valid.
+// Apply makes the live domain itself what Root is, by running the same rounds on it, so that
+// handles to its elements stay valid.
 // The Changes then no longer describe it.
 func (r *Result) Apply() error {
 	if !r.Edited {

@@ -124,7 +124,7 @@ func (s *session) edit(o *outcome, ignored match.Selection) {
 			if o.err = p.makeDefinable(o.root, before); o.root.String() == planned || round >= rounds {
 				return
 			}
-			// Devices that have lost their addresses have an order, so another round follows.
+			// makeDefinable has removed addresses, so document order now matters, and another round follows.
 		case round >= rounds:
 			o.err = &patch.Error{Node: p.Ops[0].Node,
 				Err: errors.New("this does not read back as the desired domain declares it; run lint on the desired domain and mend what it finds")}
