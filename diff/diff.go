@@ -108,6 +108,8 @@ type Change struct {
 	// Held says that the change is not made, because of its Harm. To force the XPath in Force lets it through.
 	Held  bool   `json:"held,omitempty"`
 	Force string `json:"force,omitempty"`
+	// Waits says why a change is not made in a running VM, if that was asked for.
+	Waits string `json:"waits,omitempty"`
 }
 
 // Lost reports whether the change is a loss.
@@ -124,7 +126,11 @@ func (c Change) String() string {
 	case c.Lost():
 		line.WriteString("LOST (" + string(c.Loss) + ") ")
 	}
-	line.WriteString(c.Summary + " (")
+	line.WriteString(c.Summary)
+	if c.Waits != "" {
+		line.WriteString("; it waits, since " + c.Waits)
+	}
+	line.WriteString(" (")
 	if c.Line > 0 {
 		fmt.Fprintf(&line, "line %d, ", c.Line)
 	}

@@ -28,9 +28,9 @@ const (
 
 // note takes in a result. It returns whether that is worth telling, and for how long the VM is now left alone.
 func (v *watched) note(r Result, now time.Time, dryRun bool) (news bool, hold time.Duration) {
-	outcome := fmt.Sprint(r.Action, r.Changes, r.Held, r.Err)
-	wrote := r.Err == nil && r.Action != Unchanged && r.Action != Held && !dryRun
-	news = wrote || outcome != v.outcome && r.Action != Unchanged
+	outcome := fmt.Sprint(r.Action, r.Changes, r.Held, r.Live, r.Err)
+	wrote := r.Err == nil && (r.Action != Unchanged && r.Action != Held || r.Live != nil) && !dryRun
+	news = wrote || outcome != v.outcome && (r.Action != Unchanged || r.Live != nil)
 	v.outcome, v.heldUntil = outcome, time.Time{}
 	// A write that was undone has sent events, and would be tried again without end.
 	undone := errors.Is(r.Err, errUndone) || errors.Is(r.Err, errOtherWriter)

@@ -1,6 +1,10 @@
 package host
 
-import "context"
+import (
+	"context"
+
+	"github.com/domkeep/domkeep/reconcile"
+)
 
 // Binding is a connection to libvirt that a program holds. [GoLibvirt] makes one of go-libvirt's, examples/cgo has
 // one for libvirt's own Go bindings, and package hosttest has a fake. It must be safe for concurrent use.
@@ -8,8 +12,8 @@ import "context"
 // An error wraps [ErrNotFound] if the VM is missing, [ErrReadOnly] if the connection may not make the call, and
 // [errors.ErrUnsupported] if the driver lacks it. After any other error, Version shows whether the connection works.
 //
-// A Binding may also be an [EventSource], a [MetadataSetter], a [SnapshotLister], a [VolumeResolver]
-// and a [Checker]. Each of these says what is lost without it.
+// A Binding may also be an [EventSource], a [MetadataSetter], a [SnapshotLister], a [VolumeResolver],
+// a [Checker] and a [Hotplugger]. Each of these says what is lost without it.
 type Binding interface {
 	// Version returns libvirt's, as virConnectGetLibVersion does: 11003000 is 11.3.0. It must ask the daemon each time.
 	Version() (uint64, error)
@@ -67,7 +71,7 @@ type EventKind int
 
 // The values of EventKind.
 const (
-	StateChanged       EventKind = iota // a lifecycle event that leaves the definition alone, such as a start
+	StateChanged       EventKind = iota // the definition is as it was, and the VM has started, stopped or been changed live
 	DefinitionChanged                   // the VM was defined or undefined, or one of its block jobs has completed
 	TitleChanged                        // virDomainSetMetadata has set the title
 	DescriptionChanged                  // virDomainSetMetadata has set the description
@@ -99,4 +103,10 @@ type VolumeResolver interface {
 type Checker interface {
 	// QEMUCommandLine is virConnectDomainXMLToNative for the format qemu-argv.
 	QEMUCommandLine(xml string) (string, error)
+}
+
+// Hotplugger is a [Binding] that can change a running VM. Without that, the option Live fails for a VM that needs a change.
+type Hotplugger interface {
+	// Hotplug makes the step's call for the running VM alone. It need not wait for the guest.
+	Hotplug(vm VM, step reconcile.Step) error
 }

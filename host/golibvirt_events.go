@@ -37,8 +37,11 @@ func (g goLibvirt) Subscribe(ctx context.Context, hear func(Event)) (<-chan stru
 
 func (f *feed) start(client *libvirt.Libvirt) error {
 	var subscribing, delivering errgroup.Group
+	// The events of tunables are missing, since go-libvirt cannot decode their parameters and drops them.
 	for _, id := range []libvirt.DomainEventID{
 		libvirt.DomainEventIDLifecycle, libvirt.DomainEventIDMetadataChange, libvirt.DomainEventIDBlockJob,
+		libvirt.DomainEventIDDeviceAdded, libvirt.DomainEventIDDeviceRemoved,
+		libvirt.DomainEventIDBalloonChange, libvirt.DomainEventIDTrayChange,
 	} {
 		subscribing.Go(func() error {
 			messages, err := client.SubscribeEvents(context.Background(), id, nil)
@@ -83,6 +86,14 @@ func eventOf(message any) (e Event) {
 		if libvirt.ConnectDomainEventBlockJobStatus(m.Msg.Status) == libvirt.DomainBlockJobCompleted {
 			e.Kind = DefinitionChanged // A pivot gives the definition another image.
 		}
+	case *libvirt.DomainEventCallbackDeviceAddedMsg:
+		e.VM = m.Dom.Name
+	case *libvirt.DomainEventCallbackDeviceRemovedMsg:
+		e.VM = m.Msg.Dom.Name
+	case *libvirt.DomainEventCallbackBalloonChangeMsg:
+		e.VM = m.Msg.Dom.Name
+	case *libvirt.DomainEventCallbackTrayChangeMsg:
+		e.VM = m.Msg.Dom.Name
 	case *libvirt.DomainEventCallbackMetadataChangeMsg:
 		e.VM, e.Kind = m.Dom.Name, MetadataChanged
 		switch libvirt.DomainMetadataType(m.Type) {

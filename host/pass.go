@@ -197,6 +197,8 @@ func (t *task) finish(r Result, err error) {
 		r.Action, r.Changes = earlier.Action, earlier.Changes
 	}
 	switch {
+	case errors.Is(err, ErrNotLive):
+		r.Action, r.Err = Failed, prefixed(err)
 	case err != nil:
 		r = Result{Action: Failed, Err: prefixed(err)}
 	case len(r.Held) > 0 && (r.Action == "" || r.Action == Recorded):

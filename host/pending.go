@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
+
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/libvirt/domain"
@@ -27,15 +29,18 @@ func (c *Conn) pending(ctx context.Context, v *vm, definition *domainxml.Documen
 		return nil, err
 	}
 	job.Mirror = true
-	job.Ignored.Add(resolvedAtStart(tree.Root(state), job.Desired)...)
+	job.Ignored.Add(resolvedAtStart(tree.Root(state), job.Desired, false)...)
+	for _, n := range domain.LiveState(tree.Root(state), job.Desired) {
+		job.Ignored.Add(match.Part{Node: n})
+	}
 	// The result is only reported, so it does not matter whether libvirt would define it.
 	plan, _ := job.Plan(tree.Root(state))
 	return planning.Changes(plan, o.ShowSecrets), nil
 }
 
 // resolvedAtStart returns the parts in which a running domain differs from its definition, though
-// no restart would change them.
-func resolvedAtStart(running, definition *syntax.Node) (parts []match.Part) {
+// no restart would change them. With live, a balloon that has moved counts, since it can be moved back.
+func resolvedAtStart(running, definition *syntax.Node, live bool) (parts []match.Part) {
 	// The record in a running domain says what was declared when it started. Without one, the differences are listed.
 	atStart, _ := record.Read(running, desired.Job{Desired: definition})
 	startedWith := func(in func(dom *syntax.Node) *syntax.Node) bool {
@@ -45,7 +50,9 @@ func resolvedAtStart(running, definition *syntax.Node) (parts []match.Part) {
 		})
 	}
 	// The balloon shows what the guest has given back so far.
-	if balloon := func(dom *syntax.Node) *syntax.Node { return dom.Child("currentMemory") }; startedWith(balloon) {
+	balloon := func(dom *syntax.Node) *syntax.Node { return dom.Child("currentMemory") }
+	unmoved := libvirt.BytesOf(balloon(running)) == libvirt.BytesOf(running.Child("memory"))
+	if startedWith(balloon) && (!live || unmoved) {
 		parts = append(parts, match.Part{Node: balloon(running)})
 	}
 	// Before 9.2, libvirt chooses the firmware's files at each start, and shows them in the place of what was asked for.

@@ -104,7 +104,7 @@ type witness struct {
 func (c *Conn) witness(ctx context.Context, vm string) (_ *witness, err error) {
 	w := &witness{heard: make(chan struct{}, 1), writes: map[part]int{}}
 	w.subscription, err = c.listen(ctx, func(e Event) {
-		if e.VM != vm {
+		if e.VM != vm || e.Namespace == libvirt.LiveNoteSpace {
 			return
 		}
 		switch e.Kind {

@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -41,11 +42,14 @@ type Result struct {
 	// A VM with a managed save has that too. As in Changes, Old is what the VM has and New what it gets.
 	Running bool
 	Pending diff.Report
+	// Live are the changes that were made in the running VM, with the option Live. Pending then has each Waits set.
+	// For [Conn.Drift] they are all that Sync would make or list as waiting.
+	Live diff.Report
 	// Warnings are the settings of the desired domain that libvirt is known to drop, and what a dry run
 	// or a read-only connection could not decide.
 	Warnings []lint.Finding
 	// Err says why the VM was left as it was. If it wraps [ErrRace] or [ErrConnection], it says
-	// whether the VM may have been written.
+	// whether the VM may have been written. See also [ErrNotLive].
 	Err error
 }
 
@@ -61,6 +65,11 @@ func (r *Result) took(action Action, changes diff.Report) {
 type SyncOptions struct {
 	// DryRun writes nothing, and asks libvirt whether it would take each definition.
 	DryRun bool
+	// Live also makes each running VM follow its definition, as far as [reconcile.Hotplug] can. It unplugs only devices
+	// that were declared and no longer are, or that are forced; with Prune also any other that is no disk.
+	Live bool
+	// Patience is how long a guest gets to give a device or memory back. The default is 10 seconds.
+	Patience time.Duration
 	// Prune, Ignore, Force and ShowSecrets are as in reconcile.Options.
 	Prune       bool
 	Ignore      domainxml.Selector

@@ -128,7 +128,7 @@ type vmSync struct {
 
 // sync makes the VM follow one desired domain.
 func (s *vmSync) sync(ctx context.Context, wanted *domainxml.Document) (r Result, err error) {
-	findings := s.lint(wanted)
+	findings, before := s.lint(wanted), s.current.document()
 	for {
 		if r, err = s.converge(ctx, wanted, findings, r); !s.turn.mayRetry(err) {
 			break
@@ -150,7 +150,10 @@ func (s *vmSync) sync(ctx context.Context, wanted *domainxml.Document) (r Result
 			return r, fmt.Errorf("it is as declared, but whether it runs is not known: %w", err)
 		}
 	}
-	r.Running = s.current.Running
+	if r.Running = s.current.Running; s.Live && r.Running {
+		err = s.followLive(ctx, s.current, declaredIn(tree.Root(before)), s.SyncOptions, &r)
+		return r, err
+	}
 	r.Pending, err = s.pending(ctx, s.current, s.current.definition, s.SyncOptions)
 	return r, err
 }
@@ -281,6 +284,14 @@ func (s *vmSync) drift(ctx context.Context, wanted *domainxml.Document) (Result,
 	}
 	if plan.Result == nil {
 		return Result{}, err
+	}
+	if s.Live && r.Running {
+		preview := s.SyncOptions
+		preview.DryRun = true
+		if err := s.followLive(ctx, &current, deviceSet{}, preview, &r); err != nil {
+			return Result{}, err
+		}
+		r.Live, r.Pending = append(r.Live, r.Pending...), nil
 	}
 	if r.Changes = planning.Drift(plan.Result, s.ShowSecrets); len(r.Changes) == 0 {
 		return r, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
@@ -22,6 +23,9 @@ type UpdateOptions struct {
 	Policy diff.Policy
 	// ShowSecrets leaves passwords and inline payloads readable in reports.
 	ShowSecrets bool
+	// Live and Patience are as in [SyncOptions]. A device that the edit removes is unplugged.
+	Live     bool
+	Patience time.Duration
 }
 
 // Update edits a VM's definition: it dumps that, calls edit, checks that nothing was lost, defines
@@ -67,6 +71,20 @@ func (c *Conn) Update(ctx context.Context, name string, edit func(*domainxml.Doc
 	r := Result{Name: name, Action: Unchanged, Running: now.Running, Changes: reporting.Compare(before, now.definition)}
 	if now.definition.String() != before.String() {
 		r.Action = Updated
+	}
+	if o.Live && r.Running {
+		removed := deviceSet{}
+		for device := range domain.Devices(tree.Root(before)) {
+			removed[identityOf(device)] = true
+		}
+		for device := range domain.Devices(tree.Root(now.definition)) {
+			delete(removed, identityOf(device))
+		}
+		live := SyncOptions{Patience: o.Patience, ShowSecrets: o.ShowSecrets}
+		if err := c.followLive(ctx, now, removed, live, &r); err != nil {
+			r.Action, r.Err = Failed, prefixed(err)
+		}
+		return r, r.Err
 	}
 	if r.Running || r.Action == Updated && now.Saved {
 		r.Pending = r.Changes

@@ -34,11 +34,13 @@ On a read-only socket it compares all but passwords and cookies, and says so.`,
   domkeep drift node.xml live.xml --prune --ignore "//disk[@device='cdrom']"
   domkeep drift node.xml live.xml --previous applied.xml --libvirt 9.0
   domkeep drift vms dumps
-  domkeep drift -c "$URI" vms`,
+  domkeep drift -c "$URI" vms --live`,
 		func(args []string) error {
 			switch {
 			case a.againstHost(args):
 				return a.driftOfHost(args, flags)
+			case a.live:
+				return errors.New("--live needs a host; give -c URI and only the desired files or folders")
 			case isFolder(args[0]) && isFolder(args[1]):
 				return a.driftOfFolders(args[0], args[1], flags)
 			case isFolder(args[0]) || isFolder(args[1]):
@@ -46,6 +48,7 @@ On a read-only socket it compares all but passwords and cookies, and says so.`,
 			}
 			return a.driftOfFiles(args[0], args[1], flags)
 		})
+	cmd.Flags().BoolVar(&a.live, "live", false, "with -c, also show where a running VM differs from its definition")
 	twoOperands := cmd.Args
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if a.againstHost(args) {
@@ -154,6 +157,10 @@ func (a *app) driftOfHost(paths []string, flags reconcileFlags) error {
 	}
 	for i, r := range results {
 		au := audit{file: declared.usable[i].path, name: r.Name, changes: r.Changes, err: about(r.Name, r.Err)}
+		for _, c := range r.Live {
+			c.Summary = "the running VM has yet to get this: " + c.Summary
+			au.changes = append(au.changes, c)
+		}
 		if r.Action == host.Defined {
 			au.err = fmt.Errorf("%s %w: it is missing from the host", r.Name, errNoPartner)
 		}

@@ -156,7 +156,7 @@ func TestAddSetsAnAttributeOnEachPathOfAUnion(t *testing.T) {
 	domain := Domain(Devices("<disk/><hub/>"))
 	Same(t, domkeep(domain, "edit", "-", "--add", "//disk/@type | //hub/@type=x").stdout, Domain(Devices("<disk type='x'/><hub type='x'/>")))
 	domkeep(domain, "edit", "-", "--add", "//disk/@device | //hub/@type=x").is(t, 2, "the same /@type")
-	domkeep(domain, "edit", "-", "--add", "(//disk/attribute::type) | //hub/@type=x").is(t, 2, "the same /@type")
+	domkeep(domain, "edit", "-", "--add", "//disk/attribute::* | //hub/@type=x").is(t, 2, "the same /@type")
 	Same(t, domkeep(domain, "edit", "-", "--add", "//hub/@ü=x").stdout, Domain(Devices("<disk/><hub ü='x'/>")))
 }
 

@@ -78,6 +78,9 @@ func (a *app) edit(name string, change func(*domainxml.Document) error) error {
 
 // editDocument runs a command that edits one document, and delivers the result as the flags say.
 func (a *app) editDocument(name string, change func(*domainxml.Document) error) error {
+	if a.live && (!a.write || !a.isVM(name)) {
+		return errors.New("--live changes a running VM, so it needs -w and vm:NAME")
+	}
 	var file *lockedFile
 	if a.write {
 		if a.isVM(name) {

@@ -29,6 +29,7 @@ func main() { os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
 
 // app is one run of the command.
 type app struct {
+	live           bool // Running VMs are changed, or compared, too.
 	stdin          io.Reader
 	stdout, stderr *stream
 	stdinUsed      bool
@@ -189,6 +190,7 @@ func (a *app) versioned(cmd *cobra.Command, without string) *cobra.Command {
 func (a *app) edits(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVarP(&a.write, "write", "w", false,
 		"replace the file atomically, or define the VM, instead of printing the domain")
+	cmd.Flags().BoolVar(&a.live, "live", false, "with -w on vm:NAME, also make the running VM follow its definition")
 	cmd.Flags().BoolVar(&a.preview, "diff", false,
 		"report the changes instead of printing the domain; with -w, those that were written")
 	return a.reports(cmd)

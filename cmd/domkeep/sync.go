@@ -46,6 +46,7 @@ The exit status is 2 if a file or a VM failed. It is 1 if a change is held or, w
 		`  domkeep sync -c "$URI" vms --dry-run
   domkeep sync -c "$URI" vms --prune --ignore "//disk[@device='cdrom']" --json
   domkeep sync -c "$URI" vms --force "//disk[target/@dev='vda']"
+  domkeep sync -c "$URI" vms --live
   domkeep sync -c "$URI" vms --watch --interval 30s`,
 		func(args []string) error {
 			ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -67,6 +68,7 @@ The exit status is 2 if a file or a VM failed. It is 1 if a change is held or, w
 	cmd.Flags().BoolVar(&flags.watch, "watch", false, "go on until a signal comes, and revert each manual change at once")
 	cmd.Flags().DurationVar(&flags.interval, "interval", 10*time.Second,
 		"with --watch, how often to look at all VMs and files")
+	cmd.Flags().BoolVar(&a.live, "live", false, "also change the running VMs, as far as libvirt can, and say what must wait")
 	return a.reports(cmd)
 }
 
@@ -93,7 +95,7 @@ func (a *app) syncOptions(flags reconcileFlags, dryRun bool) host.SyncOptions {
 		}
 	}
 	return host.SyncOptions{DryRun: dryRun, Prune: o.Prune, Ignore: o.Ignore, Force: o.Force, ShowSecrets: o.ShowSecrets,
-		Progress: progress}
+		Live: a.live, Progress: progress}
 }
 
 // syncItem is the JSON of one VM, or of a file that could not be read.
@@ -106,6 +108,7 @@ type syncItem struct {
 	Changes  diff.Report    `json:"changes"`
 	Held     diff.Report    `json:"held"`
 	Running  bool           `json:"running"`
+	Live     diff.Report    `json:"live,omitempty"`
 	Pending  diff.Report    `json:"pending"`
 	Warnings []lint.Finding `json:"warnings"`
 	Error    string         `json:"error,omitempty"`
@@ -113,8 +116,8 @@ type syncItem struct {
 
 func syncItemOf(path string, r host.Result) syncItem {
 	item := syncItem{
-		Name: r.Name, Owner: r.Owner, File: path, Action: r.Action, Running: r.Running,
-		Changed: r.Err == nil && r.Action != host.Unchanged && r.Action != host.Held,
+		Name: r.Name, Owner: r.Owner, File: path, Action: r.Action, Running: r.Running, Live: r.Live,
+		Changed: r.Err == nil && (r.Action != host.Unchanged && r.Action != host.Held || r.Live != nil),
 		Changes: append(diff.Report{}, r.Changes...), Held: append(diff.Report{}, r.Held...),
 		Pending: append(diff.Report{}, r.Pending...), Warnings: append([]lint.Finding{}, r.Warnings...),
 	}
@@ -220,10 +223,15 @@ func (a *app) printSyncItem(item syncItem, dryRun bool) {
 	if item.Owner != "" {
 		label += " (" + item.Owner + ")"
 	}
-	if item.Changed {
+	if item.Changed && item.Action != host.Unchanged && item.Action != host.Held {
 		a.stdout.line(cyan, label+": "+action)
 	}
 	printChanges(a.stdout, label+": ", append(item.Changes, item.Held...))
+	if dryRun {
+		printChanges(a.stdout, item.Name+": running, would be changed live: ", item.Live)
+	} else {
+		printChanges(a.stdout, item.Name+": running, changed live: ", item.Live)
+	}
 	printChanges(a.stdout, item.Name+": "+state(item.Running)+", waits for a restart: ", item.Pending)
 }
 

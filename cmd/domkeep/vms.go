@@ -127,7 +127,8 @@ func (a *app) editVM(operand string, change func(*domainxml.Document) error) err
 	}
 	defer holdSignals()() // A signal must wait until the write has been read back.
 	// No command loses anything but what it is told to remove.
-	o := host.UpdateOptions{Policy: diff.Policy{Allow: func(diff.Change) bool { return true }}, ShowSecrets: a.showSecrets}
+	o := host.UpdateOptions{Policy: diff.Policy{Allow: func(diff.Change) bool { return true }}, ShowSecrets: a.showSecrets,
+		Live: a.live}
 	edited := false
 	result, err := conn.Update(context.Background(), operand[len(vmPrefix):], func(d *domainxml.Document) error {
 		before := d.Clone()
@@ -145,7 +146,10 @@ func (a *app) editVM(operand string, change func(*domainxml.Document) error) err
 		a.stderr.line(yellow, fmt.Sprintf("note: %s is as it was, since libvirt puts back what the edit took out",
 			result.Name))
 	}
-	if len(result.Pending) > 0 {
+	if a.live && result.Running {
+		printChanges(a.stderr, result.Name+": changed live: ", result.Live)
+		printChanges(a.stderr, result.Name+": waits for a restart: ", result.Pending)
+	} else if len(result.Pending) > 0 {
 		a.stderr.line(yellow, fmt.Sprintf("note: %s is %s, so the change waits for a restart", result.Name,
 			state(result.Running)))
 	}

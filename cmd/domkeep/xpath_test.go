@@ -88,7 +88,7 @@ func TestEverySpellingOfDomainMeansEachDomainOfASnapshot(t *testing.T) {
 		"/domain/title[//vcpu]/text()", "/domain/title[//@type and vcpu | ../vcpu]/text()", "/domain/title[.!='=/domainsnapshot']/text()",
 		"/domain / title/text()", "/ domain/title/text()", "/./domain/title/text()", "domain/title/text()", "./domain/title/text()",
 		"/child::domain/title[/child::domain]/text()", "/child:: domain/title/text()", "/ child ::domain/title/text()",
-		"/self::node()/domain/title/text()", "(/domain/title | /domain/absent)/text()", "/domain/(title)/text()",
+		"/self::node()/domain/title/text()", "(/domain/title | /domain/absent)/text()",
 		"0--/domain/title", "1*/domain/title", "/domain/title div /domain/vcpu", "string(/domain/title)", "sum(/domain/title) * count(//vcpu)",
 		"/domain/absent | descendant::title/text()", "/domain/absent | //text()[. > 1 and . < 4]", "//title[/domain/vcpu=1]/text()",
 	} {

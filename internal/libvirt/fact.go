@@ -54,6 +54,8 @@ type Fact struct {
 	Unseen string
 	// Unchecked is seen by the guest, though libvirt's own check of the ABI may let a change of it pass.
 	Unchecked string
+	// Pluggable is a device that can be attached to a running VM, and detached from it.
+	Pluggable string
 	// Needs has the paths without which libvirt refuses the element, with spaces between them.
 	Needs string
 	// Unique is a value that no two such elements may share.
@@ -71,6 +73,8 @@ type Fact struct {
 	// Refused is what the schema allows and libvirt defines on no host. It needs Why.
 	Refused string
 
+	// Live is the call that changes the setting, and all that is in it, in a running VM. The rest waits for a restart.
+	Live Call
 	// Becomes has the values that libvirt turns a Replaced or Dropped one into.
 	Becomes string
 	// Rounds returns the canonical value that libvirt makes of a number which it cannot use as it is. It needs Why.
@@ -104,6 +108,8 @@ const (
 	flag
 	unseen
 	unchecked
+	pluggable
+	live
 	needs
 	unique
 	beyondSchema
@@ -137,6 +143,8 @@ func (f *Fact) values() [roles]string {
 		flag:            f.Flag,
 		unseen:          f.Unseen,
 		unchecked:       f.Unchecked,
+		pluggable:       f.Pluggable,
+		live:            alwaysIf[f.Live != ""],
 		needs:           alwaysIf[f.Needs != ""],
 		unique:          f.Unique,
 		beyondSchema:    f.BeyondSchema,

@@ -84,6 +84,9 @@ func MeantForQEMU(name syntax.Name) bool {
 // RecordSpace is the namespace of the element in <metadata> in which sync records what it declared.
 const RecordSpace = "https://github.com/domkeep/domkeep/sync"
 
+// LiveNoteSpace is the namespace of the element in which sync notes the declared devices of a running domain.
+const LiveNoteSpace = RecordSpace + "/live"
+
 // RecordIn returns sync's record in a document, or nil.
 func RecordIn(root *syntax.Node) *syntax.Node {
 	for n := range root.Find(Metadata).Children() {

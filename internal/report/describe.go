@@ -35,6 +35,7 @@ type Worded struct {
 	Harm              change.Harm
 	Held              bool
 	Force             string
+	Waits             string
 }
 
 // Describe words each change that accept, which may be nil, does not take. Once the changes have filled

@@ -153,6 +153,7 @@ var chardevElements = []libvirt.Element{
 			{At: "source/@path", State: "*/qemu/channel/*"},
 			{At: "target", If: "@type=guestfwd", Needs: "@address @port"},
 			{At: "target/@state", State: always},
+			{If: "target/@type=virtio", Pluggable: always},
 		},
 	},
 	{

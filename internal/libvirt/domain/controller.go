@@ -73,6 +73,7 @@ var controllerElements = []libvirt.Element{
 			{At: "target/@chassis target/@chassisNr", If: "$machine!=pseries", Redundant: "{../@index}"},
 			{At: "target/@chassis target/@chassisNr target/@port", When: isRedundant, Unseen: always},
 			{At: "target/@port", If: "../@model=pcie-root-port", When: hasPortOfAddress, Redundant: always},
+			{If: "@type=scsi", Pluggable: always},
 		},
 	},
 	{

@@ -27,6 +27,7 @@ var cpuElements = []libvirt.Element{
 			{At: "@placement", If: "!/numatune/memory/@placement=auto", Redundant: "static"},
 			{At: "@placement", If: "/numatune/memory/@placement=auto !@cpuset !/cputune/vcpupin !/cputune/emulatorpin",
 				Dropped: "static", Becomes: "auto", Why: placementIsAuto},
+			{At: "@current", Live: libvirt.SetVCPUs},
 		},
 	},
 	{
@@ -149,6 +150,7 @@ var cpuElements = []libvirt.Element{
 			{At: "vcpusched", Needs: "@vcpus @scheduler"},
 			{At: "vcpusched iothreadsched emulatorsched", If: "@scheduler=fifo|rr", Needs: "@priority"},
 			{At: "vcpusched/@priority", If: "@scheduler=batch|idle", Dropped: always, Why: noPriority},
+			{At: "vcpupin", Live: libvirt.PinVCPU},
 		},
 	},
 	{Path: "cputune/vcpupin", Keys: keys{key("@vcpu")}},

@@ -130,6 +130,13 @@ var diskElements = []libvirt.Element{
 			{At: "transient", If: "@shareBacking!=yes", Unseen: always},
 			{At: "transient/@shareBacking", Omitted: "no"},
 			{At: "wwn vendor", If: ". ../target/@bus=virtio|usb", Refused: always, Why: notOnThisBus},
+			{If: "target/@bus=virtio|scsi|usb", Pluggable: always},
+			{At: "@type", If: "@device=cdrom|floppy", Live: libvirt.UpdateDevice},
+			{At: "source backingStore driver/@type", When: isInRemovableDrive, Live: libvirt.UpdateDevice},
+			{At: "source", If: "../@device=cdrom|floppy", AddedAtStart: always}, // An ejected medium leaves an empty one.
+			{At: "iotune", Live: libvirt.SetIOTune},
+			{At: "iotune iotune/group_name", AddedAtStart: always},
+			{At: "iotune/group_name/.", AddedAtStart: "drive-*|libvirt-*"},
 		},
 	},
 	{
@@ -261,3 +268,7 @@ func spellingInSource(source *syntax.Node, attr string, usual libvirt.Spelling) 
 // SaysNone reports whether n declares, by being empty, that there is no such thing.
 // A backing chain ends at <backingStore/>.
 func SaysNone(n *syntax.Node) bool { return n.Is("backingStore") && n.First() == nil && !n.HasAttrs() }
+
+func isInRemovableDrive(_, n *syntax.Node) bool {
+	return libvirt.MatchesAny("cdrom|floppy", deviceOf(n).Get("device"))
+}

@@ -105,6 +105,8 @@ var displayElements = []libvirt.Element{
 			{At: "listen/@type", If: "@socket=*/qemu/domain-*/*.sock", Dropped: "socket", Becomes: "address",
 				Why: generatedSocket},
 			{At: "mouse streaming", Needs: "@mode"},
+			// QEMU takes a password only if it was started with one, and none is ever taken from a running display.
+			{At: "@passwd @passwdValidTo @connected", If: "@passwd", Live: libvirt.UpdateDevice},
 		},
 	},
 	{Path: "graphics/listen", Order: libvirt.Ordered, Variant: variant("type")},

@@ -70,10 +70,17 @@ var generalElements = []libvirt.Element{
 			{Unseen: always},
 			{At: ".", When: hasLineEnd, Refused: always,
 				Why: because("a title is one line", "move the rest to <description>")},
+			{Live: libvirt.SetMetadata},
 		},
 	},
-	{Path: "domain/description", Facts: []fact{{Unseen: always}}},
-	{Path: "domain/metadata", Facts: []fact{{Unseen: always}}},
+	{Path: "domain/description", Facts: []fact{
+		{Unseen: always},
+		{Live: libvirt.SetMetadata},
+	}},
+	{Path: "domain/metadata", Facts: []fact{
+		{Unseen: always},
+		{Live: libvirt.SetMetadata},
+	}},
 	{
 		Path:  "domain/on_poweroff domain/on_crash",
 		Facts: []fact{{At: ".", Added: "destroy", Redundant: "destroy"}},

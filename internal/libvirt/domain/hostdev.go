@@ -51,6 +51,7 @@ var hostdevElements = []libvirt.Element{
 			{At: "source/address shareable ip route", Unseen: always},
 			{At: "source/address", If: "../../@type=usb", Needs: "@bus @device"},
 			{At: "source/address/@bus source/address/@device", If: "../vendor", AddedAtStart: always}, // unmeasured
+			{If: "@mode!=capabilities", Pluggable: always},
 		},
 	},
 	{Path: "hostdev/source", Children: "vendor product adapter address host auth initiator"},

@@ -38,6 +38,7 @@ var memoryElements = []libvirt.Element{
 			{At: "target/requested/@unit", If: "!.", Omitted: always},
 			{At: "uuid", If: "$machine=pseries", Added: always},
 			{At: "uuid/.", Added: always},
+			{If: "/maxMemory @model=dimm|nvdimm", Pluggable: always},
 		},
 	},
 	{
@@ -71,6 +72,7 @@ var memoryElements = []libvirt.Element{
 			{At: "@unit", Added: always},
 			{At: ".", When: isAboveMemory, Overruled: always,
 				Why: because("it cannot be more than the domain's memory", "raise <memory>, or lower this")},
+			{Live: libvirt.SetBalloon},
 		},
 	},
 	{

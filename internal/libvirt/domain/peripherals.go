@@ -70,6 +70,7 @@ var peripheralsElements = []libvirt.Element{
 			{At: "backend", If: "@type=spiceport", Needs: "source/@channel"},
 			{At: "backend", If: "@model=egd", Needs: "@type"},
 			{At: "backend/.", Added: "/dev/random"},
+			{Pluggable: always},
 		},
 	},
 	{Path: "rng/backend", Variant: variant("model", "source", "protocol")},

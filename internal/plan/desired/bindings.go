@@ -94,6 +94,24 @@ func (x deviceIndex) binding(i int) Binding {
 	return b
 }
 
+// DevicesIn returns the devices of a live domain that the declared ones are bound to. It leaves
+// out a disk that is on another image than the declared one.
+func (d Declaration) DevicesIn(live *syntax.Node) (devices []*syntax.Node) {
+	for _, group := range devicesItem(live).Groups() {
+		index := indexDevices(group.Items)
+		for declared, binding := range d.Bindings {
+			i := index.bound(binding)
+			if i == match.None || declared.Name() != group.Name {
+				continue
+			}
+			if device := group.Items[i].Node; !domain.HoldsData(device) || domain.ImageOf(device).Place == domain.ImageOf(declared).Place {
+				devices = append(devices, device)
+			}
+		}
+	}
+	return devices
+}
+
 // bindingsIn returns the binding of each device of Root in a dump of it. libvirt keeps the order of
 // the devices that it completes, so of two that are alike the first is the first.
 func (r *Result) bindingsIn(dump *syntax.Node) (map[*syntax.Node]Binding, error) {

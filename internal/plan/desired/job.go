@@ -164,6 +164,12 @@ func (r *Result) hold() error {
 	}
 }
 
+// Now returns what has become of an element of the live domain in Root, or nil if it has gone.
+func (r *Result) Now(live *syntax.Node) *syntax.Node { return r.written.now(live) }
+
+// Origin returns the element of the live or the desired domain that an element of Root is a copy of, or else n itself.
+func (r *Result) Origin(n *syntax.Node) *syntax.Node { return r.written.origin(n) }
+
 // Apply makes the live domain itself what Root is, by running the same rounds on it, so that
 // handles to its elements stay valid.
 // The Changes then no longer describe it.

@@ -1,0 +1,209 @@
+package host_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/beevik/etree"
+
+	"github.com/domkeep/domkeep/diff"
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/domainxml/xpath"
+	"github.com/domkeep/domkeep/host"
+	"github.com/domkeep/domkeep/internal/test/libvirttest"
+	. "github.com/domkeep/domkeep/internal/test/testkit"
+)
+
+// liveVM is the model of a VM that is changed while it runs. It has no guest, so only SCSI disks can be unplugged.
+type liveVM struct {
+	dir, title, medium, link, password, note string
+	vcpus, nics, virtio, modules, iops, pin  int
+	rng, channel                             bool
+	scsi                                     [3]bool
+}
+
+func (m liveVM) file() string {
+	when := func(condition bool, xml string) string { return map[bool]string{true: xml}[condition] }
+	disk := func(target, bus, more string) string {
+		return fmt.Sprintf("<disk type='file'><source file='%s/%s.img'/><target dev='%[2]s' bus='%s'/>%s</disk>", m.dir, target, bus, more)
+	}
+	devices := disk("vda", "virtio", when(m.iops > 0, fmt.Sprintf("<iotune><read_iops_sec>%d</read_iops_sec></iotune>", m.iops))) +
+		"<disk type='file' device='cdrom'>" + when(m.medium != "", "<source file='"+m.dir+"/"+m.medium+".img'/>") + "<target dev='sdz' bus='sata'/></disk>" +
+		"<controller type='scsi' model='virtio-scsi'/><controller type='virtio-serial'/><controller type='usb' model='none'/>" +
+		"<graphics type='vnc' passwd='" + m.password + "'><listen type='socket'/></graphics>" +
+		"<interface type='user'><mac address='52:54:00:00:00:01'/><model type='virtio'/><link state='" + m.link + "'/></interface>" +
+		strings.Repeat("<interface type='user'><model type='virtio'/></interface>", m.nics) +
+		strings.Repeat("<memory model='dimm'><target><size unit='MiB'>128</size><node>0</node></target></memory>", m.modules) +
+		when(m.rng, "<rng model='virtio'><backend model='builtin'/></rng>") +
+		when(m.channel, "<channel type='pty'><target type='virtio' name='org.example.0'/></channel>")
+	for i := range m.virtio {
+		devices += disk("vd"+string(rune('b'+i)), "virtio", "")
+	}
+	for i, present := range m.scsi {
+		devices += when(present, disk("sd"+string(rune('a'+i)), "scsi", ""))
+	}
+	for i := 1; i <= 12; i++ {
+		devices += fmt.Sprintf("<controller type='pci' index='%d' model='pcie-root-port'/>", i)
+	}
+	return "<domain type='qemu'><name>a</name>" + when(m.title != "", "<title>"+m.title+"</title>") +
+		when(m.note != "", "<metadata><app:note xmlns:app='urn:app'><app:text>"+m.note+"</app:text></app:note></metadata>") +
+		fmt.Sprintf("<maxMemory slots='4' unit='GiB'>2</maxMemory><vcpu current='%d'>4</vcpu>", m.vcpus) +
+		when(m.pin > 0, "<cputune><vcpupin vcpu='0' cpuset='0'/></cputune>") +
+		"<os><type arch='x86_64' machine='q35'>hvm</type></os><features><acpi/></features>" +
+		"<cpu><numa><cell cpus='0-3' memory='128' unit='MiB'/></numa></cpu>" + Devices(devices) + "</domain>"
+}
+
+func (m *liveVM) change(r *rand.Rand) {
+	pick := func(values ...string) string { return values[r.IntN(len(values))] }
+	[]func(){
+		func() { m.title = pick("", "one", "two") },
+		func() { m.note = pick("", "x", "y") },
+		func() { m.medium = pick("", "cd1", "cd2") },
+		func() { m.link = pick("up", "down") },
+		func() { m.password = pick("first", "second") },
+		func() { m.iops = 100 * r.IntN(3) },
+		func() { m.vcpus = min(m.vcpus+1, 4) },
+		func() { m.nics = min(m.nics+1, 2) },
+		func() { m.virtio = min(m.virtio+1, 2) },
+		func() { m.modules = min(m.modules+1, 2) },
+		func() { m.rng, m.channel, m.pin = true, true, 1 },
+		func() { i := r.IntN(3); m.scsi[i] = !m.scsi[i] },
+		func() { i := r.IntN(3); m.scsi[i] = !m.scsi[i] },
+	}[r.IntN(13)]()
+}
+
+// check compares the model with what QEMU's monitor and libvirt's dumps say.
+func (m liveVM) check(t *testing.T, libvirt *libvirttest.Daemon) {
+	t.Helper()
+	monitor := func(command string) string { return libvirt.Must(t, "qemu-monitor-command", "a", "--hmp", command) }
+	blocks, tree := monitor("info block"), monitor("info qtree")
+	count := func(driver string) int { return strings.Count(tree, "dev: "+driver+",") }
+	Same(t, strings.Count(monitor("info cpus"), "CPU #"), m.vcpus)
+	Same(t, strings.Count(monitor("info memory-devices"), "[dimm]"), m.modules)
+	Same(t, [...]int{count("virtio-net-pci"), count("virtio-blk-pci")}, [...]int{1 + m.nics, 1 + m.virtio})
+	Same(t, [...]bool{count("virtio-rng-pci") == 1, count("virtserialport") == 1}, [...]bool{m.rng, m.channel})
+	Same(t, strings.Join(regexp.MustCompile(`cd\d`).FindStringSubmatch(blocks), ""), m.medium)
+	Same(t, strings.Contains(blocks, "iops_rd="), m.iops > 0)
+	Same(t, strings.Contains(blocks, fmt.Sprintf("iops_rd=%d ", m.iops)), m.iops > 0)
+	for i, present := range m.scsi {
+		Same(t, strings.Contains(blocks, "/sd"+string(rune('a'+i))+".img"), present)
+	}
+	running := libvirt.Must(t, "dumpxml", "a", "--security-info")
+	Contains(t, running, "passwd='"+m.password+"'", "<link state='"+m.link+"'/>")
+	Same(t, strings.Contains(running, "<title>"+m.title+"<"), m.title != "")
+	Same(t, strings.Contains(running, ">"+m.note+"</app:text>"), m.note != "")
+	Same(t, strings.Contains(running, "<vcpupin "), m.pin > 0)
+	Same(t, placesIn(t, running), placesIn(t, libvirt.Definition(t, "a")))
+}
+
+// placesIn lists the MAC, the target and the address of each device on PCI.
+func placesIn(t *testing.T, xml string) string {
+	d := etree.NewDocument()
+	Must(t, d.ReadFromString(xml))
+	var places []string
+	for _, address := range d.FindElements("/domain/devices/*/address[@type='pci']") {
+		place := address.Parent().Tag
+		for _, e := range append(address.Parent().FindElements("mac"), address) {
+			for _, a := range e.Attr {
+				place += " " + a.Value
+			}
+		}
+		places = append(places, place)
+	}
+	slices.Sort(places)
+	return strings.Join(places, "\n")
+}
+
+// startLive starts a VM of the model, and returns a function that syncs the model live.
+func startLive(t *testing.T) (*libvirttest.Daemon, *host.Conn, *liveVM, func(host.SyncOptions) host.Result) {
+	libvirt := libvirttest.StartDaemon(t)
+	for _, name := range strings.Fields("vda vdb vdc sda sdb sdc sdd cd1 cd2") {
+		libvirt.Write(t, name+".img", make([]byte, 1<<16))
+	}
+	conn, m := connect(t, libvirt.URI), &liveVM{dir: libvirt.Dir, vcpus: 1, link: "up", password: "first", scsi: [3]bool{true}}
+	syncOne(t, conn, m.file())
+	libvirt.Must(t, "start", "a", "--paused")
+	return libvirt, conn, m, func(o host.SyncOptions) host.Result {
+		t.Helper()
+		o.Live, o.Patience = true, time.Second
+		results, err := conn.Sync(ctx, []*domainxml.Document{Parse(t, m.file())}, o)
+		Must(t, err)
+		Must(t, results[0].Err)
+		return results[0]
+	}
+}
+
+func TestARunningVMFollowsSeededChanges(t *testing.T) {
+	t.Parallel()
+	libvirt, conn, m, sync := startLive(t)
+	r, calls := rand.New(rand.NewPCG(25, 1)), 0
+	for step := 0; step < 25 && !t.Failed(); step++ {
+		for range 1 + r.IntN(3) {
+			m.change(r)
+		}
+		if step%5 == 4 {
+			syncOne(t, conn, m.file()) // A run that ended after the define leaves this state.
+		}
+		planned, made := sync(host.SyncOptions{DryRun: true}), sync(host.SyncOptions{})
+		calls += len(made.Live)
+		Same(t, fmt.Sprint(step, planned.Pending, made.Pending), fmt.Sprint(step, diff.Report{}, diff.Report{}))
+		Same(t, len(planned.Live) > 0, len(made.Live) > 0)
+		m.check(t, libvirt)
+		drift, err := conn.Drift(ctx, []*domainxml.Document{Parse(t, m.file())}, host.SyncOptions{Live: true})
+		Must(t, err)
+		Same(t, drift[0].Live.String()+drift[0].Changes.String(), "")
+	}
+	t.Logf("FIGURE libvirt %s: a running VM took %d changes in 25 syncs", libvirt.Version, calls)
+}
+
+func TestWhatCannotBeDoneLiveWaitsWithItsReason(t *testing.T) {
+	t.Parallel()
+	libvirt, _, m, sync := startLive(t)
+	m.vcpus, m.virtio = 3, 1
+	sync(host.SyncOptions{})
+	libvirt.Must(t, "attach-disk", "a", libvirt.Dir+"/sdd.img", "sdd", "--live")
+	m.vcpus, m.virtio = 2, 0
+	for _, prune := range []bool{false, true} {
+		r := sync(host.SyncOptions{Prune: prune})
+		Same(t, r.Live.String(), "")
+		for what, reason := range map[string]string{"vcpu": "can crash QEMU", "disk vdb": "the guest has not", "disk sdd": "unplugged only when"} {
+			if !slices.ContainsFunc(r.Pending, func(c diff.Change) bool {
+				return strings.HasPrefix(c.Summary, what) && strings.Contains(c.Waits, reason)
+			}) {
+				t.Errorf("%s does not wait because %s:\n%s", what, reason, r.Pending)
+			}
+		}
+		Same(t, len(r.Pending), 3)
+	}
+	Contains(t, libvirt.Must(t, "dumpxml", "a"), "sdd.img", "current='3'")
+	sync(host.SyncOptions{Force: xpath.Selector("//disk[target/@dev='sdd']")})
+	lacks(t, libvirt.Must(t, "dumpxml", "a"), "sdd.img")
+}
+
+func TestWatchRevertsALiveChangeAtOnce(t *testing.T) {
+	t.Parallel()
+	libvirt, conn, m, _ := startLive(t)
+	watching, stop := context.WithTimeout(ctx, 20*time.Second)
+	defer stop()
+	var changed time.Time
+	Must(t, conn.Watch(watching, func() ([]*domainxml.Document, error) { return []*domainxml.Document{Parse(t, m.file())}, nil }, host.WatchOptions{
+		SyncOptions: host.SyncOptions{Live: true}, Interval: time.Hour,
+		OnResult: func(r host.Result) {
+			if changed.IsZero() {
+				libvirt.Must(t, "detach-disk", "a", "sda", "--live")
+				changed = time.Now()
+			} else if r.Live != nil {
+				t.Logf("FIGURE libvirt %s: a live change was reverted %v after virsh had made it", libvirt.Version, time.Since(changed))
+				stop()
+			}
+		},
+	}))
+	Same(t, watching.Err(), context.Canceled)
+	m.check(t, libvirt)
+}

@@ -1,0 +1,151 @@
+// Package hotplug sorts the differences between a running domain and its definition into
+// libvirt's calls for a running VM, and changes that must wait for a restart.
+//
+// The Live facts in package domain say which call changes which setting. All changes that one call
+// makes form a Group. A group waits whole if any rule in this package gives a reason.
+package hotplug
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/domkeep/domkeep/internal/change"
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
+	"github.com/domkeep/domkeep/internal/match"
+	"github.com/domkeep/domkeep/internal/plan/desired"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// Group is the changes that one call makes, or that wait for one reason.
+type Group struct {
+	Call libvirt.Call
+	// Running is the element that the call is about, and Wanted what it is to become. One of them may be nil.
+	Running, Wanted *syntax.Node
+	Changes         []change.Change
+	// Waits says why the call cannot be made, or is "".
+	Waits string
+}
+
+// Job is what a running domain is to follow.
+type Job struct {
+	// Job has the definition as Desired, with the parts to ignore.
+	desired.Job
+	// Keep has running devices that must not be unplugged, and Unplug the running disks that may be.
+	Keep, Unplug match.Selection
+	// Preview says that libvirt has yet to fill in the definition's MACs and addresses.
+	Preview bool
+}
+
+const needsRestart = "libvirt cannot change it in a running VM"
+
+// order is that in which calls are made. Devices go first, to make room, and vCPUs come before their pins.
+var order = []libvirt.Call{libvirt.Detach, libvirt.Attach, libvirt.UpdateDevice, libvirt.SetIOTune,
+	libvirt.SetVCPUs, libvirt.PinVCPU, libvirt.SetBalloon, libvirt.SetMetadata}
+
+type planner struct {
+	Job
+	running *syntax.Node
+	mirror  *desired.Result // It holds the running domain as the definition would have it.
+	facts   *libvirt.Reader
+	groups  []*Group
+}
+
+// Plan returns the groups in the order of their calls. It changes none of its inputs.
+func (job Job) Plan(running *syntax.Node) ([]*Group, error) {
+	job.Prune, job.Mirror = true, true
+	for _, n := range domain.LiveState(running, job.Desired) {
+		job.Ignored.Add(match.Part{Node: n})
+	}
+	// The mirror is never defined, so an error that libvirt would refuse it does not matter.
+	mirror, err := job.Job.Plan(running)
+	if mirror.Changes == nil {
+		return nil, err
+	}
+	p := &planner{Job: job, running: running, mirror: mirror, facts: libvirt.ReaderOf(running, job.Libvirt)}
+	for _, c := range mirror.Changes {
+		p.add(c)
+	}
+	// A controller is plugged before its devices, and unplugged after them.
+	rank := func(g *Group) int {
+		rank := 2 * slices.Index(order, g.Call)
+		if cmp.Or(g.Running, g.Wanted).Is("controller") == (g.Call == libvirt.Detach) {
+			rank++
+		}
+		return rank
+	}
+	slices.SortStableFunc(p.groups, func(a, b *Group) int { return rank(a) - rank(b) })
+	p.judge()
+	return p.groups, nil
+}
+
+// add puts a change into the group of its call.
+func (p *planner) add(c change.Change) {
+	if n := c.Subject(); c.Topic == change.Element && libvirt.RuleOf(n).Container && n.First() != nil {
+		// A container such as <cputune> comes or goes child by child, each by its own call.
+		for child := range n.Children() {
+			if c.Kind == change.Added {
+				c.After = []*syntax.Node{child}
+			} else {
+				c.Before = []*syntax.Node{child}
+			}
+			p.add(c)
+		}
+		return
+	}
+	g := Group{Call: p.callFor(c)}
+	if g.Call == "" && p.Preview && c.Kind == change.Removed && c.Why == change.Derived {
+		return // libvirt works the value out again when it completes the definition.
+	}
+	if g.Call == "" {
+		p.groups = append(p.groups, &Group{Changes: []change.Change{c}, Waits: needsRestart})
+		return
+	}
+	if len(c.Before) > 0 {
+		g.Running = subjectOf(c.Before[0])
+		g.Wanted = p.mirror.Now(g.Running)
+	} else if g.Wanted = subjectOf(c.After[0]); p.mirror.Origin(g.Wanted).Root() == p.running {
+		g.Running = p.mirror.Origin(g.Wanted)
+	}
+	i := slices.IndexFunc(p.groups, func(other *Group) bool {
+		return other.Call == g.Call && other.Running == g.Running && other.Wanted == g.Wanted
+	})
+	if i < 0 {
+		i, p.groups = len(p.groups), append(p.groups, &g)
+	}
+	p.groups[i].Changes = append(p.groups[i].Changes, c)
+}
+
+// subjectOf returns the element that a call names: a device, a pin, an application's metadata, or a child of the root.
+func subjectOf(n *syntax.Node) *syntax.Node {
+	for n.Parent().Parent() != nil && (n.Parent().Parent().Parent() != nil || !libvirt.RuleOf(n.Parent()).Container) {
+		n = n.Parent()
+	}
+	return n
+}
+
+// callFor returns the call that makes a change, or "". The facts must allow it both before and after the change.
+func (p *planner) callFor(c change.Change) libvirt.Call {
+	if c.Topic != change.Element && c.Topic != change.Value && !libvirt.RuleOf(c.Subject()).Foreign() {
+		return ""
+	}
+	if c.Topic == change.Element && domain.IsDevice(c.Subject()) {
+		calls := map[change.Kind]libvirt.Call{change.Added: libvirt.Attach, change.Removed: libvirt.Detach}
+		if !p.facts.IsPluggable(c.Subject()) {
+			return ""
+		}
+		return calls[c.Kind]
+	}
+	var calls []libvirt.Call
+	for _, n := range slices.Concat(c.Before, c.After) {
+		s := libvirt.ElementAt(n)
+		if c.Topic == change.Value {
+			s = libvirt.ValueOf(n, cmp.Or(c.Old, c.New).Name.Local)
+		}
+		calls = append(calls, p.facts.LiveCall(s))
+	}
+	if calls = slices.Compact(calls); len(calls) != 1 {
+		return ""
+	}
+	return calls[0]
+}
