@@ -75,7 +75,8 @@ func (p Policy) Violations(before, after *domainxml.Document) Report {
 }
 
 // Allowing returns a function for [Policy.Allow] that accepts any change of what a selector selects in
-// before, or of what is inside that. A part of a QEMU option stands for all of the option. A nil selector allows nothing.
+// before, or of what is inside that. A part of a QEMU option stands for all of the option. A nil
+// selector allows nothing.
 func Allowing(before *domainxml.Document, selector domainxml.Selector) (func(Change) bool, error) {
 	if selector == nil {
 		return nil, nil

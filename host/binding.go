@@ -105,7 +105,8 @@ type Checker interface {
 	QEMUCommandLine(xml string) (string, error)
 }
 
-// Hotplugger is a [Binding] that can change a running VM. Without that, the option Live fails for a VM that needs a change.
+// Hotplugger is a [Binding] that can change a running VM. Without that, the option Live fails for
+// a VM that needs a change.
 type Hotplugger interface {
 	// Hotplug makes the step's call for the running VM alone. It need not wait for the guest.
 	Hotplug(vm VM, step reconcile.Step) error

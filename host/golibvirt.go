@@ -16,8 +16,8 @@ import (
 // GoLibvirt returns the [Binding] of a connected go-libvirt client, with all optional interfaces. It is nil for nil.
 //
 // libvirt lets a client subscribe only once to each kind of event. The first write or Watch subscribes to those of
-// lifecycles, metadata, block jobs and live changes, for all Bindings of the client and until it disconnects. A program that
-// wants these itself must subscribe before that, and the Binding then works as if it were no [EventSource].
+// lifecycles, metadata, block jobs and live changes, for all Bindings of the client and until it disconnects. A program
+// that wants these itself must subscribe before that, and the Binding then works as if it were no [EventSource].
 func GoLibvirt(client *libvirt.Libvirt) Binding {
 	if client == nil {
 		return nil

@@ -16,7 +16,8 @@ func (g goLibvirt) Hotplug(vm VM, step reconcile.Step) error {
 func (g goLibvirt) hotplug(d libvirt.Domain, step reconcile.Step) error {
 	const live = uint32(libvirt.DomainAffectLive)
 	setMetadata := func(kind libvirt.DomainMetadataType, text, prefix, namespace string) error {
-		return g.rpc.DomainSetMetadata(d, int32(kind), optional(text), optional(prefix), optional(namespace), libvirt.DomainAffectLive)
+		return g.rpc.DomainSetMetadata(d, int32(kind), optional(text), optional(prefix), optional(namespace),
+			libvirt.DomainAffectLive)
 	}
 	switch step.Call {
 	case reconcile.Attach:

@@ -172,7 +172,8 @@ func (l *liveRun) readBack(ctx context.Context, taken []reconcile.Step) (livePla
 	for _, step := range needGuest {
 		l.outcome[nameOfStep(step)] = ignored
 	}
-	left := slices.DeleteFunc(slices.Clone(plan.steps), func(step reconcile.Step) bool { return step.Call != reconcile.Detach })
+	left := slices.DeleteFunc(slices.Clone(plan.steps),
+		func(step reconcile.Step) bool { return step.Call != reconcile.Detach })
 	if err != nil || len(left) == 0 {
 		return plan, err
 	}

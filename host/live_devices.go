@@ -83,6 +83,7 @@ func (l *liveRun) noteOurs(ctx context.Context, running *domainxml.Document) err
 	if err != nil {
 		return err
 	}
-	step := reconcile.Step{Call: reconcile.SetMetadata, XML: string(text), Prefix: record.Prefix, Namespace: libvirt.LiveNoteSpace}
+	step := reconcile.Step{Call: reconcile.SetMetadata, XML: string(text), Prefix: record.Prefix,
+		Namespace: libvirt.LiveNoteSpace}
 	return l.hotplug(ctx, l.vm.VM, step)
 }

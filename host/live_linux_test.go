@@ -1,6 +1,7 @@
 package host_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -18,6 +19,7 @@ import (
 	"github.com/domkeep/domkeep/host"
 	"github.com/domkeep/domkeep/internal/test/libvirttest"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
+	"github.com/domkeep/domkeep/pcie"
 )
 
 // liveVM is the model of a VM that is changed while it runs. It has no guest, so only SCSI disks can be unplugged.
@@ -206,4 +208,44 @@ func TestWatchRevertsALiveChangeAtOnce(t *testing.T) {
 	}))
 	Same(t, watching.Err(), context.Canceled)
 	m.check(t, libvirt)
+}
+
+func TestFreePortsStayFreeAsDevicesCome(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartDaemon(t)
+	conn := connect(t, libvirt.URI)
+	sync := func(nics int) host.Result {
+		file := strings.Replace(named("a", Devices(strings.Repeat("<interface type='user'><model type='virtio'/></interface>", nics))),
+			"<domain ", "<domain xmlns:dk='https://github.com/domkeep/domkeep/policy' dk:free-ports='2' ", 1)
+		results, err := conn.Sync(ctx, []*domainxml.Document{Parse(t, file)}, host.SyncOptions{Live: true, Prune: true})
+		Must(t, cmp.Or(err, results[0].Err))
+		definition := libvirt.Definition(t, "a")
+		taken := regexp.MustCompile(`bus='0x(0[1-9a-f]|1.)'`).FindAllString(definition, -1)
+		Same(t, strings.Count(definition, "model='pcie-root-port'")-len(taken), 2)
+		return results[0]
+	}
+	sync(0)
+	libvirt.Must(t, "start", "a", "--paused")
+	Same(t, len(sync(2).Live), 2)
+	third := sync(3)
+	Same(t, third.Live.String(), "")
+	Contains(t, third.Pending.String(), "interface", "has no free port for it", "dk:free-ports")
+	Same(t, sync(3).Action, host.Unchanged)
+	Same(t, strings.Count(libvirt.Must(t, "qemu-monitor-command", "a", "--hmp", "info qtree"), "dev: virtio-net-pci,"), 2)
+}
+
+func TestALegacyNICIsPluggedIntoAReservedSlot(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartDaemon(t)
+	conn, d := connect(t, libvirt.URI), Parse(t, named("a", Devices("<interface type='user'><model type='virtio'/></interface>")))
+	Must(t, pcie.Options{Libvirt: conn.LibvirtVersion()}.ReserveSlots(d, 1))
+	libvirt.Define(t, d.String())
+	libvirt.Must(t, "start", "a", "--paused")
+	r, err := conn.Update(ctx, "a", func(d *domainxml.Document) error {
+		return xpath.Add(d, "/domain/devices", "<interface type='user'><model type='rtl8139'/></interface>", nil)
+	}, host.UpdateOptions{Live: true})
+	Must(t, err)
+	Same(t, r.Pending.String(), "")
+	Contains(t, libvirt.Must(t, "qemu-monitor-command", "a", "--hmp", "info qtree"), "dev: rtl8139,")
+	Same(t, placesIn(t, libvirt.Must(t, "dumpxml", "a")), placesIn(t, libvirt.Definition(t, "a")))
 }

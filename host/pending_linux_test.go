@@ -1,11 +1,14 @@
 package host_test
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/domainxml/xpath"
+	"github.com/domkeep/domkeep/host"
 	"github.com/domkeep/domkeep/internal/test/libvirttest"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 )
@@ -41,9 +44,12 @@ func TestAVMThatWasJustStartedHasNothingPending(t *testing.T) {
 		if started++; syncOne(t, conn, d.String()).Pending != nil {
 			t.Errorf("%s:\n%s", file.Name, syncOne(t, conn, d.String()).Pending)
 		}
+		drift, err := conn.Drift(ctx, []*domainxml.Document{d}, host.SyncOptions{Live: true})
+		Must(t, cmp.Or(err, drift[0].Err))
+		Same(t, file.Name+drift[0].Live.String(), file.Name)
 		libvirt.Must(t, "destroy", name)
 	}
-	t.Logf("FIGURE libvirt %s: %d corpus domains were started, and had nothing pending", libvirt.Version, started)
+	t.Logf("FIGURE libvirt %s: %d corpus domains were started, and had nothing pending and no live drift", libvirt.Version, started)
 	Same(t, started > 20, true)
 }
 

@@ -82,7 +82,8 @@ func Hotplug(running, definition *domainxml.Document, o HotplugOptions) (steps [
 	job := hotplug.Job{Keep: match.Selection{}, Unplug: match.Selection{}, Preview: o.Preview}
 	var err error
 	job.Job, err = planning.Request{Live: running, Desired: definition, Ignore: o.Ignore, Libvirt: o.Libvirt}.Job()
-	if err := cmp.Or(err, planning.Select(job.Keep, o.Keep, running), planning.Select(job.Unplug, o.Unplug, running)); err != nil {
+	if err := cmp.Or(err, planning.Select(job.Keep, o.Keep, running),
+		planning.Select(job.Unplug, o.Unplug, running)); err != nil {
 		return nil, nil, prefixed(err)
 	}
 	if name := domain.OtherVM(tree.Root(running), job.Desired, nil); name != "" {

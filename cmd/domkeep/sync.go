@@ -68,7 +68,8 @@ The exit status is 2 if a file or a VM failed. It is 1 if a change is held or, w
 	cmd.Flags().BoolVar(&flags.watch, "watch", false, "go on until a signal comes, and revert each manual change at once")
 	cmd.Flags().DurationVar(&flags.interval, "interval", 10*time.Second,
 		"with --watch, how often to look at all VMs and files")
-	cmd.Flags().BoolVar(&a.live, "live", false, "also change the running VMs, as far as libvirt can, and say what must wait")
+	cmd.Flags().BoolVar(&a.live, "live", false,
+		"also change the running VMs, as far as libvirt can, and say what must wait")
 	return a.reports(cmd)
 }
 

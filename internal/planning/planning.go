@@ -36,7 +36,7 @@ type Request struct {
 func (r Request) Job() (job desired.Job, err error) {
 	job = desired.Job{Prune: r.Prune, Ignored: match.Selection{}, Forced: match.Selection{}}
 	job.Libvirt, err = libvirt.ParseVersion(r.Libvirt)
-	job.Previous.Owner = policy.Owner(tree.Root(r.Desired))
+	job.Previous.Owner, job.FreePorts = policy.Owner(tree.Root(r.Desired)), policy.FreePorts(tree.Root(r.Desired))
 	selectIn := func(d *domainxml.Document) {
 		err = cmp.Or(err, Select(job.Ignored, r.Ignore, d), Select(job.Forced, r.Force, d))
 	}

@@ -9,6 +9,7 @@ package policy
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/domkeep/domkeep/internal/libvirt"
@@ -26,6 +27,7 @@ const (
 
 var (
 	ownerAttr  = syntax.Name{Space: Space, Local: "owner"}
+	portsAttr  = syntax.Name{Space: Space, Local: "free-ports"}
 	passwdAttr = syntax.Name{Space: Space, Local: "passwd"}
 )
 
@@ -33,6 +35,18 @@ var (
 func Owner(dom *syntax.Node) string {
 	owner, _ := dom.Lookup(ownerAttr)
 	return owner
+}
+
+// FreePorts returns how many hotplug ports a domain's definition is to keep free. It is 0 if the domain does not say.
+func FreePorts(dom *syntax.Node) int {
+	text, _ := dom.Lookup(portsAttr)
+	count, _ := parseCount(text) // Faults reports a count that cannot be read.
+	return count
+}
+
+func parseCount(text string) (int, bool) {
+	count, err := strconv.ParseUint(syntax.Trim(text), 10, 8)
+	return int(count), err == nil
 }
 
 // Fault is a policy attribute that cannot be followed.
@@ -60,6 +74,7 @@ func Faults(dom *syntax.Node) (faults []Fault) {
 }
 
 func fault(n *syntax.Node, a syntax.Attr) (cause, remedy string) {
+	_, isCount := parseCount(a.Value)
 	switch {
 	case isNearMiss(a) && !libvirt.RuleOf(n).Opaque:
 		return "is not in the namespace of domkeep's policy", "declare xmlns:" + Prefix + "='" + Space + "' on <domain>"
@@ -69,12 +84,16 @@ func fault(n *syntax.Node, a syntax.Attr) (cause, remedy string) {
 		return "names the owner of a whole file", "move it to <domain>"
 	case a.Name == ownerAttr && !secret.IsWord(a.Value):
 		return "is no name", "begin with a letter, and use up to 64 letters, digits, dots, dashes and underscores"
+	case a.Name == portsAttr && n.Parent() != nil:
+		return "counts the ports of a whole VM", "move it to <domain>"
+	case a.Name == portsAttr && !isCount:
+		return "is no number of ports", "write a whole number up to 255"
 	case a.Name == passwdAttr && (!domain.IsDevice(n) || !domain.TakesPassword(n)):
 		return "is on an element that takes no password", "move it to a <graphics> of the type vnc, spice or rdp"
 	case a.Name == passwdAttr && !isSource(a.Value):
 		return "does not say where the password is", "write keep, env:NAME or file:PATH"
-	case a.Name != ownerAttr && a.Name != passwdAttr:
-		return "is no policy that this domkeep knows", "use owner or passwd, or upgrade domkeep"
+	case a.Name != ownerAttr && a.Name != passwdAttr && a.Name != portsAttr:
+		return "is no policy that this domkeep knows", "use owner, passwd or free-ports, or upgrade domkeep"
 	}
 	return "", ""
 }

@@ -12,7 +12,8 @@ func LiveNoteIn(dom *syntax.Node) *syntax.Node {
 	return dom.Find(libvirt.Metadata).Find(syntax.Name{Space: libvirt.LiveNoteSpace, Local: "declared"})
 }
 
-// LiveState returns the elements that a running domain gets from changes while it runs, and that no definition asks for.
+// LiveState returns the elements that a running domain gets from changes while it runs, and that
+// no definition asks for.
 func LiveState(running, definition *syntax.Node) (state []*syntax.Node) {
 	state = []*syntax.Node{LiveNoteIn(running), LiveNoteIn(definition)}
 	if definition.Child("vcpus") == nil {

@@ -104,7 +104,8 @@ func (d Declaration) DevicesIn(live *syntax.Node) (devices []*syntax.Node) {
 			if i == match.None || declared.Name() != group.Name {
 				continue
 			}
-			if device := group.Items[i].Node; !domain.HoldsData(device) || domain.ImageOf(device).Place == domain.ImageOf(declared).Place {
+			if device := group.Items[i].Node; !domain.HoldsData(device) ||
+				domain.ImageOf(device).Place == domain.ImageOf(declared).Place {
 				devices = append(devices, device)
 			}
 		}

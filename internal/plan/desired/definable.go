@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/domkeep/domkeep/internal/plan/ports"
+
 	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/locate"
@@ -92,4 +94,19 @@ func (p *planner) yieldPCIAddresses(live *syntax.Node) error {
 			return err
 		}
 	}
+}
+
+// keepPortsFree adds hotplug ports until a domain has FreePorts empty ones.
+func (s *session) keepPortsFree(root *syntax.Node) error {
+	if s.FreePorts == 0 {
+		return nil
+	}
+	layout, err := pci.Predict(root, s.Libvirt)
+	if err = cmp.Or(pci.NeedExpress(root, s.Libvirt), err); err == nil {
+		err = ports.Reserve(root, layout, s.FreePorts)
+	}
+	if err != nil {
+		return fmt.Errorf("dk:free-ports cannot be followed: %w", err)
+	}
+	return nil
 }

@@ -174,9 +174,10 @@ func (g *group) undeclared(live, before *match.Item) {
 
 // isPortInUse reports whether n is a PCI controller without which a device would move. Those
 // below one that is in use count, since libvirt fills a gap in the indexes in its own way.
+// If ports are to be kept free, all count.
 func (in *inputs) isPortInUse(n *syntax.Node) bool {
 	index, isPort := pci.BusIndex(n)
-	return isPort && index <= in.lastBus()
+	return isPort && (in.FreePorts > 0 || index <= in.lastBus())
 }
 
 // shared reports whether an element is a place for settings rather than one setting.

@@ -26,6 +26,8 @@ type Job struct {
 	Peers   map[string]*syntax.Node
 	Prune   bool
 	Libvirt libvirt.Version
+	// FreePorts is how many hotplug ports the result must have free.
+	FreePorts int
 	// Ignored parts stay as they are, and Forced ones change whatever the harm. Both may be in any of the domains.
 	Ignored, Forced match.Selection
 	// Host is set if the result is to be defined on a host.
@@ -83,15 +85,14 @@ func (job Job) Plan(live *syntax.Node) (*Result, error) {
 	maps.Copy(s.spared, job.Ignored)
 	r := &Result{session: s, Root: live, holds: match.Selection{}}
 	if live == nil {
-		r.planNew()
-		return r, nil
+		return r, r.planNew()
 	}
 	r.wanted = &outcome{root: live}
 	r.written = r.wanted
 	if err := s.prepare(); err != nil {
 		return r, err
 	}
-	if p := s.planRound(r.wanted, s.spared); len(p.Ops) == 0 {
+	if p := s.planRound(r.wanted, s.spared); len(p.Ops) == 0 && job.FreePorts == 0 {
 		return r, p.refusal
 	}
 	r.wanted = s.editCopy(s.spared)
@@ -120,14 +121,16 @@ func (s *session) prepare() (err error) {
 }
 
 // planNew plans a VM that does not exist yet. It is defined whole or, if it clashes with another, not at all.
-func (r *Result) planNew() {
+func (r *Result) planNew() error {
 	r.wanted = copyOf(r.Desired)
+	err := r.keepPortsFree(r.wanted.root)
 	r.written, r.Root, r.Edited = r.wanted, r.wanted.root, true
 	r.hazards = r.takenClaims(r.wanted)
 	r.Changes = r.clashesOfNew()
 	if slices.ContainsFunc(r.Changes, change.Change.IsHeld) {
 		r.Root, r.Edited = nil, false
 	}
+	return err
 }
 
 // hold finds the harms of the wanted outcome, and plans again without those that may not be written.

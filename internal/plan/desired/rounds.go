@@ -106,11 +106,18 @@ func (s *session) planRound(o *outcome, ignored match.Selection) *planner {
 	return p
 }
 
-// edit works in rounds until a plan is empty, which proves that no drift remains. The second plan
+// edit makes a domain follow the desired one, and then keeps its hotplug ports free.
+func (s *session) edit(o *outcome, ignored match.Selection) {
+	if s.runRounds(o, ignored); o.err == nil {
+		o.err = s.keepPortsFree(o.root)
+	}
+}
+
+// runRounds works in rounds until a plan is empty, which proves that no drift remains. The second plan
 // nearly always is. Each round applies its plan, and then removes what libvirt had derived from the values
 // that changed, such as the <backingStore> of a disk with a new source, so that libvirt derives it again.
 // At the end definable.go makes sure that libvirt takes the result, and that no device moves.
-func (s *session) edit(o *outcome, ignored match.Selection) {
+func (s *session) runRounds(o *outcome, ignored match.Selection) {
 	const rounds = 6
 	var before baseline
 	for round := 0; o.err == nil; round++ {

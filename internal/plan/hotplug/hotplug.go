@@ -63,8 +63,11 @@ func (job Job) Plan(running *syntax.Node) ([]*Group, error) {
 		return nil, err
 	}
 	p := &planner{Job: job, running: running, mirror: mirror, facts: libvirt.ReaderOf(running, job.Libvirt)}
+	replaced := p.addReplacedNICs()
 	for _, c := range mirror.Changes {
-		p.add(c)
+		if n := c.Subject(); n.Parent() == nil || !replaced[subjectOf(n)] {
+			p.add(c)
+		}
 	}
 	// A controller is plugged before its devices, and unplugged after them.
 	rank := func(g *Group) int {
@@ -77,6 +80,22 @@ func (job Job) Plan(running *syntax.Node) ([]*Group, error) {
 	slices.SortStableFunc(p.groups, func(a, b *Group) int { return rank(a) - rank(b) })
 	p.judge()
 	return p.groups, nil
+}
+
+// addReplacedNICs takes a NIC with another MAC in the place of an old one for a new NIC, and returns both of each pair.
+func (p *planner) addReplacedNICs() map[*syntax.Node]bool {
+	replaced := map[*syntax.Node]bool{}
+	for old := range domain.Devices(p.running) {
+		if now := p.mirror.Now(old); now != nil && domain.MACOf(now) != domain.MACOf(old) {
+			replaced[old], replaced[now] = true, true
+			p.groups = append(p.groups,
+				&Group{Call: libvirt.Detach, Running: old,
+					Changes: []change.Change{{Kind: change.Removed, Loss: change.LossNone, Before: []*syntax.Node{old}}}},
+				&Group{Call: libvirt.Attach, Wanted: now,
+					Changes: []change.Change{{Kind: change.Added, Loss: change.LossNone, After: []*syntax.Node{now}}}})
+		}
+	}
+	return replaced
 }
 
 // add puts a change into the group of its call.

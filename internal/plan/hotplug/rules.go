@@ -82,7 +82,7 @@ func (p *planner) whyNotAttach(device *syntax.Node, running, wanted *pci.Layout)
 		return ""
 	}
 	switch at := wanted.Devices[i].Address; {
-	case int(at.Bus) >= len(running.Buses) || running.Buses[at.Bus].Model == "":
+	case int(at.Bus) >= len(running.Buses) || at.Bus > 0 && running.Buses[at.Bus].Model == "":
 		return "the running VM has no free port for it; give the domain dk:free-ports='N' to keep ports free from its next start on"
 	case !running.Buses[at.Bus].Hotplug() && running.Buses[at.Bus].FreeSlots() == 0, at.Function != 0:
 		return "its PCI address takes no device while the VM runs"
@@ -100,7 +100,8 @@ func collide(a, b *syntax.Node) bool {
 		}
 		return domain.ImageOf(n).Place
 	}
-	return same(domain.AddressOf) || same(domain.UserAlias) || same(image) || a.Name() == b.Name() && (same(target) || same(domain.MACOf))
+	return same(domain.AddressOf) || same(domain.UserAlias) || same(image) ||
+		a.Name() == b.Name() && (same(target) || same(domain.MACOf))
 }
 
 // whyNotUpdate holds an update back if the device has other changes that wait. The call takes the whole device.
@@ -141,7 +142,8 @@ func (p *planner) memoryAfter() uint64 {
 	total := libvirt.BytesOf(p.running.Child("memory"))
 	size := func(module *syntax.Node) uint64 { return libvirt.BytesOf(module.Child("target").Child("size")) }
 	for _, g := range p.groups {
-		if g.Waits == "" && (g.Call == libvirt.Attach && g.Wanted.Is("memory") || g.Call == libvirt.Detach && g.Running.Is("memory")) {
+		if g.Waits == "" && (g.Call == libvirt.Attach && g.Wanted.Is("memory") ||
+			g.Call == libvirt.Detach && g.Running.Is("memory")) {
 			total += size(g.Wanted) - size(g.Running)
 		}
 	}
