@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/domkeep/domkeep/internal/libvirt"
+
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/libvirt/domain"
@@ -31,9 +33,12 @@ const defaultPatience = 10 * time.Second
 type liveRun struct {
 	*Conn
 	SyncOptions
-	vm      *vm
-	ours    deviceSet         // These running devices may be unplugged; see deviceSet.
-	outcome map[string]string // For each step that has been tried, it says why the step may have had no effect.
+	vm *vm
+	// ours has what was declared before this write, and so may be unplugged if it no longer is; see deviceSet.
+	ours deviceSet
+	// sparePorts says that the definition gains ports as devices come, which the running VM does not need.
+	sparePorts bool
+	outcome    map[string]string // For each step that has been tried, it says why the step may have had no effect.
 }
 
 // livePlan is what remains to be done to a running VM. If the VM has stopped, running is nil.
@@ -43,20 +48,19 @@ type livePlan struct {
 	waiting diff.Report
 }
 
-// followLive changes a running VM, or in a dry run only plans that, and notes in r what was done and what waits.
-// retractable has the devices that were in the definition before this write, and that this writer may take away.
-func (c *Conn) followLive(ctx context.Context, v *vm, retractable deviceSet, o SyncOptions, r *Result) error {
-	run := &liveRun{c, o, v, retractable, map[string]string{}}
-	plan, err := run.plan(ctx)
+// follow changes the running VM, or in a dry run only plans that, and notes in r what was done and what waits.
+func (l *liveRun) follow(ctx context.Context, r *Result) error {
+	l.outcome = map[string]string{}
+	plan, err := l.plan(ctx)
 	if err != nil || plan.running == nil {
 		return err
 	}
-	if o.DryRun {
+	if l.DryRun {
 		r.Live, r.Pending = changesOf(plan.steps), plan.waiting
 		return nil
 	}
 	// The note comes first too, so that a device is still known as ours if this run ends before it has gone.
-	if err := run.noteOurs(ctx, plan.running); err != nil {
+	if err := l.noteOurs(ctx, plan.running); err != nil {
 		return err
 	}
 	var made []reconcile.Step
@@ -66,10 +70,10 @@ func (c *Conn) followLive(ctx context.Context, v *vm, retractable deviceSet, o S
 		due := slices.DeleteFunc(slices.Clone(plan.steps), func(step reconcile.Step) bool {
 			return (step.Call == reconcile.Detach) != unplugging
 		})
-		taken, err := run.carryOut(ctx, due)
+		taken, err := l.carryOut(ctx, due)
 		made, refusals = append(made, taken...), errors.Join(refusals, err)
 		if len(due) > 0 {
-			if plan, err = run.readBack(ctx, taken); err != nil || plan.running == nil {
+			if plan, err = l.readBack(ctx, taken); err != nil || plan.running == nil {
 				r.Live = changesOf(made)
 				return errors.Join(refusals, err)
 			}
@@ -78,11 +82,11 @@ func (c *Conn) followLive(ctx context.Context, v *vm, retractable deviceSet, o S
 	r.Live, r.Pending = changesOf(slices.DeleteFunc(made, plan.has)), plan.waiting
 	for _, step := range plan.steps {
 		for _, c := range step.Changes {
-			c.Waits = cmp.Or(run.outcome[nameOfStep(step)], "it became possible only during this run, and the next one makes it")
+			c.Waits = cmp.Or(l.outcome[nameOfStep(step)], "it became possible only during this run, and the next one makes it")
 			r.Pending = append(r.Pending, c)
 		}
 	}
-	return errors.Join(refusals, run.noteOurs(ctx, plan.running))
+	return errors.Join(refusals, l.noteOurs(ctx, plan.running))
 }
 
 func changesOf(steps []reconcile.Step) (changes diff.Report) {
@@ -114,8 +118,13 @@ func (l *liveRun) plan(ctx context.Context, stuck ...string) (plan livePlan, err
 	ignored, forced, keep, unplug := match.Selection{}, match.Selection{}, match.Selection{}, match.Selection{}
 	ignored.Add(resolvedAtStart(running, tree.Root(l.vm.definition), true)...)
 	err = planning.Select(forced, l.Force, plan.running)
-	for device := range domain.Devices(running) {
+	definition := tree.Root(l.vm.definition)
+	for _, device := range removablesOf(running) {
 		switch part := (match.Part{Node: device}); {
+		case !domain.IsDevice(device):
+			if !l.Prune && !l.ours.has(device) && definition.Find(libvirt.Metadata).Find(device.Name()) == nil {
+				ignored.Add(part) // It is another application's, and only in the running VM.
+			}
 		case slices.Contains(stuck, device.Child("alias").Get("name")):
 			keep.Add(part)
 		case l.ours.has(device), forced.Has(device, syntax.Name{}):
@@ -126,7 +135,7 @@ func (l *liveRun) plan(ctx context.Context, stuck ...string) (plan livePlan, err
 	}
 	if err == nil {
 		plan.steps, plan.waiting, err = reconcile.Hotplug(plan.running, l.vm.definition, reconcile.HotplugOptions{
-			Ignore: selection{ignored, l.Ignore}, Keep: selection{parts: keep}, Unplug: selection{parts: unplug},
+			Ignore: selection{ignored, l.Ignore, l.sparePorts}, Keep: selection{parts: keep}, Unplug: selection{parts: unplug},
 			ShowSecrets: l.ShowSecrets, Libvirt: l.LibvirtVersion(), Preview: l.DryRun,
 		})
 	}
@@ -195,11 +204,17 @@ func (l *liveRun) readBack(ctx context.Context, taken []reconcile.Step) (livePla
 type selection struct {
 	parts match.Selection
 	more  domainxml.Selector
+	ports bool // It also selects all root ports.
 }
 
 func (s selection) Select(d *domainxml.Document) (nodes []domainxml.Node, err error) {
 	if s.more != nil {
 		nodes, err = s.more.Select(d)
+	}
+	for _, controller := range d.Root().Child("devices").Children("controller") {
+		if s.ports && controller.Attr("model") == "pcie-root-port" {
+			nodes = append(nodes, domainxml.Node{Element: controller})
+		}
 	}
 	for part := range s.parts {
 		nodes = append(nodes, domainxml.Node{Element: (*domainxml.Element)(part.Node), Attr: part.Attr.Local})

@@ -34,11 +34,22 @@ type note struct {
 
 // identityOf includes a disk's image, so that another writer's disk under an old name of ours is not taken for ours.
 func identityOf(device *syntax.Node) string {
+	if !domain.IsDevice(device) {
+		return "metadata " + device.Name().Space
+	}
 	name := cmp.Or(match.Name(match.Of(device, match.Meaning)), domain.AddressOf(device))
 	if domain.HoldsData(device) {
 		name += " " + secret.MaskURLs(domain.ImageOf(device).Place)
 	}
 	return device.Tag() + " " + name
+}
+
+// removablesOf returns the devices of a domain, and each application's metadata, which is owned in the same way.
+func removablesOf(dom *syntax.Node) []*syntax.Node {
+	metadata := slices.DeleteFunc(slices.Collect(dom.Find(libvirt.Metadata).Children()), func(n *syntax.Node) bool {
+		return n == libvirt.RecordIn(dom) || n == domain.LiveNoteIn(dom)
+	})
+	return slices.AppendSeq(metadata, domain.Devices(dom))
 }
 
 func (s deviceSet) has(device *syntax.Node) bool { return s[identityOf(device)] }
@@ -49,7 +60,8 @@ func declaredIn(dom *syntax.Node) deviceSet {
 	// A damaged record is reported by the sync of the definition, and here it only means that nothing is unplugged.
 	history, _ := record.Read(dom, desired.Job{Desired: dom})
 	for _, declaration := range append(history.Others, history.Own) {
-		for _, device := range declaration.DevicesIn(dom) {
+		metadata := declaration.Domain.Find(libvirt.Metadata).Children()
+		for _, device := range slices.AppendSeq(declaration.DevicesIn(dom), metadata) {
 			set[identityOf(device)] = true
 		}
 	}
@@ -71,7 +83,7 @@ func (s deviceSet) addNoted(running *syntax.Node) {
 func (l *liveRun) noteOurs(ctx context.Context, running *domainxml.Document) error {
 	declared, noted, present := declaredIn(tree.Root(l.vm.definition)), deviceSet{}, deviceSet{}
 	noted.addNoted(tree.Root(running))
-	for device := range domain.Devices(tree.Root(running)) {
+	for _, device := range removablesOf(tree.Root(running)) {
 		if name := identityOf(device); declared[name] || noted[name] || l.ours[name] {
 			present[name] = true
 		}

@@ -170,6 +170,10 @@ func TestWhatCannotBeDoneLiveWaitsWithItsReason(t *testing.T) {
 	m.vcpus, m.virtio = 3, 1
 	sync(host.SyncOptions{})
 	libvirt.Must(t, "attach-disk", "a", libvirt.Dir+"/sdd.img", "sdd", "--live")
+	libvirt.Must(t, "metadata", "a", "urn:theirs", "--key", "b", "--set", "<y/>", "--live")
+	sync(host.SyncOptions{})
+	Contains(t, libvirt.Must(t, "dumpxml", "a"), "urn:theirs")
+	libvirt.Must(t, "metadata", "a", "urn:theirs", "--remove", "--live")
 	m.vcpus, m.virtio = 2, 0
 	for _, prune := range []bool{false, true} {
 		r := sync(host.SyncOptions{Prune: prune})
@@ -226,7 +230,8 @@ func TestFreePortsStayFreeAsDevicesCome(t *testing.T) {
 	}
 	sync(0)
 	libvirt.Must(t, "start", "a", "--paused")
-	Same(t, len(sync(2).Live), 2)
+	second := sync(2)
+	Same(t, fmt.Sprint(len(second.Live), second.Pending), "2 ")
 	third := sync(3)
 	Same(t, third.Live.String(), "")
 	Contains(t, third.Pending.String(), "interface", "has no free port for it", "dk:free-ports")
@@ -248,4 +253,17 @@ func TestALegacyNICIsPluggedIntoAReservedSlot(t *testing.T) {
 	Same(t, r.Pending.String(), "")
 	Contains(t, libvirt.Must(t, "qemu-monitor-command", "a", "--hmp", "info qtree"), "dev: rtl8139,")
 	Same(t, placesIn(t, libvirt.Must(t, "dumpxml", "a")), placesIn(t, libvirt.Definition(t, "a")))
+}
+
+func TestANICIsPluggedIntoTheRootBusOfAnI440FX(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartDaemon(t)
+	libvirt.Define(t, strings.Replace(named("a", Devices()), "machine='q35'", "machine='pc'", 1))
+	libvirt.Must(t, "start", "a", "--paused")
+	r, err := connect(t, libvirt.URI).Update(ctx, "a", func(d *domainxml.Document) error {
+		return xpath.Add(d, "/domain/devices", "<interface type='user'/>", nil)
+	}, host.UpdateOptions{Live: true})
+	Must(t, err)
+	Same(t, r.Pending.String(), "")
+	Contains(t, libvirt.Must(t, "qemu-monitor-command", "a", "--hmp", "info qtree"), "dev: rtl8139,")
 }

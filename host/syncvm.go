@@ -151,11 +151,17 @@ func (s *vmSync) sync(ctx context.Context, wanted *domainxml.Document) (r Result
 		}
 	}
 	if r.Running = s.current.Running; s.Live && r.Running {
-		err = s.followLive(ctx, s.current, declaredIn(tree.Root(before)), s.SyncOptions, &r)
+		err = s.liveRun(s.current, before, wanted).follow(ctx, &r)
 		return r, err
 	}
 	r.Pending, err = s.pending(ctx, s.current, s.current.definition, s.SyncOptions)
 	return r, err
+}
+
+// liveRun returns the work on a running VM. before, which may be nil, is its definition as this sync found it.
+func (s *vmSync) liveRun(v *vm, before, wanted *domainxml.Document) *liveRun {
+	return &liveRun{Conn: s.Conn, SyncOptions: s.SyncOptions, vm: v, ours: declaredIn(tree.Root(before)),
+		sparePorts: policy.FreePorts(tree.Root(wanted)) > 0}
 }
 
 // converge writes until a plan is empty, which shows that the next sync will write nothing. One define nearly always
@@ -286,9 +292,9 @@ func (s *vmSync) drift(ctx context.Context, wanted *domainxml.Document) (Result,
 		return Result{}, err
 	}
 	if s.Live && r.Running {
-		preview := s.SyncOptions
+		preview := s.liveRun(&current, nil, wanted)
 		preview.DryRun = true
-		if err := s.followLive(ctx, &current, deviceSet{}, preview, &r); err != nil {
+		if err := preview.follow(ctx, &r); err != nil {
 			return Result{}, err
 		}
 		r.Live, r.Pending = append(r.Live, r.Pending...), nil

@@ -74,14 +74,14 @@ func (c *Conn) Update(ctx context.Context, name string, edit func(*domainxml.Doc
 	}
 	if o.Live && r.Running {
 		removed := deviceSet{}
-		for device := range domain.Devices(tree.Root(before)) {
+		for _, device := range removablesOf(tree.Root(before)) {
 			removed[identityOf(device)] = true
 		}
-		for device := range domain.Devices(tree.Root(now.definition)) {
+		for _, device := range removablesOf(tree.Root(now.definition)) {
 			delete(removed, identityOf(device))
 		}
 		live := SyncOptions{Patience: o.Patience, ShowSecrets: o.ShowSecrets}
-		if err := c.followLive(ctx, now, removed, live, &r); err != nil {
+		if err := (&liveRun{Conn: c, SyncOptions: live, vm: now, ours: removed}).follow(ctx, &r); err != nil {
 			r.Action, r.Err = Failed, prefixed(err)
 		}
 		return r, r.Err

@@ -158,7 +158,7 @@ func (a *app) driftOfHost(paths []string, flags reconcileFlags) error {
 	for i, r := range results {
 		au := audit{file: declared.usable[i].path, name: r.Name, changes: r.Changes, err: about(r.Name, r.Err)}
 		for _, c := range r.Live {
-			c.Summary = "the running VM has yet to get this: " + c.Summary
+			c.Summary = "to match its definition, the running VM needs: " + c.Summary
 			au.changes = append(au.changes, c)
 		}
 		if r.Action == host.Defined {

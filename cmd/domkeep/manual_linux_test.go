@@ -64,7 +64,7 @@ func TestHelpHasAnExampleOfEveryCommandAndFlag(t *testing.T) {
 		Contains(t, cmd.Example, cmd.CommandPath())
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
 			examples := cmd.Example
-			if slices.Contains([]string{"json", "show-secrets", "write", "diff", "libvirt"}, f.Name) { // which mean the same everywhere
+			if slices.Contains([]string{"json", "show-secrets", "write", "diff", "libvirt", "live"}, f.Name) { // They mean the same everywhere.
 				examples = all
 			}
 			if !strings.Contains(examples, " --"+f.Name) && (f.Shorthand == "" || !strings.Contains(examples, " -"+f.Shorthand)) {

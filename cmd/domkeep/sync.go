@@ -198,6 +198,10 @@ func syncSummary(items []syncItem) string {
 	if counts[host.Held] > 0 {
 		summary += fmt.Sprintf(", %d held", counts[host.Held])
 	}
+	if live := slices.DeleteFunc(slices.Clone(items),
+		func(item syncItem) bool { return item.Live == nil }); len(live) > 0 {
+		summary += fmt.Sprintf("; %d changed live", len(live))
+	}
 	return summary
 }
 
@@ -233,7 +237,11 @@ func (a *app) printSyncItem(item syncItem, dryRun bool) {
 	} else {
 		printChanges(a.stdout, item.Name+": running, changed live: ", item.Live)
 	}
-	printChanges(a.stdout, item.Name+": "+state(item.Running)+", waits for a restart: ", item.Pending)
+	if a.live && item.Running {
+		printChanges(a.stdout, item.Name+": running, not changed live: ", item.Pending)
+	} else {
+		printChanges(a.stdout, item.Name+": "+state(item.Running)+", waits for a restart: ", item.Pending)
+	}
 }
 
 // state words why a VM has changes that wait.

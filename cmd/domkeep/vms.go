@@ -148,7 +148,7 @@ func (a *app) editVM(operand string, change func(*domainxml.Document) error) err
 	}
 	if a.live && result.Running {
 		printChanges(a.stderr, result.Name+": changed live: ", result.Live)
-		printChanges(a.stderr, result.Name+": waits for a restart: ", result.Pending)
+		printChanges(a.stderr, result.Name+": not changed live: ", result.Pending)
 	} else if len(result.Pending) > 0 {
 		a.stderr.line(yellow, fmt.Sprintf("note: %s is %s, so the change waits for a restart", result.Name,
 			state(result.Running)))

@@ -12,7 +12,7 @@ import (
 
 // judge gives a reason to each group that must wait. A rule may rely on the verdicts of the calls before its own.
 func (p *planner) judge() {
-	running, wanted := pci.Known(p.running), pci.Known(p.mirror.Root)
+	running, wanted := p.layoutOf(p.running), p.layoutOf(p.mirror.Root)
 	for _, g := range p.groups {
 		switch g.Call {
 		case libvirt.Detach:
@@ -36,6 +36,14 @@ func (p *planner) judge() {
 	p.followModules()
 }
 
+// layoutOf returns a domain's PCI layout or, if that cannot be predicted, what the domain states of it.
+func (p *planner) layoutOf(dom *syntax.Node) *pci.Layout {
+	if layout, err := pci.Predict(dom, p.Libvirt); err == nil {
+		return layout
+	}
+	return pci.Known(dom)
+}
+
 // will returns the group of a call that is to be made about an element, or nil.
 func (p *planner) will(call libvirt.Call, n *syntax.Node) *Group {
 	for _, g := range p.groups {
@@ -51,7 +59,7 @@ func (p *planner) whyNotDetach(device *syntax.Node) string {
 	case p.Keep.Has(device, syntax.Name{}):
 		return "another writer may have plugged it in"
 	case device.Is("disk") && !p.Unplug.Has(device, syntax.Name{}):
-		return "a disk is unplugged only when its declaration is taken away, or when that is forced"
+		return "a disk is unplugged only when it is on the image of a declaration that is taken away, or with sync --force"
 	}
 	for other := range domain.Devices(p.running) {
 		if domain.Serves(device, other) && p.will(libvirt.Detach, other) == nil {
@@ -81,10 +89,21 @@ func (p *planner) whyNotAttach(device *syntax.Node, running, wanted *pci.Layout)
 	case i < 0 || !wanted.Devices[i].Placed:
 		return ""
 	}
-	switch at := wanted.Devices[i].Address; {
-	case int(at.Bus) >= len(running.Buses) || at.Bus > 0 && running.Buses[at.Bus].Model == "":
-		return "the running VM has no free port for it; give the domain dk:free-ports='N' to keep ports free from its next start on"
-	case !running.Buses[at.Bus].Hotplug() && running.Buses[at.Bus].FreeSlots() == 0, at.Function != 0:
+	return whyNotAt(wanted.Devices[i].Address, running, wanted)
+}
+
+// whyNotAt says why a device cannot be plugged at a PCI address of the definition, or returns "".
+func whyNotAt(at pci.Address, running, wanted *pci.Layout) string {
+	isNew := at.Bus > 0 && (int(at.Bus) >= len(running.Buses) || running.Buses[at.Bus].Model == "")
+	switch {
+	case at.Bus == 0 && at.Function == 0 && running.Machine == domain.I440FX:
+		return ""
+	case isNew && int(at.Bus) < len(wanted.Buses) && !wanted.Buses[at.Bus].Hotplug():
+		return "the running VM has no bridge for a conventional PCI device; " +
+			"domkeep ports reserve with --slots keeps one from its next start on"
+	case isNew:
+		return "the running VM has no free port for it; dk:free-ports='N' keeps N free from its next start on"
+	case at.Bus == 0, at.Function != 0, !running.Buses[at.Bus].Hotplug() && running.Buses[at.Bus].FreeSlots() == 0:
 		return "its PCI address takes no device while the VM runs"
 	}
 	return ""

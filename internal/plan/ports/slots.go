@@ -5,7 +5,8 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// ReserveSlots makes sure that at least free slots for conventional PCI devices are empty. On an error root is unchanged.
+// ReserveSlots makes sure that at least free slots for conventional PCI devices are empty. On an
+// error root is unchanged.
 func ReserveSlots(root *syntax.Node, layout *pci.Layout, free int) error {
 	return syntax.Atomically(root, func() (err error) {
 		for err == nil && freeSlots(layout) < free {
@@ -34,7 +35,8 @@ func addBridge(root *syntax.Node, before *pci.Layout) (*pci.Layout, error) {
 	all := append([]*pci.Layout{withPort}, withPort.Elsewhere(root)...)
 	// The bridge takes a bus number in the guest. The new port is the last one, so no bus comes after it.
 	last := len(withPort.Buses) - 1
-	bridge := pci.Controller{Index: last + 1, Chassis: last + 1, Model: "pcie-to-pci-bridge", Address: pci.Address{Bus: uint8(last)}}
+	bridge := pci.Controller{Index: last + 1, Chassis: last + 1, Model: "pcie-to-pci-bridge",
+		Address: pci.Address{Bus: uint8(last)}}
 	if err := withPort.AddControllers(root, []pci.Controller{bridge}); err != nil {
 		return nil, err
 	}
