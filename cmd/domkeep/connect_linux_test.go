@@ -210,7 +210,8 @@ func TestWatchOutlivesOutagesAndStaysLevel(t *testing.T) {
 				title, _ := daemon.Virsh("desc", "a", "--title")
 				return strings.TrimSpace(title) == "ours"
 			}
-			await("the first sync", reverted)
+			// A watch ends if its first pass fails, so the outages begin after that has been reported.
+			await("the first sync", func() bool { return strings.Contains(readFile(t, log.Name()), "a: ") })
 			var early usage
 			var earlyLogins int
 			for i := range outages {
