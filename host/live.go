@@ -9,10 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/domkeep/domkeep/internal/libvirt"
-
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/planning"
@@ -113,12 +112,11 @@ func (l *liveRun) plan(ctx context.Context, stuck ...string) (plan livePlan, err
 	if plan.running, err = l.state(ctx, l.vm); plan.running == nil {
 		return plan, err
 	}
-	running := tree.Root(plan.running)
+	running, definition := tree.Root(plan.running), tree.Root(l.vm.definition)
 	l.ours.addNoted(running)
 	ignored, forced, keep, unplug := match.Selection{}, match.Selection{}, match.Selection{}, match.Selection{}
-	ignored.Add(resolvedAtStart(running, tree.Root(l.vm.definition), true)...)
+	ignored.Add(resolvedAtStart(running, definition, true)...)
 	err = planning.Select(forced, l.Force, plan.running)
-	definition := tree.Root(l.vm.definition)
 	for _, device := range removablesOf(running) {
 		switch part := (match.Part{Node: device}); {
 		case !domain.IsDevice(device):

@@ -30,9 +30,6 @@ func (c *Conn) pending(ctx context.Context, v *vm, definition *domainxml.Documen
 	}
 	job.Mirror = true
 	job.Ignored.Add(resolvedAtStart(tree.Root(state), job.Desired, false)...)
-	for _, n := range domain.LiveState(tree.Root(state), job.Desired) {
-		job.Ignored.Add(match.Part{Node: n})
-	}
 	// The result is only reported, so it does not matter whether libvirt would define it.
 	plan, _ := job.Plan(tree.Root(state))
 	return planning.Changes(plan, o.ShowSecrets), nil

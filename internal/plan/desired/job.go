@@ -83,6 +83,11 @@ type session struct {
 func (job Job) Plan(live *syntax.Node) (*Result, error) {
 	s := &session{Job: job, live: live, spared: match.Selection{}, devices: newPairing(), theirs: new(otherOwners)}
 	maps.Copy(s.spared, job.Ignored)
+	if job.Mirror {
+		for _, n := range domain.LiveState(live, job.Desired) {
+			s.spared.Add(match.Part{Node: n})
+		}
+	}
 	r := &Result{session: s, Root: live, holds: match.Selection{}}
 	if live == nil {
 		return r, r.planNew()

@@ -54,9 +54,6 @@ type planner struct {
 // Plan returns the groups in the order of their calls. It changes none of its inputs.
 func (job Job) Plan(running *syntax.Node) ([]*Group, error) {
 	job.Prune, job.Mirror = true, true
-	for _, n := range domain.LiveState(running, job.Desired) {
-		job.Ignored.Add(match.Part{Node: n})
-	}
 	// The mirror is never defined, so an error that libvirt would refuse it does not matter.
 	mirror, err := job.Job.Plan(running)
 	if mirror.Changes == nil {
