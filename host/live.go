@@ -35,6 +35,9 @@ type liveRun struct {
 	vm *vm
 	// ours has what was declared before this write, and so may be unplugged if it no longer is; see deviceSet.
 	ours deviceSet
+	// followsFile says that the definition has all that is declared. Only then was a noted device
+	// that it lacks retracted, and not detached by another writer for the next start.
+	followsFile bool
 	// sparePorts says that the definition gains ports as devices come, which the running VM does not need.
 	sparePorts bool
 	outcome    map[string]string // For each step that has been tried, it says why the step may have had no effect.
@@ -113,7 +116,9 @@ func (l *liveRun) plan(ctx context.Context, stuck ...string) (plan livePlan, err
 		return plan, err
 	}
 	running, definition := tree.Root(plan.running), tree.Root(l.vm.definition)
-	l.ours.addNoted(running)
+	if l.followsFile {
+		l.ours.addNoted(running)
+	}
 	ignored, forced, keep, unplug := match.Selection{}, match.Selection{}, match.Selection{}, match.Selection{}
 	ignored.Add(resolvedAtStart(running, definition, true)...)
 	err = planning.Select(forced, l.Force, plan.running)

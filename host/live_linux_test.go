@@ -267,3 +267,13 @@ func TestANICIsPluggedIntoTheRootBusOfAnI440FX(t *testing.T) {
 	Same(t, r.Pending.String(), "")
 	Contains(t, libvirt.Must(t, "qemu-monitor-command", "a", "--hmp", "info qtree"), "dev: rtl8139,")
 }
+
+func TestAnEditUnplugsOnlyWhatItRemoves(t *testing.T) {
+	t.Parallel()
+	libvirt, conn, _, _ := startLive(t)
+	libvirt.Must(t, "detach-disk", "a", "sda", "--config")
+	r, err := conn.Update(ctx, "a", ensure("/domain/title", "new"), host.UpdateOptions{Live: true})
+	Must(t, err)
+	Contains(t, libvirt.Must(t, "dumpxml", "a"), "<title>new</title>", "sda.img")
+	Contains(t, r.Pending.String(), "disk sda removed")
+}
