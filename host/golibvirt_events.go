@@ -37,11 +37,11 @@ func (g goLibvirt) Subscribe(ctx context.Context, hear func(Event)) (<-chan stru
 
 func (f *feed) start(client *libvirt.Libvirt) error {
 	var subscribing, delivering errgroup.Group
-	// The events of tunables are missing, since go-libvirt cannot decode their parameters and drops them.
+	// go-libvirt drops the events of tunables unless they come over a remote.Link.
 	for _, id := range []libvirt.DomainEventID{
 		libvirt.DomainEventIDLifecycle, libvirt.DomainEventIDMetadataChange, libvirt.DomainEventIDBlockJob,
 		libvirt.DomainEventIDDeviceAdded, libvirt.DomainEventIDDeviceRemoved,
-		libvirt.DomainEventIDBalloonChange, libvirt.DomainEventIDTrayChange,
+		libvirt.DomainEventIDBalloonChange, libvirt.DomainEventIDTrayChange, libvirt.DomainEventIDTunable,
 	} {
 		subscribing.Go(func() error {
 			messages, err := client.SubscribeEvents(context.Background(), id, nil)
@@ -94,6 +94,8 @@ func eventOf(message any) (e Event) {
 		e.VM = m.Msg.Dom.Name
 	case *libvirt.DomainEventCallbackTrayChangeMsg:
 		e.VM = m.Msg.Dom.Name
+	case *libvirt.DomainEventCallbackTunableMsg:
+		e.VM = m.Dom.Name
 	case *libvirt.DomainEventCallbackMetadataChangeMsg:
 		e.VM, e.Kind = m.Dom.Name, MetadataChanged
 		switch libvirt.DomainMetadataType(m.Type) {

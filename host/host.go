@@ -48,6 +48,7 @@ type Conn struct {
 
 	writing  sync.Map      // by a VM's name, a channel that is closed when the write to it has ended
 	defining chan struct{} // holds a token for each define that is under way
+	unheeded sync.Map      // by a VM's UUID, the livePlan that was left after the last wait for its guest
 
 	open       context.Context // ends with Close
 	markClosed context.CancelFunc

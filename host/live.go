@@ -40,7 +40,9 @@ type liveRun struct {
 	followsFile bool
 	// sparePorts says that the definition gains ports as devices come, which the running VM does not need.
 	sparePorts bool
-	outcome    map[string]string // For each step that has been tried, it says why the step may have had no effect.
+	// preview says that the definition is a dry run's, which libvirt has not completed.
+	preview bool
+	outcome map[string]string // For each step that has been tried, it says why the step may have had no effect.
 }
 
 // livePlan is what remains to be done to a running VM. If the VM has stopped, running is nil.
@@ -81,6 +83,7 @@ func (l *liveRun) follow(ctx context.Context, r *Result) error {
 			}
 		}
 	}
+	l.unheeded.Store(l.vm.UUID, livePlan{steps: plan.steps})
 	r.Live, r.Pending = changesOf(slices.DeleteFunc(made, plan.has)), plan.waiting
 	for _, step := range plan.steps {
 		for _, c := range step.Changes {
@@ -139,7 +142,7 @@ func (l *liveRun) plan(ctx context.Context, stuck ...string) (plan livePlan, err
 	if err == nil {
 		plan.steps, plan.waiting, err = reconcile.Hotplug(plan.running, l.vm.definition, reconcile.HotplugOptions{
 			Ignore: selection{ignored, l.Ignore, l.sparePorts}, Keep: selection{parts: keep}, Unplug: selection{parts: unplug},
-			ShowSecrets: l.ShowSecrets, Libvirt: l.LibvirtVersion(), Preview: l.DryRun,
+			ShowSecrets: l.ShowSecrets, Libvirt: l.LibvirtVersion(), Preview: l.preview,
 		})
 	}
 	return plan, err
@@ -175,9 +178,14 @@ func (l *liveRun) readBack(ctx context.Context, taken []reconcile.Step) (livePla
 	needGuest := slices.DeleteFunc(slices.Clone(taken), func(step reconcile.Step) bool {
 		return step.Call != reconcile.Detach && step.Call != reconcile.SetBalloon
 	})
+	awaited := needGuest
+	if earlier, waited := l.unheeded.Load(l.vm.UUID); waited {
+		// A guest that has ignored a request is asked again, but it must not hold up every pass of a watch.
+		awaited = slices.DeleteFunc(slices.Clone(needGuest), earlier.(livePlan).has)
+	}
 	deadline := time.Now().Add(cmp.Or(l.Patience, defaultPatience))
 	plan, err := l.plan(ctx)
-	for err == nil && slices.ContainsFunc(needGuest, plan.has) && time.Now().Before(deadline) {
+	for err == nil && slices.ContainsFunc(awaited, plan.has) && time.Now().Before(deadline) {
 		time.Sleep(pause)
 		plan, err = l.plan(ctx)
 	}

@@ -3,11 +3,13 @@ package host_test
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -125,13 +127,18 @@ func placesIn(t *testing.T, xml string) string {
 // startLive starts a VM of the model, and returns a function that syncs the model live.
 func startLive(t *testing.T) (*libvirttest.Daemon, *host.Conn, *liveVM, func(host.SyncOptions) host.Result) {
 	libvirt := libvirttest.StartDaemon(t)
+	conn, m, sync := startLiveOn(t, libvirt)
+	return libvirt, conn, m, sync
+}
+
+func startLiveOn(t *testing.T, libvirt *libvirttest.Daemon) (*host.Conn, *liveVM, func(host.SyncOptions) host.Result) {
 	for _, name := range strings.Fields("vda vdb vdc sda sdb sdc sdd cd1 cd2") {
 		libvirt.Write(t, name+".img", make([]byte, 1<<16))
 	}
 	conn, m := connect(t, libvirt.URI), &liveVM{dir: libvirt.Dir, vcpus: 1, link: "up", password: "first", scsi: [3]bool{true}}
 	syncOne(t, conn, m.file())
 	libvirt.Must(t, "start", "a", "--paused")
-	return libvirt, conn, m, func(o host.SyncOptions) host.Result {
+	return conn, m, func(o host.SyncOptions) host.Result {
 		t.Helper()
 		o.Live, o.Patience = true, time.Second
 		results, err := conn.Sync(ctx, []*domainxml.Document{Parse(t, m.file())}, o)
@@ -194,19 +201,28 @@ func TestWhatCannotBeDoneLiveWaitsWithItsReason(t *testing.T) {
 
 func TestWatchRevertsALiveChangeAtOnce(t *testing.T) {
 	t.Parallel()
-	libvirt, conn, m, _ := startLive(t)
-	watching, stop := context.WithTimeout(ctx, 20*time.Second)
+	libvirt, conn, m, sync := startLive(t)
+	m.pin, m.medium = 1, "cd1"
+	sync(host.SyncOptions{})
+	byHand := [][]string{
+		{"detach-disk", "a", "sda", "--live"}, {"blkdeviotune", "a", "vda", "--read-iops-sec", "5", "--live"},
+		{"change-media", "a", "sdz", "--eject", "--live"}, {"desc", "a", "--title", "--live", "theirs"},
+	}
+	watching, stop := context.WithTimeout(ctx, time.Minute)
 	defer stop()
 	var changed time.Time
 	Must(t, conn.Watch(watching, func() ([]*domainxml.Document, error) { return []*domainxml.Document{Parse(t, m.file())}, nil }, host.WatchOptions{
 		SyncOptions: host.SyncOptions{Live: true}, Interval: time.Hour,
 		OnResult: func(r host.Result) {
-			if changed.IsZero() {
-				libvirt.Must(t, "detach-disk", "a", "sda", "--live")
-				changed = time.Now()
-			} else if r.Live != nil {
-				t.Logf("FIGURE libvirt %s: a live change was reverted %v after virsh had made it", libvirt.Version, time.Since(changed))
+			if r.Live != nil {
+				t.Logf("FIGURE libvirt %s: %s was reverted %v after virsh had ended", libvirt.Version, byHand[0][0], time.Since(changed))
+				byHand = byHand[1:]
+			}
+			if len(byHand) == 0 {
 				stop()
+			} else if r.Live != nil || changed.IsZero() {
+				libvirt.Must(t, byHand[0]...)
+				changed = time.Now()
 			}
 		},
 	}))
@@ -276,4 +292,93 @@ func TestAnEditUnplugsOnlyWhatItRemoves(t *testing.T) {
 	Must(t, err)
 	Contains(t, libvirt.Must(t, "dumpxml", "a"), "<title>new</title>", "sda.img")
 	Contains(t, r.Pending.String(), "disk sda removed")
+}
+
+func TestAVMThatWasChangedLiveMigrates(t *testing.T) {
+	t.Parallel()
+	source, target := libvirttest.StartDaemon(t), libvirttest.StartDaemon(t)
+	source.BecomeOwnHost(t)
+	target.BecomeOwnHost(t)
+	_, m, sync := startLiveOn(t, source)
+	m.vcpus, m.nics, m.virtio, m.modules, m.iops, m.rng, m.channel, m.medium, m.scsi = 3, 1, 2, 1, 100, true, true, "cd1", [3]bool{false, true}
+	Same(t, sync(host.SyncOptions{}).Pending.String(), "")
+	definition := source.Write(t, "definition.xml", []byte(source.Definition(t, "a")))
+	Must(t, source.Migrate("a", target, "--persistent", "--persistent-xml", definition))
+	m.check(t, target)
+	drift, err := connect(t, target.URI).Drift(ctx, []*domainxml.Document{Parse(t, m.file())}, host.SyncOptions{Live: true})
+	Must(t, cmp.Or(err, drift[0].Err))
+	Same(t, drift[0].Live.String()+drift[0].Changes.String(), "")
+}
+
+func TestALiveRunThatIsCutBetweenTwoStepsGoesOn(t *testing.T) {
+	t.Parallel()
+	libvirt, _, m, sync := startLive(t)
+	m.vcpus, m.nics, m.virtio, m.iops, m.title, m.scsi = 2, 1, 1, 100, "one", [3]bool{false, true}
+	// These are the procedures that detach, attach, limit I/O and set vCPUs. Each run gets one of them through.
+	isStep := map[uint32]bool{392: true, 160: true, 252: true, 199: true}
+	runs := 0
+	for cut := true; cut; runs++ {
+		var steps atomic.Int32
+		uri := libvirt.Proxy(t, func(procedure uint32, _ []byte) bool { return !isStep[procedure] || steps.Add(1) == 1 })
+		_, err := connect(t, uri).Sync(ctx, []*domainxml.Document{Parse(t, m.file())}, host.SyncOptions{Live: true})
+		if cut = errors.Is(err, host.ErrConnection); runs > 10 {
+			t.Fatal("the runs make no progress:", err)
+		}
+		Contains(t, libvirt.Definition(t, "a"), "<title>one<", "vdb.img", "sdb.img", "current='2'")
+	}
+	Same(t, runs, 6)
+	Same(t, sync(host.SyncOptions{}).Live.String(), "")
+	m.check(t, libvirt)
+}
+
+func TestALiveChangeNamesNothingThatLibvirtDerives(t *testing.T) {
+	t.Parallel()
+	_, _, m, sync := startLive(t)
+	m.medium = "cd1"
+	sync(host.SyncOptions{})
+	m.medium, m.vcpus = "cd2", 2
+	made := sync(host.SyncOptions{}).Live
+	Contains(t, made.String(), "cd2.img", "current")
+	Same(t, len(made), 2)
+}
+
+func TestAGuestThatIgnoresARequestIsAwaitedOnce(t *testing.T) {
+	t.Parallel()
+	_, conn, m, sync := startLive(t)
+	m.virtio = 1
+	sync(host.SyncOptions{})
+	m.virtio = 0
+	sync(host.SyncOptions{})
+	limited, stop := context.WithTimeout(ctx, time.Minute)
+	defer stop()
+	results, err := conn.Sync(limited, []*domainxml.Document{Parse(t, m.file())}, host.SyncOptions{Live: true, Patience: time.Hour})
+	Must(t, err)
+	Contains(t, results[0].Pending.String(), "disk vdb", "the guest has not")
+}
+
+func TestANICMovesToAnotherNetworkLive(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartSystem(t)
+	for _, name := range []string{"left", "right"} {
+		libvirt.Must(t, "net-create", libvirt.Write(t, "net.xml", []byte("<network><name>"+name+"</name><forward mode='open'/><bridge name='"+name+"'/><dns enable='no'/><ip address='10.0."+fmt.Sprint(len(name))+".1' prefix='24'/></network>")))
+	}
+	conn := connect(t, libvirt.URI)
+	on := func(network string) []*domainxml.Document {
+		return []*domainxml.Document{Parse(t, named("a", Devices("<interface type='network'><mac address='52:54:00:00:00:01'/><source network='"+network+"'/><model type='virtio'/></interface>")))}
+	}
+	syncOne(t, conn, on("left")[0].String())
+	libvirt.Must(t, "start", "a", "--paused")
+	results, err := conn.Sync(ctx, on("right"), host.SyncOptions{Live: true})
+	Must(t, cmp.Or(err, results[0].Err))
+	Same(t, results[0].Pending.String()+results[0].Held.String(), "")
+	ports, err := libvirt.Command("ip", "-brief", "link", "show", "master", "right").Output()
+	{
+		x, _ := libvirt.Command("ip", "link").Output()
+		t.Log(string(x), results[0].Live, libvirt.Must(t, "domiflist", "a"))
+	}
+	Must(t, err)
+	Contains(t, string(ports), "vnet")
+	results, err = conn.Drift(ctx, on("right"), host.SyncOptions{Live: true})
+	Must(t, cmp.Or(err, results[0].Err))
+	Same(t, results[0].Live.String(), "")
 }

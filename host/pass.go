@@ -99,7 +99,7 @@ func (p *pass) round(ctx context.Context, tasks []*task, do job, progress func(d
 	}
 	if err := p.list(ctx); err != nil {
 		for _, t := range tasks {
-			t.finish(Result{}, err)
+			t.finish(Result{}, err, p.DryRun)
 		}
 		return false, err
 	}
@@ -142,7 +142,7 @@ func (p *pass) runVM(ctx context.Context, tasks []*task, do job) (wrote bool, lo
 			t.waits = tooEarly || slices.ContainsFunc(r.Held, func(c diff.Change) bool { return c.Harm == diff.HarmClash })
 			wrote = wrote || s.wrote
 		}
-		t.finish(r, err)
+		t.finish(r, err, p.DryRun)
 		if errors.Is(err, ErrConnection) {
 			lost = err
 		}
@@ -191,16 +191,19 @@ func (p *pass) readListed(ctx context.Context, name string, s secrecy) (*vm, err
 }
 
 // finish makes the outcome of a job the task's result, along with what earlier rounds wrote.
-func (t *task) finish(r Result, err error) {
+func (t *task) finish(r Result, err error, dryRun bool) {
 	if earlier := t.result; slices.Contains([]Action{Defined, Updated, Recorded}, earlier.Action) {
 		earlier.took(cmp.Or(r.Action, earlier.Action), r.Changes)
 		r.Action, r.Changes = earlier.Action, earlier.Changes
+	}
+	if !dryRun { // A dry run plans the same live changes in each round.
+		r.Live = append(t.result.Live, r.Live...)
 	}
 	switch {
 	case errors.Is(err, ErrNotLive):
 		r.Action, r.Err = Failed, prefixed(err)
 	case err != nil:
-		r = Result{Action: Failed, Err: prefixed(err)}
+		r = Result{Action: Failed, Live: r.Live, Err: prefixed(err)}
 	case len(r.Held) > 0 && (r.Action == "" || r.Action == Recorded):
 		r.Action = Held
 	}

@@ -161,7 +161,7 @@ func (s *vmSync) sync(ctx context.Context, wanted *domainxml.Document) (r Result
 // liveRun returns the work on a running VM. before, which may be nil, is its definition as this sync found it.
 func (s *vmSync) liveRun(v *vm, before, wanted *domainxml.Document) *liveRun {
 	return &liveRun{Conn: s.Conn, SyncOptions: s.SyncOptions, vm: v, ours: declaredIn(tree.Root(before)),
-		followsFile: true, sparePorts: policy.FreePorts(tree.Root(wanted)) > 0}
+		followsFile: true, preview: s.DryRun && s.wrote, sparePorts: policy.FreePorts(tree.Root(wanted)) > 0}
 }
 
 // converge writes until a plan is empty, which shows that the next sync will write nothing. One define nearly always
@@ -292,9 +292,9 @@ func (s *vmSync) drift(ctx context.Context, wanted *domainxml.Document) (Result,
 		return Result{}, err
 	}
 	if s.Live && r.Running {
-		preview := s.liveRun(&current, nil, wanted)
-		preview.DryRun = true
-		if err := preview.follow(ctx, &r); err != nil {
+		run := s.liveRun(&current, nil, wanted)
+		run.DryRun = true
+		if err := run.follow(ctx, &r); err != nil {
 			return Result{}, err
 		}
 		r.Live, r.Pending = append(r.Live, r.Pending...), nil

@@ -130,3 +130,13 @@ func TestANewPortAvoidsAChassisInUse(t *testing.T) {
 	Must(t, err)
 	Contains(t, d.String(), "index='4' model='pcie-root-port'>\n      <target chassis='1'/>")
 }
+
+func TestReserveSlotsAddsABridgeOnlyIfSlotsAreShort(t *testing.T) {
+	d := Parse(t, Domain(Devices(bare, port(1, ""))))
+	for _, step := range []struct{ free, bridges int }{{0, 0}, {1, 1}, {31, 1}, {32, 2}} {
+		Must(t, pcie.ReserveSlots(d, step.free))
+		Same(t, strings.Count(d.String(), "model='pcie-to-pci-bridge'"), step.bridges)
+		Same(t, strings.Count(d.String(), "model='pcie-root-port'"), 1+step.bridges)
+	}
+	Fails(t, pcie.ReserveSlots(d, -1), "0 or more")
+}

@@ -186,9 +186,16 @@ func (a *app) sync(ctx context.Context, paths []string, flags syncFlags) error {
 func syncSummary(items []syncItem) string {
 	byWeight := []host.Action{host.Unchanged, host.Recorded, host.Held, host.Updated, host.Defined, host.Failed}
 	weights, counts := map[string]int{}, map[host.Action]int{}
+	holding, live := map[string]bool{}, map[string]bool{}
 	for _, item := range items {
 		vm := cmp.Or(item.Name, "/"+item.File) // The slash keeps files apart from VMs, whose names cannot have one.
 		weights[vm] = max(weights[vm], slices.Index(byWeight, item.Action))
+		if len(item.Held) > 0 {
+			holding[vm] = true
+		}
+		if len(item.Live) > 0 {
+			live[vm] = true
+		}
 	}
 	for _, weight := range weights {
 		counts[byWeight[weight]]++
@@ -198,8 +205,10 @@ func syncSummary(items []syncItem) string {
 	if counts[host.Held] > 0 {
 		summary += fmt.Sprintf(", %d held", counts[host.Held])
 	}
-	if live := slices.DeleteFunc(slices.Clone(items),
-		func(item syncItem) bool { return item.Live == nil }); len(live) > 0 {
+	if partly := len(holding) - counts[host.Held]; partly > 0 {
+		summary += fmt.Sprintf("; %d with a held change besides", partly)
+	}
+	if len(live) > 0 {
 		summary += fmt.Sprintf("; %d changed live", len(live))
 	}
 	return summary

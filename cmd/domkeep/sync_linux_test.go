@@ -212,3 +212,30 @@ func BenchmarkFleet(b *testing.B) {
 		})
 	}
 }
+
+func TestHostLive(t *testing.T) {
+	libvirt, dir := libvirttest.StartDaemon(t), t.TempDir()
+	on := func(args ...string) result { return domkeep("", append([]string{"-c", libvirt.URI}, args...)...) }
+	declare := func(vcpus, ports string) {
+		write(t, dir, "a.xml", strings.Replace(named("a", "<vcpu current='"+vcpus+"'>4</vcpu>"), "<domain ",
+			"<domain xmlns:dk='https://github.com/domkeep/domkeep/policy' dk:free-ports='"+ports+"' ", 1))
+	}
+	declare("1", "many")
+	on("lint", dir).is(t, 1, "dk:free-ports is no number of ports")
+	declare("1", "1")
+	on("sync", dir).is(t, 0)
+	libvirt.Must(t, "start", "a", "--paused")
+	declare("2", "3")
+	on("drift", dir).is(t, 1, "controller pci")
+	on("sync", dir, "--live", "--dry-run").is(t, 1, "a: running, would be changed live: ~ vcpu")
+	on("sync", dir).is(t, 0, "waits for a restart")
+	on("drift", dir).is(t, 0)
+	on("drift", dir, "--live").is(t, 1, "the running VM needs: vcpu")
+	Contains(t, libvirt.Must(t, "dumpxml", "a"), "current='1'")
+	var items []syncItem
+	Must(t, json.Unmarshal([]byte(on("sync", dir, "--live", "--json").is(t, 0, "1 changed live").stdout), &items))
+	Same(t, fmt.Sprint(items[0].Changed, len(items[0].Live), len(items[0].Pending)), "true 1 0")
+	on("drift", dir, "--live").is(t, 0)
+	on("edit", "vm:a", "--set", "/domain/vcpu/@current=1", "-w", "--live").is(t, 0, "not changed live", "can crash QEMU")
+	Contains(t, libvirt.Must(t, "dumpxml", "a"), "current='2'")
+}

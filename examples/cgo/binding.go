@@ -9,7 +9,7 @@ import (
 	"github.com/domkeep/domkeep/host"
 )
 
-// binding is a host.Binding, a host.MetadataSetter, a host.SnapshotLister and a host.Checker.
+// binding is a host.Binding, a host.MetadataSetter, a host.SnapshotLister, a host.Checker and a host.Hotplugger.
 // A program that runs libvirt's event loop can also make it a host.EventSource.
 type binding struct{ conn *libvirt.Connect }
 

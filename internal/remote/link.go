@@ -63,9 +63,30 @@ func copyPackets(to io.Writer, from *bufio.Reader) error {
 			text, _ := from.Peek(min(from.Buffered(), 80))
 			return fmt.Errorf("%w, but %q", errNoRPC, text)
 		}
-		if _, err := io.CopyN(to, from, int64(length)); err != nil {
+		packet := make([]byte, length)
+		if _, err := io.ReadFull(from, packet); err != nil {
 			return ErrClosed
 		}
+		dropTunables(packet)
+		if _, err := to.Write(packet); err != nil {
+			return ErrClosed
+		}
+	}
+}
+
+// dropTunables empties the list of parameters in the event for a changed I/O limit or pin. go-libvirt cannot
+// decode that list, and would drop the whole event. Any other packet stays as it is.
+func dropTunables(packet []byte) {
+	const program, procedure = 0x20008086, 346 // These are REMOTE_PROGRAM and REMOTE_PROC_DOMAIN_EVENT_CALLBACK_TUNABLE.
+	// The header and a callback's number are followed by the VM's name, its UUID and its id, and then by the list.
+	const nameAt, uuidAndID = 32, 20
+	word := func(at int) uint32 { return binary.BigEndian.Uint32(packet[at:]) }
+	if len(packet) < nameAt+4 || word(4) != program || word(12) != procedure {
+		return
+	}
+	paddedName := (uint64(word(nameAt)) + 3) &^ 3
+	if list := nameAt + 4 + paddedName + uuidAndID; list+4 <= uint64(len(packet)) {
+		binary.BigEndian.PutUint32(packet[list:], 0)
 	}
 }
 

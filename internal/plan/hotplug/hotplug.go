@@ -75,9 +75,17 @@ func (job Job) Plan(running *syntax.Node) ([]*Group, error) {
 		return rank
 	}
 	slices.SortStableFunc(p.groups, func(a, b *Group) int { return rank(a) - rank(b) })
+	for _, g := range p.groups {
+		// What libvirt had derived goes with its source, like the <backingStore> of a CD. That is no change of its own.
+		if asked := slices.DeleteFunc(slices.Clone(g.Changes), isByProduct); len(asked) > 0 {
+			g.Changes = asked
+		}
+	}
 	p.judge()
 	return p.groups, nil
 }
+
+func isByProduct(c change.Change) bool { return c.Kind == change.Removed && c.Why == change.Derived }
 
 // addReplacedNICs takes a NIC with another MAC in the place of an old one for a new NIC, and returns both of each pair.
 func (p *planner) addReplacedNICs() map[*syntax.Node]bool {
@@ -110,7 +118,7 @@ func (p *planner) add(c change.Change) {
 		return
 	}
 	g := Group{Call: p.callFor(c)}
-	if g.Call == "" && p.Preview && c.Kind == change.Removed && c.Why == change.Derived {
+	if g.Call == "" && p.Preview && isByProduct(c) {
 		return // libvirt works the value out again when it completes the definition.
 	}
 	if g.Call == "" {

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -16,28 +15,17 @@ import (
 	"github.com/domkeep/domkeep/pcie"
 )
 
-// guestInit runs in Debian's initramfs, and prints what udev makes of the devices.
-const guestInit = `#!/bin/sh
-export PATH=/sbin:/usr/sbin:/bin:/usr/bin
-mkdir -p /proc /sys /run; mount -t proc proc /proc; mount -t sysfs sysfs /sys; mount -t devtmpfs udev /dev
-/lib/systemd/systemd-udevd --daemon --resolve-names=never
-udevadm trigger --action=add; udevadm settle
+// guestInit prints what udev makes of the devices.
+const guestInit = `modprobe -a virtio_blk virtio_net virtio_scsi sd_mod ahci e1000
 until [ -e /dev/sdb ]; do sleep 1; done
-udevadm settle
-for link in /dev/disk/by-path/pci-*; do echo "SEEN ${link##*/} $(cat /sys/block/$(basename $(readlink $link))/size)"; done
-for nic in /sys/class/net/e*; do echo "SEEN $(udevadm info -q property $nic | sed -n s/^ID_PATH=//p) $(cat $nic/address)"; done
+path() { udevadm test-builtin path_id $1 2>/dev/null | sed -n 's/^ *ID_PATH\(_ATA_COMPAT\)*=//p' | tail -n 1; }
+for disk in /sys/block/?d?; do echo "SEEN $(path $disk) $(cat $disk/size)"; done
+for nic in /sys/class/net/e*; do echo "SEEN $(path $nic) $(cat $nic/address)"; done
 `
 
 func TestALinuxGuestSeesThePredictedAddresses(t *testing.T) {
-	kernel, initrd := os.Getenv("DOMKEEP_GUEST_KERNEL"), os.Getenv("DOMKEEP_GUEST_INITRD")
-	if kernel == "" || initrd == "" {
-		t.Skip("this test is opt-in: see CONTRIBUTING.md")
-	}
+	t.Parallel()
 	libvirt := libvirttest.Start(t)
-	kernelData, err := os.ReadFile(kernel)
-	Must(t, err)
-	initrdData, err := os.ReadFile(initrd)
-	Must(t, err)
 
 	// Each disk has its own size in sectors, by which the guest tells them apart.
 	marks := map[string]string{"interface 52:54:00:00:00:01": "52:54:00:00:00:01", "interface 52:54:00:00:00:02": "52:54:00:00:00:02"}
@@ -53,14 +41,14 @@ func TestALinuxGuestSeesThePredictedAddresses(t *testing.T) {
 
 	var views []string
 	for range 2 {
-		output := libvirt.BootLinux(t, d, kernelData, initrdData, guestInit)
+		output := libvirt.Boot(t, d, guestInit)
 		names := predictedNames(t, d, marks)
 		Contains(t, output, names...)
 		Same(t, len(names), len(marks))
 		views = append(views, strings.Join(names, ""))
 
 		Must(t, fwcfg.SetIgnition(d, fwcfg.Entry{Data: Config}))
-		_, err = pcie.Reserve(d, 6)
+		_, err := pcie.Reserve(d, 6)
 		Must(t, err)
 	}
 	Same(t, views[0], views[1])

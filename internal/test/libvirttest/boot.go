@@ -15,8 +15,17 @@ import (
 	"github.com/domkeep/domkeep/internal/test/testkit"
 )
 
-// Boot starts an x86 domain with the guest that .ci/guest builds, runs a shell script in it, and returns its console.
-func (d *Driver) Boot(t testing.TB, domain *domainxml.Document, script string) string {
+// Guest is a Linux that runs a script, with its console in a file.
+type Guest struct {
+	// OS has the elements that go into the domain's <os>, and Serial the device that goes into its <devices>.
+	OS     []string
+	Serial string
+
+	console string
+}
+
+// Guest prepares the x86 guest that .ci/guest builds, with a shell script as its init.
+func (s Sandbox) Guest(t testing.TB, script string) Guest {
 	t.Helper()
 	dir := cmp.Or(os.Getenv("DOMKEEP_GUEST"), "/var/cache/domkeep/guest")
 	kernel, err := os.ReadFile(filepath.Join(dir, "kernel"))
@@ -25,37 +34,44 @@ func (d *Driver) Boot(t testing.TB, domain *domainxml.Document, script string) s
 	}
 	initrd, err := os.ReadFile(filepath.Join(dir, "initrd"))
 	testkit.Must(t, err)
-	return d.BootLinux(t, domain, kernel, initrd, "#!/bin/busybox sh\n/bin/busybox --install -s /bin\nexport PATH=/bin\n"+
-		"mount -t proc proc /proc; mount -t sysfs sysfs /sys; mount -t devtmpfs dev /dev\n"+
-		"mkdir -p /lib/modules/$(uname -r); mv /*.ko /lib/modules/*; depmod\n"+script)
+	script = "#!/bin/busybox sh\n/bin/busybox --install -s /bin\nexport PATH=/bin\n" +
+		"mount -t proc proc /proc; mount -t sysfs sysfs /sys; mount -t devtmpfs dev /dev\n" +
+		"mkdir -p /lib/modules/$(uname -r); mv /*.ko /lib/modules/*; depmod\n" + script
+	initrd = append(append(initrd, make([]byte, -len(initrd)&3)...), cpioWith("probe", script)...)
+	console := filepath.Join(s.Dir, "console")
+	return Guest{console: console, Serial: "<serial type='file'><source path='" + console + "'/></serial>", OS: []string{
+		"<kernel>" + s.Write(t, "kernel", kernel) + "</kernel>", "<initrd>" + s.Write(t, "initrd", initrd) + "</initrd>",
+		"<cmdline>console=ttyS0 quiet rdinit=/probe</cmdline>",
+	}}
 }
 
-// BootLinux is Boot with a kernel and an initramfs of the caller's. The script is their init.
-func (d *Driver) BootLinux(t testing.TB, domain *domainxml.Document, kernel, initrd []byte, script string) string {
+// Await returns the console as soon as it passes a test, or as it is after four minutes.
+func (g Guest) Await(test func(console string) bool) string {
+	var output []byte
+	for deadline := time.Now().Add(3 * time.Minute); !test(string(output)) && time.Now().Before(deadline); {
+		time.Sleep(200 * time.Millisecond)
+		output, _ = os.ReadFile(g.console) // QEMU may not have made the file yet.
+	}
+	return string(output)
+}
+
+// Boot starts a domain with a [Sandbox.Guest], and returns the console when the script has ended.
+func (d *Driver) Boot(t testing.TB, domain *domainxml.Document, script string) string {
 	t.Helper()
 	const marker = "SCRIPT-HAS-ENDED"
-	initrd = append(append(initrd, make([]byte, -len(initrd)&3)...),
-		cpioWith("probe", script+"\necho "+marker+"\nsleep 1000\n")...)
-	console, root := filepath.Join(d.Dir, "console"), domain.Clone().Root()
-	for _, xml := range []string{
-		"<kernel>" + d.Write(t, "kernel", kernel) + "</kernel>", "<initrd>" + d.Write(t, "initrd", initrd) + "</initrd>",
-		"<cmdline>console=ttyS0 quiet rdinit=/probe</cmdline>",
-	} {
+	guest, root := d.Guest(t, script+"\necho "+marker+"\nsleep 1000\n"), domain.Clone().Root()
+	for _, xml := range guest.OS {
 		_, err := root.Child("os").AddXML(xml)
 		testkit.Must(t, err)
 	}
-	_, err := root.Child("devices").AddXML("<serial type='file'><source path='" + console + "'/></serial>")
+	_, err := root.Child("devices").AddXML(guest.Serial)
 	testkit.Must(t, err)
 	name, err := d.Create(t, []byte(root.String()))
 	testkit.Must(t, err)
-	var output []byte
-	for deadline := time.Now().Add(4 * time.Minute); !strings.Contains(string(output), marker) &&
-		time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
-		output, _ = os.ReadFile(console) // QEMU may not have made the file yet.
-	}
+	output := guest.Await(func(console string) bool { return strings.Contains(console, marker) })
 	d.Destroy(name)
-	testkit.Must(t, os.Remove(console))
-	return string(output)
+	testkit.Must(t, os.Remove(guest.console))
+	return output
 }
 
 // cpioWith returns an archive of one executable, which the kernel unpacks over the initramfs.

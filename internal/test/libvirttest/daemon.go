@@ -3,7 +3,9 @@
 package libvirttest
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -58,6 +60,21 @@ func (d *Daemon) Configure(t testing.TB, conf string, flags ...string) {
 	t.Helper()
 	d.flags = append([]string{"--config", d.Write(t, "libvirtd.conf", []byte(conf))}, flags...)
 	d.Restart(t)
+}
+
+// Migrate moves a running VM to another daemon. Both must have had [Daemon.BecomeOwnHost] called.
+func (d *Daemon) Migrate(name string, to *Daemon, flags ...string) error {
+	_, err := d.Virsh(append([]string{"migrate", name, to.URI, "--live", "--unsafe",
+		"--migrateuri", "unix://" + to.Dir + "/migration"}, flags...)...)
+	return err
+}
+
+// BecomeOwnHost gives the daemon a host UUID of its own, since libvirt migrates to no host with the same.
+func (d *Daemon) BecomeOwnHost(t testing.TB) {
+	t.Helper()
+	uuid, err := os.ReadFile("/proc/sys/kernel/random/uuid")
+	testkit.Must(t, err)
+	d.Configure(t, fmt.Sprintf("host_uuid = %q\n", bytes.TrimSpace(uuid)))
 }
 
 // Stop ends the daemon. Its VMs run on.

@@ -17,7 +17,7 @@ import (
 // They last until its standard input ends.
 const isolate = `
 cp -a /etc "$1/etc"
-mkdir -p "$1/run" "$1/lib" "$1/logs" "$1/root" "$1/etc/libvirt"
+mkdir -p "$1/run" "$1/lib/libvirt/dnsmasq" "$1/logs" "$1/root" "$1/etc/libvirt"
 chmod 755 "$1/run"
 for pair in etc:/etc run:/run lib:/var/lib cache:/var/cache logs:/var/log; do mount --bind "$1/${pair%:*}" "${pair#*:}"; done
 mount -t sysfs sysfs /sys
