@@ -101,6 +101,10 @@ func (d *Document) Kind() string {
 	return ""
 }
 
+// IsLibvirts reports whether the document, which may be nil, is one whose meaning domkeep knows: one that has
+// a [Document.Kind] or holds domains, and not another program's whose root has the same name.
+func (d *Document) IsLibvirts() bool { return domain.IsLibvirts(d.Root().node()) }
+
 // standalone returns the document as it prints.
 func (d *Document) standalone() *syntax.Document {
 	if !d.tree.Root.Embedded() {

@@ -147,12 +147,7 @@ func writeSysinfo(root *syntax.Node, e qemu.Entry, reused []*syntax.Node) error 
 		}
 		reused = []*syntax.Node{n}
 	}
-	n, file := reused[0], syntax.Plain("file")
-	set, unset := []syntax.Attr{{Name: syntax.Plain("name"), Value: e.Name}}, []syntax.Name{file}
-	if e.File != "" {
-		set, unset = append(set, syntax.Attr{Name: file, Value: e.File}), nil
-	}
-	return errors.Join(n.EditAttrs(set, unset), n.SetText(e.Data))
+	return e.WriteTo(qemu.Sysinfo, reused[0])
 }
 
 func newSysinfoEntry(root *syntax.Node) (*syntax.Node, error) {

@@ -372,10 +372,6 @@ func TestANICMovesToAnotherNetworkLive(t *testing.T) {
 	Must(t, cmp.Or(err, results[0].Err))
 	Same(t, results[0].Pending.String()+results[0].Held.String(), "")
 	ports, err := libvirt.Command("ip", "-brief", "link", "show", "master", "right").Output()
-	{
-		x, _ := libvirt.Command("ip", "link").Output()
-		t.Log(string(x), results[0].Live, libvirt.Must(t, "domiflist", "a"))
-	}
 	Must(t, err)
 	Contains(t, string(ports), "vnet")
 	results, err = conn.Drift(ctx, on("right"), host.SyncOptions{Live: true})

@@ -49,18 +49,24 @@ the question before a migration or a restore. Metadata then does not count.`+fol
 }
 
 func (a *app) diffCommand() *cobra.Command {
-	return a.reports(command("diff BEFORE AFTER", `Show every change in meaning.
+	cmd := command("diff BEFORE AFTER", `Show every change in meaning.
 
 Quotes, prefixes, comments, indentation, units, number bases and order that libvirt
 ignores are no difference. Losses come first, marked with !. The exit status is 1
-if anything differs.`+foldersHelp,
+if anything differs.
+
+It also takes the operands that git gives an external diff, and then exits with 0.`+foldersHelp,
 		`  domkeep diff before.xml after.xml
   virsh dumpxml --inactive --security-info node-1 | domkeep diff node.xml -`,
 		func(args []string) error {
+			if isCalledByGit(args) {
+				return a.diffForGit(args)
+			}
 			return a.compareAll(args[0], args[1], a.load, func(before, after *domainxml.Document) (diff.Report, error) {
 				return a.compare(before, after), nil
 			})
-		}))
+		})
+	return a.reports(alsoTaking(cmd, isCalledByGit))
 }
 
 // allowing returns the policy with the flag --allow applied to a document.

@@ -49,14 +49,7 @@ On a read-only socket it compares all but passwords and cookies, and says so.`,
 			return a.driftOfFiles(args[0], args[1], flags)
 		})
 	cmd.Flags().BoolVar(&a.live, "live", false, "with -c, also show where a running VM differs from its definition")
-	twoOperands := cmd.Args
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if a.againstHost(args) {
-			return nil
-		}
-		return twoOperands(cmd, args)
-	}
-	return a.reports(a.reconciles(cmd, &flags))
+	return a.reports(a.reconciles(alsoTaking(cmd, a.againstHost), &flags))
 }
 
 func (a *app) againstHost(args []string) bool {

@@ -78,7 +78,7 @@ func (a *app) found() { a.status = max(a.status, exitFindings) }
 
 func (a *app) rootCommand() *cobra.Command {
 	root := group("domkeep", "Edit libvirt domain XML without losing anything",
-		a.checkCommand(), a.diffCommand(), a.restoreCommand(), a.driftCommand(), a.applyCommand(), a.syncCommand(), a.minimizeCommand(),
+		a.checkCommand(), a.diffCommand(), a.restoreCommand(), a.driftCommand(), a.applyCommand(), a.syncCommand(), a.minimizeCommand(), a.mergeCommand(),
 		a.lintCommand(), a.ignitionCommand(), a.fwcfgCommand(), a.qemuCommand(), a.portsCommand(), a.getCommand(), a.editCommand(), a.fuzzCommand())
 	root.Long = `domkeep edits libvirt domain XML without losing anything, and says what other
 tools' rewrites lost.
@@ -156,6 +156,18 @@ func command(use, help, example string, do func(args []string) error) *cobra.Com
 		},
 		RunE: func(_ *cobra.Command, args []string) error { return do(args) },
 	}
+}
+
+// alsoTaking lets cmd take any operands that pass a test, beside those of its usage line.
+func alsoTaking(cmd *cobra.Command, accept func(args []string) bool) *cobra.Command {
+	usual := cmd.Args
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if accept(args) {
+			return nil
+		}
+		return usual(cmd, args)
+	}
+	return cmd
 }
 
 // reports gives cmd the flags of a command that reports.

@@ -1,7 +1,10 @@
 // Package align finds what two sequences have in the same order, in near-linear time.
 package align
 
-import "sort"
+import (
+	"slices"
+	"sort"
+)
 
 // None marks an item without a partner.
 const None = -1
@@ -102,4 +105,40 @@ func Sorted(positions []int) bool {
 		last = max(last, position)
 	}
 	return true
+}
+
+// Interleave returns the items of two lists, each once. Those that both have come in the order of lead. Any other
+// stays behind the shared item that it follows, or at the end if no shared one follows it. Where both lists have
+// items in one place, compare says whose come first, so the result does not depend on which list leads.
+// No item may be the zero value.
+func Interleave[T comparable](lead, other []T, compare func(a, b T) int) (all []T) {
+	count := map[T]int{}
+	for _, item := range slices.Concat(lead, other) {
+		count[item]++
+	}
+	// split returns the shared items, the runs of other items behind each of them or at the start, and the last run.
+	split := func(list []T) (shared []T, behind map[T][]T, last []T) {
+		var anchor T
+		shared, behind = []T{anchor}, map[T][]T{}
+		for _, item := range list {
+			if count[item] == 1 {
+				last = append(last, item)
+			} else {
+				behind[anchor], shared, anchor, last = last, append(shared, item), item, nil
+			}
+		}
+		return shared, behind, last
+	}
+	join := func(a, b []T) []T {
+		if slices.CompareFunc(a, b, compare) > 0 {
+			a, b = b, a
+		}
+		return slices.Concat(a, b)
+	}
+	shared, ofLead, lastOfLead := split(lead)
+	_, ofOther, lastOfOther := split(other)
+	for _, item := range shared {
+		all = append(append(all, item), join(ofLead[item], ofOther[item])...)
+	}
+	return append(all[1:], join(lastOfLead, lastOfOther)...)
 }

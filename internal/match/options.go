@@ -10,18 +10,18 @@ import (
 // Options pairs QEMU options: those that say the same, then those that set the same thing.
 // What is left of one sort, such as two -smbios strings, is Guessed to be one.
 func Options(before, after []qemu.Option) *Pairing[qemu.Option] {
-	p := newPairing(before, after)
-	by(&p, func(o qemu.Option) string { return "=" + o.Text() }, Certain)
-	by(&p, qemu.Option.Meaning, Certain)
-	by(&p, qemu.Option.Identity, Certain)
+	p := NewPairing(before, after)
+	By(p, func(o qemu.Option) string { return "=" + o.Text() }, Certain)
+	By(p, qemu.Option.Meaning, Certain)
+	By(p, qemu.Option.Identity, Certain)
 	for i, j := range p.New {
 		// -boot menu=on and -boot strict=on are about one thing, and yet both hold.
 		if j != None && before[i].Text() != after[j].Text() && !overlap(before[i], after[j]) {
 			p.Confidence[i] = Guessed
 		}
 	}
-	by(&p, qemu.Option.Family, Guessed)
-	return &p
+	By(p, qemu.Option.Family, Guessed)
+	return p
 }
 
 func overlap(a, b qemu.Option) bool {
@@ -34,17 +34,17 @@ func overlap(a, b qemu.Option) bool {
 
 // Entries pairs fw_cfg entries, wherever they stand: by their content, by their names, and Ignition's under any.
 func Entries(before, after []qemu.Found) *Pairing[qemu.Found] {
-	p := newPairing(before, after)
-	by(&p, func(f qemu.Found) string { return f.Source.String() + f.Name + "\x00" + f.Payload() }, Certain)
-	by(&p, func(f qemu.Found) string { return f.Name + "\x00" + f.Payload() }, Certain)
-	by(&p, func(f qemu.Found) string { return f.Name }, Certain)
-	by(&p, qemu.Found.IsIgnition, Certain)
-	return &p
+	p := NewPairing(before, after)
+	By(p, func(f qemu.Found) string { return f.Source.String() + f.Name + "\x00" + f.Payload() }, Certain)
+	By(p, func(f qemu.Found) string { return f.Name + "\x00" + f.Payload() }, Certain)
+	By(p, func(f qemu.Found) string { return f.Name }, Certain)
+	By(p, qemu.Found.IsIgnition, Certain)
+	return p
 }
 
 // Arguments pairs equal QEMU arguments, one by one. It is for a command line whose options have been torn apart.
 func Arguments(before, after []*syntax.Node) *Pairing[*syntax.Node] {
-	p := newPairing(before, after)
-	by(&p, func(n *syntax.Node) string { return "=" + n.Get("value") }, Certain)
-	return &p
+	p := NewPairing(before, after)
+	By(p, func(n *syntax.Node) string { return "=" + n.Get("value") }, Certain)
+	return p
 }

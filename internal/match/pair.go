@@ -40,13 +40,14 @@ type Pairing[T any] struct {
 // Siblings is a Pairing of elements that have one name.
 type Siblings struct{ Pairing[*Item] }
 
-func newPairing[T any](before, after []T) Pairing[T] {
+// NewPairing returns a Pairing in which nothing is paired yet.
+func NewPairing[T any](before, after []T) *Pairing[T] {
 	indexes := slices.Repeat([]int{None}, len(before)+len(after))
-	return Pairing[T]{before, after, indexes[:len(after)], indexes[len(after):], make([]Confidence, len(before))}
+	return &Pairing[T]{before, after, indexes[:len(after)], indexes[len(after):], make([]Confidence, len(before))}
 }
 
 // New returns siblings of which none is paired yet.
-func New(before, after []*Item) *Siblings { return &Siblings{newPairing(before, after)} }
+func New(before, after []*Item) *Siblings { return &Siblings{*NewPairing(before, after)} }
 
 // Link pairs Before[i] with After[j]. An earlier doubt about Before[i] stays.
 func (p *Pairing[T]) Link(i, j int, c Confidence) {
@@ -73,8 +74,8 @@ func (p *Pairing[T]) Complete() bool {
 	return !slices.Contains(p.Old, None) || !slices.Contains(p.New, None)
 }
 
-// by pairs the leftovers whose keys are equal and not zero. Twins pair by their neighbours.
-func by[T any, K comparable](p *Pairing[T], key func(T) K, c Confidence) {
+// By pairs the leftovers whose keys are equal and not zero. Twins pair by their neighbours.
+func By[T any, K comparable](p *Pairing[T], key func(T) K, c Confidence) {
 	if p.Complete() {
 		return
 	}
@@ -109,10 +110,10 @@ func (p *Siblings) Ends() {
 }
 
 // Equal pairs equal subtrees.
-func (p *Siblings) Equal() { by(&p.Pairing, (*Item).Digest, Certain) }
+func (p *Siblings) Equal() { By(&p.Pairing, (*Item).Digest, Certain) }
 
 // By pairs the leftovers for which key returns the same, unless that is "".
-func (p *Siblings) By(key func(*Item) string) { by(&p.Pairing, key, Certain) }
+func (p *Siblings) By(key func(*Item) string) { By(&p.Pairing, key, Certain) }
 
 // ByKey pairs items that alone on their sides have some key's value. Where keys
 // disagree about the partner, most keys win, and all concerned are Tied.

@@ -36,6 +36,16 @@ func MovesBetween(before, after *syntax.Node) Moves {
 	return Moves{newSide(Known(before)), newSide(Known(after))}
 }
 
+// PredictedMoves is MovesBetween for an i440fx too, where both domains have a prediction.
+func PredictedMoves(before, after *syntax.Node) Moves {
+	old, oldErr := Predict(before, 0)
+	now, err := Predict(after, 0)
+	if oldErr != nil || err != nil {
+		return MovesBetween(before, after)
+	}
+	return Moves{newSide(old), newSide(now)}
+}
+
 // Of returns the old and new place of a device. They are equal unless it is known to have moved.
 func (a *Moves) Of(before, after *syntax.Node) (from, to string) {
 	old, oldDrive := a.before.devices[before], a.before.drives[before]

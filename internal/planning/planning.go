@@ -11,6 +11,7 @@ import (
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/plan/desired"
@@ -122,6 +123,15 @@ func cloneSelected(d *domainxml.Document, selections ...match.Selection) *domain
 		}
 	}
 	return clone
+}
+
+// Standalone returns the tree of a copy of a document, with its prolog and its encoding. It has no root for nil.
+func Standalone(d *domainxml.Document) syntax.Document {
+	parsed, _ := syntax.Parse(d.Bytes()) // Only a nil document prints what cannot be parsed.
+	if parsed.Root != nil {
+		domain.Classify(parsed.Root)
+	}
+	return parsed
 }
 
 // Changes reports what a plan writes, and then what it holds.

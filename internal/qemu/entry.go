@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 // The names under which Ignition looks for its config.
@@ -75,6 +77,19 @@ func (e Entry) Option() string {
 		}
 	}
 	return option
+}
+
+// WriteTo gives the entry to an element that holds one: a sysinfo's <entry>, or the value of a -fw_cfg option.
+func (e Entry) WriteTo(source Source, n *syntax.Node) error {
+	if source == CommandLine {
+		return SetProp(n, "value", e.Option())
+	}
+	file := syntax.Plain("file")
+	set, unset := []syntax.Attr{{Name: syntax.Plain("name"), Value: e.Name}}, []syntax.Name{file}
+	if e.File != "" {
+		set, unset = append(set, syntax.Attr{Name: file, Value: e.File}), nil
+	}
+	return errors.Join(n.EditAttrs(set, unset), n.SetText(e.Data))
 }
 
 // ParseEntry reads the value of a -fw_cfg option. With an error it still

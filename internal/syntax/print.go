@@ -131,3 +131,9 @@ func hasForeignLabel(text string) bool {
 	decl, err := readDeclaration(text)
 	return err == nil && decl.encodingEnd > 0 && !strings.EqualFold(text[decl.encodingStart:decl.encodingEnd], "UTF-8")
 }
+
+// Tags returns the element's start tag and its end tag, which is "" for <a/>.
+func (n *Node) Tags() (start, end string) { return n.startTag(), n.endTag() }
+
+// Encode returns a text in the encoding that the document came in.
+func (d *Document) Encode(text string) []byte { return d.encoding.encode([]byte(text)) }

@@ -37,6 +37,15 @@ func isDeviceName(name string) bool {
 	return Kind.Root().Child(libvirt.Devices).Child(syntax.Plain(name)).Term != nil
 }
 
+// IsLibvirts reports whether a document, which may be nil, is one of libvirt's. Other programs'
+// files have a <domain> or an <interface> for their root too, with other children.
+func IsLibvirts(root *syntax.Node) bool {
+	if libvirt.KindOf(root) == libvirt.Unknown {
+		return len(In(root)) > 0
+	}
+	return root.First() == nil || hasChild(root, func(n *syntax.Node) bool { return libvirt.RuleOf(n).Term != nil })
+}
+
 // In returns the roots of the domains in a document, which may be nil.
 func In(root *syntax.Node) []*syntax.Node {
 	if libvirt.KindOf(root) == Kind {

@@ -286,14 +286,10 @@ func (c *comparer) group(olds, news []*match.Item, o owner, checkOrder bool) {
 }
 
 func (c *comparer) pair(olds, news []*match.Item) *match.Siblings {
-	p := match.New(olds, news)
 	if c.known == nil || !domain.IsDevice(olds[0].Node) {
-		p.Ends()
-		p.Equal()
-		p.ByKey()
-		p.Nearest(alike)
-		return p
+		return Pair(olds, news)
 	}
+	p := match.New(olds, news)
 	place := make(map[*syntax.Node]int, len(news))
 	for j, item := range news {
 		place[item.Node] = j
@@ -304,6 +300,16 @@ func (c *comparer) pair(olds, news []*match.Item) *match.Siblings {
 		}
 	}
 	p.Equal()
+	return p
+}
+
+// Pair says which of some namesakes became which.
+func Pair(olds, news []*match.Item) *match.Siblings {
+	p := match.New(olds, news)
+	p.Ends()
+	p.Equal()
+	p.ByKey()
+	p.Nearest(alike)
 	return p
 }
 

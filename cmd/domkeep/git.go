@@ -1,0 +1,91 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+
+	"github.com/domkeep/domkeep/domainxml"
+)
+
+// git runs one of git's commands that exit with the number of their findings, and reports whether there were any.
+func git(args ...string) (output []byte, found bool, _ error) {
+	const mostFindings = 127
+	output, err := exec.Command("git", args...).Output()
+	exit := new(exec.ExitError)
+	switch {
+	case err == nil:
+		return output, false, nil
+	case !errors.As(err, &exit):
+		return nil, false, fmt.Errorf("only git can deal with it as text: %w; install git", err)
+	case exit.ExitCode() < 0 || exit.ExitCode() > mostFindings:
+		return nil, false, fmt.Errorf("git %s cannot deal with it as text either: %s", args[0], bytes.TrimSpace(exit.Stderr))
+	}
+	return output, true, nil
+}
+
+// mergeAsText is git's own merge of a base, ours and theirs.
+func mergeAsText(texts [3][]byte, markerSize int) (result []byte, conflicts bool, err error) {
+	defer holdSignals()() // The copies may hold secrets, and must not stay behind.
+	folder, err := os.MkdirTemp("", "domkeep-merge-")
+	if err != nil {
+		return nil, false, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
+	var paths [3]string
+	for i, text := range texts {
+		paths[i] = filepath.Join(folder, strconv.Itoa(i))
+		if err := os.WriteFile(paths[i], text, 0o600); err != nil {
+			return nil, false, err
+		}
+	}
+	return git("merge-file", "--stdout", "--marker-size="+strconv.Itoa(markerSize),
+		"-L", "ours", "-L", "base", "-L", "theirs", "--", paths[1], paths[0], paths[2])
+}
+
+// isCalledByGit reports whether operands are those that git gives an external diff: a path, two files each with its
+// hash and its mode, and for a rename two more. An unmerged file has only its path.
+func isCalledByGit(args []string) bool {
+	return len(args) == 7 || len(args) == 9 || len(args) == 1 && os.Getenv("GIT_DIFF_PATH_COUNTER") != ""
+}
+
+// diffForGit prints what has changed in one file. That is no finding, since git stops at any status but 0.
+func (a *app) diffForGit(args []string) error {
+	path := args[0]
+	if len(args) == 1 {
+		a.stdout.line(plain, "* Unmerged path "+path)
+		return nil
+	}
+	names, newPath := [2]string{args[1], args[4]}, path
+	if len(args) == 9 {
+		newPath = args[7]
+	}
+	a.stdout.line(cyan, "diff --domkeep a/"+path+" b/"+newPath)
+	var documents [2]*domainxml.Document
+	for i, name := range names {
+		if name == "/dev/null" { // git writes this name on every system.
+			a.stdout.line(plain, [...]string{"new file", "deleted file"}[i])
+			continue
+		}
+		data, err := os.ReadFile(name)
+		if err != nil {
+			return about(name, err)
+		}
+		if documents[i], _ = domainxml.ParseAny(data); !documents[i].IsLibvirts() { // git compares a malformed file too.
+			text, _, err := git("diff", "--no-index", "--no-ext-diff", "--no-color", "--", names[0], names[1])
+			if hunks := bytes.Index(text, []byte("\n@@ ")); err == nil && len(text) > 0 {
+				a.stdout.value(string(bytes.TrimSuffix(text[hunks+1:], []byte("\n"))))
+			}
+			return about(path, err)
+		}
+	}
+	changes := a.compare(documents[0], documents[1])
+	if a.printReport(a.stdout, changes); len(changes) == 0 {
+		a.stdout.line(plain, "no change in meaning; git diff --no-ext-diff shows comments and layout")
+	}
+	return nil
+}

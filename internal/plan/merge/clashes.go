@@ -1,0 +1,237 @@
+package merge
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
+	"github.com/domkeep/domkeep/internal/locate"
+	"github.com/domkeep/domkeep/internal/match"
+	"github.com/domkeep/domkeep/internal/pci"
+	"github.com/domkeep/domkeep/internal/qemu"
+	"github.com/domkeep/domkeep/internal/syntax"
+)
+
+// No rule here knows which differences clash. A result is searched for faults that neither side has, and
+// the differences to blame are those without which the fault goes away.
+
+// fault is one reason for which a result is not what both sides meant.
+type fault struct {
+	kind  Kind
+	cause string
+}
+
+// judge finds the faults that are a merge's own.
+type judge struct {
+	*merger
+	inherited map[string]int // how often the sides have each cause between them
+	steady    []*syntax.Node // the devices of the base that neither side moves
+}
+
+// contestClashes contests differences until neither result has a fault of its own, and leaves the results in built.
+func (m *merger) contestClashes(built *[3]*builder) (err error) {
+	const rounds = 32 // Each round builds many results, so all clashes after so many are reported as one.
+	j := m.newJudge()
+	for round := 0; ; round++ {
+		var faults [3][]fault
+		for _, s := range sides {
+			if s == Theirs && m.conflicts == nil {
+				built[s], faults[s] = built[Ours], faults[Ours]
+			} else if built[s], err = m.build(s, nil); err != nil {
+				return err
+			} else if m.openBy(s.other()) != nil && (m.conflicts != nil || m.openBy(s) != nil) {
+				faults[s] = j.faultsOf(built[s])
+			}
+		}
+		all := slices.Concat(faults[Ours], faults[Theirs])
+		if len(all) == 0 {
+			return nil
+		}
+		first := slices.MinFunc(all, func(a, b fault) int { return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.cause, b.cause)) })
+		var blamed []*difference
+		for _, s := range sides {
+			if suspects := m.openBy(s.other()); round >= rounds {
+				blamed = append(blamed, suspects...)
+			} else if slices.Contains(faults[s], first) {
+				blamed = append(blamed, j.blame(first, s, suspects)...)
+			}
+		}
+		m.contest(first.kind, first.cause, slices.DeleteFunc(slices.Clone(m.differences),
+			func(d *difference) bool { return !slices.Contains(blamed, d) })...)
+	}
+}
+
+// openBy returns the differences that a side has made, and that are not contested.
+func (m *merger) openBy(s Side) (open []*difference) {
+	for _, d := range m.differences {
+		if d.by[s] && !d.contested && !d.comment {
+			open = append(open, d)
+		}
+	}
+	return open
+}
+
+// blame returns those of the other side's differences that give one side's result a fault. It starts without
+// any of them, and takes back as many at once as it can. It blames at least one.
+func (j *judge) blame(f fault, s Side, suspects []*difference) []*difference {
+	leftOut := map[*difference]bool{}
+	mark := func(differences []*difference, out bool) {
+		for _, d := range differences {
+			if delete(leftOut, d); out {
+				leftOut[d] = true
+			}
+		}
+	}
+	var takeBack func(some []*difference)
+	takeBack = func(some []*difference) {
+		mark(some, false)
+		if b, err := j.build(s, leftOut); err == nil && !slices.Contains(j.faultsOf(b), f) {
+			return
+		}
+		if mark(some, true); len(some) > 1 {
+			takeBack(some[:len(some)/2])
+			takeBack(some[len(some)/2:])
+		}
+	}
+	mark(suspects, true)
+	takeBack(suspects)
+	return slices.Collect(maps.Keys(leftOut))
+}
+
+func (m *merger) newJudge() *judge {
+	j := &judge{merger: m, inherited: map[string]int{}}
+	if m.openBy(Ours) == nil && m.openBy(Theirs) == nil {
+		return j
+	}
+	var counts [3]map[string]int
+	for s, d := range m.Documents {
+		counts[s] = m.causesIn(d)
+	}
+	for _, s := range sides {
+		for cause := range counts[s] {
+			ours, theirs := counts[Ours][cause], counts[Theirs][cause]
+			j.inherited[cause] = max(ours, theirs, ours+theirs-counts[Base][cause])
+		}
+	}
+	for _, v := range m.domains {
+		if v[Base] != nil && m.Recalled == nil { // In a pull, the host has the last word on where its devices are.
+			j.steady = append(j.steady, m.steadyDevices(v)...)
+		}
+	}
+	return j
+}
+
+func (m *merger) steadyDevices(v versions) []*syntax.Node {
+	steady := slices.Collect(domain.Devices(v[Base].Node))
+	for _, s := range sides {
+		moves, inSide := pci.PredictedMoves(v[Base].Node, v[s].Node), map[*syntax.Node]*syntax.Node{}
+		for device := range domain.Devices(v[s].Node) {
+			inSide[m.identity(device)] = device
+		}
+		steady = slices.DeleteFunc(steady, func(device *syntax.Node) bool {
+			now := inSide[m.identity(device)]
+			if now == nil {
+				return true
+			}
+			from, to := moves.Of(device, now)
+			return from != to
+		})
+	}
+	return steady
+}
+
+func (j *judge) faultsOf(b *builder) (faults []fault) {
+	for cause, count := range j.causesIn(b.Document) {
+		if count > j.inherited[cause] {
+			faults = append(faults, fault{Clash, cause})
+		}
+	}
+	for _, v := range j.domains {
+		faults = append(faults, overridden(v, b.find(v[Ours].Node))...)
+	}
+	moves := map[*syntax.Node]*pci.Moves{}
+	for _, device := range j.steady {
+		now, root := b.find(device), device.Root()
+		if now == nil {
+			continue
+		}
+		if moves[root] == nil {
+			between := pci.PredictedMoves(root, now.Root())
+			moves[root] = &between
+		}
+		if from, to := moves[root].Of(device, now); from != to {
+			faults = append(faults, fault{Move, locate.Label(device) + " would move in the guest from " + from})
+		}
+	}
+	return faults
+}
+
+// causesIn counts the faults that a document shows by itself.
+func (m *merger) causesIn(d syntax.Document) map[string]int {
+	counts := map[string]int{}
+	if d.Root == nil {
+		return counts
+	}
+	for _, cause := range m.Faults(d) {
+		counts[cause]++
+	}
+	type name struct {
+		parent *syntax.Node
+		tag    syntax.Name
+		key    string
+	}
+	names, images := map[name]bool{}, map[*syntax.Node]*domain.Ledger{}
+	for n := range d.Root.Walk() {
+		if rule := libvirt.RuleOf(n); rule.List && rule.Order != libvirt.Ordered {
+			own := name{n.Parent(), n.Name(), match.Name(match.Of(n, match.Meaning))}
+			if names[own] && own.key != "" {
+				counts["there would be more than one "+locate.Label(n)]++
+			}
+			names[own] = true
+		}
+		if !domain.Writable(n) || !domain.IsDevice(n) {
+			continue
+		}
+		images[n.Root()] = cmp.Or(images[n.Root()], new(domain.Ledger))
+		for _, claim := range domain.ClaimsOf(n) {
+			if images[n.Root()].Rival(locate.Path(n), claim) != "" {
+				counts["two disks would write to one image, and QEMU refuses that"]++
+			}
+		}
+		images[n.Root()].Add(locate.Path(n), domain.ClaimsOf(n))
+	}
+	return counts
+}
+
+// overridden returns a fault for each QEMU setting that both sides make otherwise, in options of their own.
+func overridden(v versions, merged *syntax.Node) (faults []fault) {
+	type setting struct{ key, value string }
+	settingsOf := func(root *syntax.Node) map[setting]string {
+		flags := map[setting]string{}
+		for _, o := range qemu.Options(root) {
+			for _, s := range o.Settings() {
+				flags[setting{s.Key, s.Value}] = o.Name()
+			}
+		}
+		return flags
+	}
+	var has [3]map[setting]string
+	for s, nodes := range v.nodes() {
+		has[s] = settingsOf(at(nodes, 0))
+	}
+	authors := map[string]Side{}
+	for set, flag := range settingsOf(merged) {
+		for _, s := range sides {
+			if has[s][set] == "" || has[Base][set] != "" || has[s.other()][set] != "" {
+				continue
+			}
+			if authors[set.key] == s.other() {
+				faults = append(faults, fault{Clash, "QEMU would take only one side's setting of " + flag})
+			}
+			authors[set.key] = s
+		}
+	}
+	return faults
+}
