@@ -157,7 +157,7 @@ func (p *pass) begin(ctx context.Context, d *domainxml.Document) (s *vmSync, err
 	if nameOf(d) == "" {
 		return nil, errors.New("the domain has no <name>, by which to find its VM; add one")
 	}
-	s = &vmSync{pass: p}
+	s = &vmSync{pass: p, SyncOptions: p.SyncOptions}
 	if s.turn, err = p.takeTurn(ctx, nameOf(d), p.ShowSecrets); err != nil {
 		return nil, err
 	}

@@ -52,6 +52,13 @@ func resolvedAtStart(running, definition *syntax.Node, live bool) (parts []match
 	if startedWith(balloon) && (!live || unmoved) {
 		parts = append(parts, match.Part{Node: balloon(running)})
 	}
+	// libvirt turns a required CPU feature off if QEMU cannot give it, unless the CPU has check='full'.
+	for feature := range running.Child("cpu").Named(syntax.Plain("feature")) {
+		namesake := func(dom *syntax.Node) *syntax.Node { return domain.CPUFeature(dom, feature.Get("name")) }
+		if feature.Get("policy") == "disable" && startedWith(namesake) {
+			parts = append(parts, match.Part{Node: feature, Attr: syntax.Plain("policy")})
+		}
+	}
 	// Before 9.2, libvirt chooses the firmware's files at each start, and shows them in the place of what was asked for.
 	features := func(dom *syntax.Node) *syntax.Node { return dom.Child("os").Child("firmware") }
 	if chosen := domain.ChosenFirmware(running, definition); features(definition) == nil || startedWith(features) {

@@ -59,6 +59,7 @@ func TestWhatLibvirtSettlesAtAStartIsNotPending(t *testing.T) {
 	conn := connect(t, libvirt.URI)
 	const file = `<domain type='qemu'><name>a</name><memory unit='MiB'>64</memory>
 		<os firmware='efi'><type arch='x86_64' machine='q35'>hvm</type></os><features><acpi/></features>
+		<cpu><model>qemu64</model><feature policy='require' name='md-clear'/><feature policy='optional' name='aes'/></cpu>
 		<devices><disk type='file' device='cdrom'><target dev='sda' bus='sata'/></disk>
 		<interface type='user'/><serial type='pty'/></devices></domain>`
 	syncOne(t, conn, file)

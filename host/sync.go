@@ -45,6 +45,8 @@ type Result struct {
 	// Live are the changes that were made in the running VM, with the option Live. Pending then has each Waits set.
 	// For [Conn.Drift] they are all that Sync would make or list as waiting.
 	Live diff.Report
+	// Pruned says that what the desired domain does not declare was looked at too, by Prune or by its dk:undeclared.
+	Pruned bool
 	// Warnings are the settings of the desired domain that libvirt is known to drop, and what a dry run
 	// or a read-only connection could not decide.
 	Warnings []lint.Finding

@@ -12,7 +12,6 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/libvirt/domain"
-	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/plan/desired"
 	"github.com/domkeep/domkeep/internal/planning"
 	"github.com/domkeep/domkeep/internal/policy"
@@ -33,11 +32,11 @@ type vmPlan struct {
 
 // plan works out what a VM, which is nil if the host lacks it, must become. With an error the plan
 // may still be fit for a report.
-func (p *pass) plan(ctx context.Context, current *vm, wanted *domainxml.Document,
+func (s *vmSync) plan(ctx context.Context, current *vm, wanted *domainxml.Document,
 	force domainxml.Selector) (_ vmPlan, err error) {
 	request := planning.Request{Live: current.document(), Desired: wanted,
-		Ignore: p.Ignore, Force: force, Prune: p.Prune, Libvirt: p.LibvirtVersion()}
-	if files := p.declared[nameOf(wanted)]; len(files) > 1 {
+		Ignore: s.Ignore, Force: force, Prune: s.Prune, Libvirt: s.LibvirtVersion()}
+	if files := s.declared[nameOf(wanted)]; len(files) > 1 {
 		request.Peers = files
 	}
 	live := tree.Root(request.Live)
@@ -49,12 +48,12 @@ func (p *pass) plan(ctx context.Context, current *vm, wanted *domainxml.Document
 		return vmPlan{}, errors.New("the host's VM of this name has another UUID, which libvirt cannot change; " +
 			"correct or remove the <uuid>, or undefine that VM")
 	}
-	recorded, err := p.recall(&job, live)
+	history, err := planning.Recall(&job, live, s.Ignore)
 	if err != nil {
 		return vmPlan{}, err
 	}
 	var hostErr error
-	job.Host = p.hostFacts(ctx, current, nameOf(wanted), &hostErr)
+	job.Host = s.hostFacts(ctx, current, nameOf(wanted), &hostErr)
 	result, err := job.Plan(live)
 	if hostErr != nil {
 		return vmPlan{}, hostErr
@@ -71,7 +70,7 @@ func (p *pass) plan(ctx context.Context, current *vm, wanted *domainxml.Document
 			return plan, err
 		}
 		plan.definition, err = domainxml.Parse([]byte(result.Root.String()))
-	} else if plan.record == recorded {
+	} else if plan.record == history.Text {
 		plan.record = ""
 	}
 	return plan, err
@@ -84,19 +83,6 @@ func recordFor(plan *desired.Result, dump *syntax.Node) (string, error) {
 		return "", err
 	}
 	return record.Text(declarations, dump)
-}
-
-// recall gives a job the history in the VM's record, and returns the record's text.
-func (p *pass) recall(job *desired.Job, live *syntax.Node) (string, error) {
-	history, err := record.Read(live, *job)
-	if !p.Prune { // Pruning removes every value that a withheld one might be, so the doubt does not matter.
-		err = cmp.Or(err, history.Doubt)
-	}
-	job.Previous, job.Others = history.Own, history.Others
-	for _, n := range history.Undecided {
-		job.Ignored.Add(match.Part{Node: n})
-	}
-	return history.Text, cmp.Or(err, job.HandOver(live), planning.Select(job.Ignored, p.Ignore, history.Document))
 }
 
 // hostFacts answers a plan's questions about the host, and leaves the first error in failed.
@@ -119,6 +105,8 @@ func (p *pass) hostFacts(ctx context.Context, current *vm, name string, failed *
 // vmSync is the work on one VM, which several owners may declare.
 type vmSync struct {
 	*pass
+	// SyncOptions are those of the pass, with what the policy of the desired domain in hand adds to them.
+	SyncOptions
 	turn *turn
 	// current is the VM as it was last read, or in a dry run as it would be by now. It is nil if the host lacks it.
 	current *vm
@@ -126,8 +114,15 @@ type vmSync struct {
 	wrote bool
 }
 
+func (s *vmSync) followPolicy(wanted *domainxml.Document, reporting bool) {
+	s.SyncOptions = s.pass.SyncOptions
+	request := planning.Request{Desired: wanted, Prune: s.Prune, Ignore: s.Ignore, Reporting: reporting}.WithPolicy()
+	s.Prune, s.Ignore = request.Prune, request.Ignore
+}
+
 // sync makes the VM follow one desired domain.
 func (s *vmSync) sync(ctx context.Context, wanted *domainxml.Document) (r Result, err error) {
+	s.followPolicy(wanted, false)
 	findings, before := s.lint(wanted), s.current.document()
 	for {
 		if r, err = s.converge(ctx, wanted, findings, r); !s.turn.mayRetry(err) {
@@ -137,7 +132,7 @@ func (s *vmSync) sync(ctx context.Context, wanted *domainxml.Document) (r Result
 			break
 		}
 	}
-	r.Warnings = append(only(findings, isDiscard), r.Warnings...)
+	r.Warnings, r.Pruned = append(only(findings, isDiscard), r.Warnings...), s.Prune
 	if errors.Is(err, ErrConnection) && r.Action != "" && !s.DryRun {
 		return r, fmt.Errorf("it was written, but not checked to the end: %w", err)
 	}
@@ -274,7 +269,8 @@ func (s *vmSync) drift(ctx context.Context, wanted *domainxml.Document) (Result,
 	if s.current == nil {
 		return Result{Action: Defined}, nil
 	}
-	r, current, findings := Result{Running: s.current.Running}, *s.current, s.lint(wanted)
+	s.followPolicy(wanted, true)
+	r, current, findings := Result{Running: s.current.Running, Pruned: s.Prune}, *s.current, s.lint(wanted)
 	if current.secrecy == redacted {
 		var err error
 		if current.definition, wanted, err = planning.Unredacted(current.definition, wanted); err != nil {

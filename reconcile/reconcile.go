@@ -27,6 +27,7 @@ import (
 )
 
 // Options say what Drift reports and Apply removes, beyond what the desired domain declares.
+// Its own dk:undeclared and dk:ignore add to Prune and Ignore.
 type Options struct {
 	// Previous is the desired domain that this writer applied last. What it
 	// declared, and the desired domain no longer does, is removed.
@@ -53,9 +54,9 @@ type Options struct {
 	Redacted bool
 }
 
-func (o Options) job(live, desired *domainxml.Document) (plan.Job, error) {
+func (o Options) job(live, desired *domainxml.Document, reporting bool) (plan.Job, error) {
 	job, err := planning.Request{Live: live, Desired: desired, Previous: o.Previous,
-		Ignore: o.Ignore, Force: o.Force, Prune: o.Prune, Libvirt: o.Libvirt}.Job()
+		Ignore: o.Ignore, Force: o.Force, Prune: o.Prune, Libvirt: o.Libvirt, Reporting: reporting}.Job()
 	if o.OnHost {
 		job.Host = new(plan.Host)
 	}
@@ -82,7 +83,7 @@ func Drift(live, desired *domainxml.Document, o Options) (diff.Report, error) {
 			return nil, prefixed(err)
 		}
 	}
-	job, err := o.job(live, desired)
+	job, err := o.job(live, desired, true)
 	// A password that has gone from the VM is drift, and no error.
 	if err != nil && !errors.Is(err, policy.ErrNoPassword) {
 		return nil, prefixed(err)
@@ -123,7 +124,7 @@ func Apply(live, desired *domainxml.Document, o Options) (diff.Report, error) {
 	if tree.Root(o.Previous) == root {
 		o.Previous = live.Clone()
 	}
-	job, err := o.job(live, desired)
+	job, err := o.job(live, desired, false)
 	if err := cmp.Or(planning.NeedBoundPrefixes(desired), err); err != nil {
 		return nil, prefixed(err)
 	}

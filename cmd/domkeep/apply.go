@@ -23,6 +23,10 @@ type reconcileFlags struct {
 func (f *reconcileFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.prune, "prune", false,
 		"all that DESIRED does not declare must go, except libvirt's own defaults")
+	f.registerIgnore(cmd)
+}
+
+func (f *reconcileFlags) registerIgnore(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.ignore, "ignore", nil, "leave what `XPATH` selects to the tool that owns it")
 }
 

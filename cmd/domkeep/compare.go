@@ -141,7 +141,7 @@ func (a *app) compareFolders(before, after string, load loader, compare comparis
 		}
 		au.changes, au.err = compareFiles(filepath.Join(before, au.file), filepath.Join(after, au.file), load, compare)
 	})
-	a.summarize(a.printAudits(a.stdout, audits, false))
+	a.summarize(a.printAudits(a.stdout, audits, false).ofPairs())
 	return nil
 }
 

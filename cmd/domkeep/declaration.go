@@ -23,8 +23,16 @@ type declaration struct {
 	domains     []*domainxml.Document // of usable
 }
 
-func (a *app) loadDeclaration(paths []string) (d declaration, err error) {
-	files := a.loadNamed(paths)
+func (a *app) loadDeclaration(paths []string) (declaration, error) {
+	files := a.loadNamed(paths, a.loadDeclared)
+	if files == nil {
+		return declaration{}, errors.New("no *.xml files found; write each VM's domain to NAME.xml, or run domkeep pull")
+	}
+	return a.declarationOf(files), nil
+}
+
+// declarationOf sorts files. One that may be for the same VM as a broken one is not used either.
+func (a *app) declarationOf(files []namedFile) (d declaration) {
 	for _, bad := range slices.DeleteFunc(slices.Clone(files), func(f namedFile) bool { return f.err == nil }) {
 		mayDeclare := a.declaredBy(bad.path)
 		for i, file := range files {
@@ -42,10 +50,7 @@ func (a *app) loadDeclaration(paths []string) (d declaration, err error) {
 		domains := file.domain.Domains() // In a snapshot, the persistent domain is the last one.
 		d.usable, d.domains = append(d.usable, file), append(d.domains, domains[len(domains)-1])
 	}
-	if files == nil {
-		err = errors.New("no *.xml files found; write each VM's domain to NAME.xml")
-	}
-	return d, err
+	return d
 }
 
 var nameElement = regexp.MustCompile(`<name>([^<]+)</name>`)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,7 +12,6 @@ import (
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/host"
-	"github.com/domkeep/domkeep/lint"
 	"github.com/domkeep/domkeep/reconcile"
 )
 
@@ -29,6 +27,7 @@ reports those that are missing from LIVE or not in DESIRED. --previous is then a
 
 With -c URI and no vm:NAME, every operand is a DESIRED file or folder, and is compared
 with the host's VM of its name, as sync would. So is a single folder, on the default host.
+Of a folder it also lists the host's VMs that have no file, which is no drift.
 On a read-only socket it compares all but passwords and cookies, and says so.`,
 		`  virsh dumpxml --inactive --security-info node-1 | domkeep drift node.xml -
   domkeep drift node.xml live.xml --prune --ignore "//disk[@device='cdrom']"
@@ -119,46 +118,6 @@ func (a *app) driftOfFolders(desiredFolder, liveFolder string, flags reconcileFl
 			au.changes, au.err = drift(is.domain, want.domain, o)
 		}
 	})
-	a.summarize(a.printAudits(a.stdout, audits, false))
-	return nil
-}
-
-func (a *app) driftOfHost(paths []string, flags reconcileFlags) error {
-	if flags.previous != "" {
-		return errors.New("with -c, each VM's record says what was declared before; leave --previous out")
-	}
-	declared, err := a.loadDeclaration(paths)
-	if err != nil {
-		return err
-	}
-	conn, err := a.host.open()
-	if err != nil {
-		return err
-	}
-	results, err := conn.Drift(context.Background(), declared.domains, a.syncOptions(flags, true))
-	if err != nil {
-		return declared.explain(err)
-	}
-	if slices.ContainsFunc(results, func(r host.Result) bool {
-		return slices.ContainsFunc(r.Warnings, func(f lint.Finding) bool { return f.Rule == host.ReadOnlyRule })
-	}) {
-		a.warnReadOnly()
-	}
-	var audits []audit
-	for _, file := range declared.bad {
-		audits = append(audits, audit{file: file.path, name: file.name, err: file.err})
-	}
-	for i, r := range results {
-		au := audit{file: declared.usable[i].path, name: r.Name, changes: r.Changes, err: about(r.Name, r.Err)}
-		for _, c := range r.Live {
-			c.Summary = "to match its definition, the running VM needs: " + c.Summary
-			au.changes = append(au.changes, c)
-		}
-		if r.Action == host.Defined {
-			au.err = fmt.Errorf("%s %w: it is missing from the host", r.Name, errNoPartner)
-		}
-		audits = append(audits, au)
-	}
-	a.summarize(a.printAudits(a.stdout, audits, false))
+	a.summarize(a.printAudits(a.stdout, audits, false).ofPairs())
 	return nil
 }

@@ -23,6 +23,19 @@ type audit struct {
 	changes  diff.Report
 	findings []lint.Finding
 	err      error
+	// partial says that some of the VM was not looked at, and unmanaged that the host's VM has no file.
+	partial, unmanaged bool
+}
+
+// tally counts audits by their outcomes.
+type tally struct{ files, clean, partial, flagged, unpaired, failed, unmanaged int }
+
+func (t tally) ofLint() string {
+	return fmt.Sprintf("%s: %d clean, %d with findings, %d unreadable", count(t.files, "file"), t.clean, t.flagged, t.failed)
+}
+
+func (t tally) ofPairs() string {
+	return fmt.Sprintf("%s, %d without a partner", t.ofLint(), t.unpaired)
 }
 
 // auditAll examines files in parallel and returns the outcomes in order.
@@ -51,7 +64,8 @@ type (
 		File string `json:"file"`
 		Name string `json:"name,omitempty"`
 		*diff.Change
-		Error string `json:"error,omitempty"`
+		Unmanaged bool   `json:"unmanaged,omitempty"`
+		Error     string `json:"error,omitempty"`
 	}
 	findingItem struct {
 		File string `json:"file"`
@@ -60,24 +74,32 @@ type (
 	}
 )
 
-// printAudits reports the outcomes, sets the exit status, and returns a summary.
-func (a *app) printAudits(s *stream, audits []audit, ofLint bool) string {
+// printAudits reports the outcomes, sets the exit status, and counts them.
+func (a *app) printAudits(s *stream, audits []audit, ofLint bool) (t tally) {
 	changes, findings := []changeItem{}, []findingItem{}
-	var flagged, unpaired, failed int
 	for _, au := range audits {
 		switch {
+		case au.unmanaged:
+			t.unmanaged++
+			if changes = append(changes, changeItem{Name: au.name, Unmanaged: true}); !a.json {
+				s.line(yellow, au.name+" has no file, so it was not looked at; domkeep pull writes one")
+			}
 		case errors.Is(au.err, errNoPartner):
-			unpaired++
+			t.unpaired++
 			a.found()
 			if !a.json {
 				s.line(red, au.err.Error())
 			}
 		case au.err != nil:
-			failed++
+			t.failed++
 			a.trouble(au.err)
 		case len(au.changes) > 0 || serious(au.findings):
-			flagged++
+			t.flagged++
 			a.found()
+		case au.partial:
+			t.partial++
+		default:
+			t.clean++
 		}
 		if !a.json {
 			printChanges(s, cmp.Or(au.name, au.file)+": ", au.changes)
@@ -100,10 +122,6 @@ func (a *app) printAudits(s *stream, audits []audit, ofLint bool) string {
 	} else if a.json {
 		printJSON(s, changes)
 	}
-	summary := fmt.Sprintf("%s: %d clean, %d with findings, %d unreadable",
-		count(len(audits), "file"), len(audits)-flagged-unpaired-failed, flagged, failed)
-	if !ofLint {
-		summary += fmt.Sprintf(", %d without a partner", unpaired)
-	}
-	return summary
+	t.files = len(audits) - t.unmanaged
+	return t
 }

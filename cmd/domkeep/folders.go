@@ -95,7 +95,7 @@ type namedFile struct {
 var errSameName = errors.New("hold the same domain")
 
 // loadNamed reads the domains in files and folders, each file once.
-func (a *app) loadNamed(paths []string) (files []namedFile) {
+func (a *app) loadNamed(paths []string, load loader) (files []namedFile) {
 	read := map[string]bool{}
 	for _, path := range a.expandFolders(paths, skipHidden) {
 		resolved, _ := filepath.EvalSymlinks(path) // Reading the file reports any error that is met here.
@@ -105,7 +105,7 @@ func (a *app) loadNamed(paths []string) (files []namedFile) {
 		}
 		read[resolved] = true
 		f := namedFile{path: path}
-		f.domain, f.err = a.loadDeclared(path)
+		f.domain, f.err = load(path)
 		if f.err == nil {
 			f.name = f.domain.Domains()[0].Root().Child("name").Text()
 		}
@@ -120,7 +120,7 @@ func (a *app) loadNamed(paths []string) (files []namedFile) {
 // loadByName reads the domains in a folder. A file that cannot be used stands under its path.
 func (a *app) loadByName(folder string) map[string]namedFile {
 	byName := map[string]namedFile{}
-	for _, f := range a.loadNamed([]string{folder}) {
+	for _, f := range a.loadNamed([]string{folder}, a.loadDeclared) {
 		if other, taken := byName[f.name]; taken {
 			f.err = fmt.Errorf("%s and %s %w, %q; remove or rename one", other.path, f.path, errSameName, f.name)
 		}

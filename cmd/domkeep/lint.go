@@ -40,7 +40,7 @@ reports the rest on standard error.`,
 				})
 			})
 			addShared(audits)
-			if summary := a.printAudits(a.stdout, audits, true); len(args) > 1 || isFolder(args[0]) {
+			if summary := a.printAudits(a.stdout, audits, true).ofLint(); len(args) > 1 || isFolder(args[0]) {
 				a.summarize(summary)
 			}
 			return nil
@@ -86,7 +86,7 @@ func (a *app) fixAll(files []string) error {
 		})
 	}
 	addShared(audits)
-	if summary := a.printAudits(a.stderr, audits, true); len(files) > 1 && !a.json {
+	if summary := a.printAudits(a.stderr, audits, true).ofLint(); len(files) > 1 && !a.json {
 		a.stderr.text(summary)
 	}
 	return nil

@@ -78,7 +78,7 @@ func (a *app) found() { a.status = max(a.status, exitFindings) }
 
 func (a *app) rootCommand() *cobra.Command {
 	root := group("domkeep", "Edit libvirt domain XML without losing anything",
-		a.checkCommand(), a.diffCommand(), a.restoreCommand(), a.driftCommand(), a.applyCommand(), a.syncCommand(), a.minimizeCommand(), a.mergeCommand(),
+		a.checkCommand(), a.diffCommand(), a.restoreCommand(), a.driftCommand(), a.applyCommand(), a.syncCommand(), a.minimizeCommand(), a.mergeCommand(), a.pullCommand(),
 		a.lintCommand(), a.ignitionCommand(), a.fwcfgCommand(), a.qemuCommand(), a.portsCommand(), a.getCommand(), a.editCommand(), a.fuzzCommand())
 	root.Long = `domkeep edits libvirt domain XML without losing anything, and says what other
 tools' rewrites lost.

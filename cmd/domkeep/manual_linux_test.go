@@ -82,7 +82,7 @@ func TestHelpExamplesRun(t *testing.T) {
 		t.Run(cmd.CommandPath(), func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
-			for _, name := range []string{"node.xml", "live.xml", "applied.xml", "vms/node.xml", "dumps/node.xml"} {
+			for _, name := range []string{"node.xml", "live.xml", "applied.xml", "vms/node.xml", "dumps/node.xml", "base.xml", "ours.xml", "theirs.xml"} {
 				write(t, dir, name, readFile(t, node))
 			}
 			for name, from := range map[string]string{

@@ -19,21 +19,25 @@ unless you give --show-secrets.`,
 			o := reconcile.MinimizeOptions{ShowSecrets: a.showSecrets || a.write && a.isVM(args[0])}
 			return a.edit(args[0], func(d *domainxml.Document) error {
 				_, err := o.Minimize(d)
-				if err == nil && !o.ShowSecrets && !a.json {
-					a.warnOfSecrets(d)
+				if secret := firstSecret(d); secret != nil && err == nil && !o.ShowSecrets && !a.json {
+					a.warnOfSecret("", secret)
 				}
 				return err
 			})
 		}))
 }
 
-// warnOfSecrets names the first value that a report would mask, and that a VM cannot do without.
-func (a *app) warnOfSecrets(d *domainxml.Document) {
+// firstSecret returns the first element with a value that a report would mask, and that a VM cannot do without; or nil.
+func firstSecret(d *domainxml.Document) *domainxml.Element {
 	for _, found := range redact.Find(d) {
 		if found.Element.Name() != "graphics" || found.Attr == "" {
-			a.stderr.line(yellow, "note: "+found.Element.Path()+" may hold a secret; "+
-				"before you commit the result, move that into a file on the host")
-			return
+			return found.Element
 		}
 	}
+	return nil
+}
+
+func (a *app) warnOfSecret(prefix string, holder *domainxml.Element) {
+	a.stderr.line(yellow, "note: "+prefix+holder.Path()+" may hold a secret; "+
+		"before you commit the result, move that into a file on the host")
 }

@@ -84,6 +84,20 @@ func (f *lockedFile) replace(old, data []byte) error {
 	return nil
 }
 
+// createFile makes a new file, all or nothing. It fails if the name is taken.
+func createFile(path string, data []byte, mode fs.FileMode) error {
+	defer holdSignals()()
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}
+
 // holdSignals delays those that would end the program until release is called, so that no temporary file is left.
 func holdSignals() (release func()) {
 	held := make(chan os.Signal, 1)

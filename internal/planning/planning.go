@@ -10,6 +10,7 @@ import (
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/domainxml/xpath"
 	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/locate"
@@ -30,14 +31,44 @@ type Request struct {
 	Ignore, Force domainxml.Selector
 	Prune         bool
 	Libvirt       string
+	// Reporting says that the job is only for a report of drift.
+	Reporting bool
 }
 
-// Job returns the job, and changes no document. The job can report drift even with an error.
-// If the only fault is a missing password, the error wraps policy.ErrNoPassword.
+// WithPolicy returns the request with what the desired document's dk:undeclared and dk:ignore add to it.
+func (r Request) WithPolicy() Request {
+	undeclared := policy.UndeclaredIn(tree.Root(r.Desired))
+	r.Prune = r.Prune || undeclared == policy.Remove || undeclared == policy.Report && r.Reporting
+	if expression := policy.Ignore(tree.Root(r.Desired)); expression != "" {
+		r.Ignore = selectors{r.Ignore, xpath.Selector(expression)}
+	}
+	return r
+}
+
+// selectors selects what any of them does. A nil one selects nothing.
+type selectors []domainxml.Selector
+
+func (s selectors) Select(d *domainxml.Document) (all []domainxml.Node, _ error) {
+	for _, selector := range slices.DeleteFunc(slices.Clone(s), func(one domainxml.Selector) bool { return one == nil }) {
+		nodes, err := selector.Select(d)
+		if all = append(all, nodes...); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// Job returns the job, and changes no document. If the only fault is a missing
+// password, the error wraps policy.ErrNoPassword, and the job can still report drift.
 func (r Request) Job() (job desired.Job, err error) {
+	if faults := policy.Faults(tree.Root(r.Desired)); faults != nil {
+		return desired.Job{Desired: tree.Root(r.Desired)}, faults[0]
+	}
+	r = r.WithPolicy()
 	job = desired.Job{Prune: r.Prune, Ignored: match.Selection{}, Forced: match.Selection{}}
 	job.Libvirt, err = libvirt.ParseVersion(r.Libvirt)
 	job.Previous.Owner, job.FreePorts = policy.Owner(tree.Root(r.Desired)), policy.FreePorts(tree.Root(r.Desired))
+	job.Whole = policy.UndeclaredIn(tree.Root(r.Desired)) != policy.Keep
 	selectIn := func(d *domainxml.Document) {
 		err = cmp.Or(err, Select(job.Ignored, r.Ignore, d), Select(job.Forced, r.Force, d))
 	}
@@ -58,17 +89,14 @@ func (r Request) Job() (job desired.Job, err error) {
 		}
 		return tree.Root(d)
 	}
-	if faults := policy.Faults(tree.Root(r.Desired)); faults != nil {
-		err = cmp.Or(err, error(faults[0]))
-	}
 	job.Desired = declared(r.Desired, func(root *syntax.Node) { unsupplied = policy.Supply(root, tree.Root(r.Live)) })
 	job.Previous.Domain = declared(r.Previous, func(root *syntax.Node) { policy.Recall(root, tree.Root(r.Live)) })
 	selectIn(r.Live)
 	job.Peers = map[string]*syntax.Node{}
 	for _, d := range r.Peers {
 		// A fault in another owner's domain is reported when that domain is synced.
-		if peer, _ := (Request{Live: r.Live, Desired: d}).Job(); peer.Previous.Owner != job.Previous.Owner {
-			job.Peers[peer.Previous.Owner] = peer.Desired
+		if peer, _ := (Request{Live: r.Live, Desired: d}).Job(); policy.Owner(tree.Root(d)) != job.Previous.Owner {
+			job.Peers[policy.Owner(tree.Root(d))] = peer.Desired
 		}
 	}
 	return job, cmp.Or(err, unsupplied)
@@ -111,10 +139,7 @@ func Select(selection match.Selection, selector domainxml.Selector, d *domainxml
 // cloneSelected returns a copy of d, and selects in it what is selected in d.
 func cloneSelected(d *domainxml.Document, selections ...match.Selection) *domainxml.Document {
 	clone := d.Clone()
-	copies, inOrder := map[*syntax.Node]*syntax.Node{}, slices.Collect(tree.Root(clone).Walk())
-	for n := range tree.Root(d).Walk() {
-		copies[n], inOrder = inOrder[0], inOrder[1:]
-	}
+	copies := syntax.Trace(tree.Root(d), tree.Root(clone))
 	for _, selection := range selections {
 		for _, part := range slices.Collect(maps.Keys(selection)) {
 			if twin := copies[part.Node]; twin != nil {

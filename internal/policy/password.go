@@ -36,20 +36,45 @@ func Withhold(dom *syntax.Node) error {
 		if !domain.HasPassword(display) || !domain.TakesPassword(display) {
 			continue
 		}
-		attrs := standIn[:len(standIn):len(standIn)]
-		if _, stated := display.Lookup(passwdAttr); !stated {
-			attrs = append(attrs, syntax.Attr{Name: passwdAttr, Prefix: Prefix, Value: keep})
-		}
-		if display.Scope().Prefix(Space) == "" && display.Scope().URI(Prefix) == "" {
-			if err := dom.Declare(Prefix, Space); err != nil {
-				return err
-			}
-		}
-		if err := display.EditAttrs(attrs, nil); err != nil {
+		if err := KeepPassword(display); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// KeepPassword is Withhold for one display, which need not have a password.
+func KeepPassword(display *syntax.Node) error {
+	attrs := standIn[:len(standIn):len(standIn)]
+	if _, stated := display.Lookup(passwdAttr); !stated {
+		attrs = append(attrs, syntax.Attr{Name: passwdAttr, Prefix: Prefix, Value: keep})
+	}
+	if display.Scope().Prefix(Space) == "" && display.Scope().URI(Prefix) == "" {
+		if err := display.Root().Declare(Prefix, Space); err != nil {
+			return err
+		}
+	}
+	return display.EditAttrs(attrs, nil)
+}
+
+// SaysPassword reports whether a declared display has a password, or says where that is.
+func SaysPassword(display *syntax.Node) bool {
+	_, stated := display.Lookup(passwdAttr)
+	return stated || domain.HasPassword(display)
+}
+
+// CopyPassword makes one display say of its password what another does.
+func CopyPassword(to, from *syntax.Node) error {
+	var set []syntax.Attr
+	var unset []syntax.Name
+	for _, name := range [...]syntax.Name{domain.Passwd, domain.PasswdValidTo, passwdAttr} {
+		if value, has := from.Lookup(name); has {
+			set = append(set, syntax.Attr{Name: name, Value: value})
+		} else {
+			unset = append(unset, name)
+		}
+	}
+	return to.EditAttrs(set, unset)
 }
 
 // Anchor makes the relative paths of password files start at a folder.
@@ -87,6 +112,17 @@ func Supply(dom, live *syntax.Node) error {
 func Recall(previous, live *syntax.Node) {
 	// If the VM has no password, a stand-in still records that one was declared.
 	_ = eachSource(previous, func(display *syntax.Node, _ string) ([]syntax.Attr, error) { return kept(display, live) })
+}
+
+// TakeLivePasswords is Recall that also removes each dk:passwd, so that nothing is read from where that points.
+func TakeLivePasswords(dom, live *syntax.Node) (err error) {
+	Recall(dom, live)
+	for display := range domain.Devices(dom) {
+		if _, stated := display.Lookup(passwdAttr); stated {
+			err = cmp.Or(err, display.EditAttrs(nil, []syntax.Name{passwdAttr}))
+		}
+	}
+	return err
 }
 
 func eachSource(dom *syntax.Node, get func(display *syntax.Node, source string) ([]syntax.Attr, error)) error {

@@ -8,7 +8,9 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,6 +19,7 @@ import (
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/secret"
 	"github.com/domkeep/domkeep/internal/syntax"
+	"github.com/domkeep/domkeep/internal/xpath"
 )
 
 // Space is the namespace of the attributes, and Prefix the one that domkeep writes for it.
@@ -29,7 +32,59 @@ var (
 	ownerAttr  = syntax.Name{Space: Space, Local: "owner"}
 	portsAttr  = syntax.Name{Space: Space, Local: "free-ports"}
 	passwdAttr = syntax.Name{Space: Space, Local: "passwd"}
+
+	undeclaredAttr = syntax.Name{Space: Space, Local: "undeclared"}
+	ignoreAttr     = syntax.Name{Space: Space, Local: "ignore"}
+	autostartAttr  = syntax.Name{Space: Space, Local: "autostart"}
 )
+
+// Undeclared says what becomes of all that a file does not declare.
+type Undeclared string
+
+// The values of Undeclared.
+const (
+	Keep   Undeclared = "keep"
+	Report Undeclared = "report" // it is drift, and stays
+	Remove Undeclared = "remove"
+)
+
+// UndeclaredIn returns a document's dk:undeclared, or the default.
+func UndeclaredIn(root *syntax.Node) Undeclared {
+	value, _ := root.Lookup(undeclaredAttr)
+	return cmp.Or(Undeclared(value), Keep)
+}
+
+// Ignore returns the XPath of what a document leaves to other tools, or "".
+func Ignore(root *syntax.Node) string {
+	expression, _ := root.Lookup(ignoreAttr)
+	return expression
+}
+
+// Autostart returns whether what a document declares is to start with the host, and whether the document says.
+func Autostart(root *syntax.Node) (on, stated bool) {
+	value, stated := root.Lookup(autostartAttr)
+	return value == "yes", stated
+}
+
+// SetAutostart gives a document its dk:autostart.
+func SetAutostart(root *syntax.Node, on bool) error {
+	return root.EditAttrs([]syntax.Attr{{Name: autostartAttr, Prefix: Prefix, Value: YesOrNo(on)}}, nil)
+}
+
+// YesOrNo returns a switch as dk:autostart has it.
+func YesOrNo(on bool) string { return map[bool]string{true: "yes", false: "no"}[on] }
+
+// Adopt gives a document the policy of one that declares all there is: an owner, and dk:undeclared='report'.
+func Adopt(root *syntax.Node, owner string) error {
+	if !secret.IsWord(owner) {
+		return fmt.Errorf("the owner %.80q is no name; %s", owner, howToName)
+	}
+	return root.EditAttrs([]syntax.Attr{
+		{Name: ownerAttr, Prefix: Prefix, Value: owner}, {Name: undeclaredAttr, Prefix: Prefix, Value: string(Report)},
+	}, nil)
+}
+
+const howToName = "begin with a letter, and use up to 64 letters, digits, dots, dashes and underscores"
 
 // Owner returns whose declarations a domain holds. It is "" if the domain does not say.
 func Owner(dom *syntax.Node) string {
@@ -74,26 +129,42 @@ func Faults(dom *syntax.Node) (faults []Fault) {
 }
 
 func fault(n *syntax.Node, a syntax.Attr) (cause, remedy string) {
-	_, isCount := parseCount(a.Value)
+	toRoot := "<" + n.Root().Tag() + ">"
 	switch {
 	case isNearMiss(a) && !libvirt.RuleOf(n).Opaque:
-		return "is not in the namespace of domkeep's policy", "declare xmlns:" + Prefix + "='" + Space + "' on <domain>"
+		return "is not in the namespace of domkeep's policy", "declare xmlns:" + Prefix + "='" + Space + "' on " + toRoot
 	case a.Name.Space != Space:
 		return "", ""
-	case a.Name == ownerAttr && n.Parent() != nil:
-		return "names the owner of a whole file", "move it to <domain>"
-	case a.Name == ownerAttr && !secret.IsWord(a.Value):
-		return "is no name", "begin with a letter, and use up to 64 letters, digits, dots, dashes and underscores"
-	case a.Name == portsAttr && n.Parent() != nil:
-		return "counts the ports of a whole VM", "move it to <domain>"
-	case a.Name == portsAttr && !isCount:
-		return "is no number of ports", "write a whole number up to 255"
 	case a.Name == passwdAttr && (!domain.IsDevice(n) || !domain.TakesPassword(n)):
 		return "is on an element that takes no password", "move it to a <graphics> of the type vnc, spice or rdp"
+	case !slices.Contains([]syntax.Name{ownerAttr, portsAttr, passwdAttr, undeclaredAttr, ignoreAttr, autostartAttr}, a.Name):
+		return "is no policy that this domkeep knows",
+			"use owner, undeclared, ignore, autostart, free-ports or passwd, or upgrade domkeep"
+	case a.Name != passwdAttr && n.Parent() != nil:
+		return "holds for a whole file", "move it to " + toRoot
+	case a.Name == portsAttr && libvirt.KindOf(n) != domain.Kind:
+		return "counts the ports of a VM", "remove it"
+	}
+	return valueFault(a)
+}
+
+func valueFault(a syntax.Attr) (cause, remedy string) {
+	_, isCount := parseCount(a.Value)
+	switch {
+	case a.Name == ownerAttr && !secret.IsWord(a.Value):
+		return "is no name", howToName
+	case a.Name == portsAttr && !isCount:
+		return "is no number of ports", "write a whole number up to 255"
 	case a.Name == passwdAttr && !isSource(a.Value):
 		return "does not say where the password is", "write keep, env:NAME or file:PATH"
-	case a.Name != ownerAttr && a.Name != passwdAttr && a.Name != portsAttr:
-		return "is no policy that this domkeep knows", "use owner, passwd or free-ports, or upgrade domkeep"
+	case a.Name == undeclaredAttr && !slices.Contains([]Undeclared{Keep, Report, Remove}, Undeclared(a.Value)):
+		return "has an unknown value", "write keep, report or remove"
+	case a.Name == autostartAttr && a.Value != "yes" && a.Value != "no":
+		return "has an unknown value", "write yes or no"
+	case a.Name == ignoreAttr:
+		if _, err := xpath.Parse(a.Value); err != nil {
+			return "is no XPath (" + err.Error() + ")", "correct it, and join several with |"
+		}
 	}
 	return "", ""
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/libvirt/domain"
+	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/plan/desired"
 	"github.com/domkeep/domkeep/internal/plan/normal"
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -50,6 +51,8 @@ type History struct {
 	Own      desired.Declaration
 	Document *domainxml.Document
 	Others   []desired.Declaration
+	// Withheld are the parts of Own that the record does not hold. They have the values that the VM has now.
+	Withheld match.Selection
 	// Undecided are the live elements whose values may be another owner's.
 	Undecided []*syntax.Node
 	// Doubt is set if it is unclear which live value is one that this owner no longer declares.
@@ -81,17 +84,32 @@ func Read(live *syntax.Node, job desired.Job) (History, error) {
 	if err != nil {
 		return h, err
 	}
+	if own != nil {
+		h.Withheld = withheldIn(own.Domain)
+	}
 	if h.Undecided, h.Doubt, err = recall(own, all, live, wanted); err != nil {
 		return h, err
 	}
 	if own != nil {
 		h.Own, h.Document = own.Declaration, own.document
 		h.Own.Owner = owner
+		for n := range own.Domain.Find(libvirt.Metadata).Children() {
+			h.Withheld.Add(match.Part{Node: n})
+		}
 	}
 	for _, other := range all {
 		h.Others = append(h.Others, other.Declaration)
 	}
 	return h, nil
+}
+
+// Owners returns the owners that a definition's record names, and none if that cannot be read.
+func Owners(live *syntax.Node) (owners []string) {
+	_, stored, _ := load(live)
+	for _, e := range stored.Owners {
+		owners = append(owners, e.Owner)
+	}
+	return owners
 }
 
 // recalled is an entry that has been parsed.
@@ -121,7 +139,8 @@ func parse(e entry) (*recalled, error) {
 // ownAmong picks an owner's entry, which may be nil, from the others. A new owner inherits one in two cases.
 // A file that has just been given its dk:owner takes over the entry without one, if it still declares all of
 // that. A file that is the same as that of an owner who is not in this run has been renamed, and
-// starts from a copy of that entry.
+// starts from a copy of that entry. A file that is all of its VM, as pull writes one, displaces an entry
+// without an owner that it does not inherit, and so adopts the VM afresh.
 func ownAmong(all []*recalled, job desired.Job) (own *recalled, others []*recalled, _ error) {
 	take := func(i int) (*recalled, []*recalled, error) {
 		return all[i], slices.Delete(slices.Clone(all), i, i+1), nil
@@ -150,7 +169,7 @@ func ownAmong(all []*recalled, job desired.Job) (own *recalled, others []*recall
 			return own, all, err
 		}
 	}
-	return nil, all, nil
+	return nil, slices.DeleteFunc(all, func(r *recalled) bool { return r.Owner == "" && job.Whole }), nil
 }
 
 // Text returns the record of the declarations for a VM whose definition is live. It is the same however

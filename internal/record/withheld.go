@@ -98,6 +98,17 @@ func valuesOf(dom *syntax.Node) (values []*value) {
 	return values
 }
 
+// withheldIn returns the values of a recorded domain that have marks.
+func withheldIn(recorded *syntax.Node) match.Selection {
+	withheld := match.Selection{}
+	for _, v := range valuesOf(recorded) {
+		if mark.MatchString(v.text) {
+			withheld.Add(v.Part)
+		}
+	}
+	return withheld
+}
+
 // keyOf returns what tells an element from its namesakes, if the live one has that as it was
 // declared and it is no secret.
 func keyOf(n *syntax.Node) string {

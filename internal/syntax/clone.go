@@ -77,3 +77,18 @@ func (n *Node) revert(saved []Node) {
 	}
 	n.Memo().forget()
 }
+
+// CloneTraced is Clone that also returns the copy of each element.
+func (n *Node) CloneTraced() (*Node, map[*Node]*Node) {
+	root := n.Clone()
+	return root, Trace(n, root)
+}
+
+// Trace maps each element of a subtree to the one in its place in a copy.
+func Trace(original, copied *Node) map[*Node]*Node {
+	copies, inOrder := map[*Node]*Node{}, slices.Collect(copied.Walk())
+	for n := range original.Walk() {
+		copies[n], inOrder = inOrder[0], inOrder[1:]
+	}
+	return copies
+}

@@ -79,6 +79,7 @@ var cpuElements = []libvirt.Element{
 			{At: "feature", Needs: "@name"},
 			{At: "feature/@name", Added: "sve", AddedAtStart: always},
 			{At: "feature/@policy", Added: "require", AddedAtStart: always, Assumed: "require"},
+			{At: "feature/@policy", ReplacedAtStart: "optional", Becomes: "require|disable"},
 			{At: "maxphysaddr/@limit", Unchecked: always},
 			{At: "model", Added: always},
 			{At: "model", When: hasDefaultCPU, Redundant: always},
@@ -296,4 +297,14 @@ func getsUnassignedCPUs(_ *libvirt.Defaults, declared, dumped libvirt.Setting) b
 		}
 	}
 	return rest.Cmp(got) == 0
+}
+
+// CPUFeature returns the feature of a domain's CPU that has a name, or nil.
+func CPUFeature(dom *syntax.Node, name string) *syntax.Node {
+	for feature := range dom.Child("cpu").Named(syntax.Plain("feature")) {
+		if feature.Get("name") == name {
+			return feature
+		}
+	}
+	return nil
 }

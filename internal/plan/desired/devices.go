@@ -230,7 +230,7 @@ func (l *deviceList) retract(live, before *match.Item, confidence match.Confiden
 	doubtful := !keyed && (changed || !recorded && l.extras(live, before) > 0)
 	if doubtful && !l.Prune && l.tied[live.Node] == nil && !l.addedByLibvirt(live.Node) {
 		l.addHazard(l.clash(locate.Label(live.Node)+" is not as it was declared, so it may be another writer's",
-			"declare it as the VM has it", live.Node))
+			l.orPull("declare it as the VM has it"), live.Node))
 	}
 }
 
@@ -266,7 +266,7 @@ func (l *deviceList) takeOver(item *match.Item, partner *syntax.Node) {
 		l.desired[live.Node] = item.Node
 	}
 	l.addHazard(l.clash(locate.Label(live.Node)+" is another writer's, and the file declares another device under its key",
-		"choose another key, or declare the device as the VM has it", live.Node, item.Node, partner))
+		l.orPull("choose another key, or declare the device as the VM has it"), live.Node, item.Node, partner))
 }
 
 // leftovers returns the live devices that pass a test, and the desired ones, as far as they have no partner yet.

@@ -18,7 +18,7 @@ import (
 type hazard struct {
 	change.Risk
 	parts []match.Part
-	// wantsHistory says that A previous sync would have let this change through..
+	// wantsHistory says that a previous sync would have let this change through.
 	wantsHistory bool
 	// movedDisk is the live disk, if that is on another image than the declared one.
 	movedDisk *syntax.Node
@@ -39,6 +39,14 @@ func (s *session) hazard(harm change.Harm, meant bool, cause, remedy string, par
 		h.Verdict = change.Written
 	}
 	return h
+}
+
+// orPull puts pull ahead of a remedy that takes the live side into the file, if that side is on a host.
+func (s *session) orPull(remedy string) string {
+	if s.Host == nil {
+		return remedy
+	}
+	return "run domkeep pull, or " + remedy
 }
 
 func (s *session) clash(cause, remedy string, devices ...*syntax.Node) *hazard {
@@ -138,7 +146,7 @@ func (s *session) wholesale(o *outcome) *hazard {
 
 // exposure judges a display with a password that has lost it, or has given way to an open display of another type.
 func (s *session) exposure(live *syntax.Node, o *outcome) *hazard {
-	const remedy = "write dk:passwd='keep' on the display"
+	remedy := s.orPull("write dk:passwd='keep' on the display")
 	if now := o.now(live); now != nil {
 		if domain.HasPassword(now) {
 			return nil
@@ -168,7 +176,7 @@ func (s *session) inventedMACs(o *outcome) (found []*hazard) {
 		}
 		h := s.hazard(change.Identity, s.devices.previous[live] != nil || s.hasHistory(),
 			"the NIC would give way to one with a new MAC",
-			"to keep it, write its <mac address='"+domain.MACOf(live)+"'/> into the file", wholes(live, o.origin(invented[0])))
+			s.orPull("write its <mac address='"+domain.MACOf(live)+"'/> into the file"), wholes(live, o.origin(invented[0])))
 		h.wantsHistory, found, invented = true, append(found, h), invented[1:]
 	}
 	return found

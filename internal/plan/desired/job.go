@@ -26,6 +26,8 @@ type Job struct {
 	Peers   map[string]*syntax.Node
 	Prune   bool
 	Libvirt libvirt.Version
+	// Whole says that Desired is meant to be all of the VM: its dk:undeclared is report or remove.
+	Whole bool
 	// FreePorts is how many hotplug ports the result must have free.
 	FreePorts int
 	// Ignored parts stay as they are, and Forced ones change whatever the harm. Both may be in any of the domains.
@@ -34,6 +36,8 @@ type Job struct {
 	Host *Host
 	// Mirror says that Desired is a dump of the same VM. Every difference then counts, and none is a harm.
 	Mirror bool
+	// OverlaysDiffer says that a snapshot's overlay on a declared image counts as another image.
+	OverlaysDiffer bool
 }
 
 // Declaration is a domain as an owner declared it, with what became of its devices.

@@ -9,8 +9,6 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-const declareImage = "write the image that the VM has into the file"
-
 // ignoresImage reports whether a disk's source, or what says which image that is, is ignored.
 func (s *session) ignoresImage(disk *syntax.Node) bool {
 	source := disk.Find(sourceName)
@@ -28,7 +26,7 @@ func (s *session) bases() map[string]string {
 // overlays reports whether a live disk writes to an overlay on the declared image, as after an external snapshot.
 func (s *session) overlays(live, declared *syntax.Node) bool {
 	base, chain := domain.ImageOf(declared).Place, []string{domain.ImageOf(live).Place}
-	if base == "" || base == chain[0] || !domain.HoldsData(live) {
+	if s.OverlaysDiffer || base == "" || base == chain[0] || !domain.HoldsData(live) {
 		return false
 	}
 	// The chain of a stopped VM's disk shows only in its snapshots.
@@ -64,14 +62,14 @@ func (s *session) dataLoss(live, now *syntax.Node) *hazard {
 	if is.Place == will.Place {
 		meant = desired != nil && previous != nil && was.Format == is.Format && was.Format != wanted.Format
 		return s.hazard(change.Data, meant, "the guest's data would be read in another format",
-			"write the format that the VM has into the file", imageParts(live, desired))
+			s.orPull("write the format that the VM has into the file"), imageParts(live, desired))
 	}
 	parts := imageParts(live, desired)
 	if live.Is("tpm") {
 		parts = wholes(live.Child("backend"), desired.Child("backend"))
 	}
 	h := s.hazard(change.Data, meant, "the guest would lose what it has written to the image that it is on",
-		declareImage, parts)
+		s.orPull("write the image that the VM has into the file"), parts)
 	h.movedDisk = live
 	return h
 }
@@ -85,7 +83,7 @@ func (s *session) removal(live, previous *syntax.Node) *hazard {
 	if previous != nil && !s.isAsLeft(live, previous) {
 		cause = "the device is on another image than the one that was declared, and the guest would lose its data"
 	}
-	h := s.hazard(change.Data, pruned || s.isAsLeft(live, previous), cause, "declare it as the VM has it", wholes(live))
+	h := s.hazard(change.Data, pruned || s.isAsLeft(live, previous), cause, s.orPull("declare it as the VM has it"), wholes(live))
 	h.wantsHistory = s.Prune
 	return h
 }
@@ -127,9 +125,9 @@ func (s *session) nvramLoss(o *outcome) *hazard {
 	if now == nil {
 		meant := domain.UsesNVRAM(previous) && !domain.UsesNVRAM(s.Desired) && (isAsLeft || was.Place == "")
 		return s.hazard(change.Data, meant, "the guest would lose its firmware's variables",
-			"write the firmware that the VM has into the file",
+			s.orPull("write the firmware that the VM has into the file"),
 			append(wholes(live), partsOf(domain.FirmwareParts(s.live), domain.FirmwareParts(s.Desired))...))
 	}
 	return s.hazard(change.Data, isAsLeft && was != wanted, "the guest would get other firmware variables than its own",
-		"write the NVRAM file that the VM has into the file", wholes(live, domain.NVRAMOf(s.Desired)))
+		s.orPull("write the NVRAM file that the VM has into the file"), wholes(live, domain.NVRAMOf(s.Desired)))
 }

@@ -47,10 +47,8 @@ func (m *merger) build(favoured Side, leftOut map[*difference]bool) (*builder, e
 
 // trace notes that an element of the result is a copy of another, with all that is in it.
 func (b *builder) trace(copied, original *syntax.Node) {
-	originals := slices.Collect(original.Walk())
-	for n := range copied.Walk() {
-		id := b.identity(originals[0])
-		b.now[id], b.origins[n], originals = n, id, originals[1:]
+	for source, n := range syntax.Trace(original, copied) {
+		b.now[b.identity(source)], b.origins[n] = n, b.identity(source)
 	}
 }
 
@@ -83,6 +81,8 @@ func (b *builder) takeValues() {
 		switch n := b.find(d.nodes[Ours][0]); {
 		case b.winner(d) == Ours:
 			continue
+		case d.values[Theirs] == nil && d.values[Ours].IsText() && n.First() == nil:
+			plan.SetText(n, d.nodes[Theirs][0].Text()) // White space is no value here, but libvirt takes it for a name.
 		case d.values[Theirs] == nil:
 			plan.RemoveValue(n, d.values[Ours])
 		default:

@@ -27,6 +27,7 @@ type fault struct {
 type judge struct {
 	*merger
 	inherited map[string]int // how often the sides have each cause between them
+	excused   map[fault]bool
 	steady    []*syntax.Node // the devices of the base that neither side moves
 }
 
@@ -58,6 +59,10 @@ func (m *merger) contestClashes(built *[3]*builder) (err error) {
 				blamed = append(blamed, j.blame(first, s, suspects)...)
 			}
 		}
+		if blamed == nil { // The fault is a side's own, and only reads otherwise in the result.
+			j.excused[first] = true
+			continue
+		}
 		m.contest(first.kind, first.cause, slices.DeleteFunc(slices.Clone(m.differences),
 			func(d *difference) bool { return !slices.Contains(blamed, d) })...)
 	}
@@ -74,7 +79,7 @@ func (m *merger) openBy(s Side) (open []*difference) {
 }
 
 // blame returns those of the other side's differences that give one side's result a fault. It starts without
-// any of them, and takes back as many at once as it can. It blames at least one.
+// any of them, and takes back as many at once as it can. It blames none if the fault is there without any.
 func (j *judge) blame(f fault, s Side, suspects []*difference) []*difference {
 	leftOut := map[*difference]bool{}
 	mark := func(differences []*difference, out bool) {
@@ -84,10 +89,13 @@ func (j *judge) blame(f fault, s Side, suspects []*difference) []*difference {
 			}
 		}
 	}
+	isFaulty := func() bool {
+		b, err := j.build(s, leftOut)
+		return err != nil || slices.Contains(j.faultsOf(b), f)
+	}
 	var takeBack func(some []*difference)
 	takeBack = func(some []*difference) {
-		mark(some, false)
-		if b, err := j.build(s, leftOut); err == nil && !slices.Contains(j.faultsOf(b), f) {
+		if mark(some, false); !isFaulty() {
 			return
 		}
 		if mark(some, true); len(some) > 1 {
@@ -95,13 +103,15 @@ func (j *judge) blame(f fault, s Side, suspects []*difference) []*difference {
 			takeBack(some[len(some)/2:])
 		}
 	}
-	mark(suspects, true)
+	if mark(suspects, true); isFaulty() {
+		return nil
+	}
 	takeBack(suspects)
 	return slices.Collect(maps.Keys(leftOut))
 }
 
 func (m *merger) newJudge() *judge {
-	j := &judge{merger: m, inherited: map[string]int{}}
+	j := &judge{merger: m, inherited: map[string]int{}, excused: map[fault]bool{}}
 	if m.openBy(Ours) == nil && m.openBy(Theirs) == nil {
 		return j
 	}
@@ -165,7 +175,7 @@ func (j *judge) faultsOf(b *builder) (faults []fault) {
 			faults = append(faults, fault{Move, locate.Label(device) + " would move in the guest from " + from})
 		}
 	}
-	return faults
+	return slices.DeleteFunc(faults, func(f fault) bool { return j.excused[f] })
 }
 
 // causesIn counts the faults that a document shows by itself.

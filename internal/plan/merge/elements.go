@@ -201,11 +201,11 @@ func (m *merger) isDivisible(p paired) bool {
 	case p.inDoubt && changed(Ours) && changed(Theirs):
 		return false
 	}
-	return !m.retypes(v)
+	return !retypes(v) && !remodels(v)
 }
 
 // retypes reports whether a side gives an element another type, while the other edits what depends on the old one.
-func (m *merger) retypes(v versions) bool {
+func retypes(v versions) bool {
 	variant := v[Ours].Rule.Variant
 	if variant == nil || v[Base] == nil {
 		return false
@@ -214,6 +214,17 @@ func (m *merger) retypes(v versions) bool {
 	return slices.ContainsFunc(sides[:], func(s Side) bool {
 		return typeOf(s) != typeOf(Base) && typeOf(s) != typeOf(s.other()) && typeOf(Base) != "" &&
 			match.OtherSource(v[Base], v[s.other()]) && match.OtherSource(v[s], v[s.other()])
+	})
+}
+
+// remodels reports whether a side makes a device another model or puts it on another bus, while the other gives it
+// a setting that only some models have. Lint does not know all of libvirt's rules on which go together.
+func remodels(v versions) bool {
+	return v[Base] != nil && domain.IsDevice(v[Base].Node) && slices.ContainsFunc(sides[:], func(s Side) bool {
+		was, is, other := domain.ModelOf(v[Base].Node), domain.ModelOf(v[s].Node), v[s.other()].Node
+		known := slices.Concat(domain.SettingsOfModel(v[Base].Node), domain.SettingsOfModel(v[s].Node))
+		return is != was && is != domain.ModelOf(other) &&
+			slices.ContainsFunc(domain.SettingsOfModel(other), func(setting string) bool { return !slices.Contains(known, setting) })
 	})
 }
 

@@ -89,9 +89,6 @@ type Result struct {
 // Favouring returns the merged document with each conflict decided for one side.
 func (r *Result) Favouring(s Side) *syntax.Document { return &r.built[s].Document }
 
-// Now returns what has become of an element of either side in the document that favours ours, or nil.
-func (r *Result) Now(n *syntax.Node) *syntax.Node { return r.built[Ours].find(n) }
-
 // difference is one thing that ours and theirs have otherwise.
 type difference struct {
 	by [3]bool // by Side, whether that side has changed the thing

@@ -24,6 +24,18 @@ var errMoves = errors.New("a device would move")
 
 // Run edits the dump.
 func Run(dump *syntax.Node) error {
+	if err := DropDefaults(dump); err != nil {
+		return err
+	}
+	// One omission can allow another.
+	for places, order := pci.FingerprintOf(dump), pci.ControllersOf(dump); omitAny(dump, places, order); {
+	}
+	collapse(dump)
+	return nil
+}
+
+// DropDefaults is Run, but leaves the addresses and the controllers that libvirt would choose again.
+func DropDefaults(dump *syntax.Node) error {
 	plan := new(patch.Plan)
 	plan.RemoveParts(redundant(dump))
 	if record := libvirt.RecordIn(dump); record != nil {
@@ -35,18 +47,16 @@ func Run(dump *syntax.Node) error {
 			respell(plan, n, size)
 		}
 	}
-	if err := plan.Apply(dump); err != nil {
-		return err
-	}
-	// One omission can allow another.
-	for places, order := pci.FingerprintOf(dump), pci.ControllersOf(dump); omitAny(dump, places, order); {
-	}
+	defer collapse(dump)
+	return plan.Apply(dump)
+}
+
+func collapse(dump *syntax.Node) {
 	for n := range dump.Walk() {
 		if rule := libvirt.RuleOf(n); !rule.Opaque && rule.Content().Attr("") == nil {
 			n.Collapse()
 		}
 	}
-	return nil
 }
 
 // omitAny leaves out each set that moves nothing, and reports whether there was one.
