@@ -9,6 +9,7 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/kinds"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/plan/abi"
 	"github.com/domkeep/domkeep/internal/plan/compare"
@@ -30,7 +31,7 @@ func (e *LossError) Error() string {
 }
 
 // Check returns a [*LossError] if the rewrite from before to after lost anything,
-// and the error of [domainxml.Parse], wrapped, if either is not a domain.
+// and the error of [domainxml.Parse], wrapped, if either is no domain, network or storage pool.
 func Check(before, after []byte) error { return Policy{}.Check(before, after) }
 
 // Policy says which changes fail a check. The zero value is that of [Check].
@@ -49,15 +50,17 @@ type Policy struct {
 
 // Check is the function [Check] under the policy. The error's Lost holds all that fails, losses or not.
 func (p Policy) Check(before, after []byte) error {
-	old, err := domainxml.Parse(before)
-	if err != nil {
-		return fmt.Errorf("diff: before: %w", err)
+	var documents [2]*domainxml.Document
+	for i, data := range [...][]byte{before, after} {
+		d, err := domainxml.ParseAny(data)
+		if documents[i] = d; err == nil {
+			err = kinds.Need(tree.Root(documents[0]), tree.Root(d))
+		}
+		if err != nil {
+			return fmt.Errorf("diff: %s: %w", [...]string{"before", "after"}[i], err)
+		}
 	}
-	now, err := domainxml.Parse(after)
-	if err != nil {
-		return fmt.Errorf("diff: after: %w", err)
-	}
-	if failed := p.Violations(old, now); len(failed) > 0 {
+	if failed := p.Violations(documents[0], documents[1]); len(failed) > 0 {
 		return &LossError{failed}
 	}
 	return nil

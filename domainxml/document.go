@@ -10,7 +10,7 @@
 // document's prefixes. A name is written in one of three ways:
 //
 //	disk                          no namespace
-//	qemu:arg                      one of libvirt's namespaces: qemu, lxc, bhyve, xen, vmware
+//	qemu:arg                      one of libvirt's namespaces: qemu, lxc, bhyve, xen, vmware, dnsmasq, fs, rbd
 //	{http://kubevirt.io}kubevirt  any namespace
 //
 // An element whose prefix is not bound, which libvirt ignores, is called
@@ -25,6 +25,7 @@ import (
 
 	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/libvirt/domain"
+	"github.com/domkeep/domkeep/internal/libvirt/kinds"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -68,15 +69,16 @@ func Parse(data []byte) (*Document, error) {
 	return d, nil
 }
 
-// ParseAny is [Parse] for any root element: a snapshot, a checkpoint, libvirt's status file, a
-// network, a single device. Such a document can be read, edited, printed and compared. Functions
-// that need a domain refuse it, or find nothing in it; give them each of [Document.Domains].
+// ParseAny is [Parse] for any root element: a network, a storage pool, a snapshot, a checkpoint,
+// libvirt's status file, a single device. Such a document can be read, edited, printed and compared.
+// Packages reconcile, lint and host take a network or a pool as they take a domain. Other functions
+// that need a domain refuse the document, or find nothing in it; give them each of [Document.Domains].
 func ParseAny(data []byte) (*Document, error) {
 	tree, err := syntax.Parse(data)
 	if err != nil {
 		return nil, asSyntaxError(err)
 	}
-	domain.Classify(tree.Root)
+	kinds.Classify(tree.Root)
 	return &Document{tree}, nil
 }
 
@@ -93,7 +95,16 @@ func (d *Document) Domains() (domains []*Document) {
 	return domains
 }
 
-// Kind returns "domain", "device" for a single device as attach-device takes it, or "" for any other document.
+// Definitions is [Document.Domains] that also gives a network or a storage pool as itself.
+func (d *Document) Definitions() []*Document {
+	if roots := kinds.In(d.Root().node()); len(roots) == 1 && roots[0] == d.tree.Root {
+		return []*Document{d}
+	}
+	return d.Domains()
+}
+
+// Kind returns "domain", "network", "pool", "device" for a single device as attach-device takes it,
+// or "" for any other document.
 func (d *Document) Kind() string {
 	if kind := libvirt.KindOf(d.Root().node()); kind != libvirt.Unknown {
 		return kind.Name
@@ -103,7 +114,7 @@ func (d *Document) Kind() string {
 
 // IsLibvirts reports whether the document, which may be nil, is one whose meaning domkeep knows: one that has
 // a [Document.Kind] or holds domains, and not another program's whose root has the same name.
-func (d *Document) IsLibvirts() bool { return domain.IsLibvirts(d.Root().node()) }
+func (d *Document) IsLibvirts() bool { return kinds.IsLibvirts(d.Root().node()) }
 
 // standalone returns the document as it prints.
 func (d *Document) standalone() *syntax.Document {

@@ -13,7 +13,7 @@ import (
 // [errors.ErrUnsupported] if the driver lacks it. After any other error, Version shows whether the connection works.
 //
 // A Binding may also be an [EventSource], a [MetadataSetter], a [SnapshotLister], a [VolumeResolver],
-// a [Checker] and a [Hotplugger]. Each of these says what is lost without it.
+// a [Checker], a [Hotplugger], an [Autostarter] and an [Infrastructure]. Each of these says what is lost without it.
 type Binding interface {
 	// Version returns libvirt's, as virConnectGetLibVersion does: 11003000 is 11.3.0. It must ask the daemon each time.
 	Version() (uint64, error)
@@ -30,7 +30,7 @@ type Binding interface {
 	Undefine(vm VM) error
 }
 
-// VM is what a list of VMs says of one.
+// VM is what a list of VMs says of one, or such a list of networks or of pools.
 type VM struct {
 	Name string
 	UUID [16]byte
@@ -110,4 +110,30 @@ type Checker interface {
 type Hotplugger interface {
 	// Hotplug makes the step's call for the running VM alone. It need not wait for the guest.
 	Hotplug(vm VM, step reconcile.Step) error
+}
+
+// Autostarter is a [Binding] that knows what starts with the host. Without that, dk:autostart is an error.
+type Autostarter interface {
+	Autostart(vm VM) (bool, error)
+	SetAutostart(vm VM, on bool) error
+}
+
+// Infrastructure is a [Binding] that also has networks and storage pools. Without that, a desired one is an error.
+//
+// Each of the two is a Binding in which a [VM] stands for a network or a pool, and Running for an active one. They may
+// be an [Autostarter] and a [Starter], the networks a [Hotplugger], and the pools a [FolderMaker].
+type Infrastructure interface {
+	Networks() Binding
+	Pools() Binding
+}
+
+// Starter is a [Binding] that can start a network or a pool. It is never asked to start a VM.
+type Starter interface {
+	Start(vm VM) error
+}
+
+// FolderMaker is a [Binding] of pools that can make a directory pool's folder.
+type FolderMaker interface {
+	// MakeFolder is virStoragePoolBuild. It is called only for a new pool of the type dir.
+	MakeFolder(pool VM) error
 }

@@ -20,6 +20,9 @@ func (p *pass) rehearse(ctx context.Context, old *vm, next *domainxml.Document) 
 	if err := errors.Join(needDefinable(old, next), p.needFreeUUID(next)); err != nil {
 		return nil, err
 	}
+	if p.kind != Domain {
+		return nil, nil // libvirt has no call that only checks a network or a pool.
+	}
 	warning := func(message, remedy string) []lint.Finding {
 		return []lint.Finding{{Rule: "dry-run", Severity: lint.Warning, Line: 1, Path: "/domain", Message: message,
 			Remedy: remedy}}
@@ -31,6 +34,9 @@ func (p *pass) rehearse(ctx context.Context, old *vm, next *domainxml.Document) 
 	case errors.Is(refused, errors.ErrUnsupported):
 		return warning("this connection to libvirt cannot check a domain without defining it",
 			"expect that the define may be refused"), nil
+	case p.inventory.waitsForPool(next) && strings.Contains(refused.Error(), "pool"):
+		return warning("libvirt cannot check the VM to the end, since the pool of a disk is not active yet",
+			"expect that its start may still be refused"), nil
 	case old != nil && fmt.Sprint(p.commandLine(ctx, old.definition)) == refused.Error():
 		return warning("the VM may not start on this host, with or without this change: "+refused.Error(),
 			"correct that before the next start"), nil
@@ -64,7 +70,7 @@ func (p *pass) needFreeUUID(d *domainxml.Document) error {
 	uuid, stated := domain.UUIDOf(tree.Root(d))
 	for name, holder := range p.listed {
 		if stated && holder.UUID == uuid && name != nameOf(d) {
-			return fmt.Errorf("the VM %q has this UUID; correct or remove the <uuid>, or use virsh domrename", name)
+			return fmt.Errorf("the %s %q has this UUID; correct or remove the <uuid>, or rename one of the two", p.kind.noun(), name)
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -32,7 +33,7 @@ func translated(err error) error {
 	var answer libvirt.Error
 	errors.As(err, &answer)
 	switch code := libvirt.ErrorNumber(answer.Code); {
-	case code == libvirt.ErrNoDomain:
+	case code == libvirt.ErrNoDomain, code == libvirt.ErrNoNetwork, code == libvirt.ErrNoStoragePool:
 		return ErrNotFound
 	case code == libvirt.ErrOperationDenied:
 		return fmt.Errorf("%w: %w", ErrReadOnly, err)
@@ -153,4 +154,40 @@ func (g goLibvirt) VolumePath(poolName, volumeName string) (string, error) {
 
 func (g goLibvirt) QEMUCommandLine(xml string) (string, error) {
 	return translate(g.rpc.ConnectDomainXMLToNative("qemu-argv", xml, 0))
+}
+
+func (g goLibvirt) Autostart(vm VM) (bool, error) { return isOn(g.rpc.DomainGetAutostart(handle(vm))) }
+
+func (g goLibvirt) SetAutostart(vm VM, on bool) error {
+	return translated(g.rpc.DomainSetAutostart(handle(vm), switchOf(on)))
+}
+
+// isOn and switchOf convert between a bool and the number that the RPC has for it.
+func isOn(number int32, err error) (bool, error) { return number != 0, translated(err) }
+func switchOf(on bool) int32                     { return map[bool]int32{true: 1}[on] }
+
+// listed returns the networks or pools that three calls of list give: for all, for the active and for the transient ones.
+func listed[Flags any](list func(Flags) ([]VM, error), all, active, transient Flags) ([]VM, error) {
+	var lists [3][]VM
+	var calls errgroup.Group
+	for i, flags := range [...]Flags{all, active, transient} {
+		calls.Go(func() (err error) {
+			lists[i], err = list(flags)
+			return err
+		})
+	}
+	err := calls.Wait()
+	for i, one := range lists[0] {
+		lists[0][i].Running, lists[0][i].Transient = slices.Contains(lists[1], one), slices.Contains(lists[2], one)
+	}
+	return lists[0], translated(err)
+}
+
+// lookedUp is Lookup for a Binding whose List is as cheap as asking for one's state would be.
+func lookedUp(b Binding, name string) (VM, error) {
+	all, err := b.List()
+	if i := slices.IndexFunc(all, func(one VM) bool { return one.Name == name }); i >= 0 && err == nil {
+		return all[i], nil
+	}
+	return VM{}, cmp.Or(err, ErrNotFound)
 }

@@ -1,8 +1,10 @@
 // Package host keeps the definitions on a libvirt host as they are declared.
 //
 // [Conn.Update] edits one definition, [Conn.Sync] makes many match their desired domains, and
-// [Conn.Watch] reverts a manual change at once. Each write is read back, and undone if libvirt did not
-// keep it. Nothing here starts or stops a VM, undefines one that it has not just defined, or touches storage.
+// [Conn.Watch] reverts a manual change at once. [Conn.Pull] goes the other way. Each write is read back, and undone if libvirt did not
+// keep it. Nothing here starts or stops a VM, undefines one that it has not just defined, or touches a volume.
+//
+// Sync, Drift, Watch and Pull take networks and storage pools beside domains, and what they say of a VM holds for those.
 //
 // [Connect] speaks libvirt's RPC itself, and needs neither cgo nor virsh. [Use] works over a connection that
 // a program already holds.
@@ -13,7 +15,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,7 +24,7 @@ import (
 )
 
 var (
-	// ErrNotFound says that the host has no VM of that name.
+	// ErrNotFound says that the host has no VM, network or pool of that name.
 	ErrNotFound = errors.New("the host has no such VM")
 	// ErrConnection says that libvirt cannot be reached, does not answer, or does not let this client in.
 	ErrConnection = errors.New("cannot use libvirt")
@@ -40,13 +41,19 @@ type Options struct {
 
 // Conn is a connection to libvirt. It is safe for concurrent use, and its writes to one VM take turns.
 type Conn struct {
+	*connection
+	kind Kind // It is Domain for all that a caller holds; see of.
+}
+
+// connection is what the Conns of all kinds share.
+type connection struct {
 	target  *remote.Target // nil if the connection is the caller's
 	timeout time.Duration
 
 	session   atomic.Pointer[session]
 	redialing sync.Mutex
 
-	writing  sync.Map      // by a VM's name, a channel that is closed when the write to it has ended
+	writing  sync.Map      // by an object, a channel that is closed when the write to it has ended
 	defining chan struct{} // holds a token for each define that is under way
 	unheeded sync.Map      // by a VM's UUID, the livePlan that was left after the last wait for its guest
 
@@ -55,9 +62,9 @@ type Conn struct {
 }
 
 func newConn(target *remote.Target, o Options) *Conn {
-	c := &Conn{target: target, timeout: cmp.Or(o.Timeout, 30*time.Second), defining: make(chan struct{}, definesAtOnce)}
+	c := &connection{target: target, timeout: cmp.Or(o.Timeout, 30*time.Second), defining: make(chan struct{}, definesAtOnce)}
 	c.open, c.markClosed = context.WithCancel(context.Background())
-	return c
+	return &Conn{c, Domain}
 }
 
 // Connect opens a connection. o may be nil. The URI means what it does to virsh:
@@ -120,22 +127,12 @@ func (c *Conn) Close() error {
 func (c *Conn) LibvirtVersion() string { return c.session.Load().version.String() }
 
 // Names returns the names of the VMs that the host has a definition for, in order.
-func (c *Conn) Names(ctx context.Context) (names []string, err error) {
-	vms, err := call(ctx, c, Binding.List)
-	for _, vm := range vms {
-		if !vm.Transient {
-			names = append(names, vm.Name)
-		}
-	}
-	slices.Sort(names)
-	return names, prefixed(err)
-}
+func (c *Conn) Names(ctx context.Context) ([]string, error) { return c.NamesOf(ctx, Domain) }
 
 // Domain returns a VM's definition as virsh dumpxml --inactive --security-info does: what
 // it starts from next, with its passwords. The error may wrap [ErrNotFound] or [ErrReadOnly].
 func (c *Conn) Domain(ctx context.Context, name string) (*domainxml.Document, error) {
-	v, err := c.read(ctx, name, withSecrets)
-	return v.document(), prefixed(err)
+	return c.Definition(ctx, Domain, name)
 }
 
 // RedactedDomain is [Conn.Domain] without passwords and cookies, so it works on a read-only connection.

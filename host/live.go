@@ -22,7 +22,7 @@ import (
 
 // ErrNotLive says that a VM has its new definition, and that libvirt refused a change of the running VM.
 // The Result still lists what was changed, and what waits.
-var ErrNotLive = errors.New("the definition is as declared, but the running VM did not take a change")
+var ErrNotLive = errors.New("the definition is as declared, but libvirt refused a live change")
 
 // defaultPatience is how long a guest gets to give a device or memory back. A booted one takes about a second.
 const defaultPatience = 10 * time.Second
@@ -35,6 +35,8 @@ type liveRun struct {
 	vm *vm
 	// ours has what was declared before this write, and so may be unplugged if it no longer is; see deviceSet.
 	ours deviceSet
+	// before is the definition as this write found it, or nil.
+	before *syntax.Node
 	// followsFile says that the definition has all that is declared. Only then was a noted device
 	// that it lacks retracted, and not detached by another writer for the next start.
 	followsFile bool
@@ -103,7 +105,7 @@ func changesOf(steps []reconcile.Step) (changes diff.Report) {
 
 // nameOfStep is equal for the steps of two plans that make one call about one thing.
 func nameOfStep(step reconcile.Step) string {
-	if step.Call == reconcile.Attach || step.Call == reconcile.UpdateDevice && step.Device == "" {
+	if step.Call == reconcile.Attach || step.Section != "" || step.Call == reconcile.UpdateDevice && step.Device == "" {
 		return string(step.Call) + step.XML
 	}
 	return fmt.Sprint(step.Call, step.Device, step.Number, step.Namespace)
@@ -119,6 +121,13 @@ func (l *liveRun) plan(ctx context.Context, stuck ...string) (plan livePlan, err
 		return plan, err
 	}
 	running, definition := tree.Root(plan.running), tree.Root(l.vm.definition)
+	if l.kind != Domain {
+		plan.steps, plan.waiting, err = reconcile.Hotplug(plan.running, l.vm.definition, reconcile.HotplugOptions{
+			Ignore: l.Ignore, Keep: selection{parts: l.othersEntries(running)}, ShowSecrets: l.ShowSecrets,
+			Libvirt: l.LibvirtVersion(), Preview: l.preview,
+		})
+		return plan, err
+	}
 	if l.followsFile {
 		l.ours.addNoted(running)
 	}
@@ -160,15 +169,21 @@ func (l *liveRun) carryOut(ctx context.Context, steps []reconcile.Step) (taken [
 			return taken, errors.Join(refusals, err)
 		default:
 			l.outcome[nameOfStep(step)] = "libvirt refused it"
-			refusals = errors.Join(refusals, fmt.Errorf("%w: %s; %w", ErrNotLive, step.Changes[0].Summary, err))
+			refusals = errors.Join(refusals, fmt.Errorf("%w: %s; %w", ErrNotLive, summaryOf(step), err))
 		}
 	}
 	return taken, refusals
 }
 
+func summaryOf(step reconcile.Step) string {
+	if len(step.Changes) == 0 {
+		return "the deletion of an entry of " + step.Section + " that was to change"
+	}
+	return step.Changes[0].Summary
+}
+
 func (c *Conn) hotplug(ctx context.Context, v VM, step reconcile.Step) error {
-	_, err := callOptional(ctx, c, func(h Hotplugger) (struct{}, error) { return struct{}{}, h.Hotplug(v, step) })
-	return err
+	return doOptional(ctx, c, func(h Hotplugger) error { return h.Hotplug(v, step) })
 }
 
 // readBack waits for the guest to do its part of some steps, and returns what remains then.

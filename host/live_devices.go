@@ -12,6 +12,7 @@ import (
 	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/plan/desired"
+	"github.com/domkeep/domkeep/internal/plan/hotplug"
 	"github.com/domkeep/domkeep/internal/record"
 	"github.com/domkeep/domkeep/internal/secret"
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -81,6 +82,9 @@ func (s deviceSet) addNoted(running *syntax.Node) {
 
 // noteOurs writes the note of a running domain, unless it would tell nothing new.
 func (l *liveRun) noteOurs(ctx context.Context, running *domainxml.Document) error {
+	if l.kind != Domain {
+		return nil // An active network has no metadata that libvirt 9.0 could change.
+	}
 	declared, noted, present := declaredIn(tree.Root(l.vm.definition)), deviceSet{}, deviceSet{}
 	noted.addNoted(tree.Root(running))
 	for _, device := range removablesOf(tree.Root(running)) {
@@ -98,4 +102,31 @@ func (l *liveRun) noteOurs(ctx context.Context, running *domainxml.Document) err
 	step := reconcile.Step{Call: reconcile.SetMetadata, XML: string(text), Prefix: record.Prefix,
 		Namespace: libvirt.LiveNoteSpace}
 	return l.hotplug(ctx, l.vm.VM, step)
+}
+
+// othersEntries returns the entries of an active network that are not to be deleted. Ours are those that the
+// definition had before this write and, for a sync, those that were declared when the network was started.
+func (l *liveRun) othersEntries(active *syntax.Node) match.Selection {
+	known := []*syntax.Node{l.before}
+	if l.followsFile {
+		history, _ := record.Read(active, desired.Job{Desired: active}) // Without a record, nothing more is deleted.
+		for _, declaration := range append(history.Others, history.Own) {
+			known = append(known, declaration.Domain)
+		}
+	}
+	ours, others := map[[2]string]bool{}, match.Selection{}
+	identity := func(n *syntax.Node) [2]string {
+		return [2]string{n.Parent().Tag() + "/" + n.Tag(), cmp.Or(match.Name(match.Of(n, match.Meaning)), n.Get("service"))}
+	}
+	for _, root := range known {
+		for n := range root.Walk() {
+			ours[identity(n)] = true
+		}
+	}
+	for n := range active.Walk() {
+		if !l.Prune && hotplug.EntryAround(n) == n && !ours[identity(n)] {
+			others.Add(match.Part{Node: n})
+		}
+	}
+	return others
 }

@@ -4,17 +4,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/libvirt/domain"
+	"github.com/domkeep/domkeep/internal/libvirt/kinds"
 	"github.com/domkeep/domkeep/internal/policy"
 	"github.com/domkeep/domkeep/internal/tree"
 )
 
-// pass is one run over desired domains.
+// pass is one run over the desired documents of one kind.
 type pass struct {
 	*Conn
 	SyncOptions
@@ -24,6 +26,7 @@ type pass struct {
 	listed map[string]VM
 	// redactable says that the pass writes nothing, and so can do without passwords if the connection is read-only.
 	redactable bool
+	inventory  *inventory
 	// ledger holds the claims of all declared VMs. It costs a read of each, so it is made only if a
 	// plan claims something new.
 	ledger func() (*domain.Ledger, error)
@@ -34,7 +37,9 @@ type pass struct {
 func (c *Conn) newPass(declared []*domainxml.Document, o SyncOptions) *pass {
 	p := &pass{Conn: c, SyncOptions: o, declared: map[string][]*domainxml.Document{}}
 	for _, d := range declared {
-		p.declared[nameOf(d)] = append(p.declared[nameOf(d)], d)
+		if kindOf(d) == c.kind {
+			p.declared[nameOf(d)] = append(p.declared[nameOf(d)], d)
+		}
 	}
 	return p
 }
@@ -60,11 +65,11 @@ func tasksFor(desired []*domainxml.Document) (tasks []*task) {
 
 // byVM groups tasks by the names of their domains. One without a name stands alone.
 func byVM(tasks []*task) (groups [][]*task) {
-	place := map[string]int{}
+	place := map[object]int{}
 	for _, t := range tasks {
-		name := nameOf(t.wanted)
+		name := objectOf(t.wanted)
 		g, known := place[name]
-		if !known || name == "" {
+		if !known || name.name == "" {
 			g, groups = len(groups), append(groups, nil)
 		}
 		place[name], groups[g] = g, append(groups[g], t)
@@ -72,24 +77,45 @@ func byVM(tasks []*task) (groups [][]*task) {
 	return groups
 }
 
-// run does a job for each desired domain. Results come with an error only if the connection has failed.
-// Tasks that wait are done again for as long as others write, so the order of the domains does not matter.
-func (p *pass) run(ctx context.Context, desired []*domainxml.Document, do job) ([]Result, error) {
-	if err := distinct(desired); err != nil {
+// request is a job to be done for some of the desired documents.
+type request struct {
+	SyncOptions
+	declared, due []*domainxml.Document
+	do            job
+	redactable    bool // see pass
+}
+
+// run does the job, kind by kind. Results come with an error only if the connection has failed.
+func (c *Conn) run(ctx context.Context, r request) (_ []Result, err error) {
+	if err := distinct(r.due); err != nil {
 		return nil, prefixed(err)
 	}
-	tasks := tasksFor(desired)
-	due := tasks
-	wrote, err := p.round(ctx, due, do, p.Progress)
-	for round := 1; wrote && err == nil && round < len(tasks); round++ {
-		due = slices.DeleteFunc(slices.Clone(due), func(t *task) bool { return !t.waits })
-		wrote, err = p.round(ctx, due, do, nil)
+	tasks, done := tasksFor(r.due), 0
+	for _, kind := range inOrderOfNeed {
+		p := c.of(kind).newPass(r.declared, r.SyncOptions)
+		p.redactable, p.inventory = r.redactable, c.newInventory(ctx, r.declared)
+		if r.Progress != nil {
+			p.Progress = func(more, _ int) { r.Progress(done+more, len(tasks)) }
+		}
+		own := slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return kindOf(t.wanted) != kind })
+		err, done = cmp.Or(err, p.run(ctx, own, r.do)), done+len(own)
 	}
 	results := make([]Result, len(tasks))
 	for i, t := range tasks {
 		results[i] = t.result
 	}
 	return results, prefixed(cmp.Or(err, context.Cause(ctx)))
+}
+
+// run does the tasks that wait again for as long as others write, so the order of the domains does not matter.
+func (p *pass) run(ctx context.Context, tasks []*task, do job) error {
+	due := tasks
+	wrote, err := p.round(ctx, due, do, p.Progress)
+	for round := 1; wrote && err == nil && round < len(tasks); round++ {
+		due = slices.DeleteFunc(slices.Clone(due), func(t *task) bool { return !t.waits })
+		wrote, err = p.round(ctx, due, do, nil)
+	}
+	return err
 }
 
 // round does each task once, and reports whether any wrote. progress may be nil.
@@ -100,6 +126,9 @@ func (p *pass) round(ctx context.Context, tasks []*task, do job, progress func(d
 	if err := p.list(ctx); err != nil {
 		for _, t := range tasks {
 			t.finish(Result{}, err, p.DryRun)
+		}
+		if p.kind != Domain && !errors.Is(err, ErrConnection) {
+			return false, nil // A host without the driver for networks or pools still gets its VMs.
 		}
 		return false, err
 	}
@@ -151,11 +180,11 @@ func (p *pass) runVM(ctx context.Context, tasks []*task, do job) (wrote bool, lo
 }
 
 func (p *pass) begin(ctx context.Context, d *domainxml.Document) (s *vmSync, err error) {
-	if err := domain.Need(tree.Root(d)); err != nil {
+	if err := kinds.Need(tree.Root(d)); err != nil {
 		return nil, err
 	}
 	if nameOf(d) == "" {
-		return nil, errors.New("the domain has no <name>, by which to find its VM; add one")
+		return nil, fmt.Errorf("the %s has no <name>, by which to find it on the host; add one", p.kind)
 	}
 	s = &vmSync{pass: p, SyncOptions: p.SyncOptions}
 	if s.turn, err = p.takeTurn(ctx, nameOf(d), p.ShowSecrets); err != nil {
@@ -208,5 +237,6 @@ func (t *task) finish(r Result, err error, dryRun bool) {
 		r.Action = Held
 	}
 	r.Name, r.Owner, r.Action = nameOf(t.wanted), policy.Owner(tree.Root(t.wanted)), cmp.Or(r.Action, Unchanged)
+	r.Kind = kindOf(t.wanted)
 	t.result = r
 }

@@ -74,7 +74,7 @@ func (c *Conn) state(ctx context.Context, v *vm) (*domainxml.Document, error) {
 	switch {
 	case v.Running:
 		running, err := c.dump(ctx, v.VM, Active, withSecrets)
-		if err != nil || tree.Root(running).Get("id") == "" { // Without an id, the VM has stopped since it was listed.
+		if err != nil || !libvirt.KindOf(tree.Root(running)).Running(tree.Root(running)) { // The VM may have stopped since.
 			return nil, err
 		}
 		return running, nil

@@ -1,9 +1,9 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -15,8 +15,8 @@ import (
 
 // PullOptions say what Pull takes from the host.
 type PullOptions struct {
-	// Names are those of the VMs to pull. Without any, all are pulled that the host has a definition for.
-	Names []string
+	// Names are those of the VMs, networks and pools to pull. Without any, all that the host has defined are pulled.
+	Names map[Kind][]string
 	// Ignore, Owner and ShowSecrets are as in [reconcile.PullOptions].
 	Ignore      domainxml.Selector
 	Owner       string
@@ -25,7 +25,7 @@ type PullOptions struct {
 
 // Pulled is what one file is to become.
 type Pulled struct {
-	// Name is the VM's.
+	Kind Kind
 	Name string
 	// File is the index of the file, or -1 if the VM has none yet.
 	File int
@@ -37,14 +37,36 @@ type Pulled struct {
 // Pull is the other direction of [Conn.Sync]: it returns what each file becomes by [reconcile.Pull], and a new file
 // for each VM that has none. It writes nothing to the host, and changes none of the files.
 //
-// The results are in the order of the VMs' names. Of several owners' files for one VM, the first with dk:undeclared
+// The results are in the order of kinds and names. Of several owners' files for one VM, the first with dk:undeclared
 // other than keep gets what nobody declares, or else the first of all.
-func (c *Conn) Pull(ctx context.Context, files []*domainxml.Document, o PullOptions) ([]Pulled, error) {
-	p := c.newPass(files, SyncOptions{})
-	if err := cmp.Or(distinct(files), p.list(ctx)); err != nil {
+func (c *Conn) Pull(ctx context.Context, files []*domainxml.Document, o PullOptions) (all []Pulled, _ error) {
+	if err := distinct(files); err != nil {
 		return nil, prefixed(err)
 	}
-	names := slices.Clone(o.Names)
+	for _, kind := range inOrderOfNeed {
+		if o.Names != nil && o.Names[kind] == nil {
+			continue
+		}
+		p := c.of(kind).newPass(files, SyncOptions{})
+		results, err := p.pullAll(ctx, files, o)
+		switch {
+		case errors.Is(err, errors.ErrUnsupported) && o.Names == nil && len(p.declared) == 0:
+			continue // The host has no driver for the kind.
+		case errors.Is(err, ErrConnection), err != nil && kind == Domain:
+			return nil, prefixed(err)
+		case err != nil:
+			results = []Pulled{{Kind: kind, File: -1, Err: fmt.Errorf("host: the %ss cannot be listed: %w", kind, err)}}
+		}
+		all = append(all, results...)
+	}
+	return all, nil
+}
+
+func (p *pass) pullAll(ctx context.Context, files []*domainxml.Document, o PullOptions) ([]Pulled, error) {
+	if err := p.list(ctx); err != nil {
+		return nil, err
+	}
+	names := slices.Clone(o.Names[p.kind])
 	if names == nil {
 		maps.DeleteFunc(p.listed, func(_ string, v VM) bool { return v.Transient })
 		names = slices.AppendSeq(slices.Collect(maps.Keys(p.listed)), maps.Keys(p.declared))
@@ -52,25 +74,27 @@ func (c *Conn) Pull(ctx context.Context, files []*domainxml.Document, o PullOpti
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	results := make([][]Pulled, len(names))
 	err := inParallel(ctx, len(names), func(ctx context.Context, i int) error {
-		live, err := p.readListed(ctx, names[i], withSecrets)
-		switch {
-		case errors.Is(err, ErrConnection):
-			return err
-		case err == nil && (live == nil || live.Transient):
-			err = c.notFound()
+		results[i] = p.pull(ctx, names[i], files, o)
+		if err := results[i][0].Err; errors.Is(err, ErrConnection) {
+			return errors.Unwrap(err)
 		}
-		results[i] = p.pull(names[i], live.document(), err, files, o)
 		return nil
 	})
-	if err != nil {
-		return nil, prefixed(err)
-	}
-	return slices.Concat(results...), nil
+	return slices.Concat(results...), err
 }
 
-// pull returns the results for the files of one VM. unread says why there is no live definition.
-func (p *pass) pull(name string, live *domainxml.Document, unread error, files []*domainxml.Document,
-	o PullOptions) (results []Pulled) {
+// pull returns the results for the files of one VM.
+func (p *pass) pull(ctx context.Context, name string, files []*domainxml.Document, o PullOptions) (results []Pulled) {
+	options := reconcile.PullOptions{Ignore: o.Ignore, Owner: o.Owner,
+		MergeOptions: reconcile.MergeOptions{ShowSecrets: o.ShowSecrets, Libvirt: p.LibvirtVersion()}}
+	live, unread := p.readListed(ctx, name, withSecrets)
+	if unread == nil && (live == nil || live.Transient) {
+		unread = p.notFound()
+	} else if unread == nil {
+		if options.Autostart, unread = p.autostart(ctx, live); errors.Is(unread, errors.ErrUnsupported) {
+			unread = nil
+		}
+	}
 	own := p.declared[name]
 	if own == nil {
 		own = []*domainxml.Document{nil}
@@ -78,12 +102,9 @@ func (p *pass) pull(name string, live *domainxml.Document, unread error, files [
 	taker := max(0, slices.IndexFunc(own,
 		func(d *domainxml.Document) bool { return policy.UndeclaredIn(tree.Root(d)) != policy.Keep }))
 	for i, file := range own {
-		r := Pulled{Name: name, File: slices.Index(files, file), Err: prefixed(unread)}
-		if unread == nil {
-			r.Merged, r.Err = reconcile.Pull(file, live, reconcile.PullOptions{
-				MergeOptions: reconcile.MergeOptions{ShowSecrets: o.ShowSecrets, Libvirt: p.LibvirtVersion()},
-				Ignore:       o.Ignore, Owner: o.Owner, OnlyDeclared: i != taker,
-			})
+		r := Pulled{Kind: p.kind, Name: name, File: slices.Index(files, file), Err: prefixed(unread)}
+		if options.OnlyDeclared = i != taker; unread == nil {
+			r.Merged, r.Err = reconcile.Pull(file, live.definition, options)
 		}
 		results = append(results, r)
 	}

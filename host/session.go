@@ -70,7 +70,11 @@ func call[T any](ctx context.Context, c *Conn, do func(Binding) (T, error)) (non
 	if c.open.Err() != nil {
 		return none, c.unusable(ctx, remote.ErrClosed)
 	}
-	result, err := await(ctx, s, c.timeout, func() (T, error) { return do(s.binding) })
+	binding, err := s.bindingFor(c.kind)
+	if err != nil {
+		return none, err
+	}
+	result, err := await(ctx, s, c.timeout, func() (T, error) { return do(binding) })
 	switch {
 	case err == nil:
 		return result, nil
@@ -108,6 +112,12 @@ func callOptional[I, T any](ctx context.Context, c *Conn, do func(I) (T, error))
 	})
 }
 
+// doOptional is callOptional for a call that returns nothing.
+func doOptional[I any](ctx context.Context, c *Conn, act func(I) error) error {
+	_, err := callOptional(ctx, c, func(b I) (struct{}, error) { return struct{}{}, act(b) })
+	return err
+}
+
 // probe fails unless a session still works.
 func (c *Conn) probe(ctx context.Context, s *session) error {
 	_, err := await(ctx, s, c.timeout, s.binding.Version)
@@ -122,9 +132,9 @@ func (c *Conn) probe(ctx context.Context, s *session) error {
 
 func (c *Conn) notFound() error {
 	if c.target == nil {
-		return ErrNotFound
+		return missingError{c.kind}
 	}
-	return fmt.Errorf("%w; virsh -c '%s' list --all shows those that it has", ErrNotFound, c.target.URI)
+	return fmt.Errorf("%w; virsh -c '%s' %s --all shows those that it has", missingError{c.kind}, c.target.URI, c.kind.virsh("list"))
 }
 
 func noAnswer(limit time.Duration) error {

@@ -32,6 +32,7 @@ const (
 type Result struct {
 	// Name is the VM's, and Owner the domain's dk:owner.
 	Name, Owner string
+	Kind        Kind
 	// Action is Failed if there is an error.
 	Action Action
 	// Changes are those of the definition. For [Conn.Drift] they are its drift.
@@ -88,19 +89,20 @@ type SyncOptions struct {
 // domain no longer has. A VM without a record is adopted, and nothing is removed from it unless Prune is set.
 // A change that can do [diff.Harm] is held, unless the record shows that the author asked for it or it is forced.
 //
+// Networks and pools are written first. A pool has no record, so nothing is removed from it unless Prune is set. A new
+// network or pool with dk:autostart='yes' is started, and a new directory pool gets its folder.
+//
 // There is a Result for each desired domain, in order, and one VM's error does not stop the others. Sync itself
 // fails if the connection does, or, before it writes anything, if two domains of one owner are for one VM.
 func (c *Conn) Sync(ctx context.Context, desired []*domainxml.Document, o SyncOptions) ([]Result, error) {
-	return c.newPass(desired, o).run(ctx, desired, (*vmSync).sync)
+	return c.run(ctx, request{SyncOptions: o, declared: desired, due: desired, do: (*vmSync).sync})
 }
 
 // Drift reports, as reconcile.Drift does, what Sync would revert or hold, and writes nothing.
 // The Action is Defined for a VM that is missing, and Updated for one with drift.
 // On a read-only connection it cannot compare passwords, and each VM has a warning of the rule [ReadOnlyRule].
 func (c *Conn) Drift(ctx context.Context, desired []*domainxml.Document, o SyncOptions) ([]Result, error) {
-	p := c.newPass(desired, o)
-	p.redactable = true
-	return p.run(ctx, desired, (*vmSync).drift)
+	return c.run(ctx, request{SyncOptions: o, declared: desired, due: desired, do: (*vmSync).drift, redactable: true})
 }
 
 // ReadOnlyRule is the Rule of the warning that [Conn.Drift] could not compare passwords.
@@ -121,7 +123,7 @@ func inParallel(ctx context.Context, count int, do func(context.Context, int) er
 }
 
 // DuplicateError says that two desired domains are for one VM, by their names or their UUIDs, and
-// do not name two owners.
+// do not name two owners. A pool has no record of its owners, and so can have only one.
 type DuplicateError struct {
 	First, Second int // their indexes
 	Name          string
@@ -136,19 +138,21 @@ func distinct(desired []*domainxml.Document) error {
 	for _, group := range byVM(tasksFor(desired)) {
 		for k, t := range group {
 			for _, other := range group[:k] {
-				if a, b := policy.Owner(tree.Root(other.wanted)), policy.Owner(tree.Root(t.wanted)); a == b || a == "" || b == "" {
+				if a, b := policy.Owner(tree.Root(other.wanted)), policy.Owner(tree.Root(t.wanted)); a == b || a == "" || b == "" ||
+					kindOf(t.wanted) == Pool {
 					return &DuplicateError{other.index, t.index, nameOf(t.wanted)}
 				}
 			}
 		}
 	}
-	byUUID := map[[16]byte]int{}
+	byUUID := map[object]int{}
 	for i, d := range desired {
 		if uuid, stated := domain.UUIDOf(tree.Root(d)); stated {
-			if other, taken := byUUID[uuid]; taken && nameOf(desired[other]) != nameOf(d) {
+			key := object{kindOf(d), string(uuid[:])}
+			if other, taken := byUUID[key]; taken && nameOf(desired[other]) != nameOf(d) {
 				return &DuplicateError{other, i, nameOf(desired[other])}
 			}
-			byUUID[uuid] = i
+			byUUID[key] = i
 		}
 	}
 	return nil

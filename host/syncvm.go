@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/libvirt/domain"
@@ -26,7 +27,7 @@ type vmPlan struct {
 	*desired.Result
 	// definition is the VM's as it is to be, with its record. It is nil if the whole plan is held.
 	definition *domainxml.Document
-	// record is the text that the record is to have, if the VM's is another.
+	// record is the text that the record is to have, if the VM's is another. A pool never has one.
 	record string
 }
 
@@ -45,8 +46,8 @@ func (s *vmSync) plan(ctx context.Context, current *vm, wanted *domainxml.Docume
 		return vmPlan{}, unsupplied
 	}
 	if domain.OtherVM(live, job.Desired, nil) != "" && !job.Ignored.Has(live.Find(libvirt.UUIDName), syntax.Name{}) {
-		return vmPlan{}, errors.New("the host's VM of this name has another UUID, which libvirt cannot change; " +
-			"correct or remove the <uuid>, or undefine that VM")
+		return vmPlan{}, fmt.Errorf("the host's %s of this name has another UUID, which libvirt cannot change; "+
+			"correct or remove the <uuid>, or undefine that %[1]s", s.kind.noun())
 	}
 	history, err := planning.Recall(&job, live, s.Ignore)
 	if err != nil {
@@ -66,10 +67,12 @@ func (s *vmSync) plan(ctx context.Context, current *vm, wanted *domainxml.Docume
 		return plan, err
 	}
 	if plan.definition = request.Live; result.Edited {
-		if err := record.Write(result.Root, plan.record); err != nil {
-			return plan, err
+		if plan.record != "" {
+			if err := record.Write(result.Root, plan.record); err != nil {
+				return plan, err
+			}
 		}
-		plan.definition, err = domainxml.Parse([]byte(result.Root.String()))
+		plan.definition, err = domainxml.ParseAny([]byte(result.Root.String()))
 	} else if plan.record == history.Text {
 		plan.record = ""
 	}
@@ -78,6 +81,9 @@ func (s *vmSync) plan(ctx context.Context, current *vm, wanted *domainxml.Docume
 
 // recordFor returns the text of the record for a plan, whose result libvirt has as dump.
 func recordFor(plan *desired.Result, dump *syntax.Node) (string, error) {
+	if !record.Fits(dump) {
+		return "", nil
+	}
 	declarations, err := plan.Declarations(dump)
 	if err != nil {
 		return "", err
@@ -92,7 +98,7 @@ func (p *pass) hostFacts(ctx context.Context, current *vm, name string, failed *
 		*failed = cmp.Or(*failed, err)
 		return ledger.Rival(name, p.resolve(ctx, claim))
 	}}
-	if current.onHost() {
+	if current.onHost() && p.kind == Domain {
 		facts.Bases = sync.OnceValue(func() map[string]string {
 			bases, err := p.bases(ctx, current)
 			*failed = cmp.Or(*failed, err)
@@ -132,7 +138,13 @@ func (s *vmSync) sync(ctx context.Context, wanted *domainxml.Document) (r Result
 			break
 		}
 	}
-	r.Warnings, r.Pruned = append(only(findings, isDiscard), r.Warnings...), s.Prune
+	r.Warnings, r.Pruned = slices.Concat(only(findings, isDiscard), s.inventory.missing(wanted), r.Warnings), s.Prune
+	if err == nil && !isHeldWhole(r.Held) {
+		err = s.followAutostart(context.WithoutCancel(ctx), wanted, &r)
+	}
+	if err == nil && r.Action == Defined && s.kind != Domain && !s.DryRun {
+		err = s.bringUp(context.WithoutCancel(ctx), wanted)
+	}
 	if errors.Is(err, ErrConnection) && r.Action != "" && !s.DryRun {
 		return r, fmt.Errorf("it was written, but not checked to the end: %w", err)
 	}
@@ -153,9 +165,14 @@ func (s *vmSync) sync(ctx context.Context, wanted *domainxml.Document) (r Result
 	return r, err
 }
 
+func isHeldWhole(held diff.Report) bool {
+	return slices.ContainsFunc(held, func(c diff.Change) bool { return c.Harm == diff.HarmWholesale })
+}
+
 // liveRun returns the work on a running VM. before, which may be nil, is its definition as this sync found it.
 func (s *vmSync) liveRun(v *vm, before, wanted *domainxml.Document) *liveRun {
 	return &liveRun{Conn: s.Conn, SyncOptions: s.SyncOptions, vm: v, ours: declaredIn(tree.Root(before)),
+		before:      tree.Root(before),
 		followsFile: true, preview: s.DryRun && s.wrote, sparePorts: policy.FreePorts(tree.Root(wanted)) > 0}
 }
 
@@ -200,7 +217,7 @@ func (s *vmSync) converge(ctx context.Context, wanted *domainxml.Document, findi
 
 func actionOf(plan vmPlan, current *vm) Action {
 	switch {
-	case plan.definition == nil || plan.record == "":
+	case plan.definition == nil || plan.record == "" && !plan.Edited:
 		return Unchanged
 	case current == nil:
 		return Defined
@@ -259,7 +276,7 @@ func lingering(plan *desired.Result) []lint.Finding {
 		!slices.ContainsFunc(plan.Others, func(d desired.Declaration) bool { return d.Owner == "" }) {
 		return nil
 	}
-	return []lint.Finding{{Rule: "unnamed-owner", Severity: lint.Warning, Line: 1, Path: "/domain",
+	return []lint.Finding{{Rule: "unnamed-owner", Severity: lint.Warning, Line: 1, Path: "/" + plan.Desired.Tag(),
 		Message: "a file without dk:owner has declared this VM too, and what it declared stays",
 		Remedy:  fmt.Sprintf("if that was this file, %s", record.Forget)}}
 }
@@ -295,7 +312,12 @@ func (s *vmSync) drift(ctx context.Context, wanted *domainxml.Document) (Result,
 		}
 		r.Live, r.Pending = append(r.Live, r.Pending...), nil
 	}
-	if r.Changes = planning.Drift(plan.Result, s.ShowSecrets); len(r.Changes) == 0 {
+	autostart, unread := s.autostartDrift(ctx, wanted)
+	if unread != nil {
+		return Result{}, unread
+	}
+	r.Warnings = append(r.Warnings, s.inventory.missing(wanted)...)
+	if r.Changes = append(planning.Drift(plan.Result, s.ShowSecrets), autostart...); len(r.Changes) == 0 {
 		return r, err
 	}
 	r.Action = Updated

@@ -37,6 +37,19 @@ type UpdateOptions struct {
 // or wrap a [*diff.LossError], [ErrNotFound], [ErrNotKept], [ErrRace] or [ErrConnection].
 func (c *Conn) Update(ctx context.Context, name string, edit func(*domainxml.Document) error,
 	o UpdateOptions) (Result, error) {
+	return c.UpdateDefinition(ctx, Domain, name, edit, o)
+}
+
+// UpdateDefinition is [Conn.Update] for any kind.
+func (c *Conn) UpdateDefinition(ctx context.Context, kind Kind, name string, edit func(*domainxml.Document) error,
+	o UpdateOptions) (Result, error) {
+	r, err := c.of(kind).update(ctx, name, edit, o)
+	r.Kind = kind
+	return r, err
+}
+
+func (c *Conn) update(ctx context.Context, name string, edit func(*domainxml.Document) error,
+	o UpdateOptions) (Result, error) {
 	var before *domainxml.Document
 	var editErr error
 	reporting := diff.Options{ShowSecrets: o.ShowSecrets}
@@ -47,7 +60,7 @@ func (c *Conn) Update(ctx context.Context, name string, edit func(*domainxml.Doc
 	defer t.release()
 	now, err := t.rewrite(ctx, func(old *vm) (*domainxml.Document, error) {
 		if old == nil {
-			return nil, fmt.Errorf("%w; define it first", ErrNotFound)
+			return nil, fmt.Errorf("%w; define it first", missingError{c.kind})
 		}
 		before = old.definition
 		after := before.Clone()
@@ -81,7 +94,7 @@ func (c *Conn) Update(ctx context.Context, name string, edit func(*domainxml.Doc
 			delete(removed, identityOf(device))
 		}
 		live := SyncOptions{Patience: o.Patience, ShowSecrets: o.ShowSecrets}
-		if err := (&liveRun{Conn: c, SyncOptions: live, vm: now, ours: removed}).follow(ctx, &r); err != nil {
+		if err := (&liveRun{Conn: c, SyncOptions: live, vm: now, ours: removed, before: tree.Root(before)}).follow(ctx, &r); err != nil {
 			r.Action, r.Err = Failed, prefixed(err)
 		}
 		return r, r.Err
@@ -95,7 +108,8 @@ func (c *Conn) Update(ctx context.Context, name string, edit func(*domainxml.Doc
 // checkEdit refuses an edit that would define another VM, or that libvirt is known to drop.
 func (c *Conn) checkEdit(before, after *domainxml.Document) error {
 	if nameOf(after) != nameOf(before) || domain.OtherVM(tree.Root(before), tree.Root(after), nil) != "" {
-		return errors.New("the edit changes the name or the UUID, and so would define another VM; use virsh domrename")
+		return fmt.Errorf("the edit changes the name or the UUID, and so would define another %s; for a VM, use virsh domrename",
+			c.kind.noun())
 	}
 	if libvirt.RecordIn(tree.Root(before)) != nil && libvirt.RecordIn(tree.Root(after)) == nil {
 		return errors.New("the edit drops sync's record, without which removals do not stick; if you mean that, " + record.Forget)

@@ -62,7 +62,7 @@ func (c *Conn) dump(ctx context.Context, of VM, state State, s secrecy) (*domain
 	if err != nil {
 		return nil, err
 	}
-	return domainxml.Parse([]byte(xml))
+	return domainxml.ParseAny([]byte(xml))
 }
 
 // ifAny turns the result of reading a VM that the host lacks into nil.

@@ -29,7 +29,8 @@ type WatchOptions struct {
 }
 
 // Watch syncs until ctx ends or c is closed, and then returns nil. It syncs a VM as soon as libvirt says that it has
-// changed, and all at each interval, since some changes send no event. It calls desired before every pass;
+// changed, and all at each interval, since some changes, and all of networks and pools, send no event.
+// It calls desired before every pass;
 // if that fails, the domains of its last call hold.
 //
 // It leaves a VM alone for up to a minute at a time if libvirt does not keep its definition, or if another
@@ -68,7 +69,10 @@ func (c *Conn) Watch(ctx context.Context, desired func() ([]*domainxml.Document,
 }
 
 // declarer is one owner of one VM.
-type declarer struct{ vm, owner string }
+type declarer struct {
+	object
+	owner string
+}
 
 type watcher struct {
 	*Conn
@@ -141,7 +145,7 @@ func (w *watcher) pass(ctx context.Context, only map[string]bool) error {
 	}
 	now, current := time.Now(), map[declarer]*watched{}
 	due := slices.DeleteFunc(slices.Clone(w.desired), func(d *domainxml.Document) bool {
-		key := declarer{nameOf(d), policy.Owner(tree.Root(d))}
+		key := declarer{objectOf(d), policy.Owner(tree.Root(d))}
 		v, edited := w.vms[key], false
 		if text := d.String(); v == nil || v.declared != text {
 			v, edited = &watched{declared: text}, true
@@ -154,7 +158,7 @@ func (w *watcher) pass(ctx context.Context, only map[string]bool) error {
 	if w.started {
 		o.Progress = nil
 	}
-	results, err := w.newPass(w.desired, o).run(ctx, due, (*vmSync).sync)
+	results, err := w.run(ctx, request{SyncOptions: o, declared: w.desired, due: due, do: (*vmSync).sync})
 	for _, r := range results {
 		if err == nil || r.Err == nil {
 			w.tell(r)
@@ -181,7 +185,7 @@ func (w *watcher) reload() error {
 }
 
 func (w *watcher) tell(r Result) {
-	v := w.vms[declarer{r.Name, r.Owner}]
+	v := w.vms[declarer{object{r.Kind, r.Name}, r.Owner}]
 	news, hold := v.note(r, time.Now(), w.DryRun)
 	if news || !w.started {
 		w.OnResult(r)

@@ -44,10 +44,10 @@ type planner func(current *vm) (*domainxml.Document, error)
 
 func (c *Conn) takeTurn(ctx context.Context, name string, showSecrets bool) (*turn, error) {
 	for mine := make(chan struct{}); ; {
-		theirs, busy := c.writing.LoadOrStore(name, mine)
+		theirs, busy := c.writing.LoadOrStore(object{c.kind, name}, mine)
 		if !busy {
 			return &turn{Conn: c, name: name, showSecrets: showSecrets,
-				release: func() { c.writing.Delete(name); close(mine) }}, nil
+				release: func() { c.writing.Delete(object{c.kind, name}); close(mine) }}, nil
 		}
 		select {
 		case <-theirs.(chan struct{}):
@@ -122,7 +122,8 @@ func needDefinable(old *vm, next *domainxml.Document) error {
 		return fmt.Errorf("libvirt's dump of the domain would have about %d KiB, and its RPC carries 4 MiB; move inline payloads into files", size>>10)
 	}
 	if old != nil && old.Transient {
-		return errors.New("the VM is transient, so it has no definition to change; stop it, or define it yourself first")
+		return fmt.Errorf("the %s is transient, so it has no definition to change; stop it, or define it yourself first",
+			kindOf(next).noun())
 	}
 	return nil
 }
@@ -245,7 +246,7 @@ func (t *turn) differences(given, dump *domainxml.Document, prune bool) diff.Rep
 	found := planning.Drift(plan, t.showSecrets)
 	if given := libvirt.RecordIn(tree.Root(given)); given != nil &&
 		given.Text() != libvirt.RecordIn(tree.Root(dump)).Text() {
-		found = append(found, diff.Change{Kind: diff.Removed, Loss: diff.LossNamespace, Path: "/domain/metadata",
+		found = append(found, diff.Change{Kind: diff.Removed, Loss: diff.LossNamespace, Path: "/" + string(t.kind) + "/metadata",
 			Summary: "missing: sync's record"})
 	}
 	return found
@@ -284,8 +285,8 @@ func (t *turn) writeRecord(ctx context.Context, old *vm, text string) (*vm, erro
 		return nil, errOtherWriter
 	}
 	ctx = context.WithoutCancel(ctx)
-	_, err = callOptional(ctx, t.Conn, func(b MetadataSetter) (struct{}, error) {
-		return struct{}{}, b.SetMetadata(old.VM, element, record.Prefix, libvirt.RecordSpace)
+	err = doOptional(ctx, t.Conn, func(b MetadataSetter) error {
+		return b.SetMetadata(old.VM, element, record.Prefix, libvirt.RecordSpace)
 	})
 	if errors.Is(err, errors.ErrUnsupported) {
 		return t.defineRecord(ctx, old, text)

@@ -7,7 +7,7 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/libvirt"
-	"github.com/domkeep/domkeep/internal/libvirt/domain"
+	"github.com/domkeep/domkeep/internal/libvirt/kinds"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/plan/compare"
 	"github.com/domkeep/domkeep/internal/qemu"
@@ -21,7 +21,7 @@ import (
 // All that was in effect still is. A block that libvirt ignores stays ignored if it would
 // override or double content that works, or has a mistake that would stop the VM.
 func Fix(d *domainxml.Document) (mended []Finding) {
-	for _, root := range domain.In(tree.Root(d)) {
+	for _, root := range kinds.In(tree.Root(d)) {
 		f := fixer{root: root}
 		f.run()
 		mended = append(mended, f.mended...)

@@ -1,5 +1,5 @@
-// Package lint finds what libvirt would silently drop from a domain or refuse, and
-// what QEMU would refuse at start. It looks at the XML alone, and opens no file that
+// Package lint finds what libvirt would silently drop from a domain, a network or a storage pool, or refuse,
+// and what QEMU would refuse at start. It looks at the XML alone, and opens no file that
 // the domain names. docs/lint.md lists the rules.
 package lint
 
@@ -10,6 +10,7 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/libvirt/domain"
+	"github.com/domkeep/domkeep/internal/libvirt/kinds"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/policy"
 	"github.com/domkeep/domkeep/internal/report"
@@ -49,7 +50,7 @@ func (f Finding) String() string {
 	return syntax.Printable(fmt.Sprintf("line %d: %s: %s; %s [%s]", f.Line, f.Severity, f.Message, f.Remedy, f.Rule))
 }
 
-// Check returns the findings in a domain, or in each domain inside a document, by line.
+// Check returns the findings in a domain, a network or a pool, or in each domain inside a document, by line.
 // After 16 MiB of text, one more finding counts the rest.
 func Check(d *domainxml.Document) []Finding { return check(d, 0) }
 
@@ -72,7 +73,7 @@ func (o Options) Check(d *domainxml.Document) ([]Finding, error) {
 func check(d *domainxml.Document, v libvirt.Version) []Finding {
 	var places locate.Locator
 	var findings []Finding
-	for _, root := range domain.In(tree.Root(d)) {
+	for _, root := range kinds.In(tree.Root(d)) {
 		problems := inspect(root, v)
 		withhold(root, problems)
 		size := 0
@@ -143,10 +144,14 @@ func inspect(root *syntax.Node, v libvirt.Version) []problem {
 		in.reportAttr("invalid-policy", fault.Node, fault.Attr, fault.Cause, fault.Remedy)
 	}
 	in.document()
-	in.addresses()
-	in.commandLine()
+	if in.isDomain() {
+		in.addresses()
+		in.commandLine()
+	}
 	return in.problems
 }
+
+func (in *inspector) isDomain() bool { return libvirt.KindOf(in.root) == domain.Kind }
 
 func (in *inspector) report(rule string, n *syntax.Node, message, remedy string, fix func() error) {
 	in.problems = append(in.problems,

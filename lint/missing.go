@@ -10,11 +10,11 @@ import (
 // missing checks that n has all that libvirt needs of it. A domain without <os><type> is taken to declare
 // only a part of a VM, as it may for apply and sync, unless that is all that it lacks.
 func (in *inspector) missing(n *syntax.Node) {
-	if in.root.Get("type") != "" && !domain.UnderQEMU(in.root) {
+	if !domain.FactsHold(in.root) {
 		return
 	}
 	paths := in.libvirt.Missing(n)
-	if in.root.Child("os").Child("type") == nil {
+	if in.isDomain() && in.root.Child("os").Child("type") == nil {
 		if n == in.root && len(paths) == 1 && n.Child("vcpu") != nil && n.Child("devices") != nil {
 			in.reportSoftly("missing-setting", n, "", "libvirt refuses a domain without <os><type>",
 				"add <os><type>hvm</type></os>, unless the file only declares a part of a VM")

@@ -22,7 +22,7 @@ func (in *inspector) unbound(n *syntax.Node, prefix string) {
 		in.report("unbound-prefix", n, message, "declare the prefix, or remove the element", nil)
 		return
 	}
-	in.report("unbound-prefix", n, message, fmt.Sprintf("add xmlns:%s='%s' to <domain>", prefix, uri), func() error {
+	in.report("unbound-prefix", n, message, fmt.Sprintf("add xmlns:%s='%s' to %s", prefix, uri, tag(in.root)), func() error {
 		return declarer(n, prefix).Declare(prefix, uri)
 	})
 }

@@ -97,11 +97,11 @@ func (in *inspector) value(n *syntax.Node, attr, value string) {
 				"write a whole number, and a unit such as KiB, MiB or GiB")
 		}
 	}
-	if in.libvirt.IsUnique(s) && domain.UnderQEMU(in.root) {
+	if in.libvirt.IsUnique(s) && domain.FactsHold(in.root) {
 		key := [2]string{n.Tag(), rule.Canonical(n, attr, value)}
 		if in.taken[key] {
 			in.reportAttr("refused-setting", n, attr,
-				"libvirt refuses "+setting(n, attr, value)+": another device has the same", "give each its own")
+				"libvirt refuses "+setting(n, attr, value)+": another has the same", "give each its own")
 		}
 		in.taken[key] = true
 	}
@@ -109,7 +109,7 @@ func (in *inspector) value(n *syntax.Node, attr, value string) {
 
 // fate reports what libvirt does to a setting, and whether there was anything to report.
 func (in *inspector) fate(d libvirt.Discard, n *syntax.Node, attr, what string) bool {
-	if d.Fate == libvirt.Kept || d.Fate >= libvirt.Dropped && !domain.UnderQEMU(in.root) {
+	if d.Fate == libvirt.Kept || d.Fate >= libvirt.Dropped && !domain.FactsHold(in.root) {
 		return false
 	}
 	rule, verb := "discarded-setting", "drops or changes "

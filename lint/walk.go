@@ -22,7 +22,7 @@ func (in *inspector) document() {
 		switch {
 		case n.Is("metadata") && seen[name]:
 			in.report("duplicate-metadata", n, "libvirt drops a second <metadata>", "move its children into the first", nil)
-		case n.Is("metadata"):
+		case n.Is("metadata") && libvirt.RuleOf(n).Term != nil:
 			in.metadata(n)
 		case name == libvirt.QEMU("deprecation") && seen[name]:
 			in.report("duplicate-deprecation", n, "libvirt reads only the first "+tag(n), "keep one", nil)
@@ -45,6 +45,8 @@ func (in *inspector) element(n *syntax.Node) {
 	switch driver := libvirt.WellKnown.Prefix(name.Space); {
 	case name.Space == "" && prefix != "":
 		in.unbound(n, prefix)
+	case !in.isDomain() && (name.Space == "" || driver != ""):
+		in.ordinary(n)
 	case libvirt.MeantForQEMU(name):
 		in.wrongNamespace(n, prefix)
 	case driver != "" && !in.usesDriver(driver):

@@ -32,6 +32,9 @@ const (
 	SetTitle       Call = "set-title"       // virDomainSetMetadata, with Text
 	SetDescription Call = "set-description" // virDomainSetMetadata, with Text
 	SetMetadata    Call = "set-metadata"    // virDomainSetMetadata, with XML, Prefix and Namespace; without XML it removes
+	// These two are virNetworkUpdate, with XML, Section and ParentIndex. An entry that changes is deleted, and added again.
+	AddEntry    Call = "add-last"
+	DeleteEntry Call = "delete"
 )
 
 // Step is one call that changes a running VM. Its XML may hold passwords, and its Changes do not.
@@ -47,6 +50,8 @@ type Step struct {
 	CPUs              []int
 	Text              string
 	Prefix, Namespace string
+	Section           string // It is named as for virsh net-update, such as ip-dhcp-host.
+	ParentIndex       int
 }
 
 // HotplugOptions limit what [Hotplug] does.
@@ -55,7 +60,8 @@ type HotplugOptions struct {
 	Ignore      domainxml.Selector
 	ShowSecrets bool
 	Libvirt     string
-	// Keep selects running devices that are not to be unplugged. They are listed as waiting.
+	// Keep selects running devices that are not to be unplugged, and entries that are not to be deleted.
+	// They are listed as waiting.
 	Keep domainxml.Selector
 	// Unplug selects the running disks that may be unplugged. No other disk ever is, since the guest may be writing to it.
 	Unplug domainxml.Selector
@@ -72,11 +78,15 @@ type HotplugOptions struct {
 //
 // libvirt reports success for a Detach or a SetBalloon that the guest ignores. So wait until a new dump shows
 // each Detach before you go on, and at the end call Hotplug again to see what remains.
+//
+// It also takes an active network, whose DHCP and DNS entries, port groups and forward interfaces libvirt can
+// change. Of a storage pool, all waits.
 func Hotplug(running, definition *domainxml.Document, o HotplugOptions) (steps []Step, waiting diff.Report, _ error) {
-	if err := needDomains(running, definition); err != nil {
+	if err := needOneKind(running, definition); err != nil {
 		return nil, nil, err
 	}
-	if id := running.Root().Attr("id"); id == "" || id == "-1" {
+	isDomain := running.Kind() == domain.Kind.Name
+	if isDomain && !domain.Kind.Running(tree.Root(running)) {
 		return nil, nil, errors.New("reconcile: the first domain has no id, so it is not running; dump it without --inactive")
 	}
 	job := hotplug.Job{Keep: match.Selection{}, Unplug: match.Selection{}, Preview: o.Preview}
@@ -89,9 +99,17 @@ func Hotplug(running, definition *domainxml.Document, o HotplugOptions) (steps [
 	if name := domain.OtherVM(tree.Root(running), job.Desired, nil); name != "" {
 		return nil, nil, errors.New("reconcile: the two domains differ in their " + name + "; give the dumps of one VM")
 	}
-	groups, err := job.Plan(tree.Root(running))
+	plan := job.PlanEntries
+	if isDomain {
+		plan = job.Plan
+	}
+	groups, err := plan(tree.Root(running))
 	for _, g := range groups {
 		changes := planning.Report(report.Options{Secrets: o.ShowSecrets}.DescribeChanges(g.Changes))
+		if g.Waits == "" && !isDomain {
+			steps = append(steps, entrySteps(g, tree.Root(running), changes)...)
+			continue
+		}
 		if g.Waits == "" {
 			step := stepOf(g, job.Desired)
 			step.Changes = changes
@@ -140,6 +158,23 @@ func stepOf(g *hotplug.Group, definition *syntax.Node) Step {
 		}
 	}
 	return step
+}
+
+// entrySteps returns the calls for a network's entry. The last of them has the changes.
+func entrySteps(g *hotplug.Group, active *syntax.Node, changes diff.Report) (steps []Step) {
+	for i, entry := range [...]*syntax.Node{g.Running, g.Wanted} {
+		if entry == nil {
+			continue
+		}
+		section := entry.Tag()
+		for n := entry.Parent(); n.Parent() != nil; n = n.Parent() {
+			section = n.Tag() + "-" + section
+		}
+		steps = append(steps, Step{Call: [...]Call{DeleteEntry, AddEntry}[i], XML: entry.String(), Section: section,
+			ParentIndex: g.IndexOfIP(active)})
+	}
+	steps[len(steps)-1].Changes = changes
+	return steps
 }
 
 // limitsOf returns the I/O limits that a disk is to have, with 0 for each that it is to lose.

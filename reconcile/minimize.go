@@ -29,7 +29,7 @@ type MinimizeOptions struct {
 // Minimize is the function [Minimize] with the options.
 func (o MinimizeOptions) Minimize(d *domainxml.Document) (diff.Report, error) {
 	root := tree.Root(d)
-	if err := needDomains(d); err != nil {
+	if err := needOneKind(d); err != nil {
 		return nil, err
 	}
 	before := d.Clone()

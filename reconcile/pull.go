@@ -25,6 +25,8 @@ type PullOptions struct {
 	// OnlyDeclared leaves out what lies outside the file's own devices and settings. Of the
 	// files of several owners, all but one should have it.
 	OnlyDeclared bool
+	// Autostart is the host's, as dk:autostart has it: "yes", "no", or "" if it is not known. No dump shows it.
+	Autostart string
 	// Owner is the dk:owner of a new file. The default is the one that has synced the VM, or else "admin".
 	Owner string
 }
@@ -41,7 +43,7 @@ type PullOptions struct {
 //
 // For a nil file the result is the minimized dump, with a dk:owner and dk:undeclared='report'.
 func Pull(file, live *domainxml.Document, o PullOptions) (*Merged, error) {
-	if err := needDomains(live, cmp.Or(file, live)); err != nil {
+	if err := needOneKind(live, cmp.Or(file, live)); err != nil {
 		return nil, err
 	}
 	if file == nil {
@@ -77,7 +79,8 @@ func (o PullOptions) adopt(live *domainxml.Document) (*Merged, error) {
 	if _, err := Minimize(file); err != nil {
 		return nil, err
 	}
-	if err := policy.Adopt(tree.Root(file), cmp.Or(owner, "admin")); err != nil {
+	root := tree.Root(file)
+	if err := cmp.Or(policy.Adopt(root, cmp.Or(owner, "admin")), policy.SetAutostart(root, o.Autostart)); err != nil {
 		return nil, prefixed(err)
 	}
 	return &Merged{Document: file, Theirs: file.Clone(), Marked: file.Bytes()}, nil
@@ -129,7 +132,15 @@ func (o PullOptions) mergeJob(file, live *domainxml.Document) (merge.Job, error)
 			err = cmp.Or(err, policy.CopyPassword(desired, device)) // The record has no policy, and that is no edit.
 		}
 	}
+	synced := next.Previous.Autostart
+	if recalled.Assumed {
+		synced = next.Autostart
+	}
+	err = cmp.Or(err, policy.SetAutostart(base, synced))
 	theirs, copies, invertErr := host.Invert(base)
+	if isNew := next.Autostart == "" && o.Autostart == "yes" && !o.OnlyDeclared; (synced != "" || isNew) && invertErr == nil {
+		invertErr = policy.SetAutostart(theirs, o.Autostart)
+	}
 	for device := range domain.Devices(base) {
 		recalled.Devices[merge.Theirs][copies[device]] = device
 	}

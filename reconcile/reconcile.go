@@ -1,6 +1,9 @@
 // Package reconcile puts domains right: [Restore] brings back what a rewrite lost,
 // [Drift] finds where a live domain departs from the desired one, and [Apply] reverts that.
 //
+// [Merge] joins two edits, and [Pull] takes a host's changes into a file. All take a network or a
+// storage pool, from domainxml.ParseAny, as they take a domain.
+//
 // The desired domain declares only what its writer cares for. Whatever else the
 // live domain holds belongs to libvirt or to other writers, and stays unless
 // [Options] say otherwise. Two things are owned whole: an application's element in
@@ -19,6 +22,7 @@ import (
 	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/libvirt/domain"
+	"github.com/domkeep/domkeep/internal/libvirt/kinds"
 	plan "github.com/domkeep/domkeep/internal/plan/desired"
 	"github.com/domkeep/domkeep/internal/planning"
 	"github.com/domkeep/domkeep/internal/policy"
@@ -74,7 +78,7 @@ func (o Options) job(live, desired *domainxml.Document, reporting bool) (plan.Jo
 // It fails for an unknown version, a selector that fails, a password that cannot be read, or a
 // document that is no domain.
 func Drift(live, desired *domainxml.Document, o Options) (diff.Report, error) {
-	if err := needDomains(live, desired, cmp.Or(o.Previous, live)); err != nil {
+	if err := needOneKind(live, desired, cmp.Or(o.Previous, live)); err != nil {
 		return nil, err
 	}
 	if o.Redacted {
@@ -112,7 +116,7 @@ func Drift(live, desired *domainxml.Document, o Options) (diff.Report, error) {
 // [domainxml.ErrAmbiguous]. On any error live is unchanged.
 func Apply(live, desired *domainxml.Document, o Options) (diff.Report, error) {
 	root := tree.Root(live)
-	if err := needDomains(live, desired, cmp.Or(o.Previous, live)); err != nil {
+	if err := needOneKind(live, desired, cmp.Or(o.Previous, live)); err != nil {
 		return nil, err
 	}
 	if o.Redacted {
@@ -144,13 +148,12 @@ func Apply(live, desired *domainxml.Document, o Options) (diff.Report, error) {
 	return changes, nil
 }
 
-func needDomains(documents ...*domainxml.Document) error {
+func needOneKind(documents ...*domainxml.Document) error {
+	var roots []*syntax.Node
 	for _, d := range documents {
-		if err := domain.Need(tree.Root(d)); err != nil {
-			return prefixed(err)
-		}
+		roots = append(roots, tree.Root(d))
 	}
-	return nil
+	return prefixed(kinds.Need(roots...))
 }
 
 func prefixed(err error) error {
@@ -165,7 +168,7 @@ func Owner(desired *domainxml.Document) string { return policy.Owner(tree.Root(d
 
 // Anchor makes each relative dk:passwd='file:PATH' in a desired domain start at a folder, such as that of its file.
 func Anchor(desired *domainxml.Document, folder string) error {
-	if err := cmp.Or(domain.Need(tree.Root(desired)), policy.Anchor(tree.Root(desired), folder)); err != nil {
+	if err := cmp.Or(kinds.Need(tree.Root(desired)), policy.Anchor(tree.Root(desired), folder)); err != nil {
 		return fmt.Errorf("reconcile: %w", err)
 	}
 	return nil

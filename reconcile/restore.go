@@ -42,7 +42,7 @@ type RestoreOptions struct {
 // Restore is the function [Restore] with the options. It returns what was to come back and did not.
 func (o RestoreOptions) Restore(damaged, original *domainxml.Document) (diff.Report, error) {
 	root := tree.Root(damaged)
-	if err := needDomains(damaged, original); err != nil {
+	if err := needOneKind(damaged, original); err != nil {
 		return nil, err
 	}
 	scope := restore.Scope{Strict: o.Strict}

@@ -58,7 +58,7 @@ func (a *app) loadDesired(name string,
 	o = a.reconcileOptions(flags)
 	desired, err = a.loadDeclared(name)
 	if err == nil && flags.previous != "" {
-		o.Previous, err = a.loadDomains(flags.previous)
+		o.Previous, err = a.loadDefinitions(flags.previous)
 	}
 	return desired, o, err
 }
@@ -82,7 +82,7 @@ loses its password unless that is forced. The exit status is 1 if a change is he
 			if err != nil {
 				return err
 			}
-			o.OnHost = a.write && a.isVM(args[1])
+			o.OnHost = a.write && a.isOnHost(args[1])
 			return a.apply(desired, args[1], o)
 		})
 	flags.registerForce(cmd)
@@ -95,7 +95,7 @@ func (a *app) apply(desired *domainxml.Document, liveName string, o reconcile.Op
 	a.planned = &changes
 	err := a.editDocument(liveName, func(d *domainxml.Document) error {
 		changes = nil // The edit of a VM starts over if another writer comes between.
-		return eachDomain(d, func(live *domainxml.Document) error {
+		return eachDefinition(d, func(live *domainxml.Document) error {
 			o := o
 			o.Previous = counterpart(o.Previous, live)
 			made, err := reconcile.Apply(live, counterpart(desired, live), o)

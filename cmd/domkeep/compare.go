@@ -35,7 +35,7 @@ the question before a migration or a restore. Metadata then does not count.`+fol
   domkeep check before.xml after.xml --abi
   domkeep check monday tuesday --json`,
 		func(args []string) error {
-			return a.compareAll(args[0], args[1], a.loadDomains, func(before, after *domainxml.Document) (diff.Report, error) {
+			return a.compareAll(args[0], args[1], a.loadDefinitions, func(before, after *domainxml.Document) (diff.Report, error) {
 				policy, err := allowing(policy, before, allow)
 				policy.ShowSecrets = a.showSecrets
 				return policy.Violations(before, after), err

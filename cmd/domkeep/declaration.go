@@ -47,7 +47,7 @@ func (a *app) declarationOf(files []namedFile) (d declaration) {
 			d.bad = append(d.bad, file)
 			continue
 		}
-		domains := file.domain.Domains() // In a snapshot, the persistent domain is the last one.
+		domains := file.domain.Definitions() // In a snapshot, the persistent domain is the last one.
 		d.usable, d.domains = append(d.usable, file), append(d.domains, domains[len(domains)-1])
 	}
 	return d
@@ -80,11 +80,11 @@ func (a *app) declaredBy(broken string) func(namedFile) bool {
 
 // loadDeclared reads a desired domain. A relative dk:passwd='file:PATH' in it starts at the file's folder.
 func (a *app) loadDeclared(path string) (*domainxml.Document, error) {
-	d, err := a.loadDomains(path)
+	d, err := a.loadDefinitions(path)
 	if err != nil {
 		return nil, err
 	}
-	return d, eachDomain(d, func(domain *domainxml.Document) error { return reconcile.Anchor(domain, filepath.Dir(path)) })
+	return d, eachDefinition(d, func(domain *domainxml.Document) error { return reconcile.Anchor(domain, filepath.Dir(path)) })
 }
 
 // explain names the files that an error of sync knows only by their places.

@@ -7,19 +7,20 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 )
 
-// A file is a domain, or holds one or two, as a snapshot does, or is some other XML.
+// A file is a domain, a network or a pool, or holds one or two domains, as a snapshot does, or is some other XML.
 
-// loadDomains reads a file that must be a domain or hold one.
-func (a *app) loadDomains(name string) (*domainxml.Document, error) {
+// loadDefinitions reads a file that must be a domain, a network or a pool, or hold a domain.
+func (a *app) loadDefinitions(name string) (*domainxml.Document, error) {
 	d, err := a.load(name)
 	if err != nil {
 		return nil, err
 	}
-	return d, about(name, mustHoldDomains(d))
+	return d, about(name, mustHold(d, d.Definitions()))
 }
 
-func mustHoldDomains(d *domainxml.Document) error {
-	if d.Domains() == nil {
+// mustHold says what a document is instead, if none of the definitions that were looked for is in it.
+func mustHold(d *domainxml.Document, found []*domainxml.Document) error {
+	if found == nil {
 		_, notDomain := domainxml.Parse(d.Bytes())
 		return errors.Unwrap(notDomain)
 	}
@@ -27,20 +28,27 @@ func mustHoldDomains(d *domainxml.Document) error {
 }
 
 func eachDomain(d *domainxml.Document, visit func(*domainxml.Document) error) error {
-	for _, dom := range d.Domains() {
+	if err := mustHold(d, d.Domains()); err != nil {
+		return err
+	}
+	return eachDefinition(d, visit)
+}
+
+func eachDefinition(d *domainxml.Document, visit func(*domainxml.Document) error) error {
+	for _, dom := range d.Definitions() {
 		if err := visit(dom); err != nil && dom != d {
 			return fmt.Errorf("in <%s>: %w", dom.Root().Name(), err)
 		} else if err != nil {
 			return err
 		}
 	}
-	return mustHoldDomains(d)
+	return mustHold(d, d.Definitions())
 }
 
 // counterpart returns the domain in d that stands for the same definition as another: the
 // running one or the persistent one. It returns nil if d is nil.
 func counterpart(d, other *domainxml.Document) *domainxml.Document {
-	domains := d.Domains()
+	domains := d.Definitions()
 	if domains == nil {
 		return nil
 	}

@@ -52,7 +52,7 @@ On a read-only socket it compares all but passwords and cookies, and says so.`,
 }
 
 func (a *app) againstHost(args []string) bool {
-	return (a.host.uri != "" && len(args) > 0 || len(args) == 1 && isFolder(args[0])) && !slices.ContainsFunc(args, a.isVM)
+	return (a.host.uri != "" && len(args) > 0 || len(args) == 1 && isFolder(args[0])) && !slices.ContainsFunc(args, a.isOnHost)
 }
 
 func (a *app) driftOfFiles(desiredName, liveName string, flags reconcileFlags) error {
@@ -77,7 +77,7 @@ func (a *app) driftOfFiles(desiredName, liveName string, flags reconcileFlags) e
 // drift reports on each domain in live.
 func drift(live, desired *domainxml.Document, o reconcile.Options) (report diff.Report, err error) {
 	previous := o.Previous
-	err = eachDomain(live, func(domain *domainxml.Document) error {
+	err = eachDefinition(live, func(domain *domainxml.Document) error {
 		o.Previous = counterpart(previous, domain)
 		found, err := reconcile.Drift(domain, counterpart(desired, domain), o)
 		report = append(report, found...)
@@ -103,7 +103,7 @@ func (a *app) driftOfFolders(desiredFolder, liveFolder string, flags reconcileFl
 	slices.Sort(names)
 	audits := a.auditAll(slices.Compact(names), func(au *audit) {
 		want, is, was := desired[au.file], live[au.file], previous[au.file]
-		au.name, au.file = cmp.Or(want.name, is.name, was.name), cmp.Or(want.path, is.path, was.path)
+		au.name, au.file = cmp.Or(want.String(), is.String(), was.String()), cmp.Or(want.path, is.path, was.path)
 		au.err = errors.Join(want.err, is.err, was.err)
 		switch {
 		case au.err != nil:

@@ -31,19 +31,27 @@ func (a *app) driftOfHost(paths []string, flags reconcileFlags) error {
 	}
 	var audits []audit
 	for _, file := range declared.bad {
-		audits = append(audits, audit{file: file.path, name: file.name, err: file.err})
+		audits = append(audits, audit{file: file.path, name: file.String(), err: file.err})
 	}
 	for i, r := range results {
+		if !a.json {
+			printFindings(a.stderr, declared.usable[i].path+": ", slices.DeleteFunc(slices.Clone(r.Warnings), isReadOnly))
+		}
 		audits = append(audits, auditOf(declared.usable[i].path, r))
 	}
 	whole := slices.ContainsFunc(paths, isFolder)
-	if whole {
-		names, err := conn.Names(context.Background())
+	// A folder that declares no network, or no pool, is not taken to be about those.
+	for _, kind := range []host.Kind{host.Network, host.Pool, host.Domain} {
+		if !whole || kind != host.Domain && !slices.ContainsFunc(results, func(r host.Result) bool { return r.Kind == kind }) {
+			continue
+		}
+		names, err := conn.NamesOf(context.Background(), kind)
 		if err != nil {
-			return err
+			a.trouble(err)
+			whole = false
 		}
 		for _, name := range names {
-			if !slices.ContainsFunc(audits, func(au audit) bool { return au.name == name }) {
+			if name := (object{kind, name}).String(); !slices.ContainsFunc(audits, func(au audit) bool { return au.name == name }) {
 				audits = append(audits, audit{name: name, unmanaged: true})
 			}
 		}
@@ -52,18 +60,18 @@ func (a *app) driftOfHost(paths []string, flags reconcileFlags) error {
 	return nil
 }
 
-func isRedacted(r host.Result) bool {
-	return slices.ContainsFunc(r.Warnings, func(f lint.Finding) bool { return f.Rule == host.ReadOnlyRule })
-}
+func isReadOnly(f lint.Finding) bool { return f.Rule == host.ReadOnlyRule }
+func isRedacted(r host.Result) bool  { return slices.ContainsFunc(r.Warnings, isReadOnly) }
 
 func auditOf(path string, r host.Result) audit {
-	au := audit{file: path, name: r.Name, changes: r.Changes, err: about(r.Name, r.Err), partial: !r.Pruned || isRedacted(r)}
+	name := object{r.Kind, r.Name}.String()
+	au := audit{file: path, name: name, changes: r.Changes, err: about(name, r.Err), partial: !r.Pruned || isRedacted(r)}
 	for _, c := range r.Live {
-		c.Summary = "to match its definition, the running VM needs: " + c.Summary
+		c.Summary = "to match its definition, the running " + nouns[r.Kind] + " needs: " + c.Summary
 		au.changes = append(au.changes, c)
 	}
 	if r.Action == host.Defined {
-		au.err = fmt.Errorf("%s %w: it is missing from the host", r.Name, errNoPartner)
+		au.err = fmt.Errorf("%s %w: it is missing from the host", name, errNoPartner)
 	}
 	return au
 }

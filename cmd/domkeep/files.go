@@ -50,7 +50,7 @@ func (a *app) read(name string) ([]byte, error) {
 
 // load reads any XML document.
 func (a *app) load(name string) (*domainxml.Document, error) {
-	if a.isVM(name) {
+	if a.isOnHost(name) {
 		d, err := a.loadVM(name)
 		return d, about(name, err)
 	}
@@ -78,12 +78,12 @@ func (a *app) edit(name string, change func(*domainxml.Document) error) error {
 
 // editDocument runs a command that edits one document, and delivers the result as the flags say.
 func (a *app) editDocument(name string, change func(*domainxml.Document) error) error {
-	if a.live && (!a.write || !a.isVM(name)) {
+	if a.live && (!a.write || !a.isOnHost(name)) {
 		return errors.New("--live changes a running VM, so it needs -w and vm:NAME")
 	}
 	var file *lockedFile
 	if a.write {
-		if a.isVM(name) {
+		if a.isOnHost(name) {
 			return about(name, a.editVM(name, change))
 		}
 		if name == "-" {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/host"
 )
 
 func isFolder(name string) bool {
@@ -87,9 +88,10 @@ func (a *app) listDomains(folder string, hidden visibility) (names []string) {
 
 // namedFile is a file with the domain in it. err says why the domain cannot be used.
 type namedFile struct {
-	path, name string
-	domain     *domainxml.Document
-	err        error
+	path string
+	object
+	domain *domainxml.Document
+	err    error
 }
 
 var errSameName = errors.New("hold the same domain")
@@ -107,10 +109,11 @@ func (a *app) loadNamed(paths []string, load loader) (files []namedFile) {
 		f := namedFile{path: path}
 		f.domain, f.err = load(path)
 		if f.err == nil {
-			f.name = f.domain.Domains()[0].Root().Child("name").Text()
+			first := f.domain.Definitions()[0]
+			f.object = object{host.Kind(first.Kind()), first.Root().Child("name").Text()}
 		}
 		if f.err == nil && f.name == "" {
-			f.err = about(path, errors.New("the domain has no <name>, by which to find its VM; add one"))
+			f.err = about(path, fmt.Errorf("the %s has no <name>, by which to find it on a host; add one", f.kind))
 		}
 		files = append(files, f)
 	}
@@ -121,10 +124,10 @@ func (a *app) loadNamed(paths []string, load loader) (files []namedFile) {
 func (a *app) loadByName(folder string) map[string]namedFile {
 	byName := map[string]namedFile{}
 	for _, f := range a.loadNamed([]string{folder}, a.loadDeclared) {
-		if other, taken := byName[f.name]; taken {
-			f.err = fmt.Errorf("%s and %s %w, %q; remove or rename one", other.path, f.path, errSameName, f.name)
+		if other, taken := byName[f.String()]; taken {
+			f.err = fmt.Errorf("%s and %s %w, %q; remove or rename one", other.path, f.path, errSameName, f.object)
 		}
-		byName[cmp.Or(f.name, f.path)] = f
+		byName[cmp.Or(f.String(), f.path)] = f
 	}
 	return byName
 }

@@ -50,7 +50,7 @@ reports the rest on standard error.`,
 }
 
 func (a *app) lint(d *domainxml.Document) ([]lint.Finding, error) {
-	if err := mustHoldDomains(d); err != nil {
+	if err := mustHold(d, d.Definitions()); err != nil {
 		return nil, err
 	}
 	return lint.Options{Libvirt: string(a.libvirt)}.Check(d)

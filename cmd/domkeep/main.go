@@ -10,6 +10,7 @@ import (
 	"os"
 	"regexp"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -77,13 +78,17 @@ func withoutPackage(err error) string { return packageName.ReplaceAllString(err.
 func (a *app) found() { a.status = max(a.status, exitFindings) }
 
 func (a *app) rootCommand() *cobra.Command {
-	root := group("domkeep", "Edit libvirt domain XML without losing anything",
-		a.checkCommand(), a.diffCommand(), a.restoreCommand(), a.driftCommand(), a.applyCommand(), a.syncCommand(), a.minimizeCommand(), a.mergeCommand(), a.pullCommand(),
-		a.lintCommand(), a.ignitionCommand(), a.fwcfgCommand(), a.qemuCommand(), a.portsCommand(), a.getCommand(), a.editCommand(), a.fuzzCommand())
+	root := group("domkeep", "Edit libvirt domain XML without losing anything", slices.Concat(
+		job("Edit a domain", a.ignitionCommand(), a.fwcfgCommand(), a.qemuCommand(), a.portsCommand(), a.getCommand(), a.editCommand()),
+		job("Find mistakes and losses", a.lintCommand(), a.diffCommand(), a.checkCommand(), a.restoreCommand(), a.fuzzCommand()),
+		job("Keep definitions in files", a.minimizeCommand(), a.driftCommand(), a.applyCommand(), a.mergeCommand()),
+		job("Keep a host and a folder alike", a.syncCommand(), a.pullCommand()),
+	)...)
 	root.Long = `domkeep edits libvirt domain XML without losing anything, and says what other
 tools' rewrites lost.
 
 A FILE of - is standard input, and vm:NAME is a VM's definition on the host of -c.
+So are net:NAME and pool:NAME for a network and a storage pool.
 Commands that edit print the domain; with -w they replace the file, or define the VM.
 The exit status is 0 if all is clean, 1 for findings, 2 for trouble.`
 	root.Example = `  virsh dumpxml --inactive --security-info node-1 | domkeep ignition set - --file /srv/node.ign |
@@ -132,11 +137,24 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 		}
 		return usageError(cmd, fmt.Sprintf("unknown command %q; try %s", args[0], strings.Join(names, ", ")))
 	}
+	for _, c := range commands {
+		if c.GroupID != "" && !cmd.ContainsGroup(c.GroupID) {
+			cmd.AddGroup(&cobra.Group{ID: c.GroupID, Title: c.GroupID + ":"})
+		}
+	}
 	cmd.AddCommand(commands...)
 	for _, c := range commands {
 		cmd.Example = strings.TrimPrefix(cmd.Example+"\n"+c.Example, "\n")
 	}
 	return cmd
+}
+
+// job puts commands under one heading of the help.
+func job(heading string, commands ...*cobra.Command) []*cobra.Command {
+	for _, c := range commands {
+		c.GroupID = heading
+	}
+	return commands
 }
 
 // command returns a command whose operands are the upper-case words that follow

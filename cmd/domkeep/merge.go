@@ -43,7 +43,7 @@ func (a *app) merge(names [3]string, flags mergeFlags) (err error) {
 	switch {
 	case flags.markerSize < 1 || flags.markerSize > 1000:
 		return errors.New("--marker-size is no length of a marker; give a number such as 7")
-	case a.write && (oursName == "-" || a.isVM(oursName)):
+	case a.write && (oursName == "-" || a.isOnHost(oursName)):
 		return errors.New("-w replaces OURS, so that must be a file")
 	case a.write:
 		file = lockFile(oursName)
@@ -125,7 +125,7 @@ func (a *app) printConflicts(label string, conflicts []reconcile.Conflict, ours,
 
 // readWhole returns a file's bytes, or the definition of an operand such as vm:NAME. It never returns a part.
 func (a *app) readWhole(name string) ([]byte, error) {
-	if a.isVM(name) {
+	if a.isOnHost(name) {
 		d, err := a.loadVM(name)
 		return d.Bytes(), err
 	}

@@ -16,14 +16,15 @@ stay, and no device moves. A display's password gives way to dk:passwd='keep',
 unless you give --show-secrets.`,
 		`  virsh dumpxml --inactive --security-info node-1 | domkeep minimize - > short.xml`,
 		func(args []string) error {
-			o := reconcile.MinimizeOptions{ShowSecrets: a.showSecrets || a.write && a.isVM(args[0])}
-			return a.edit(args[0], func(d *domainxml.Document) error {
+			o := reconcile.MinimizeOptions{ShowSecrets: a.showSecrets || a.write && a.isOnHost(args[0])}
+			minimize := func(d *domainxml.Document) error {
 				_, err := o.Minimize(d)
 				if secret := firstSecret(d); secret != nil && err == nil && !o.ShowSecrets && !a.json {
 					a.warnOfSecret("", secret)
 				}
 				return err
-			})
+			}
+			return a.editDocument(args[0], func(d *domainxml.Document) error { return eachDefinition(d, minimize) })
 		}))
 }
 

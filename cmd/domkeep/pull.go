@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,8 +36,9 @@ short one, without its password. Into a file that is there it merges what has ch
 the host since the last sync. The file keeps its comments and the edits that are not
 synced yet, and gains the MACs and addresses that a rebuild of the VM needs.
 
-Without a NAME it pulls all. A conflict is marked as merge marks it. The exit status is
-1 if there is one or, with --dry-run, if there is anything to write.`,
+Without a NAME it pulls all VMs, networks and pools; net:NAME and pool:NAME name one of
+those. A conflict is marked as merge marks it. The exit status is 1 if there is one or,
+with --dry-run, if there is anything to write.`,
 		`  domkeep pull -c "$URI" vms --dry-run
   domkeep pull -c "$URI" vms node-1 --ignore "//disk[@device='cdrom']"
   domkeep pull -c "$URI" adopted --owner platform --json`,
@@ -63,6 +65,7 @@ const (
 // pullItem is the JSON of one file.
 type pullItem struct {
 	Name      string               `json:"name"`
+	Kind      host.Kind            `json:"kind,omitempty"`
 	File      string               `json:"file"`
 	Action    pullAction           `json:"action"`
 	Changes   diff.Report          `json:"changes"`
@@ -80,7 +83,7 @@ type puller struct {
 }
 
 func (a *app) pull(folder string, names []string, flags pullFlags) error {
-	if exists(folder) && !isFolder(folder) || folder == "-" || a.isVM(folder) {
+	if exists(folder) && !isFolder(folder) || folder == "-" || a.isOnHost(folder) {
 		return fmt.Errorf("%s is no folder; give the folder first, and then any names", domainxml.Printable(folder))
 	}
 	p := &puller{app: a, pullFlags: flags, folder: folder, taken: map[string]bool{}}
@@ -92,8 +95,12 @@ func (a *app) pull(folder string, names []string, flags pullFlags) error {
 		return err
 	}
 	o := host.PullOptions{Ignore: a.reconcileOptions(flags.reconcileFlags).Ignore, Owner: flags.owner, ShowSecrets: a.showSecrets}
+	if len(names) > 0 {
+		o.Names = map[host.Kind][]string{}
+	}
 	for _, name := range names {
-		o.Names = append(o.Names, strings.TrimPrefix(name, vmPrefix))
+		named, _ := objectNamed(name)
+		o.Names[named.kind] = append(o.Names[named.kind], named.name)
 	}
 	results, err := conn.Pull(context.Background(), p.declared.domains, o)
 	if err != nil {
@@ -111,11 +118,11 @@ func (a *app) pull(folder string, names []string, flags pullFlags) error {
 		p.print(item)
 	}
 	for _, file := range p.declared.bad {
-		report(pullItem{Name: file.name, File: file.path}, file.err)
+		report(pullItem{Name: file.name, Kind: file.kind, File: file.path}, file.err)
 	}
 	for _, r := range results {
 		item, err := p.save(r)
-		report(item, about(r.Name, err))
+		report(item, about(cmp.Or(object{r.Kind, r.Name}.String(), p.folder), err))
 	}
 	if a.json {
 		printJSON(a.stdout, items)
@@ -131,7 +138,7 @@ func (a *app) pull(folder string, names []string, flags pullFlags) error {
 
 // loadForPull reads a file as it is, since pull writes it back.
 func (a *app) loadForPull(path string) (*domainxml.Document, error) {
-	d, err := a.loadDomains(path)
+	d, err := a.loadDefinitions(path)
 	if err == nil && d.Kind() == "" {
 		err = about(path, errors.New("pull cannot edit the domain in a snapshot; keep that in a file of its own"))
 	}
@@ -140,7 +147,7 @@ func (a *app) loadForPull(path string) (*domainxml.Document, error) {
 
 // save writes one result, unless the run is dry.
 func (p *puller) save(r host.Pulled) (item pullItem, err error) {
-	item = pullItem{Name: r.Name}
+	item = pullItem{Name: r.Name, Kind: r.Kind}
 	if r.File < 0 {
 		if r.Err != nil {
 			return item, r.Err
@@ -182,9 +189,9 @@ func asPulled(changes diff.Report) diff.Report {
 }
 
 func (p *puller) create(r host.Pulled) (item pullItem, err error) {
-	item = pullItem{Name: r.Name, Action: created}
+	item, named := pullItem{Name: r.Name, Kind: r.Kind, Action: created}, object{r.Kind, r.Name}
 	for _, bad := range p.declared.bad {
-		if bad.name == r.Name || p.declaredBy(bad.path)(namedFile{name: r.Name, path: fileNameOf(r.Name)}) {
+		if bad.object == named || p.declaredBy(bad.path)(namedFile{object: named, path: fileNameOf(named)}) {
 			return item, fmt.Errorf("it gets no new file, since %s may be its own; mend or remove that", bad.path)
 		}
 	}
@@ -193,7 +200,7 @@ func (p *puller) create(r host.Pulled) (item pullItem, err error) {
 		_, err := os.Lstat(path)
 		return errors.Is(err, fs.ErrNotExist) && !p.taken[strings.ToLower(path)]
 	}
-	item.File = filepath.Join(p.folder, fileNameOf(r.Name))
+	item.File = filepath.Join(p.folder, fileNameOf(named))
 	for n, first := 2, item.File; !isFree(item.File) && n < 1000; n++ {
 		item.File = fmt.Sprintf("%s-%d.xml", strings.TrimSuffix(first, ".xml"), n)
 	}
@@ -214,10 +221,10 @@ func (p *puller) create(r host.Pulled) (item pullItem, err error) {
 }
 
 // fileNameOf returns the name of a file that stays in its folder, is not hidden, and is valid on every system.
-func fileNameOf(name string) string {
+func fileNameOf(o object) string {
 	const longest = 200
 	var stem strings.Builder
-	for i, r := range name {
+	for i, r := range o.name {
 		switch {
 		case stem.Len() > longest:
 			continue
@@ -228,6 +235,9 @@ func fileNameOf(name string) string {
 		default:
 			stem.WriteRune(r)
 		}
+	}
+	if o.kind != host.Domain {
+		stem.WriteString("." + string(o.kind))
 	}
 	return stem.String() + ".xml"
 }
@@ -241,7 +251,8 @@ func (p *puller) print(item pullItem) {
 	case p.json:
 		return
 	case item.Action == missing:
-		p.stdout.line(yellow, fmt.Sprintf("%s: %s is missing from the host, so the file stays as it is", item.File, item.Name))
+		p.stdout.line(yellow, fmt.Sprintf("%s: %s is missing from the host, so the file stays as it is", item.File,
+			object{item.Kind, item.Name}))
 	case item.Action == conflicted:
 		p.printConflicts(item.File, item.Conflicts, "ours (the file)", "theirs (the host)")
 	case writes && p.dryRun:

@@ -22,7 +22,7 @@ such as a device's address, goes to standard error, and the exit status is 1.`,
   domkeep restore before.xml after.xml --strict
   domkeep restore before.xml after.xml --only /domain/qemu:commandline --only //controller`,
 		func(args []string) error {
-			original, err := a.loadDomains(args[0])
+			original, err := a.loadDefinitions(args[0])
 			if err != nil {
 				return err
 			}
@@ -32,7 +32,7 @@ such as a device's address, goes to standard error, and the exit status is 1.`,
 			}
 			return a.editDocument(args[1], func(damaged *domainxml.Document) error {
 				a.notRestored(a.goneWithTheirDomain(original, damaged, diff.Policy{Strict: o.Strict || only != nil}))
-				return eachDomain(damaged, func(domain *domainxml.Document) error {
+				return eachDefinition(damaged, func(domain *domainxml.Document) error {
 					remaining, err := o.Restore(domain, counterpart(original, domain))
 					a.notRestored(remaining)
 					return err
@@ -60,7 +60,7 @@ func (a *app) notRestored(remaining diff.Report) {
 // goneWithTheirDomain returns the violations in those domains of a snapshot or the like that damaged lacks altogether.
 func (a *app) goneWithTheirDomain(original, damaged *domainxml.Document, policy diff.Policy) (gone diff.Report) {
 	holder := damaged.Root()
-	if damaged.Kind() == "domain" || holder.Name() != original.Root().Name() {
+	if damaged.Kind() != "" || holder.Name() != original.Root().Name() {
 		return nil
 	}
 	policy.ShowSecrets = a.showSecrets

@@ -38,6 +38,9 @@ or stops a VM, and undefines none but a new one that libvirt did not keep whole.
 folder it reads all *.xml files, in subfolders too, but none whose name or folder
 begins with a dot.
 
+A file may also hold a network or a storage pool. Those are written first, and a new
+one with dk:autostart='yes' is started.
+
 A change that could cost a guest its data, its identity or its password is held,
 unless you made that very change in the file. The report says how to force it.
 
@@ -102,6 +105,7 @@ func (a *app) syncOptions(flags reconcileFlags, dryRun bool) host.SyncOptions {
 // syncItem is the JSON of one VM, or of a file that could not be read.
 type syncItem struct {
 	Name     string         `json:"name"`
+	Kind     host.Kind      `json:"kind"`
 	Owner    string         `json:"owner,omitempty"`
 	File     string         `json:"file"`
 	Action   host.Action    `json:"action"`
@@ -117,7 +121,7 @@ type syncItem struct {
 
 func syncItemOf(path string, r host.Result) syncItem {
 	item := syncItem{
-		Name: r.Name, Owner: r.Owner, File: path, Action: r.Action, Running: r.Running, Live: r.Live,
+		Name: r.Name, Kind: cmp.Or(r.Kind, host.Domain), Owner: r.Owner, File: path, Action: r.Action, Running: r.Running, Live: r.Live,
 		Changed: r.Err == nil && (r.Action != host.Unchanged && r.Action != host.Held || r.Live != nil),
 		Changes: append(diff.Report{}, r.Changes...), Held: append(diff.Report{}, r.Held...),
 		Pending: append(diff.Report{}, r.Pending...), Warnings: append([]lint.Finding{}, r.Warnings...),
@@ -129,7 +133,7 @@ func syncItemOf(path string, r host.Result) syncItem {
 }
 
 func (f namedFile) failure() syncItem {
-	return syncItemOf(f.path, host.Result{Name: f.name, Err: f.err})
+	return syncItemOf(f.path, host.Result{Name: f.name, Kind: f.kind, Err: f.err})
 }
 
 // printFailedConnection prints the JSON of a run that reached no VM. Its one item has no name and no file.
@@ -185,10 +189,11 @@ func (a *app) sync(ctx context.Context, paths []string, flags syncFlags) error {
 // syncSummary counts the VMs by their actions. One with several files counts under the weightiest of theirs.
 func syncSummary(items []syncItem) string {
 	byWeight := []host.Action{host.Unchanged, host.Recorded, host.Held, host.Updated, host.Defined, host.Failed}
-	weights, counts := map[string]int{}, map[host.Action]int{}
-	holding, live := map[string]bool{}, map[string]bool{}
+	weights, counts := map[object]int{}, map[host.Action]int{}
+	holding, live := map[object]bool{}, map[object]bool{}
 	for _, item := range items {
-		vm := cmp.Or(item.Name, "/"+item.File) // The slash keeps files apart from VMs, whose names cannot have one.
+		// The slash keeps files apart from VMs, whose names cannot have one.
+		vm := object{item.Kind, cmp.Or(item.Name, "/"+item.File)}
 		weights[vm] = max(weights[vm], slices.Index(byWeight, item.Action))
 		if len(item.Held) > 0 {
 			holding[vm] = true
@@ -197,10 +202,18 @@ func syncSummary(items []syncItem) string {
 			live[vm] = true
 		}
 	}
-	for _, weight := range weights {
+	ofKind := map[host.Kind]int{}
+	for vm, weight := range weights {
 		counts[byWeight[weight]]++
+		ofKind[vm.kind]++
 	}
-	summary := fmt.Sprintf("%s: %d defined, %d updated, %d recorded, %d unchanged, %d failed", count(len(weights), "VM"),
+	total := count(ofKind[host.Domain], "VM")
+	for _, kind := range []host.Kind{host.Network, host.Pool} {
+		if ofKind[kind] > 0 {
+			total += ", " + count(ofKind[kind], nouns[kind])
+		}
+	}
+	summary := fmt.Sprintf("%s: %d defined, %d updated, %d recorded, %d unchanged, %d failed", total,
 		counts[host.Defined], counts[host.Updated], counts[host.Recorded], counts[host.Unchanged], counts[host.Failed])
 	if counts[host.Held] > 0 {
 		summary += fmt.Sprintf(", %d held", counts[host.Held])
@@ -216,6 +229,7 @@ func syncSummary(items []syncItem) string {
 
 // printSyncItem prints an error in any case, and all else unless JSON is asked for.
 func (a *app) printSyncItem(item syncItem, dryRun bool) {
+	item.Name = object{item.Kind, item.Name}.String()
 	switch {
 	case item.Error != "" && item.Name == "":
 		a.trouble(errors.New(item.Error))

@@ -18,7 +18,34 @@ import (
 	"github.com/domkeep/domkeep/host"
 )
 
-const vmPrefix = "vm:"
+// prefixes holds what an operand begins with that stands for a definition on the host.
+var prefixes = map[host.Kind]string{host.Domain: "vm:", host.Network: "net:", host.Pool: "pool:"}
+
+var nouns = map[host.Kind]string{host.Domain: "VM", host.Network: "network", host.Pool: "pool"}
+
+// object is one definition on a host.
+type object struct {
+	kind host.Kind
+	name string
+}
+
+// objectNamed reads vm:NAME, net:NAME or pool:NAME. It takes any other text for the name of a VM.
+func objectNamed(operand string) (_ object, prefixed bool) {
+	for kind, prefix := range prefixes {
+		if name, found := strings.CutPrefix(operand, prefix); found {
+			return object{kind, name}, true
+		}
+	}
+	return object{host.Domain, operand}, false
+}
+
+// String returns a VM's name, and for the other kinds their operand.
+func (o object) String() string {
+	if o.kind == host.Domain || o.name == "" {
+		return o.name
+	}
+	return prefixes[o.kind] + o.name
+}
 
 var errInterrupted = errors.New("interrupted")
 
@@ -58,7 +85,7 @@ func (a *app) connects(root *cobra.Command) {
 		if cmd.Flags().Changed("connect") && a.host.uri == "" {
 			return usageError(cmd, "the URI of -c is empty") // An unset variable in a script must not select the local host.
 		}
-		if cmd.Flags().Lookup("libvirt") == nil || a.libvirt != "" || a.host.uri == "" && !slices.ContainsFunc(args, a.isVM) {
+		if cmd.Flags().Lookup("libvirt") == nil || a.libvirt != "" || a.host.uri == "" && !slices.ContainsFunc(args, a.isOnHost) {
 			return nil
 		}
 		conn, err := a.host.open()
@@ -74,27 +101,29 @@ func (a *app) connects(root *cobra.Command) {
 	}
 }
 
-// isVM reports whether an operand names a VM. Without -c, a file of that very name comes first.
-func (a *app) isVM(operand string) bool {
-	if !strings.HasPrefix(operand, vmPrefix) || a.host.uri != "" {
-		return strings.HasPrefix(operand, vmPrefix)
+// isOnHost reports whether an operand names a definition on the host. Without -c, a file of that very name comes first.
+func (a *app) isOnHost(operand string) bool {
+	if _, prefixed := objectNamed(operand); !prefixed || a.host.uri != "" {
+		return prefixed
 	}
 	_, err := os.Lstat(operand)
 	return err != nil
 }
 
 func (a *app) completeVMs(_ *cobra.Command, _ []string, typed string) (operands []string, _ cobra.ShellCompDirective) {
-	if !strings.HasPrefix(typed, vmPrefix) && (a.host.uri == "" || typed == "" || !strings.HasPrefix(vmPrefix, typed)) {
-		return nil, cobra.ShellCompDirectiveDefault
-	}
-	conn, err := a.host.open()
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveError
-	}
-	names, _ := conn.Names(context.Background()) // Shell completion has no way to show an error.
-	for _, name := range names {
-		if strings.HasPrefix(vmPrefix+name, typed) {
-			operands = append(operands, vmPrefix+name)
+	for kind, prefix := range prefixes {
+		if !strings.HasPrefix(typed, prefix) && (a.host.uri == "" || typed == "" || !strings.HasPrefix(prefix, typed)) {
+			continue
+		}
+		conn, err := a.host.open()
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveError
+		}
+		names, _ := conn.NamesOf(context.Background(), kind) // Shell completion has no way to show an error.
+		for _, name := range names {
+			if strings.HasPrefix(prefix+name, typed) {
+				operands = append(operands, prefix+name)
+			}
 		}
 	}
 	return operands, cobra.ShellCompDirectiveDefault
@@ -105,13 +134,15 @@ func (a *app) loadVM(operand string) (*domainxml.Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	return conn.Domain(context.Background(), operand[len(vmPrefix):])
+	named, _ := objectNamed(operand)
+	return conn.Definition(context.Background(), named.kind, named.name)
 }
 
 // loadRedactedVM is loadVM for a read-only connection.
 func (a *app) loadRedactedVM(operand string) (*domainxml.Document, error) {
 	a.warnReadOnly()
-	d, err := a.host.conn.RedactedDomain(context.Background(), operand[len(vmPrefix):])
+	named, _ := objectNamed(operand)
+	d, err := a.host.conn.RedactedDomain(context.Background(), named.name)
 	return d, about(operand, err)
 }
 
@@ -130,7 +161,8 @@ func (a *app) editVM(operand string, change func(*domainxml.Document) error) err
 	o := host.UpdateOptions{Policy: diff.Policy{Allow: func(diff.Change) bool { return true }}, ShowSecrets: a.showSecrets,
 		Live: a.live}
 	edited := false
-	result, err := conn.Update(context.Background(), operand[len(vmPrefix):], func(d *domainxml.Document) error {
+	named, _ := objectNamed(operand)
+	result, err := conn.UpdateDefinition(context.Background(), named.kind, named.name, func(d *domainxml.Document) error {
 		before := d.Clone()
 		err := change(d)
 		edited = len(diff.Compare(before, d)) > 0
@@ -144,13 +176,13 @@ func (a *app) editVM(operand string, change func(*domainxml.Document) error) err
 	}
 	if edited && result.Action == host.Unchanged {
 		a.stderr.line(yellow, fmt.Sprintf("note: %s is as it was, since libvirt puts back what the edit took out",
-			result.Name))
+			named))
 	}
 	if a.live && result.Running {
-		printChanges(a.stderr, result.Name+": changed live: ", result.Live)
-		printChanges(a.stderr, result.Name+": not changed live: ", result.Pending)
+		printChanges(a.stderr, named.String()+": changed live: ", result.Live)
+		printChanges(a.stderr, named.String()+": not changed live: ", result.Pending)
 	} else if len(result.Pending) > 0 {
-		a.stderr.line(yellow, fmt.Sprintf("note: %s is %s, so the change waits for a restart", result.Name,
+		a.stderr.line(yellow, fmt.Sprintf("note: %s is %s, so the change waits for a restart", named,
 			state(result.Running)))
 	}
 	return nil

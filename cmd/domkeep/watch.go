@@ -28,7 +28,11 @@ func (a *app) watch(ctx context.Context, paths []string, flags syncFlags) error 
 		}
 	}
 	var declared declaration
-	pathOf := map[[2]string]string{} // The keys are a VM's name and its owner.
+	type declarer struct {
+		object
+		owner string
+	}
+	pathOf := map[declarer]string{}
 	load := func() (_ []*domainxml.Document, err error) {
 		earlier := declared
 		declared, err = a.loadDeclaration(paths)
@@ -40,14 +44,14 @@ func (a *app) watch(ctx context.Context, paths []string, flags syncFlags) error 
 			}
 		}
 		for i, file := range declared.usable {
-			pathOf[[2]string{file.name, reconcile.Owner(declared.domains[i])}] = file.path
+			pathOf[declarer{file.object, reconcile.Owner(declared.domains[i])}] = file.path
 		}
 		return declared.domains, err
 	}
 	err = conn.Watch(ctx, load, host.WatchOptions{
 		SyncOptions: a.syncOptions(flags.reconcileFlags, flags.dryRun),
 		Interval:    flags.interval,
-		OnResult:    func(r host.Result) { report(syncItemOf(pathOf[[2]string{r.Name, r.Owner}], r)) },
+		OnResult:    func(r host.Result) { report(syncItemOf(pathOf[declarer{object{r.Kind, r.Name}, r.Owner}], r)) },
 		OnTrouble: func(err error) {
 			if a.trouble(declared.explain(err)); a.json && errors.Is(err, host.ErrConnection) {
 				a.printFailedConnection(err, true)

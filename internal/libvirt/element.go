@@ -93,6 +93,9 @@ type Key struct {
 	Common bool
 }
 
+// KeyOf returns the key that is made of the fields at some paths; see [Fields].
+func KeyOf(paths string) Key { return Key{Fields: Fields(paths)} }
+
 // Field is the attribute Attr (or the text, if Attr is "") of the descendant at Path.
 type Field struct {
 	Path []string

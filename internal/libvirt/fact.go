@@ -46,6 +46,9 @@ type Fact struct {
 	Replaced string
 	// ReplacedAtStart is a declared value that libvirt resolves at a start.
 	ReplacedAtStart string
+	// Own is a value that libvirt chose once, and would choose otherwise the next time. It stays though its declaration
+	// is taken away, and pull writes it down. A domain's take a computation, and are in domain/own.go.
+	Own string
 	// Governed follows from a declared value, so it is drift if libvirt would not have derived it.
 	Governed string
 	// Flag is an element that says something even when it is empty. libvirt drops any other that could hold something.
@@ -91,6 +94,9 @@ const Always = "*"
 // Cause says why libvirt does not keep a setting, and what to do. It holds nothing from the document.
 type Cause struct{ Why, Remedy string }
 
+// Because returns a Cause.
+func Because(why, remedy string) *Cause { return &Cause{why, remedy} }
+
 // role is one of the things that a Fact can say.
 type role uint8
 
@@ -104,6 +110,7 @@ const (
 	omitted
 	replaced
 	replacedAtStart
+	own
 	governed
 	flag
 	unseen
@@ -139,6 +146,7 @@ func (f *Fact) values() [roles]string {
 		omitted:         either(f.Omitted, f.State),
 		replaced:        either(f.Replaced, f.State),
 		replacedAtStart: f.ReplacedAtStart,
+		own:             f.Own,
 		governed:        f.Governed,
 		flag:            f.Flag,
 		unseen:          f.Unseen,

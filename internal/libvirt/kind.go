@@ -1,6 +1,6 @@
 // Package libvirt has the notation for what domkeep knows of libvirt's XML, and the code that evaluates it.
 // The knowledge itself is in the packages below: vocabulary is generated from libvirt's schemas, and
-// domain has one [Element] for each element of a domain.
+// domain, network and pool each have one [Element] for each element of their kind.
 //
 // A document's root carries its [Kind]. Three things answer questions about it:
 //

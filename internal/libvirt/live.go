@@ -15,6 +15,8 @@ const (
 	PinVCPU      Call = "pin-vcpu"
 	SetBalloon   Call = "set-balloon"
 	SetMetadata  Call = "set-metadata"
+	// UpdateNetwork adds and deletes a network's entries, each whole.
+	UpdateNetwork Call = "update-network"
 )
 
 // IsPluggable reports whether [Fact.Pluggable] holds for a device.

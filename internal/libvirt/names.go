@@ -1,6 +1,7 @@
 package libvirt
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,18 +9,19 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-const driverSpaces = "http://libvirt.org/schemas/domain/"
+const schemas = "http://libvirt.org/schemas/"
 
 // QEMUSpace is the one URI under which libvirt reads qemu elements.
-const QEMUSpace = driverSpaces + "qemu/1.0"
+const QEMUSpace = schemas + "domain/qemu/1.0"
 
 // Drivers lists the prefixes that libvirt writes for its drivers' namespaces.
-var Drivers = []string{"qemu", "lxc", "bhyve", "xen", "vmware"}
+var Drivers = []string{"qemu", "lxc", "bhyve", "xen", "vmware", "dnsmasq", "fs", "rbd"}
 
 // WellKnown binds each of Drivers to its namespace.
 var WellKnown = func() (scope *syntax.Scope) {
+	documents := map[string]string{"dnsmasq": "network", "fs": "storagepool", "rbd": "storagepool"}
 	for _, prefix := range slices.Backward(Drivers) {
-		scope = scope.Bind(prefix, driverSpaces+prefix+"/1.0")
+		scope = scope.Bind(prefix, schemas+cmp.Or(documents[prefix], "domain")+"/"+prefix+"/1.0")
 	}
 	return scope
 }()

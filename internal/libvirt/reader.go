@@ -190,6 +190,9 @@ func (r *Reader) IsBeyondSchema(s Setting) bool { return r.is(beyondSchema, s) }
 // IsUnique reports whether [Fact.Unique] holds for a setting.
 func (r *Reader) IsUnique(s Setting) bool { return r.is(unique, s) }
 
+// IsOwn reports whether [Fact.Own] holds for a setting.
+func (r *Reader) IsOwn(s Setting) bool { return r.is(own, s) }
+
 // IsGoverned reports whether [Fact.Governed] holds for a setting.
 func (r *Reader) IsGoverned(s Setting) bool { return r.is(governed, s) }
 

@@ -25,13 +25,15 @@ const (
 	CPUSet    // 0-2 is 0,1,2 and 0-3,^3
 	IP        // 2001:DB8:0::1 is 2001:db8::1
 	ISCSIName // iqn is iqn/0, since libvirt adds the LUN
+	Octal     // 755 is 0755
+	FilePath  // /a//b/ is /a/b
 )
 
 // typeSpellings gives the spelling of the schema's types.
 var typeSpellings = map[Spelling]string{
 	Decimal: `unsignedInt unsignedLong unsignedShort positiveInteger integer int long countCPU vcpuid cpuquota cpuperiod cpushares
 		weight memoryKB speed BurstSize PortNumber createMode ipv4Prefix ipv6Prefix timeDelta numaDistanceValue rebootTimeoutDelay
-		driveController driveBus driveTarget driveUnit virtioserialPort ccidSlot`,
+		driveController driveBus driveTarget driveUnit virtioserialPort ccidSlot port`,
 	CNumber: `uint8 uint16 uint24 uint32 pciSlot pciFunc usbId usbAddr usbClass driveSCSITarget driveSCSIUnit
 		ccwCssidRange ccwSsidRange ccwDevnoRange`,
 	Hex:      "hexuint spaprvioReg",
@@ -79,6 +81,14 @@ func (s Spelling) Canonical(value string) string {
 	case ISCSIName:
 		if !strings.Contains(value, "/") {
 			return value + "/0"
+		}
+	case Octal:
+		if mode, err := strconv.ParseUint(syntax.Trim(value), 8, 32); err == nil {
+			return strconv.FormatUint(mode, 8)
+		}
+	case FilePath:
+		if steps := strings.FieldsFunc(value, func(r rune) bool { return r == '/' }); strings.HasPrefix(value, "/") {
+			return "/" + strings.Join(steps, "/")
 		}
 	case IP:
 		if address, err := netip.ParseAddr(value); err == nil {

@@ -20,7 +20,7 @@ func (v Version) String() string { return fmt.Sprintf("%d.%d", v/100, v%100) }
 
 // Versions returns the releases that domkeep is checked against, oldest first.
 var Versions = sync.OnceValue(func() (all []Version) {
-	for _, text := range vocabulary.Libvirt().Versions {
+	for _, text := range vocabulary.Domain().Versions {
 		all = append(all, readVersion(text))
 	}
 	return all
@@ -37,7 +37,7 @@ func ParseVersion(text string) (Version, error) {
 		return v, nil
 	}
 	return 0, fmt.Errorf("%.40q is not a libvirt version that domkeep knows; name one of %s, or a release between them",
-		text, strings.Join(vocabulary.Libvirt().Versions, ", "))
+		text, strings.Join(vocabulary.Domain().Versions, ", "))
 }
 
 // readVersion returns 0 for what is no release. libvirt makes eleven a year, from .0 to .10.

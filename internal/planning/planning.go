@@ -12,7 +12,7 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/domainxml/xpath"
 	"github.com/domkeep/domkeep/internal/libvirt"
-	"github.com/domkeep/domkeep/internal/libvirt/domain"
+	"github.com/domkeep/domkeep/internal/libvirt/kinds"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/plan/desired"
@@ -68,6 +68,7 @@ func (r Request) Job() (job desired.Job, err error) {
 	job = desired.Job{Prune: r.Prune, Ignored: match.Selection{}, Forced: match.Selection{}}
 	job.Libvirt, err = libvirt.ParseVersion(r.Libvirt)
 	job.Previous.Owner, job.FreePorts = policy.Owner(tree.Root(r.Desired)), policy.FreePorts(tree.Root(r.Desired))
+	job.Autostart = policy.Autostart(tree.Root(r.Desired))
 	job.Whole = policy.UndeclaredIn(tree.Root(r.Desired)) != policy.Keep
 	selectIn := func(d *domainxml.Document) {
 		err = cmp.Or(err, Select(job.Ignored, r.Ignore, d), Select(job.Forced, r.Force, d))
@@ -154,7 +155,7 @@ func cloneSelected(d *domainxml.Document, selections ...match.Selection) *domain
 func Standalone(d *domainxml.Document) syntax.Document {
 	parsed, _ := syntax.Parse(d.Bytes()) // Only a nil document prints what cannot be parsed.
 	if parsed.Root != nil {
-		domain.Classify(parsed.Root)
+		kinds.Classify(parsed.Root)
 	}
 	return parsed
 }

@@ -60,19 +60,19 @@ func Ignore(root *syntax.Node) string {
 	return expression
 }
 
-// Autostart returns whether what a document declares is to start with the host, and whether the document says.
-func Autostart(root *syntax.Node) (on, stated bool) {
-	value, stated := root.Lookup(autostartAttr)
-	return value == "yes", stated
+// Autostart returns a document's dk:autostart: yes, no or "".
+func Autostart(root *syntax.Node) string {
+	value, _ := root.Lookup(autostartAttr)
+	return value
 }
 
-// SetAutostart gives a document its dk:autostart.
-func SetAutostart(root *syntax.Node, on bool) error {
-	return root.EditAttrs([]syntax.Attr{{Name: autostartAttr, Prefix: Prefix, Value: YesOrNo(on)}}, nil)
+// SetAutostart gives a document a dk:autostart, unless the value is "".
+func SetAutostart(root *syntax.Node, value string) error {
+	if value == "" {
+		return nil
+	}
+	return root.EditAttrs([]syntax.Attr{{Name: autostartAttr, Prefix: Prefix, Value: value}}, nil)
 }
-
-// YesOrNo returns a switch as dk:autostart has it.
-func YesOrNo(on bool) string { return map[bool]string{true: "yes", false: "no"}[on] }
 
 // Adopt gives a document the policy of one that declares all there is: an owner, and dk:undeclared='report'.
 func Adopt(root *syntax.Node, owner string) error {

@@ -38,6 +38,9 @@ func Element(text string) (string, error) {
 	return fmt.Sprintf(`<%s version="%s">%s</%[1]s>`, name.Local, version, packed), err
 }
 
+// Fits reports whether libvirt keeps a record in a document. It drops the <metadata> of a storage pool.
+func Fits(root *syntax.Node) bool { return libvirt.RuleOf(root).Child(libvirt.Metadata).Term != nil }
+
 // Write puts the record with a text into a domain, in the place of any that it has.
 func Write(domain *syntax.Node, text string) error {
 	packed, err := pack(text)

@@ -17,6 +17,7 @@ import (
 	"github.com/domkeep/domkeep/domainxml"
 	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/libvirt/domain"
+	"github.com/domkeep/domkeep/internal/libvirt/kinds"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/plan/desired"
 	"github.com/domkeep/domkeep/internal/plan/normal"
@@ -36,7 +37,9 @@ type content struct {
 type entry struct {
 	Owner    string `json:"owner"`
 	Adopting bool   `json:"adopting,omitempty"`
-	Domain   string `json:"domain"`
+	// Autostart is the dk:autostart that was declared.
+	Autostart string `json:"autostart,omitempty"`
+	Domain    string `json:"domain"`
 	// Devices has a binding for each device of Domain, in order.
 	Devices []desired.Binding `json:"devices,omitempty"`
 	// Withheld holds positions by the number of a withheld value in Domain, counted from 0.
@@ -120,12 +123,12 @@ type recalled struct {
 }
 
 func parse(e entry) (*recalled, error) {
-	document, err := domainxml.Parse([]byte(e.Domain))
-	if err != nil {
+	document, err := domainxml.ParseAny([]byte(e.Domain))
+	if err = cmp.Or(err, kinds.Need(tree.Root(document))); err != nil {
 		return nil, err
 	}
 	root := tree.Root(document)
-	r := &recalled{desired.Declaration{Owner: e.Owner, Domain: root, Adopting: e.Adopting,
+	r := &recalled{desired.Declaration{Owner: e.Owner, Domain: root, Adopting: e.Adopting, Autostart: e.Autostart,
 		Bindings: map[*syntax.Node]desired.Binding{}}, e, document}
 	for i, device := range slices.Collect(domain.Devices(root)) {
 		if i < len(e.Devices) && e.Devices[i] != (desired.Binding{}) {
@@ -185,7 +188,7 @@ func Text(declarations []desired.Declaration, live *syntax.Node) (string, error)
 		if err != nil {
 			return "", err
 		}
-		e := entry{Owner: d.Owner, Adopting: d.Adopting, Domain: dom, Withheld: positions[i]}
+		e := entry{Owner: d.Owner, Adopting: d.Adopting, Autostart: d.Autostart, Domain: dom, Withheld: positions[i]}
 		for device := range domain.Devices(d.Domain) {
 			e.Devices = append(e.Devices, d.Bindings[device])
 		}
@@ -211,7 +214,7 @@ func encode(encoder *xml.Encoder, n *syntax.Node) error {
 	start := xml.StartElement{Name: xml.Name(n.Name())}
 	switch {
 	case n.Parent() == nil:
-		start.Name.Local = "domain"
+		start.Name.Local = libvirt.KindOf(n).Name
 	case libvirt.RuleOf(n).Foreign(): // An application's element is owned whole, so its name is all that the record needs.
 		return errors.Join(encoder.EncodeToken(start), encoder.EncodeToken(start.End()))
 	}

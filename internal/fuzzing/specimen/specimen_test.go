@@ -81,7 +81,7 @@ func pathsIn(t *testing.T, domains [][]byte) map[string]int {
 
 // The table is read here by its indentation alone.
 func TestASweepHasEveryLineOfTheVocabulary(t *testing.T) {
-	table, err := os.ReadFile(Path("internal/libvirt/vocabulary/vocabulary.txt"))
+	table, err := os.ReadFile(Path("internal/libvirt/vocabulary/domain.txt"))
 	Must(t, err)
 	for _, domains := range [][][]byte{specimen.Sweep(), specimen.SweepSingly(0)} {
 		written, steps, lines := pathsIn(t, domains), []string{"/domain"}, 0

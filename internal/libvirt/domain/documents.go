@@ -37,15 +37,6 @@ func isDeviceName(name string) bool {
 	return Kind.Root().Child(libvirt.Devices).Child(syntax.Plain(name)).Term != nil
 }
 
-// IsLibvirts reports whether a document, which may be nil, is one of libvirt's. Other programs'
-// files have a <domain> or an <interface> for their root too, with other children.
-func IsLibvirts(root *syntax.Node) bool {
-	if libvirt.KindOf(root) == libvirt.Unknown {
-		return len(In(root)) > 0
-	}
-	return root.First() == nil || hasChild(root, func(n *syntax.Node) bool { return libvirt.RuleOf(n).Term != nil })
-}
-
 // In returns the roots of the domains in a document, which may be nil.
 func In(root *syntax.Node) []*syntax.Node {
 	if libvirt.KindOf(root) == Kind {
@@ -65,6 +56,8 @@ func Need(root *syntax.Node) error {
 		return errors.New("no document; get one from domainxml.Parse")
 	case libvirt.KindOf(root) == Kind:
 		return nil
+	case root.Is("network"), root.Is("pool"):
+		remedy = "only a VM has what is asked for, so give a domain; in Go, read this one with ParseAny"
 	case root.Name().Local == "domain":
 		remedy = "<domain> must be in no namespace, so remove its prefix or xmlns attribute"
 	case holders[root.Tag()] != nil && root.Child("domain") == nil:
@@ -82,3 +75,6 @@ func OnlyInStatus(n *syntax.Node, name string) bool {
 	return libvirt.MatchesAny("privateData|actual|origstates|tlsFromConfig|fromConfig|*Generated|*Reserved", name) &&
 		n.Top().Is("domstatus")
 }
+
+// FactsHold reports whether the tables say what libvirt does with a document. For a domain they are those of QEMU's driver.
+func FactsHold(root *syntax.Node) bool { return libvirt.KindOf(root) != Kind || UnderQEMU(root) }

@@ -20,7 +20,7 @@ import (
 // Kind is the kind of a domain.
 var Kind = &libvirt.Kind{
 	Name:       "domain",
-	Vocabulary: func() *vocabulary.Content { return vocabulary.Libvirt().Domain },
+	Vocabulary: func() *vocabulary.Content { return vocabulary.Domain().Root },
 	Elements: slices.Concat(generalElements, memoryElements, cpuElements, firmwareElements, featuresElements,
 		securityElements, namespacesElements, diskElements, filesystemElements, controllerElements, networkElements,
 		hostdevElements, chardevElements, displayElements, peripheralsElements, devicesElements),
@@ -44,13 +44,14 @@ type (
 
 const always = libvirt.Always
 
+var key, because = libvirt.KeyOf, libvirt.Because
+
 var (
 	byAlias      = libvirt.Key{Fields: libvirt.Fields("alias/@name"), Decisive: true}
 	byPCIAddress = weak("address/@bus address/@slot address/@function")
 )
 
-// key joins paths to one key. The other three set the field of [libvirt.Key] that they are named after.
-func key(paths string) libvirt.Key  { return libvirt.Key{Fields: libvirt.Fields(paths)} }
+// These three return a key with the field of [libvirt.Key] that they are named after.
 func weak(paths string) libvirt.Key { return libvirt.Key{Fields: libvirt.Fields(paths), Weak: true} }
 func defining(paths string) libvirt.Key {
 	return libvirt.Key{Fields: libvirt.Fields(paths), Defining: true}
@@ -62,8 +63,6 @@ func common(paths string) libvirt.Key {
 func variant(attr string, children ...string) *libvirt.Variant {
 	return &libvirt.Variant{Attr: attr, Children: children}
 }
-
-func because(why, remedy string) *libvirt.Cause { return &libvirt.Cause{Why: why, Remedy: remedy} }
 
 // number returns the decimal value of an attribute, or 0.
 func number(n *syntax.Node, attr string) uint64 {

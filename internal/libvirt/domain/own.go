@@ -13,7 +13,7 @@ import (
 // IsOwn reports whether an attribute of n, or its text if attr is "", stays even when its declaration is retracted.
 func IsOwn(n *syntax.Node, attr string) bool {
 	switch {
-	case n.Is("mac"):
+	case isNICsMAC(n):
 		return attr == "address"
 	case isNVRAM(n):
 		return libvirt.MatchesAny("|path|type", attr) || attr == "format" && n.Get(attr) != "raw"
@@ -23,9 +23,11 @@ func IsOwn(n *syntax.Node, attr string) bool {
 
 // HoldsOwn reports whether n holds a value that is the VM's own, or is the VM's own as a whole.
 func HoldsOwn(n *syntax.Node) bool {
-	return n.Is("mac") && n.Get("address") != "" || isNVRAM(n) && ImageOf(n).Place != "" ||
+	return isNICsMAC(n) && n.Get("address") != "" || isNVRAM(n) && ImageOf(n).Place != "" ||
 		n.Is("source") && isNVRAM(n.Parent())
 }
+
+func isNICsMAC(n *syntax.Node) bool { return n.Is("mac") && n.Parent().Is("interface") }
 
 func isNVRAM(n *syntax.Node) bool { return (n.Is("nvram") || n.Is("varstore")) && n.Parent().Is("os") }
 

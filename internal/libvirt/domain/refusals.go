@@ -35,7 +35,7 @@ func Refusals(domain *syntax.Node, v libvirt.Version) Faults {
 		taken[key] = true
 	}
 	for n := range domain.Walk() {
-		if libvirt.RuleOf(n).Opaque || !UnderQEMU(domain) {
+		if libvirt.RuleOf(n).Opaque || !FactsHold(domain) {
 			continue
 		}
 		// A console may be the twin of a serial port, and share its address.
@@ -57,7 +57,7 @@ func Refusals(domain *syntax.Node, v libvirt.Version) Faults {
 func AllFaults(domain *syntax.Node) Faults {
 	found, locked := Refusals(domain, 0), map[string]bool{}
 	for n := range domain.Walk() {
-		if UnderQEMU(domain) && slices.ContainsFunc(libvirt.ValuesOf(n), libvirt.IsInapplicable) {
+		if FactsHold(domain) && slices.ContainsFunc(libvirt.ValuesOf(n), libvirt.IsInapplicable) {
 			found[wrongType] = n
 		}
 	}

@@ -1,38 +1,48 @@
-// Package vocabulary holds the facts of libvirt's RelaxNG schema for domains: which
-// elements and attributes may stand where, which repeat, and what values they take.
+// Package vocabulary holds the facts of libvirt's RelaxNG schemas for domains, networks and storage pools:
+// which elements and attributes may stand where, which repeat, and what values they take.
 //
-// The facts are in vocabulary.txt, which is generated. To add those of a new libvirt:
+// The facts are in a table for each kind, and the tables are generated. To add those of a new libvirt:
 //
 //	LIBVIRT_SCHEMAS=/usr/share/libvirt/schemas LIBVIRT_VERSION=13.0 go generate ./internal/libvirt/vocabulary
 //
 // Names that the new schema has dropped stay, since older libvirts still read them.
 package vocabulary
 
-//go:generate go run ./generate -schemas=$LIBVIRT_SCHEMAS -libvirt=$LIBVIRT_VERSION vocabulary.txt
+//go:generate go run ./generate -schemas=$LIBVIRT_SCHEMAS -libvirt=$LIBVIRT_VERSION domain.txt network.txt pool.txt
 
 import (
-	_ "embed"
+	"embed"
 	"slices"
 	"strings"
 	"sync"
 )
 
-//go:embed vocabulary.txt
-var table string
+//go:embed *.txt
+var tables embed.FS
 
-// Libvirt returns the vocabulary. The first call parses it, so importing costs nothing.
-var Libvirt = sync.OnceValue(func() *Vocabulary {
-	v, err := Parse(table)
-	if err != nil {
-		panic(err) // the table is part of the program, and a test reads it
-	}
-	return v
-})
+// These return the vocabulary of each kind. The first call parses it, so importing costs nothing.
+var (
+	Domain  = parsed("domain.txt")
+	Network = parsed("network.txt")
+	Pool    = parsed("pool.txt")
+)
 
-// Vocabulary is the union of the schemas of several libvirt versions.
+func parsed(file string) func() *Vocabulary {
+	return sync.OnceValue(func() *Vocabulary {
+		table, _ := tables.ReadFile(file)
+		v, err := Parse(string(table))
+		if err != nil {
+			panic(err) // The table is part of the program, and a test reads it.
+		}
+		return v
+	})
+}
+
+// Vocabulary is the union of one kind's schemas in several libvirt versions.
 type Vocabulary struct {
+	Name     string   // of the root element
 	Versions []string // oldest first
-	Domain   *Content
+	Root     *Content
 }
 
 // Content is what an element may hold. Elements with the same content share one,

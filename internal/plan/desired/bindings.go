@@ -169,7 +169,8 @@ func (r *Result) Declarations(dump *syntax.Node) ([]Declaration, error) {
 // the next plan finds a held removal again, and does not take a device that was never made for a missing one.
 func (r *Result) ownDeclaration(inDump map[*syntax.Node]Binding) (Declaration, error) {
 	recorded := copyOf(r.Desired)
-	own := Declaration{Owner: r.Previous.Owner, Domain: recorded.root, Bindings: map[*syntax.Node]Binding{}}
+	own := Declaration{Owner: r.Previous.Owner, Domain: recorded.root, Autostart: r.Autostart,
+		Bindings: map[*syntax.Node]Binding{}}
 	moved, clashing := map[*syntax.Node]bool{}, map[*syntax.Node]bool{}
 	for _, h := range r.hazards {
 		own.Adopting = own.Adopting || h.Verdict == change.Held && h.wantsHistory

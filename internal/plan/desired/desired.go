@@ -227,7 +227,7 @@ func (p *planner) unwanted(n *syntax.Node, is, before *match.Value, inDeclared b
 	theirs := before == nil && !p.prune &&
 		(!inDeclared || p.probing || !p.defaults.IsGoverned(libvirt.ValueAt(n, name, is.Value)))
 	switch {
-	case theirs, domain.Required(n, name), domain.IsOwn(n, name):
+	case theirs, domain.Required(n, name), domain.IsOwn(n, name), p.defaults.IsOwn(libvirt.ValueOf(n, name)):
 		return false
 	case domain.GuardsDisplay(n, is.Name):
 		return before != nil || p.Mirror

@@ -149,7 +149,7 @@ func (g *group) undeclared(live, before *match.Item) {
 		return // The element is another writer's.
 	case domain.Required(n, ""), domain.HoldsOwn(n) && n.Is("source"):
 		return // The VM cannot do without the element.
-	case domain.HoldsOwn(n), g.isOtherOwners(n):
+	case domain.HoldsOwn(n), slices.ContainsFunc(libvirt.ValuesOf(n), g.defaults.IsOwn), g.isOtherOwners(n):
 		// The element stays, and only what we had declared inside it goes.
 		g.values(live, nil, before, false)
 		g.children(live, nil, before)

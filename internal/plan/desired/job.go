@@ -28,6 +28,8 @@ type Job struct {
 	Libvirt libvirt.Version
 	// Whole says that Desired is meant to be all of the VM: its dk:undeclared is report or remove.
 	Whole bool
+	// Autostart is the dk:autostart of Desired, or "". A plan only passes it on to the next one's history.
+	Autostart string
 	// FreePorts is how many hotplug ports the result must have free.
 	FreePorts int
 	// Ignored parts stay as they are, and Forced ones change whatever the harm. Both may be in any of the domains.
@@ -45,6 +47,8 @@ type Declaration struct {
 	Owner    string
 	Domain   *syntax.Node
 	Bindings map[*syntax.Node]Binding // by the devices of Domain; it may lack some or all
+	// Autostart is its dk:autostart, or "".
+	Autostart string
 	// Adopting keeps holding the changes that the first sync held because it had no previous domain.
 	Adopting bool
 }

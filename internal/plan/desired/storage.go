@@ -6,6 +6,8 @@ import (
 	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/libvirt/domain"
+	"github.com/domkeep/domkeep/internal/libvirt/pool"
+	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -130,4 +132,24 @@ func (s *session) nvramLoss(o *outcome) *hazard {
 	}
 	return s.hazard(change.Data, isAsLeft && was != wanted, "the guest would get other firmware variables than its own",
 		s.orPull("write the NVRAM file that the VM has into the file"), wholes(live, domain.NVRAMOf(s.Desired)))
+}
+
+// otherStorage judges a pool that would get another path or source, so that its guests would no longer find their disks.
+func (s *session) otherStorage(o *outcome) *hazard {
+	if libvirt.KindOf(s.live) != pool.Kind || pool.StorageOf(o.root) == pool.StorageOf(s.live) {
+		return nil
+	}
+	pathOf := func(root *syntax.Node) *syntax.Node { return root.Child("target").Child("path") }
+	parts := wholes(s.live.Find(sourceName), pathOf(s.live), s.Desired.Find(sourceName), pathOf(s.Desired))
+	if pathOf(s.live) != nil && pathOf(o.root).Text() != pathOf(s.live).Text() {
+		parts = append(wholes(pathOf(s.live)), parts...)
+	}
+	if s.live.Get("type") != o.root.Get("type") {
+		parts = append(wholes(s.live), parts...) // The rest of the declaration may not suit the old type.
+	}
+	previous := s.Previous.Domain
+	meant := previous != nil && pool.StorageOf(previous) != pool.StorageOf(s.Desired) &&
+		s.inputsFor(&outcome{root: s.live}, nil).satisfies(match.Root(s.live, match.Meaning), match.Root(previous, match.Meaning))
+	return s.hazard(change.Data, meant, "the pool's volumes would be looked for in another place",
+		s.orPull("write the path and the source that the pool has into the file"), parts)
 }

@@ -51,17 +51,25 @@ type planner struct {
 	groups  []*Group
 }
 
-// Plan returns the groups in the order of their calls. It changes none of its inputs.
-func (job Job) Plan(running *syntax.Node) ([]*Group, error) {
+// planner returns nil if there are no changes.
+func (job Job) planner(running *syntax.Node) (*planner, error) {
 	job.Prune, job.Mirror = true, true
 	// The mirror is never defined, so an error that libvirt would refuse it does not matter.
 	mirror, err := job.Job.Plan(running)
 	if mirror.Changes == nil {
 		return nil, err
 	}
-	p := &planner{Job: job, running: running, mirror: mirror, facts: libvirt.ReaderOf(running, job.Libvirt)}
+	return &planner{Job: job, running: running, mirror: mirror, facts: libvirt.ReaderOf(running, job.Libvirt)}, nil
+}
+
+// Plan returns the groups in the order of their calls. It changes none of its inputs.
+func (job Job) Plan(running *syntax.Node) ([]*Group, error) {
+	p, err := job.planner(running)
+	if p == nil {
+		return nil, err
+	}
 	replaced := p.addReplacedNICs()
-	for _, c := range mirror.Changes {
+	for _, c := range p.mirror.Changes {
 		if n := c.Subject(); n.Parent() == nil || !replaced[subjectOf(n)] {
 			p.add(c)
 		}
@@ -107,13 +115,8 @@ func (p *planner) addReplacedNICs() map[*syntax.Node]bool {
 func (p *planner) add(c change.Change) {
 	if n := c.Subject(); c.Topic == change.Element && libvirt.RuleOf(n).Container && n.First() != nil {
 		// A container such as <cputune> comes or goes child by child, each by its own call.
-		for child := range n.Children() {
-			if c.Kind == change.Added {
-				c.After = []*syntax.Node{child}
-			} else {
-				c.Before = []*syntax.Node{child}
-			}
-			p.add(c)
+		for _, part := range byChildren(c) {
+			p.add(part)
 		}
 		return
 	}
@@ -125,6 +128,24 @@ func (p *planner) add(c change.Change) {
 		p.groups = append(p.groups, &Group{Changes: []change.Change{c}, Waits: needsRestart})
 		return
 	}
+	p.join(g, c, subjectOf)
+}
+
+// byChildren returns, for an element that comes or goes, the change of each child.
+func byChildren(c change.Change) (parts []change.Change) {
+	for child := range c.Subject().Children() {
+		if c.Kind == change.Added {
+			c.After = []*syntax.Node{child}
+		} else {
+			c.Before = []*syntax.Node{child}
+		}
+		parts = append(parts, c)
+	}
+	return parts
+}
+
+// join puts a change into the group that has g's call and is about the same element, which subjectOf finds.
+func (p *planner) join(g Group, c change.Change, subjectOf func(*syntax.Node) *syntax.Node) {
 	if len(c.Before) > 0 {
 		g.Running = subjectOf(c.Before[0])
 		g.Wanted = p.mirror.Now(g.Running)

@@ -190,14 +190,14 @@ func (m *merger) causesIn(d syntax.Document) map[string]int {
 	type name struct {
 		parent *syntax.Node
 		tag    syntax.Name
-		key    string
+		key    match.Key
 	}
 	names, images := map[name]bool{}, map[*syntax.Node]*domain.Ledger{}
 	for n := range d.Root.Walk() {
-		if rule := libvirt.RuleOf(n); rule.List && rule.Order != libvirt.Ordered {
-			own := name{n.Parent(), n.Name(), match.Name(match.Of(n, match.Meaning))}
-			if names[own] && own.key != "" {
-				counts["there would be more than one "+locate.Label(n)]++
+		for _, key := range uniqueKeysOf(n) {
+			own := name{n.Parent(), n.Name(), key}
+			if names[own] {
+				counts["there would be more than one "+locate.Outline(n)+" with one name or address"]++
 			}
 			names[own] = true
 		}
@@ -213,6 +213,21 @@ func (m *merger) causesIn(d syntax.Document) map[string]int {
 		images[n.Root()].Add(locate.Path(n), domain.ClaimsOf(n))
 	}
 	return counts
+}
+
+// uniqueKeysOf returns the keys that an element should share with no namesake. Lint knows those of
+// a device but its name, so only in the other kinds do all keys count, such as a DHCP host's address.
+func uniqueKeysOf(n *syntax.Node) []match.Key {
+	item := match.Of(n, match.Meaning)
+	switch {
+	case !item.Rule.List || item.Rule.Order == libvirt.Ordered:
+		return nil
+	case libvirt.KindOf(n) != domain.Kind:
+		return slices.DeleteFunc(match.KeysOf(item), func(key match.Key) bool { return key.Common })
+	case match.Name(item) != "":
+		return []match.Key{{Value: match.Name(item)}}
+	}
+	return nil
 }
 
 // overridden returns a fault for each QEMU setting that both sides make otherwise, in options of their own.

@@ -43,7 +43,7 @@ func DropDefaults(dump *syntax.Node) error {
 		plan.Tidy(record.Parent())
 	}
 	for n := range dump.Children() {
-		if size := libvirt.RuleOf(n).Size; size != nil && size.Attr == "" {
+		if size := libvirt.RuleOf(n).Size; size != nil && size.Attr == "" && libvirt.KindOf(dump) == domain.Kind {
 			respell(plan, n, size)
 		}
 	}

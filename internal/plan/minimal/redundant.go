@@ -10,7 +10,7 @@ import (
 func redundant(dump *syntax.Node) (found []libvirt.Setting) {
 	d := libvirt.DefaultsFor(dump, dump, 0)
 	goes := func(s libvirt.Setting) bool {
-		return domain.UnderQEMU(dump) && d.IsRedundant(s) || d.Running && d.IsState(s)
+		return domain.FactsHold(dump) && d.IsRedundant(s) || d.Running && d.IsState(s)
 	}
 	// visit lists what goes from n, and reports whether n goes whole.
 	var visit func(n *syntax.Node) bool

@@ -36,8 +36,8 @@ type pinner struct {
 	barePorts []func() error
 }
 
-// Pin writes into the file what libvirt would choose anew if it defined the file afresh: the UUID, the MACs and an
-// NVRAM file of an unusual name. It writes PCI and drive addresses only if a device would otherwise be elsewhere.
+// Pin writes into the file what libvirt would choose anew if it defined the file afresh: the UUID, the MACs, a network's
+// bridge and an NVRAM file of an unusual name. It writes PCI and drive addresses only if a device would otherwise be elsewhere.
 // The values are those that the VM has after its next sync, so they suit the file's edits that wait for that.
 func (r Rebuild) Pin() (err error) {
 	planned, survey := r.Plan.Root, r.Plan.Survey()
@@ -78,6 +78,17 @@ func (r Rebuild) Pin() (err error) {
 func (p *pinner) ownValues(planned *syntax.Node) (err error) {
 	if uuid := planned.Find(libvirt.UUIDName); p.File.Find(libvirt.UUIDName) == nil && uuid != nil {
 		_, err = xmledit.Insert(p.File, uuid, p.File.Child("name"))
+	}
+	facts := libvirt.ReaderOf(planned, 0)
+	for n := range planned.Children() {
+		for _, value := range libvirt.ValuesOf(n) {
+			if facts.IsOwn(value) && p.File.Find(n.Name()).Get(value.Attr) == "" && err == nil {
+				var declared *syntax.Node
+				if declared, err = xmledit.Ensure(p.File, n.Name()); err == nil {
+					err = declared.Set(value.Attr, value.Value)
+				}
+			}
+		}
 	}
 	nvram := domain.NVRAMOf(planned)
 	folder, name := path.Split(domain.ImageOf(nvram).Place)

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/domkeep/domkeep/internal/libvirt"
-	"github.com/domkeep/domkeep/internal/libvirt/domain"
+	"github.com/domkeep/domkeep/internal/libvirt/kinds"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/patch"
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -195,6 +195,6 @@ func parseView(data string, scope *syntax.Scope) (*syntax.Node, error) {
 		return nil, fmt.Errorf("domainxml: %w: the struct encodes to malformed XML, perhaps from a raw XML field: %w",
 			ErrNotApplied, err)
 	}
-	domain.Classify(tree.Root)
+	kinds.Classify(tree.Root)
 	return tree.Root, nil
 }

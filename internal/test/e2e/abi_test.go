@@ -97,7 +97,7 @@ func singleChanges(t *testing.T, xml []byte) iter.Seq2[string, func() []byte] {
 				}
 			}
 		}
-		visit(original.Root(), vocabulary.Libvirt().Domain, "/domain")
+		visit(original.Root(), vocabulary.Domain().Root, "/domain")
 	}
 }
 

@@ -79,7 +79,7 @@ func otherValues(place, old string) []string {
 		return []string{"i686", "x86_64"} // libvirt would take seconds to look at each other emulator
 	}
 	var values []string
-	if term := vocabulary.Libvirt().At(path).Attr(attr); term != nil {
+	if term := vocabulary.Domain().At(path).Attr(attr); term != nil {
 		values = term.Texts()
 	}
 	if number, err := strconv.ParseInt(old, 0, 64); err == nil {

@@ -67,7 +67,7 @@ func All(file string) []Mistake {
 	add("missing-prefix", Drops, strings.ReplaceAll(block, "qemu:", ""), block)
 	add("missing-prefix", Drops, strings.ReplaceAll(block, "qemu:arg", "arg"), block)
 	add("misplaced-block", Drops, devices(block), "<devices></devices>", block)
-	for _, driver := range libvirt.Drivers[1:] {
+	for _, driver := range []string{"lxc", "bhyve", "xen", "vmware"} {
 		add("other-driver-namespace", Drops, "<x:commandline xmlns:x='"+libvirt.WellKnown.URI(driver)+"'>"+Marker+"</x:commandline>")
 	}
 	add("unknown-qemu-element", Drops, "<qemu:commandline><qemu:args value='MARK'/></qemu:commandline>")

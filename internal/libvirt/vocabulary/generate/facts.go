@@ -181,11 +181,11 @@ func (g *grammar) collectParts(found *occurrences, o occurrence) (elements []str
 	return elements
 }
 
-// facts returns the content of <domain>.
+// facts returns the content of the root element.
 func (g *grammar) facts() *vocabulary.Content {
 	found := occurrences{byName: map[string][]occurrence{}}
-	g.collect(&found, occurrence{pattern: g.defines["domain"]})
-	return g.content(found.byName["domain"], map[string]*vocabulary.Content{})
+	g.collect(&found, occurrence{pattern: g.defines[g.root]})
+	return g.content(found.byName[g.root], map[string]*vocabulary.Content{})
 }
 
 // content returns the union of the variants of one element. made ends the recursion.

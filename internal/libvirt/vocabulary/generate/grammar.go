@@ -35,19 +35,20 @@ func (p *pattern) term() string {
 	return path.Base(path.Dir(p.Space)) + ":" + p.Name
 }
 
-// grammar holds the definitions of domain.rng and the files that it includes.
+// grammar holds the definitions of one schema and the files that it includes.
 type grammar struct {
+	root    string // It names both the root element and its definition.
 	defines map[string]*pattern
 	read    map[string]bool
 }
 
-func readGrammar(folder string) (*grammar, error) {
-	g := &grammar{map[string]*pattern{}, map[string]bool{}}
-	if err := g.include(filepath.Join(folder, "domain.rng")); err != nil {
+func readGrammar(folder, root string) (*grammar, error) {
+	g := &grammar{root, map[string]*pattern{}, map[string]bool{}}
+	if err := g.include(filepath.Join(folder, cmp.Or(map[string]string{"pool": "storagepool"}[root], root)+".rng")); err != nil {
 		return nil, err
 	}
-	if g.defines["domain"] == nil {
-		return nil, fmt.Errorf("%s does not define a domain; give the folder of libvirt's schemas", folder)
+	if g.defines[root] == nil {
+		return nil, fmt.Errorf("%s does not define a %s; give the folder of libvirt's schemas", folder, root)
 	}
 	for _, define := range g.defines {
 		if err := g.prepare(define, ""); err != nil {

@@ -1,4 +1,5 @@
-// Generate adds the facts of one libvirt's schemas to the vocabulary's table.
+// Generate adds the facts of one libvirt's schemas to the vocabulary's tables.
+// Each table's first line names its root element.
 package main
 
 import (
@@ -16,19 +17,21 @@ func main() {
 	schemas := flag.String("schemas", "", "the folder that holds libvirt's domain.rng")
 	version := flag.String("libvirt", "", "the version that the schemas are from; by default the table's newest")
 	flag.Parse()
-	if *schemas == "" || flag.NArg() != 1 {
+	if *schemas == "" || flag.NArg() == 0 {
 		log.Fatal("generate: set LIBVIRT_SCHEMAS to the absolute path of libvirt's schemas, and LIBVIRT_VERSION to their version")
 	}
-	table, err := os.ReadFile(flag.Arg(0))
-	if err != nil {
-		log.Fatal(err)
-	}
-	extended, err := extend(string(table), *schemas, *version)
-	if err != nil {
-		log.Fatal("generate: ", err)
-	}
-	if err := os.WriteFile(flag.Arg(0), []byte(extended), 0o644); err != nil {
-		log.Fatal(err)
+	for _, file := range flag.Args() {
+		table, err := os.ReadFile(file)
+		if err != nil {
+			log.Fatal(err)
+		}
+		extended, err := extend(string(table), *schemas, *version)
+		if err != nil {
+			log.Fatal("generate: ", err)
+		}
+		if err := os.WriteFile(file, []byte(extended), 0o644); err != nil {
+			log.Fatal(err)
+		}
 	}
 }
 
@@ -44,7 +47,7 @@ func extend(table, folder, version string) (string, error) {
 	if len(v.Versions) == 0 || version != "" && version != v.Versions[len(v.Versions)-1] {
 		return "", errors.New("versions go in oldest first; name the table's newest version or a newer one, or empty the table and start again")
 	}
-	g, err := readGrammar(folder)
+	g, err := readGrammar(folder, v.Name)
 	if err != nil {
 		return "", err
 	}
@@ -52,6 +55,6 @@ func extend(table, folder, version string) (string, error) {
 	if n := len(v.Versions); n > 1 {
 		u.previous = v.Versions[n-2]
 	}
-	v.Domain = shareEqualContents(u.content(v.Domain, g.facts()))
+	v.Root = shareEqualContents(u.content(v.Root, g.facts()))
 	return v.String(), nil
 }

@@ -26,7 +26,7 @@ func TestTwoVersionsMakeOneTable(t *testing.T) {
 	disks := func(variants string) string {
 		return `<zeroOrMore><element name="disk"><choice>` + variants + `</choice></element></zeroOrMore><ref name="store"/>`
 	}
-	table, err := extend("", schemas(t, `<element name="old"><text/></element>`+disks(variant("file", "file"))), "1.0")
+	table, err := extend("domain", schemas(t, `<element name="old"><text/></element>`+disks(variant("file", "file"))), "1.0")
 	Must(t, err)
 	table, err = extend(table, schemas(t, disks(variant("file", "file")+variant("block", "dev"))+
 		`<element name="arg" ns="http://libvirt.org/schemas/domain/qemu/1.0"><element><anyName/></element></element>`), "2.0")
@@ -48,27 +48,25 @@ func TestTwoVersionsMakeOneTable(t *testing.T) {
 }
 
 func TestWhatTheGeneratorDoesNotKnowIsAnError(t *testing.T) {
-	_, err := extend("", schemas(t, "<mixed/>"), "1.0")
+	_, err := extend("domain", schemas(t, "<mixed/>"), "1.0")
 	Fails(t, err, "does not know <mixed>")
 	_, err = extend("domain 1.0 2.0", schemas(t, ""), "1.0")
 	Fails(t, err, "oldest first")
 }
 
-func TestTheTableIsCurrent(t *testing.T) {
-	table, err := os.ReadFile("../vocabulary.txt")
-	Must(t, err)
-	again, err := extend(string(table), Shared(t, "libvirt-12.8/schemas"), "12.8")
-	Must(t, err)
-	if again != string(table) {
-		t.Error("libvirt 12.8's schemas change the table; run go generate")
+func TestTheTablesAreCurrent(t *testing.T) {
+	for _, file := range []string{"domain.txt", "network.txt", "pool.txt"} {
+		table, err := os.ReadFile("../" + file)
+		Must(t, err)
+		again, err := extend(string(table), Shared(t, "libvirt-12.8/schemas"), "12.8")
+		Must(t, err)
+		if again != string(table) {
+			t.Errorf("libvirt 12.8's schemas change %s; run go generate", file)
+		}
 	}
 }
 
-func TestTheTableHasAllThatTheInstalledLibvirtDoes(t *testing.T) {
-	g, err := readGrammar("/usr/share/libvirt/schemas")
-	if err != nil {
-		Missing(t, "libvirt's schemas: "+err.Error())
-	}
+func TestTheTablesHaveAllThatTheInstalledLibvirtDoes(t *testing.T) {
 	seen := map[*vocabulary.Content]bool{}
 	var walk func(path string, installed, table *vocabulary.Content)
 	walk = func(path string, installed, table *vocabulary.Content) {
@@ -89,5 +87,11 @@ func TestTheTableHasAllThatTheInstalledLibvirtDoes(t *testing.T) {
 			}
 		}
 	}
-	walk("/domain", g.facts(), vocabulary.Libvirt().Domain)
+	for _, v := range []*vocabulary.Vocabulary{vocabulary.Domain(), vocabulary.Network(), vocabulary.Pool()} {
+		g, err := readGrammar("/usr/share/libvirt/schemas", v.Name)
+		if err != nil {
+			Missing(t, "libvirt's schemas: "+err.Error())
+		}
+		walk("/"+v.Name, g.facts(), v.Root)
+	}
 }
