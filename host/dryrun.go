@@ -20,7 +20,7 @@ func (p *pass) rehearse(ctx context.Context, old *vm, next *domainxml.Document) 
 	if err := errors.Join(needDefinable(old, next), p.needFreeUUID(next)); err != nil {
 		return nil, err
 	}
-	if p.kind != Domain {
+	if p.kind != KindDomain {
 		return nil, nil // libvirt has no call that only checks a network or a pool.
 	}
 	warning := func(message, remedy string) []lint.Finding {

@@ -42,7 +42,7 @@ type Options struct {
 // Conn is a connection to libvirt. It is safe for concurrent use, and its writes to one VM take turns.
 type Conn struct {
 	*connection
-	kind Kind // It is Domain for all that a caller holds; see of.
+	kind Kind // It is KindDomain for all that a caller holds; see of.
 }
 
 // connection is what the Conns of all kinds share.
@@ -64,7 +64,7 @@ type connection struct {
 func newConn(target *remote.Target, o Options) *Conn {
 	c := &connection{target: target, timeout: cmp.Or(o.Timeout, 30*time.Second), defining: make(chan struct{}, definesAtOnce)}
 	c.open, c.markClosed = context.WithCancel(context.Background())
-	return &Conn{c, Domain}
+	return &Conn{c, KindDomain}
 }
 
 // Connect opens a connection. o may be nil. The URI means what it does to virsh:
@@ -127,12 +127,12 @@ func (c *Conn) Close() error {
 func (c *Conn) LibvirtVersion() string { return c.session.Load().version.String() }
 
 // Names returns the names of the VMs that the host has a definition for, in order.
-func (c *Conn) Names(ctx context.Context) ([]string, error) { return c.NamesOf(ctx, Domain) }
+func (c *Conn) Names(ctx context.Context) ([]string, error) { return c.NamesOf(ctx, KindDomain) }
 
 // Domain returns a VM's definition as virsh dumpxml --inactive --security-info does: what
 // it starts from next, with its passwords. The error may wrap [ErrNotFound] or [ErrReadOnly].
 func (c *Conn) Domain(ctx context.Context, name string) (*domainxml.Document, error) {
-	return c.Definition(ctx, Domain, name)
+	return c.Definition(ctx, KindDomain, name)
 }
 
 // RedactedDomain is [Conn.Domain] without passwords and cookies, so it works on a read-only connection.

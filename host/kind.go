@@ -14,25 +14,25 @@ type Kind string
 
 // The values of Kind.
 const (
-	Domain  Kind = "domain"
-	Network Kind = "network"
-	Pool    Kind = "pool"
+	KindDomain  Kind = "domain"
+	KindNetwork Kind = "network"
+	KindPool    Kind = "pool"
 )
 
 // inOrderOfNeed lists the kinds so that each comes before those that use it.
-var inOrderOfNeed = [...]Kind{Network, Pool, Domain}
+var inOrderOfNeed = [...]Kind{KindNetwork, KindPool, KindDomain}
 
 // kindOf returns the kind of a desired document. Any other document fails as a domain.
 func kindOf(d *domainxml.Document) Kind {
-	if kind := Kind(d.Kind()); kind == Network || kind == Pool {
+	if kind := Kind(d.Kind()); kind == KindNetwork || kind == KindPool {
 		return kind
 	}
-	return Domain
+	return KindDomain
 }
 
 // noun returns what a person calls one of the kind.
 func (k Kind) noun() string {
-	if k == Domain {
+	if k == KindDomain {
 		return "VM"
 	}
 	return string(k)
@@ -40,7 +40,7 @@ func (k Kind) noun() string {
 
 // virsh returns the name of one of virsh's commands for the kind, such as net-list.
 func (k Kind) virsh(command string) string {
-	return map[Kind]string{Network: "net-", Pool: "pool-"}[k] + command
+	return map[Kind]string{KindNetwork: "net-", KindPool: "pool-"}[k] + command
 }
 
 // object names one definition on a host.
@@ -58,11 +58,11 @@ func (c *Conn) of(kind Kind) *Conn { return &Conn{c.connection, kind} }
 func (s *session) bindingFor(kind Kind) (Binding, error) {
 	infrastructure, has := s.binding.(Infrastructure)
 	switch {
-	case kind == Domain:
+	case kind == KindDomain:
 		return s.binding, nil
-	case has && kind == Network:
+	case has && kind == KindNetwork:
 		return infrastructure.Networks(), nil
-	case has && kind == Pool:
+	case has && kind == KindPool:
 		return infrastructure.Pools(), nil
 	}
 	return nil, fmt.Errorf("%w: this connection has no %ss", errors.ErrUnsupported, kind)

@@ -121,7 +121,7 @@ func (l *liveRun) plan(ctx context.Context, stuck ...string) (plan livePlan, err
 		return plan, err
 	}
 	running, definition := tree.Root(plan.running), tree.Root(l.vm.definition)
-	if l.kind != Domain {
+	if l.kind != KindDomain {
 		plan.steps, plan.waiting, err = reconcile.Hotplug(plan.running, l.vm.definition, reconcile.HotplugOptions{
 			Ignore: l.Ignore, Keep: selection{parts: l.othersEntries(running)}, ShowSecrets: l.ShowSecrets,
 			Libvirt: l.LibvirtVersion(), Preview: l.preview,

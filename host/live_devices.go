@@ -82,7 +82,7 @@ func (s deviceSet) addNoted(running *syntax.Node) {
 
 // noteOurs writes the note of a running domain, unless it would tell nothing new.
 func (l *liveRun) noteOurs(ctx context.Context, running *domainxml.Document) error {
-	if l.kind != Domain {
+	if l.kind != KindDomain {
 		return nil // An active network has no metadata that libvirt 9.0 could change.
 	}
 	declared, noted, present := declaredIn(tree.Root(l.vm.definition)), deviceSet{}, deviceSet{}

@@ -27,7 +27,7 @@ func (c *Conn) newInventory(ctx context.Context, declared []*domainxml.Document)
 	for _, d := range declared {
 		inv.declared[objectOf(d)] = true
 	}
-	for _, kind := range [...]Kind{Network, Pool} {
+	for _, kind := range [...]Kind{KindNetwork, KindPool} {
 		inv.onHost[kind] = sync.OnceValues(func() ([]VM, error) { return call(ctx, c.of(kind), Binding.List) })
 	}
 	return inv
@@ -43,7 +43,7 @@ type need struct {
 // needsOf returns what a domain needs. It leaves out a kind that the host cannot list.
 func (inv *inventory) needsOf(d *domainxml.Document) (needs []need) {
 	for device := range domain.Devices(tree.Root(d)) {
-		for _, named := range [...]object{{Network, network.NamedBy(device)}, {Pool, pool.NamedBy(device)}} {
+		for _, named := range [...]object{{KindNetwork, network.NamedBy(device)}, {KindPool, pool.NamedBy(device)}} {
 			if named.name == "" {
 				continue
 			}
@@ -72,5 +72,5 @@ func (inv *inventory) missing(d *domainxml.Document) (warnings []lint.Finding) {
 
 // waitsForPool reports whether a domain has a volume in a pool that is not active.
 func (inv *inventory) waitsForPool(d *domainxml.Document) bool {
-	return slices.ContainsFunc(inv.needsOf(d), func(n need) bool { return n.kind == Pool && !n.active })
+	return slices.ContainsFunc(inv.needsOf(d), func(n need) bool { return n.kind == KindPool && !n.active })
 }

@@ -127,7 +127,7 @@ func (p *pass) round(ctx context.Context, tasks []*task, do job, progress func(d
 		for _, t := range tasks {
 			t.finish(Result{}, err, p.DryRun)
 		}
-		if p.kind != Domain && !errors.Is(err, ErrConnection) {
+		if p.kind != KindDomain && !errors.Is(err, ErrConnection) {
 			return false, nil // A host without the driver for networks or pools still gets its VMs.
 		}
 		return false, err

@@ -52,7 +52,7 @@ func (c *Conn) Pull(ctx context.Context, files []*domainxml.Document, o PullOpti
 		switch {
 		case errors.Is(err, errors.ErrUnsupported) && o.Names == nil && len(p.declared) == 0:
 			continue // The host has no driver for the kind.
-		case errors.Is(err, ErrConnection), err != nil && kind == Domain:
+		case errors.Is(err, ErrConnection), err != nil && kind == KindDomain:
 			return nil, prefixed(err)
 		case err != nil:
 			results = []Pulled{{Kind: kind, File: -1, Err: fmt.Errorf("host: the %ss cannot be listed: %w", kind, err)}}

@@ -139,7 +139,7 @@ func distinct(desired []*domainxml.Document) error {
 		for k, t := range group {
 			for _, other := range group[:k] {
 				if a, b := policy.Owner(tree.Root(other.wanted)), policy.Owner(tree.Root(t.wanted)); a == b || a == "" || b == "" ||
-					kindOf(t.wanted) == Pool {
+					kindOf(t.wanted) == KindPool {
 					return &DuplicateError{other.index, t.index, nameOf(t.wanted)}
 				}
 			}

@@ -98,7 +98,7 @@ func (p *pass) hostFacts(ctx context.Context, current *vm, name string, failed *
 		*failed = cmp.Or(*failed, err)
 		return ledger.Rival(name, p.resolve(ctx, claim))
 	}}
-	if current.onHost() && p.kind == Domain {
+	if current.onHost() && p.kind == KindDomain {
 		facts.Bases = sync.OnceValue(func() map[string]string {
 			bases, err := p.bases(ctx, current)
 			*failed = cmp.Or(*failed, err)
@@ -142,7 +142,7 @@ func (s *vmSync) sync(ctx context.Context, wanted *domainxml.Document) (r Result
 	if err == nil && !isHeldWhole(r.Held) {
 		err = s.followAutostart(context.WithoutCancel(ctx), wanted, &r)
 	}
-	if err == nil && r.Action == Defined && s.kind != Domain && !s.DryRun {
+	if err == nil && r.Action == Defined && s.kind != KindDomain && !s.DryRun {
 		err = s.bringUp(context.WithoutCancel(ctx), wanted)
 	}
 	if errors.Is(err, ErrConnection) && r.Action != "" && !s.DryRun {

@@ -37,7 +37,7 @@ type UpdateOptions struct {
 // or wrap a [*diff.LossError], [ErrNotFound], [ErrNotKept], [ErrRace] or [ErrConnection].
 func (c *Conn) Update(ctx context.Context, name string, edit func(*domainxml.Document) error,
 	o UpdateOptions) (Result, error) {
-	return c.UpdateDefinition(ctx, Domain, name, edit, o)
+	return c.UpdateDefinition(ctx, KindDomain, name, edit, o)
 }
 
 // UpdateDefinition is [Conn.Update] for any kind.

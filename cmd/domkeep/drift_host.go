@@ -41,8 +41,8 @@ func (a *app) driftOfHost(paths []string, flags reconcileFlags) error {
 	}
 	whole := slices.ContainsFunc(paths, isFolder)
 	// A folder that declares no network, or no pool, is not taken to be about those.
-	for _, kind := range []host.Kind{host.Network, host.Pool, host.Domain} {
-		if !whole || kind != host.Domain && !slices.ContainsFunc(results, func(r host.Result) bool { return r.Kind == kind }) {
+	for _, kind := range []host.Kind{host.KindNetwork, host.KindPool, host.KindDomain} {
+		if !whole || kind != host.KindDomain && !slices.ContainsFunc(results, func(r host.Result) bool { return r.Kind == kind }) {
 			continue
 		}
 		names, err := conn.NamesOf(context.Background(), kind)

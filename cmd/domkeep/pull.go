@@ -236,7 +236,7 @@ func fileNameOf(o object) string {
 			stem.WriteRune(r)
 		}
 	}
-	if o.kind != host.Domain {
+	if o.kind != host.KindDomain {
 		stem.WriteString("." + string(o.kind))
 	}
 	return stem.String() + ".xml"

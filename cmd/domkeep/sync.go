@@ -121,7 +121,7 @@ type syncItem struct {
 
 func syncItemOf(path string, r host.Result) syncItem {
 	item := syncItem{
-		Name: r.Name, Kind: cmp.Or(r.Kind, host.Domain), Owner: r.Owner, File: path, Action: r.Action, Running: r.Running, Live: r.Live,
+		Name: r.Name, Kind: cmp.Or(r.Kind, host.KindDomain), Owner: r.Owner, File: path, Action: r.Action, Running: r.Running, Live: r.Live,
 		Changed: r.Err == nil && (r.Action != host.Unchanged && r.Action != host.Held || r.Live != nil),
 		Changes: append(diff.Report{}, r.Changes...), Held: append(diff.Report{}, r.Held...),
 		Pending: append(diff.Report{}, r.Pending...), Warnings: append([]lint.Finding{}, r.Warnings...),
@@ -207,8 +207,8 @@ func syncSummary(items []syncItem) string {
 		counts[byWeight[weight]]++
 		ofKind[vm.kind]++
 	}
-	total := count(ofKind[host.Domain], "VM")
-	for _, kind := range []host.Kind{host.Network, host.Pool} {
+	total := count(ofKind[host.KindDomain], "VM")
+	for _, kind := range []host.Kind{host.KindNetwork, host.KindPool} {
 		if ofKind[kind] > 0 {
 			total += ", " + count(ofKind[kind], nouns[kind])
 		}

@@ -19,9 +19,9 @@ import (
 )
 
 // prefixes holds what an operand begins with that stands for a definition on the host.
-var prefixes = map[host.Kind]string{host.Domain: "vm:", host.Network: "net:", host.Pool: "pool:"}
+var prefixes = map[host.Kind]string{host.KindDomain: "vm:", host.KindNetwork: "net:", host.KindPool: "pool:"}
 
-var nouns = map[host.Kind]string{host.Domain: "VM", host.Network: "network", host.Pool: "pool"}
+var nouns = map[host.Kind]string{host.KindDomain: "VM", host.KindNetwork: "network", host.KindPool: "pool"}
 
 // object is one definition on a host.
 type object struct {
@@ -36,12 +36,12 @@ func objectNamed(operand string) (_ object, prefixed bool) {
 			return object{kind, name}, true
 		}
 	}
-	return object{host.Domain, operand}, false
+	return object{host.KindDomain, operand}, false
 }
 
 // String returns a VM's name, and for the other kinds their operand.
 func (o object) String() string {
-	if o.kind == host.Domain || o.name == "" {
+	if o.kind == host.KindDomain || o.name == "" {
 		return o.name
 	}
 	return prefixes[o.kind] + o.name

@@ -87,9 +87,11 @@ func (s Spelling) Canonical(value string) string {
 			return strconv.FormatUint(mode, 8)
 		}
 	case FilePath:
-		if steps := strings.FieldsFunc(value, func(r rune) bool { return r == '/' }); strings.HasPrefix(value, "/") {
-			return "/" + strings.Join(steps, "/")
+		steps := strings.Join(strings.FieldsFunc(value, func(r rune) bool { return r == '/' }), "/")
+		if strings.HasPrefix(value, "/") {
+			return "/" + steps
 		}
+		return steps
 	case IP:
 		if address, err := netip.ParseAddr(value); err == nil {
 			return address.String()

@@ -1,6 +1,8 @@
 package domain
 
 import (
+	"slices"
+
 	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -32,6 +34,7 @@ var memoryElements = []libvirt.Element{
 			{At: "target/current/. target/current/@unit", State: always},
 			{At: "target/node target/requested", Added: always},
 			{At: "target/node", If: ". !/cpu/numa/cell .!=0", Refused: always, Why: noSuchCell},
+			{At: "target/node", If: ". /cpu/numa/cell", When: namesMissingCell, Refused: always, Why: noSuchCell},
 			{At: "target/node/.", Added: "0"},
 			{At: "target/requested/.", Added: "0"},
 			{At: "target/requested/@unit", Added: always},
@@ -197,4 +200,10 @@ func SourceOf(n *syntax.Node, attr string, domain *syntax.Node) *syntax.Node {
 		return nil
 	}
 	return domain.Child(map[string]string{"currentMemory@": "memory", "vcpu@current": "vcpu"}[n.Tag()+"@"+attr])
+}
+
+// namesMissingCell reports whether the text of n is the number of no NUMA cell. libvirt numbers those without a gap.
+func namesMissingCell(dom, n *syntax.Node) bool {
+	cell, isNumber := libvirt.Decimal.Number(n.Text())
+	return isNumber && cell >= uint64(len(slices.Collect(dom.Child("cpu").Child("numa").Named(syntax.Plain("cell")))))
 }

@@ -26,6 +26,8 @@ var securityElements = []libvirt.Element{
 		Variant: variant("type", "label", "imagelabel", "baselabel"),
 		Keys:    keys{key("@model")},
 		Facts: []fact{
+			{If: "!@model ../devices", Unless: isSole, Refused: always,
+				Why: because("of several labels, each must say which driver it is for", "add a model, such as selinux or dac")},
 			{At: "@model", Added: always},
 			{At: "@relabel", If: "@type=dynamic", Added: "yes"},
 			{At: "@relabel", If: "@type=static", Added: "no"},

@@ -37,6 +37,8 @@ const (
 
 var key, because = libvirt.KeyOf, libvirt.Because
 
+var onePool = because("only one of dev, <interface>, <address> and <pf> is read", "keep one of them")
+
 var needsOwnBridge = because("only a network with a bridge of its own can have it",
 	"remove it, or use the mode nat, route or open")
 
@@ -63,12 +65,11 @@ var elements = []libvirt.Element{
 			{At: "bridge/@delay", If: usesHost, Omitted: "0"},
 			{At: "mtu/@size", Omitted: "0"},
 			{At: "mac ip", If: usesHost, Refused: always, Why: needsOwnBridge},
-			{At: "domain", Needs: "@name"},
+			{At: "domain", If: "!@name", Dropped: always, Why: because("it has no name", "add one")},
 		},
 	},
 	{
 		Path:     "network/forward",
-		Shared:   true,
 		Children: "driver nat pf interface address",
 		// The attribute dev and the first <interface> repeat each other.
 		Derived: []libvirt.Derivation{
@@ -88,6 +89,8 @@ var elements = []libvirt.Element{
 			{At: "interface/@* address/@*", If: "../pf", AddedAtStart: always},
 			{At: "interface/@connections address/@connections", State: always},
 			{At: "address/@domain address/@bus address/@slot address/@function", Added: "0"},
+			{At: "address pf", If: "../@dev", Dropped: always, Why: onePool},
+			{At: "address pf", If: "../interface", Dropped: always, Why: onePool},
 			{At: "nat nat/port", AddedAtStart: always},
 			{At: "nat/port/@start", AddedAtStart: "1024"},
 			{At: "nat/port/@end", AddedAtStart: "65535"},
@@ -96,7 +99,7 @@ var elements = []libvirt.Element{
 	},
 	{Path: "forward/interface", Order: libvirt.Ordered, Keys: keys{key("@dev")}},
 	{Path: "forward/address", Order: libvirt.Ordered, Keys: keys{key("@bus @slot @function")}},
-	{Path: "forward/nat", Shared: true, Children: "address port"},
+	{Path: "forward/nat", Children: "address port"},
 	{
 		Path:     "network/portgroup",
 		Keys:     keys{key("@name")},
@@ -123,6 +126,7 @@ var elements = []libvirt.Element{
 		Children: "forwarder txt srv host",
 		Facts:    []fact{{At: "txt srv host", Live: libvirt.UpdateNetwork}},
 	},
+	{Path: "dhcp/bootp", Spellings: map[string]libvirt.Spelling{"server": libvirt.IP}},
 	{Path: "dns/forwarder", Order: libvirt.Ordered, Keys: keys{common("@addr"), common("@domain")}},
 	{Path: "dns/txt", Keys: keys{key("@name")}, Facts: []fact{{Needs: "@name @value"}}},
 	{
@@ -148,7 +152,11 @@ var elements = []libvirt.Element{
 		Path:      "ip/dhcp",
 		Container: true,
 		Children:  "range host bootp",
-		Facts:     []fact{{At: "range host", Live: libvirt.UpdateNetwork}},
+		Facts: []fact{
+			{At: "range host", Live: libvirt.UpdateNetwork},
+			{At: "bootp", If: "!@file", Dropped: always, Why: because("it names no file", "add one")},
+			{At: "bootp", If: "../../@family=ipv6", Dropped: always, Why: because("it is only for IPv4", "remove it")},
+		},
 	},
 	{
 		Path: "dhcp/range",
@@ -167,6 +175,7 @@ var elements = []libvirt.Element{
 	{
 		Path: "*/lease",
 		Facts: []fact{
+			{If: "!@expiry", Dropped: always, Why: because("it has no expiry", "add one")},
 			{At: "@unit", If: "@expiry!=0", Added: "minutes"},
 			{At: "@unit", If: "@expiry=0", Omitted: always},
 		},

@@ -60,7 +60,7 @@ var elements = []libvirt.Element{
 		Facts: []fact{
 			{Added: always, Redundant: always},
 			{If: "../@type=netfs|iscsi|iscsi-direct|rbd|gluster|sheepdog", Needs: "host/@name"},
-			{If: "../@type=fs|disk|iscsi|iscsi-direct", Needs: "device/@path"},
+			{If: "../@type=fs|disk", Needs: "device/@path"},
 			{If: "../@type=netfs", Needs: "dir/@path"},
 			{At: "format", If: "/@type=fs|netfs|logical|disk", Added: always},
 			{At: "format/@type", If: "/@type=fs|netfs", Added: "auto"},
@@ -72,6 +72,10 @@ var elements = []libvirt.Element{
 			{At: "dir/@path", If: "/@type=gluster", Added: "/"},
 			{At: "adapter/@type", Added: "scsi_host"},
 			{At: "adapter/parentaddr/address/@*", Added: "0"},
+			{At: "protocol auth vendor product device/@part_separator", BeyondSchema: always},
+			{At: "format/vendor format/product", Dropped: always, Why: because("it is read only in <source>", "move it there")},
+			{At: "name", When: isLaterName, Dropped: always, Why: because("only the first is read", "keep one")},
+			{At: "adapter/parentaddr/address/@multifunction", Omitted: always},
 			{At: "host/@port", Omitted: "0"},
 			{At: "device/freeExtent", State: always},
 			{At: "device/freeExtent/@*", State: always},
@@ -95,12 +99,16 @@ var elements = []libvirt.Element{
 			{At: "permissions/owner/. permissions/group/.", Omitted: "-1", ReplacedAtStart: "-1"},
 		},
 	},
+	{Path: "auth/secret", Spellings: spellings{"uuid": libvirt.UUID}},
+	{Path: "source/dir", Spellings: spellings{"path": libvirt.FilePath}},
 	{Path: "target/path", Spellings: spellings{"": libvirt.FilePath}},
 	{Path: "target/permissions", Container: true, Children: "mode owner group label"},
 	{Path: "permissions/mode", Spellings: spellings{"": libvirt.Octal}},
 	{Path: "pool/fs:mount_opts pool/rbd:config_opts", Container: true, Silent: true, Merged: true},
 	{Path: "mount_opts/fs:option config_opts/rbd:option", Order: libvirt.Ordered, Keys: keys{key("@name")}},
 }
+
+func isLaterName(_, n *syntax.Node) bool { return n != n.Parent().Child("name") }
 
 // storage is all that says where a pool's volumes are, and how they are read.
 var storage = libvirt.Derivation{

@@ -149,7 +149,7 @@ func (s *session) otherStorage(o *outcome) *hazard {
 	}
 	previous := s.Previous.Domain
 	meant := previous != nil && pool.StorageOf(previous) != pool.StorageOf(s.Desired) &&
-		s.inputsFor(&outcome{root: s.live}, nil).satisfies(match.Root(s.live, match.Meaning), match.Root(previous, match.Meaning))
+		pool.StorageOf(s.replay(previous, s.Previous, s.live).editCopy(match.Selection{}).root) == pool.StorageOf(s.live)
 	return s.hazard(change.Data, meant, "the pool's volumes would be looked for in another place",
 		s.orPull("write the path and the source that the pool has into the file"), parts)
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/locate"
@@ -66,6 +67,35 @@ func (m *merger) contestClashes(built *[3]*builder) (err error) {
 		m.contest(first.kind, first.cause, slices.DeleteFunc(slices.Clone(m.differences),
 			func(d *difference) bool { return !slices.Contains(blamed, d) })...)
 	}
+}
+
+// contestArchitectures contests a side's new architecture along with all that the other side changes in what the
+// guest sees. Nearly any hardware depends on the architecture, and lint knows the rules of only the usual ones.
+func (m *merger) contestArchitectures() {
+	for _, d := range m.values {
+		n := d.nodes[Ours][0]
+		if d.contested || !n.Is("type") || !n.Parent().Is("os") || cmp.Or(d.values[Ours], d.values[Theirs]).Name.Local != "arch" ||
+			d.values[Base] == nil {
+			continue
+		}
+		other := map[bool]Side{true: Theirs, false: Ours}[d.by[Ours]]
+		if seen := slices.DeleteFunc(m.openBy(other), isUnseen); len(seen) > 0 {
+			m.contest(Clash, "one side's hardware may not exist on the other's architecture", append(seen, d)...)
+		}
+	}
+}
+
+// isUnseen reports whether a difference is on the host's side of a VM.
+func isUnseen(d *difference) bool {
+	n := at(slices.Concat(d.nodes[:]...), 0)
+	facts := libvirt.ReaderOf(n.Root(), 0)
+	if d.topic == change.Value && facts.IsUnseen(libvirt.ValueOf(n, cmp.Or(d.values[:]...).Name.Local)) {
+		return true
+	}
+	for n != nil && !facts.IsUnseen(libvirt.ElementAt(n)) {
+		n = n.Parent()
+	}
+	return n != nil
 }
 
 // openBy returns the differences that a side has made, and that are not contested.

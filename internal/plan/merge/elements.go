@@ -171,7 +171,7 @@ func isShell(v versions) bool {
 
 // isPlace reports whether an element is a place for settings, and no setting itself.
 func isPlace(item *match.Item) bool {
-	return item.Rule.Container || item.Rule.Silent || item.Rule.Shared && item.Rule.List
+	return item.Rule.Container || item.Rule.Silent || item.Rule.Shared && (item.Rule.List || !item.Node.HasAttrs())
 }
 
 // isDivisible reports whether the two sides' edits of an element can be merged piece by piece.

@@ -125,6 +125,7 @@ func (job Job) Run() (*Result, error) {
 	}
 	m.relate(roots.nodes())
 	m.element(roots)
+	m.contestArchitectures()
 	m.outerComments()
 	m.mergeComments()
 	r := new(Result)

@@ -97,7 +97,8 @@ func singleChanges(t *testing.T, xml []byte) iter.Seq2[string, func() []byte] {
 				}
 			}
 		}
-		visit(original.Root(), vocabulary.Domain().Root, "/domain")
+		tag := original.Root().Tag
+		visit(original.Root(), map[string]*vocabulary.Vocabulary{"domain": vocabulary.Domain(), "network": vocabulary.Network(), "pool": vocabulary.Pool()}[tag].Root, "/"+tag)
 	}
 }
 

@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/digitalocean/go-libvirt"
+
 	"github.com/domkeep/domkeep/internal/test/testkit"
 )
 
@@ -26,6 +28,7 @@ type Daemon struct {
 
 	process *exec.Cmd
 	flags   []string
+	client  *libvirt.Libvirt // see RoundTrip
 }
 
 // StartDaemon starts an unprivileged daemon that ends with the test, or skips the test if libvirt is not installed.

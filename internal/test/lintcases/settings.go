@@ -145,6 +145,9 @@ func settings(libDir string) (all []Mistake) {
 		"devices:<watchdog model='ib700'><address type='pci' slot='5'/></watchdog>",
 		nic("bridge", "<vlan><tag id='5000'/></vlan>"),
 		nic("bridge", "<mac address=''/>"),
+		"<seclabel type='none'/><seclabel type='none' model='dac'/>",
+		"<maxMemory slots='1' unit='GiB'>1</maxMemory><cpu><numa><cell cpus='0' memory='65536'/></numa></cpu>" +
+			"devices:<memory model='dimm'><target><size>65536</size><node>1</node></target></memory>",
 		"devices:" + strings.Repeat("<video><model type='virtio' primary='yes'/></video>", 2),
 		"devices:<video><model type='none'/></video><video><model type='qxl'/></video>",
 	} {

@@ -1,0 +1,199 @@
+package host_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/host"
+	"github.com/domkeep/domkeep/internal/test/libvirttest"
+	. "github.com/domkeep/domkeep/internal/test/testkit"
+	"github.com/domkeep/domkeep/reconcile"
+)
+
+// pull returns what a file becomes, or for "" the new file of the VM a.
+func pull(t *testing.T, conn *host.Conn, file string) *reconcile.Merged {
+	t.Helper()
+	var files []*domainxml.Document
+	if file != "" {
+		files = append(files, Parse(t, file))
+	}
+	results, err := conn.Pull(ctx, files, host.PullOptions{Names: map[host.Kind][]string{host.KindDomain: {"a"}}})
+	Must(t, err)
+	Must(t, results[0].Err)
+	return results[0].Merged
+}
+
+var (
+	syncsRecord = regexp.MustCompile(`(?s)<domkeep:sync.*</domkeep:sync>|</?metadata>`)
+	comments    = regexp.MustCompile(`<!--.*?-->`)
+)
+
+// settingsIn returns the lines of a dump, sorted, with each address on one line with the MAC or target before it.
+func settingsIn(t *testing.T, dump string) string {
+	lines := strings.Split(syncsRecord.ReplaceAllString(dump, ""), "\n")
+	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.TrimSpace(line) == "" })
+	slices.Sort(lines)
+	return strings.Join(lines, "\n") + "\n" + placesIn(t, dump)
+}
+
+// A VM is changed by hand and in its file, in turns. After each pull, a second daemon builds it from the file alone.
+func TestAPulledFileRebuildsItsVM(t *testing.T) {
+	t.Parallel()
+	first, second := libvirttest.StartDaemon(t), libvirttest.StartDaemon(t)
+	conn, other, rebuilds := connect(t, first.URI), connect(t, second.URI), 0
+	for seed := range map[bool]int{false: 6, true: 60}[All()] {
+		r := rand.New(rand.NewPCG(26, uint64(seed)))
+		pick := func(values ...string) string { return values[r.IntN(len(values))] }
+		nic := func() string {
+			return "<interface type='bridge'><source bridge='" + pick("lan", "wan", "dmz") + "'/><model type='virtio'/></interface>"
+		}
+		file := "<!-- A router. -->\n<domain type='qemu'>\n  <name>a</name>\n  <memory unit='MiB'>64</memory>\n  <os><type arch='x86_64' machine='" + pick("q35", "pc") +
+			"'>hvm</type></os>\n  <devices>\n    <!-- root -->\n    <disk type='file'><source file='/root.img'/><target dev='vda'/></disk>\n    " + nic() + "\n  </devices>\n</domain>\n"
+		syncOne(t, conn, file)
+		for step := 0; step < 8 && !t.Failed(); step++ {
+			name := pick("vdb", "vdc", "sdb", "sdc")
+			edit := func(old, new string) {
+				first.Define(t, strings.Replace(first.Definition(t, "a"), old, new, 1))
+			}
+			for range 1 + r.IntN(3) {
+				// Some of these find nothing to change, or are refused.
+				_, _ = first.Virsh([][]string{
+					{"attach-disk", "a", "/" + name + ".img", name, "--config", "--sourcetype", "file"}, {"detach-disk", "a", name, "--config"},
+					{"attach-interface", "a", "bridge", pick("lan", "wan"), "--model", pick("virtio", "e1000"), "--config"},
+					{"detach-interface", "a", "bridge", "--config", "--mac", regexp.MustCompile(`52:54:[\w:]+|$`).FindString(first.Definition(t, "a"))},
+					{"setmaxmem", "a", pick("96M", "128M"), "--config"}, {"desc", "a", "--config", pick("one", "two")},
+					{"blkdeviotune", "a", "vda", "--config", "--read-iops-sec", pick("0", "5")}, {"setvcpus", "a", pick("2", "4"), "--config", "--maximum"},
+				}[r.IntN(8)]...)
+			}
+			switch r.IntN(6) {
+			case 0:
+				edit("</devices>", pick("<rng model='virtio'><backend model='builtin'/></rng>", "<input type='tablet' bus='usb'/>", "<serial type='pty'/>")+"</devices>")
+			case 1:
+				edit("<memballoon model='virtio'", "<memballoon freePageReporting='on' autodeflate='on' model='virtio' ")
+			}
+			// This edit of the file is not synced before the pull.
+			unsynced := pick("", "<title>"+fmt.Sprint(step)+"</title>", nic())
+			if strings.HasPrefix(unsynced, "<title>") {
+				file = strings.Replace(regexp.MustCompile(`<title>.*</title>`).ReplaceAllString(file, ""), "</name>", "</name>"+unsynced, 1)
+			} else if strings.Count(file, "<interface") < 4 {
+				file = strings.Replace(file, "<!-- root -->", unsynced+"<!-- root -->", 1)
+			} else {
+				unsynced = ""
+			}
+			byHand, pulled := first.Definition(t, "a"), pull(t, conn, file)
+			Same(t, fmt.Sprint(pulled.Conflicts), "[]")
+			Same(t, fmt.Sprint(comments.FindAllString(string(pulled.Marked), -1)), fmt.Sprint(comments.FindAllString(file, -1)))
+			file = string(pulled.Marked)
+			Same(t, string(pull(t, conn, file).Marked), file)
+
+			synced := syncOne(t, conn, file)
+			Same(t, synced.Held.String(), "")
+			if unsynced == "" {
+				Same(t, settingsIn(t, first.Definition(t, "a")), settingsIn(t, byHand))
+			}
+			Same(t, len(synced.Changes) > 0, unsynced != "")
+			file = string(pull(t, conn, file).Marked) // This writes down the MAC of a new NIC.
+			for _, from := range []string{file, string(pull(t, conn, "").Marked)} {
+				syncOne(t, other, from)
+				Same(t, settingsIn(t, second.Definition(t, "a")), settingsIn(t, first.Definition(t, "a")))
+				second.Must(t, "undefine", "a")
+				rebuilds++
+			}
+			if t.Failed() {
+				t.Logf("seed %d, step %d, %s:\n%s\n%s", seed, step, unsynced, synced.Changes, file)
+			}
+		}
+		first.Must(t, "undefine", "a")
+	}
+	t.Logf("FIGURE libvirt %s: %d pulled files each gave their VM again", first.Version, rebuilds)
+}
+
+func TestPullAfterASnapshotTakesTheOverlay(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartDaemon(t)
+	conn, image := connect(t, libvirt.URI), libvirt.Write(t, "a.img", make([]byte, 1<<16))
+	file := named("a", Devices("<disk type='file'><source file='"+image+"'/><target dev='vda'/></disk>"))
+	syncOne(t, conn, file)
+	libvirt.Must(t, "snapshot-create-as", "a", "one", "--disk-only")
+	pulled := string(pull(t, conn, file).Marked)
+	Contains(t, pulled, "/a.one'", "type='qcow2'")
+	Same(t, syncOne(t, conn, pulled).Action, host.Recorded)
+}
+
+func TestPullIsTheRemedyOfAHeldChange(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartDaemon(t)
+	conn := connect(t, libvirt.URI)
+	disk := "<disk type='file'><source file='/old'/><target dev='vda'/></disk>"
+	syncOne(t, conn, named("a", Devices(disk, display)))
+	libvirt.Define(t, strings.Replace(libvirt.Definition(t, "a"), "/old", "/copy", 1))
+	file := named("a", Devices(disk, "<graphics type='vnc'/>"))
+	held := syncOne(t, conn, file).Held
+	Same(t, len(held), 2)
+	for _, c := range held {
+		Contains(t, c.Summary, "; run domkeep pull, or ")
+	}
+	pulled := string(pull(t, conn, file).Marked)
+	lacks(t, pulled, "hunter2", "/old")
+	Same(t, syncOne(t, conn, pulled).Held.String(), "")
+	Contains(t, libvirt.Definition(t, "a"), "/copy", "hunter2")
+}
+
+func TestWhatPullCannotDecideIsAConflict(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartDaemon(t)
+	conn := connect(t, libvirt.URI)
+	with := func(vcpus, secret string) string {
+		return named("a", "<vcpu>"+vcpus+"</vcpu>", Args("-fw_cfg", "name=opt/a,string="+secret))
+	}
+	kinds := func(file string) (text string) {
+		for _, c := range pull(t, conn, file).Conflicts {
+			text += string(c.Kind) + " " + c.Path + "\n"
+			lacks(t, fmt.Sprint(c), "hunter")
+		}
+		return text
+	}
+	libvirt.Define(t, with("2", "hunter1"))
+	Same(t, kinds(with("4", "hunter1")), "unknown /domain/vcpu\n") // There is no record yet.
+	syncOne(t, conn, with("2", "hunter1"))
+	Same(t, kinds(with("4", "hunter1")), "")
+	libvirt.Define(t, strings.NewReplacer(">2</vcpu>", ">8</vcpu>", "hunter1", "hunter2").Replace(libvirt.Definition(t, "a")))
+	Same(t, kinds(with("4", "hunter1")), "unknown /domain/qemu:commandline/qemu:arg[2]\nvalue /domain/vcpu\n")
+}
+
+func TestPullTakesOptionsButNotWhatIsIgnoredOrAnotherOwners(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartDaemon(t)
+	conn := connect(t, libvirt.URI)
+	policy := func(attrs, file string) string {
+		return strings.Replace(file, "<domain ", "<domain xmlns:dk='https://github.com/domkeep/domkeep/policy' "+attrs+" ", 1)
+	}
+	disk := func(target string) string {
+		return "<disk type='file'><source file='/" + target + "'/><target dev='" + target + "'/></disk>"
+	}
+	files := []*domainxml.Document{
+		Parse(t, policy(`dk:owner='storage'`, named("a", Devices(disk("vdb"))))),
+		Parse(t, policy(`dk:owner='base' dk:undeclared='report' dk:ignore="//disk[target/@dev='vdd'] | //title"`, named("a", Devices(disk("vda")), Args("-no-reboot", "-boot", "menu=on")))),
+	}
+	_, err := conn.Sync(ctx, files, host.SyncOptions{})
+	Must(t, err)
+	libvirt.Define(t, strings.NewReplacer("</devices>", disk("vdc")+disk("vdd")+"</devices><title>theirs</title>", "/vdb'", "/moved'",
+		"-no-reboot", "-no-shutdown", "menu=on", "menu=off").Replace(libvirt.Definition(t, "a")))
+	drift, err := conn.Drift(ctx, files, host.SyncOptions{})
+	Must(t, err)
+	Contains(t, drift[1].Changes.String(), "vdc")
+	lacks(t, drift[1].Changes.String()+drift[0].Changes.String(), "vdd", "title")
+
+	results, err := conn.Pull(ctx, files, host.PullOptions{})
+	Must(t, err)
+	storage, base := string(results[0].Marked), string(results[1].Marked)
+	Contains(t, storage, "/moved")
+	lacks(t, storage, "vda", "vdc", "shutdown")
+	Contains(t, base, "vdc", "-no-shutdown", "menu=off", "dk:ignore")
+	lacks(t, base, "vdb", "dev='vdd'/>", "<title", "-no-reboot", "menu=on")
+}

@@ -1,0 +1,4 @@
+<pool type='logical'>
+  <name>vg0</name>
+  <source><device path='/dev/sdb'/></source>
+</pool>
