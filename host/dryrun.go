@@ -34,8 +34,8 @@ func (p *pass) rehearse(ctx context.Context, old *vm, next *domainxml.Document) 
 	case errors.Is(refused, errors.ErrUnsupported):
 		return warning("this connection to libvirt cannot check a domain without defining it",
 			"expect that the define may be refused"), nil
-	case p.inventory.waitsForPool(next) && strings.Contains(refused.Error(), "pool"):
-		return warning("libvirt cannot check the VM to the end, since the pool of a disk is not active yet",
+	case p.inventory.explains(refused, next):
+		return warning("libvirt cannot check the VM to the end, since its network or pool is not active yet",
 			"expect that its start may still be refused"), nil
 	case old != nil && fmt.Sprint(p.commandLine(ctx, old.definition)) == refused.Error():
 		return warning("the VM may not start on this host, with or without this change: "+refused.Error(),

@@ -29,11 +29,14 @@ func GoLibvirt(client *libvirt.Libvirt) Binding {
 type goLibvirt struct{ rpc *libvirt.Libvirt }
 
 // translated returns an error of go-libvirt as a Binding has it.
-func translated(err error) error {
+func translated(err error) error { return translatedFor(libvirt.ErrNoDomain, err) }
+
+// translatedFor takes only one code for ErrNotFound, since a VM is not gone when its network is.
+func translatedFor(missing libvirt.ErrorNumber, err error) error {
 	var answer libvirt.Error
 	errors.As(err, &answer)
 	switch code := libvirt.ErrorNumber(answer.Code); {
-	case code == libvirt.ErrNoDomain, code == libvirt.ErrNoNetwork, code == libvirt.ErrNoStoragePool:
+	case code == missing:
 		return ErrNotFound
 	case code == libvirt.ErrOperationDenied:
 		return fmt.Errorf("%w: %w", ErrReadOnly, err)
@@ -156,15 +159,17 @@ func (g goLibvirt) QEMUCommandLine(xml string) (string, error) {
 	return translate(g.rpc.ConnectDomainXMLToNative("qemu-argv", xml, 0))
 }
 
-func (g goLibvirt) Autostart(vm VM) (bool, error) { return isOn(g.rpc.DomainGetAutostart(handle(vm))) }
+func (g goLibvirt) Autostart(vm VM) (bool, error) {
+	on, err := g.rpc.DomainGetAutostart(handle(vm))
+	return on != 0, translated(err)
+}
 
 func (g goLibvirt) SetAutostart(vm VM, on bool) error {
 	return translated(g.rpc.DomainSetAutostart(handle(vm), switchOf(on)))
 }
 
-// isOn and switchOf convert between a bool and the number that the RPC has for it.
-func isOn(number int32, err error) (bool, error) { return number != 0, translated(err) }
-func switchOf(on bool) int32                     { return map[bool]int32{true: 1}[on] }
+// switchOf returns the number that the RPC has for a bool.
+func switchOf(on bool) int32 { return map[bool]int32{true: 1}[on] }
 
 // listed returns the networks or pools that three calls of list give: for all, for the active and for the transient ones.
 func listed[Flags any](list func(Flags) ([]VM, error), all, active, transient Flags) ([]VM, error) {

@@ -15,6 +15,8 @@ type goNetworks struct{ rpc *libvirt.Libvirt }
 
 func networkHandle(n VM) libvirt.Network { return libvirt.Network{Name: n.Name, UUID: n.UUID} }
 
+func (goNetworks) translated(err error) error { return translatedFor(libvirt.ErrNoNetwork, err) }
+
 func (g goNetworks) Version() (uint64, error)       { return goLibvirt(g).Version() }
 func (g goNetworks) Lookup(name string) (VM, error) { return lookedUp(g, name) }
 
@@ -30,23 +32,27 @@ func (g goNetworks) List() ([]VM, error) {
 
 func (g goNetworks) Dump(n VM, state State, _ bool) (string, error) {
 	flags := map[State]libvirt.NetworkXMLFlags{Inactive: libvirt.NetworkXMLInactive}[state]
-	return translate(g.rpc.NetworkGetXMLDesc(networkHandle(n), uint32(flags)))
+	xml, err := g.rpc.NetworkGetXMLDesc(networkHandle(n), uint32(flags))
+	return xml, g.translated(err)
 }
 
 func (g goNetworks) Define(xml string) error {
 	_, err := g.rpc.NetworkDefineXML(xml)
-	return translated(err)
+	return g.translated(err)
 }
 
-func (g goNetworks) Undefine(n VM) error { return translated(g.rpc.NetworkUndefine(networkHandle(n))) }
-func (g goNetworks) Start(n VM) error    { return translated(g.rpc.NetworkCreate(networkHandle(n))) }
+func (g goNetworks) Undefine(n VM) error {
+	return g.translated(g.rpc.NetworkUndefine(networkHandle(n)))
+}
+func (g goNetworks) Start(n VM) error { return g.translated(g.rpc.NetworkCreate(networkHandle(n))) }
 
 func (g goNetworks) Autostart(n VM) (bool, error) {
-	return isOn(g.rpc.NetworkGetAutostart(networkHandle(n)))
+	on, err := g.rpc.NetworkGetAutostart(networkHandle(n))
+	return on != 0, g.translated(err)
 }
 
 func (g goNetworks) SetAutostart(n VM, on bool) error {
-	return translated(g.rpc.NetworkSetAutostart(networkHandle(n), switchOf(on)))
+	return g.translated(g.rpc.NetworkSetAutostart(networkHandle(n), switchOf(on)))
 }
 
 var (
@@ -66,6 +72,6 @@ func (g goNetworks) Hotplug(n VM, step reconcile.Step) error {
 	if command == 0 || section == 0 {
 		return fmt.Errorf("%w: the call %q for %q", errors.ErrUnsupported, step.Call, step.Section)
 	}
-	return translated(g.rpc.NetworkUpdateCompat(networkHandle(n), command, section, int32(step.ParentIndex), step.XML,
+	return g.translated(g.rpc.NetworkUpdateCompat(networkHandle(n), command, section, int32(step.ParentIndex), step.XML,
 		libvirt.NetworkUpdateAffectLive))
 }

@@ -8,6 +8,8 @@ type goPools struct{ rpc *libvirt.Libvirt }
 
 func poolHandle(p VM) libvirt.StoragePool { return libvirt.StoragePool{Name: p.Name, UUID: p.UUID} }
 
+func (goPools) translated(err error) error { return translatedFor(libvirt.ErrNoStoragePool, err) }
+
 func (g goPools) Version() (uint64, error)       { return goLibvirt(g).Version() }
 func (g goPools) Lookup(name string) (VM, error) { return lookedUp(g, name) }
 
@@ -23,22 +25,26 @@ func (g goPools) List() ([]VM, error) {
 
 func (g goPools) Dump(p VM, state State, _ bool) (string, error) {
 	flags := map[State]libvirt.StorageXMLFlags{Inactive: libvirt.StorageXMLInactive}[state]
-	return translate(g.rpc.StoragePoolGetXMLDesc(poolHandle(p), flags))
+	xml, err := g.rpc.StoragePoolGetXMLDesc(poolHandle(p), flags)
+	return xml, g.translated(err)
 }
 
 func (g goPools) Define(xml string) error {
 	_, err := g.rpc.StoragePoolDefineXML(xml, 0)
-	return translated(err)
+	return g.translated(err)
 }
 
-func (g goPools) Undefine(p VM) error   { return translated(g.rpc.StoragePoolUndefine(poolHandle(p))) }
-func (g goPools) Start(p VM) error      { return translated(g.rpc.StoragePoolCreate(poolHandle(p), 0)) }
-func (g goPools) MakeFolder(p VM) error { return translated(g.rpc.StoragePoolBuild(poolHandle(p), 0)) }
+func (g goPools) Undefine(p VM) error { return g.translated(g.rpc.StoragePoolUndefine(poolHandle(p))) }
+func (g goPools) Start(p VM) error    { return g.translated(g.rpc.StoragePoolCreate(poolHandle(p), 0)) }
+func (g goPools) MakeFolder(p VM) error {
+	return g.translated(g.rpc.StoragePoolBuild(poolHandle(p), 0))
+}
 
 func (g goPools) Autostart(p VM) (bool, error) {
-	return isOn(g.rpc.StoragePoolGetAutostart(poolHandle(p)))
+	on, err := g.rpc.StoragePoolGetAutostart(poolHandle(p))
+	return on != 0, g.translated(err)
 }
 
 func (g goPools) SetAutostart(p VM, on bool) error {
-	return translated(g.rpc.StoragePoolSetAutostart(poolHandle(p), switchOf(on)))
+	return g.translated(g.rpc.StoragePoolSetAutostart(poolHandle(p), switchOf(on)))
 }

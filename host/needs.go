@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/domkeep/domkeep/domainxml"
@@ -70,7 +71,9 @@ func (inv *inventory) missing(d *domainxml.Document) (warnings []lint.Finding) {
 	return warnings
 }
 
-// waitsForPool reports whether a domain has a volume in a pool that is not active.
-func (inv *inventory) waitsForPool(d *domainxml.Document) bool {
-	return slices.ContainsFunc(inv.needsOf(d), func(n need) bool { return n.kind == KindPool && !n.active })
+// explains reports whether an error of libvirt's names a network or a pool that a domain needs, and that is not active.
+func (inv *inventory) explains(refusal error, d *domainxml.Document) bool {
+	return slices.ContainsFunc(inv.needsOf(d), func(n need) bool {
+		return !n.active && strings.Contains(refusal.Error(), "'"+n.name+"'")
+	})
 }

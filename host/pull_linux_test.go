@@ -57,8 +57,8 @@ func TestAPulledFileRebuildsItsVM(t *testing.T) {
 		syncOne(t, conn, file)
 		for step := 0; step < 8 && !t.Failed(); step++ {
 			name := pick("vdb", "vdc", "sdb", "sdc")
-			edit := func(old, new string) {
-				first.Define(t, strings.Replace(first.Definition(t, "a"), old, new, 1))
+			edit := func(old, new string) { // libvirt refuses a third tablet, for want of a port.
+				_, _ = first.Virsh("define", first.Write(t, "edited.xml", []byte(strings.Replace(first.Definition(t, "a"), old, new, 1))))
 			}
 			for range 1 + r.IntN(3) {
 				// Some of these find nothing to change, or are refused.
@@ -85,11 +85,14 @@ func TestAPulledFileRebuildsItsVM(t *testing.T) {
 			} else {
 				unsynced = ""
 			}
-			byHand, pulled := first.Definition(t, "a"), pull(t, conn, file)
+			before, byHand, pulled := file, first.Definition(t, "a"), pull(t, conn, file)
 			Same(t, fmt.Sprint(pulled.Conflicts), "[]")
 			Same(t, fmt.Sprint(comments.FindAllString(string(pulled.Marked), -1)), fmt.Sprint(comments.FindAllString(file, -1)))
 			file = string(pulled.Marked)
-			Same(t, string(pull(t, conn, file).Marked), file)
+			// Until the sync, a new NIC can pass for an edit of one that the host has lost, which is a conflict.
+			if again := pull(t, conn, file); again.Conflicts == nil || !strings.HasPrefix(unsynced, "<interface") {
+				Same(t, string(again.Marked), file)
+			}
 
 			synced := syncOne(t, conn, file)
 			Same(t, synced.Held.String(), "")
@@ -105,12 +108,50 @@ func TestAPulledFileRebuildsItsVM(t *testing.T) {
 				rebuilds++
 			}
 			if t.Failed() {
-				t.Logf("seed %d, step %d, %s:\n%s\n%s", seed, step, unsynced, synced.Changes, file)
+				t.Logf("seed %d, step %d, %s:\n%s\nbefore:\n%s\nby hand:\n%s\npulled:\n%s", seed, step, unsynced, synced.Changes, before, byHand, pulled.Marked)
 			}
 		}
 		first.Must(t, "undefine", "a")
 	}
 	t.Logf("FIGURE libvirt %s: %d pulled files each gave their VM again", first.Version, rebuilds)
+}
+
+// A file is pulled for each domain of the corpus in both ways: as a new one, and into one that has only the name.
+func TestPullTakesAllOfEachDomain(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartDaemon(t)
+	conn, count := connect(t, libvirt.URI), 0
+	for i, file := range append(People(t), Corpus(t)...) {
+		d := Parse(t, file.Data)
+		if !All() && i%12 != 0 || d.Root().Attr("type") != "qemu" || d.Root().Child("name").SetText("a") != nil || strings.Contains(d.String(), "passwd=") || strings.Contains(d.String(), "00:00:00:00:00:00") {
+			continue
+		}
+		if _, err := libvirt.Virsh("define", libvirt.Write(t, "a.xml", d.Bytes())); err != nil {
+			continue
+		}
+		// libvirt changes a few of its own dumps when it defines them.
+		if _, err := libvirt.Virsh("define", libvirt.Write(t, "a.xml", []byte(libvirt.Definition(t, "a")))); err == nil {
+			byHand, bare := settingsIn(t, libvirt.Definition(t, "a")), "<domain type='qemu'>\n  <name>a</name>\n</domain>\n"
+			fresh := string(pull(t, conn, "").Marked)
+			syncOne(t, conn, bare)
+			merged := string(pull(t, conn, bare).Marked)
+			synced := trySync(t, conn, merged)
+			Same(t, fmt.Sprint(file.Name, synced.Err, synced.Changes, synced.Held), file.Name+"<nil>")
+			for _, from := range []string{fresh, merged} {
+				libvirt.Must(t, "undefine", "a", "--keep-nvram")
+				if synced := trySync(t, conn, from); synced.Err != nil {
+					t.Errorf("%s: %v", file.Name, synced.Err)
+					libvirt.Define(t, d.String())
+				} else if got := settingsIn(t, libvirt.Definition(t, "a")); got != byHand {
+					Same(t, fmt.Sprintln(file.Name, from == fresh)+got, byHand)
+				}
+			}
+			count++
+		}
+		libvirt.Must(t, "undefine", "a", "--keep-nvram")
+	}
+	t.Logf("FIGURE libvirt %s: %d corpus domains were pulled in both ways, and each file gave its VM again", libvirt.Version, count)
+	Same(t, count > 40, true)
 }
 
 func TestPullAfterASnapshotTakesTheOverlay(t *testing.T) {

@@ -61,7 +61,7 @@ func TestAHostIsRebuiltFromItsFolder(t *testing.T) {
 		second.Must(t, "start", name, "--paused")
 		Same(t, fmt.Sprint(places.FindAllString(second.Must(t, "dumpxml", name), -1)), fmt.Sprint(places.FindAllString(first.Definition(t, name), -1)))
 	}
-	domkeep(running, "check", "--abi", "-", "vm:router", "-c", second.URI).is(t, 0)
+	domkeep(running, "check", "--abi", "-", write(t, dir, "running.xml", second.Must(t, "dumpxml", "router"))).is(t, 0)
 	Contains(t, second.Must(t, "qemu-monitor-command", "node", "--hmp", "info roms")+second.Must(t, "dumpxml", "node"), "opt/com.coreos/config")
 	Same(t, second.Must(t, "list", "--all", "--autostart", "--name"), first.Must(t, "list", "--all", "--autostart", "--name"))
 	Contains(t, second.Must(t, "net-dumpxml", "office"), "dhcp-option=42", regexp.MustCompile(`<uuid>.*`).FindString(first.Must(t, "net-dumpxml", "office")))
@@ -76,7 +76,7 @@ func TestAHostIsRebuiltFromItsFolder(t *testing.T) {
 func TestHostPull(t *testing.T) {
 	libvirt, dir := libvirttest.StartDaemon(t), filepath.Join(t.TempDir(), "vms")
 	on := func(args ...string) result { return domkeep("", append([]string{"-c", libvirt.URI}, args...)...) }
-	for _, name := range []string{"..", "-rf", "Web", "web", "a\\b"} {
+	for _, name := range []string{"..x", "-rf", "Web", "web", "a\\b"} {
 		libvirt.Define(t, named(name, Devices("<graphics type='vnc' passwd='hunter2'/>")))
 	}
 	on("pull", dir, "--dry-run").is(t, 1, "5 created")
@@ -93,7 +93,7 @@ func TestHostPull(t *testing.T) {
 		Contains(t, readFile(t, item.File), "dk:owner='admin'", "dk:undeclared='report'", "dk:passwd='keep'")
 		Same(t, strings.Contains(readFile(t, item.File), "hunter2"), false)
 	}
-	Same(t, strings.Join(files, ", "), "%2Drf.xml created, %2E..xml created, Web.xml created, a%5Cb.xml created, web.xml unchanged")
+	Same(t, strings.Join(files, ", "), "%2Drf.xml created, %2E.x.xml created, Web.xml created, a%5Cb.xml created, web.xml unchanged")
 	on("sync", dir).is(t, 0, "5 recorded")
 
 	libvirt.Define(t, strings.Replace(libvirt.Definition(t, "web"), "</devices>", "<graphics type='spice'/></devices>", 1))
@@ -111,6 +111,7 @@ func TestHostPull(t *testing.T) {
 	on("pull", dir).is(t, 2, "conflict marker", "web: it gets no new file")
 	Same(t, readFile(t, web), marked)
 
+	libvirt.Must(t, "setmaxmem", "web", "64M", "--config")
 	write(t, dir, "web.xml", named("web"))
 	Same(t, strings.Contains(on("drift", web).is(t, 0, "1 right as far as compared").stdout, "clean"), false)
 }

@@ -45,9 +45,12 @@ func (d *describer) wordUndeclared(c *Worded, planned change.Change, wanted *syn
 	} else if n.First() == nil {
 		live = amount(n, live)
 	}
+	want := live
 	if source := domain.SourceOf(n, attr, wanted); source != nil {
-		c.Summary = subject + " is " + brief(live) + ", want " + amount(source,
-			d.Value(source, "", syntax.Trim(source.Text())))
+		want = amount(source, d.Value(source, "", syntax.Trim(source.Text())))
+	}
+	if want != live {
+		c.Summary = subject + " is " + brief(live) + ", want " + want
 	} else if planned.Why == change.Derived && caused {
 		c.Summary = "libvirt must choose again: " + subject + ": " + brief(live)
 	}

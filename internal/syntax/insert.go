@@ -67,10 +67,10 @@ func (n *Node) Insert(src, after *Node, shared *Scope) (*Node, error) {
 	w := copier{style: st, target: n, step: n.indentStep(), shared: shared}
 	margin := n.childMargin(after, st)
 	w.out = append(w.out, margin...)
-	if startsLine(margin) {
-		w.element(src, n.Scope(), margin)
+	if !startsLine(margin) || after != nil && after.Name() == src.Name() && after.isOneLiner() && src.isOneLiner() {
+		w.element(src, n.Scope(), "") // The neighbours share a line, or have one each, so the copy stays on one.
 	} else {
-		w.element(src, n.Scope(), "") // The neighbours share a line, so the copy stays on one.
+		w.element(src, n.Scope(), margin)
 	}
 	p := parser{s: string(w.out), nodes: make([]Node, src.count())}
 	if err := st.checkLiteral(p.s); err != nil {
@@ -86,6 +86,9 @@ func (n *Node) Insert(src, after *Node, shared *Scope) (*Node, error) {
 	}
 	return c, n.Root().EditAttrs(w.onRoot, nil) // The names and URIs come from shared, and are valid.
 }
+
+// isOneLiner reports whether an element has children, and is written on one line.
+func (n *Node) isOneLiner() bool { return n.first != nil && !strings.ContainsAny(n.String(), "\r\n") }
 
 func (n *Node) depth() int {
 	depth := 0

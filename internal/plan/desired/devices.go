@@ -329,8 +329,13 @@ func (l *deviceList) appliedTest() func(live *match.Item) bool {
 }
 
 // takeApplied pairs the remaining desired devices with the live ones that are applied already.
+// With bindings, that is only a device which no key could name, such as a console that pull has added to the file.
 func (l *deviceList) takeApplied() error {
-	pairs := l.leftovers(func(*syntax.Node) bool { return l.Previous.Bindings == nil })
+	pairs := l.leftovers(func(live *syntax.Node) bool {
+		_, otherOwners := l.theirs.devices[live]
+		return l.Previous.Bindings == nil ||
+			!otherOwners && domain.AddressOf(live) == "" && match.Name(match.Of(live, match.Meaning)) == ""
+	})
 	if allNamed(pairs) {
 		return nil
 	}

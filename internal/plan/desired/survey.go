@@ -1,6 +1,8 @@
 package desired
 
 import (
+	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/patch"
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -28,6 +30,11 @@ func (r *Result) Survey() Survey {
 			if declared != nil && declared.Root() == r.Desired {
 				s.Declared[live] = declared
 			}
+		}
+	}
+	for device := range domain.Devices(r.live) {
+		if single := r.Desired.Child("devices").Find(device.Name()); single != nil && !libvirt.RuleOf(device).List {
+			s.Declared[device] = single
 		}
 	}
 	for device := range r.theirs.devices {

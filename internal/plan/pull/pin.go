@@ -46,7 +46,7 @@ func (r Rebuild) Pin() (err error) {
 		return err
 	}
 	if r.TakesAll {
-		err = p.ownValues(planned)
+		err = cmp.Or(p.required(planned), p.ownValues(planned))
 	}
 	for device := range domain.Devices(planned) {
 		origin := r.Plan.Origin(device)
@@ -58,7 +58,11 @@ func (r Rebuild) Pin() (err error) {
 			err = cmp.Or(err, p.device(device, declared, func(name string) bool {
 				return survey.Spared.Has(origin.Child(name), syntax.Name{}) || survey.Spared.Has(origin.Child(name), syntax.Plain("address"))
 			}))
-		case r.TakesAll && p.short[device].Attached() && device.Child("address").Get("type") == "pci":
+		case !r.TakesAll || !p.short[device].Attached():
+			continue
+		case device.Is("emulator") || device.Get("model") == "pci-root":
+			err = cmp.Or(err, p.declare(p.short[device])) // The short form has only one that libvirt would not choose.
+		case device.Child("address").Get("type") == "pci":
 			add := func() error { return p.declare(p.short[device]) }
 			if _, isPort := pci.BusIndex(device); isPort {
 				bare := p.short[device].Clone()
@@ -73,6 +77,23 @@ func (r Rebuild) Pin() (err error) {
 		}
 	}
 	return cmp.Or(err, p.place())
+}
+
+// required declares what no domain can do without, which a file may leave to a VM that exists.
+func (p *pinner) required(planned *syntax.Node) (err error) {
+	if len(p.Plan.Others) > 0 || libvirt.KindOf(planned) != domain.Kind {
+		return nil
+	}
+	if memory := p.short[planned.Child("memory")]; p.File.Child("memory") == nil && memory.Attached() {
+		_, err = xmledit.Append(p.File, memory)
+	}
+	if osType := planned.Child("os").Child("type"); p.File.Child("os").Child("type") == nil && osType != nil && err == nil {
+		var os *syntax.Node
+		if os, err = xmledit.Ensure(p.File, osType.Parent().Name()); err == nil {
+			_, err = xmledit.Insert(os, osType, nil)
+		}
+	}
+	return err
 }
 
 func (p *pinner) ownValues(planned *syntax.Node) (err error) {

@@ -7,6 +7,7 @@ package pull
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/domkeep/domkeep/internal/libvirt"
@@ -161,7 +162,34 @@ func (in *inverter) add(live *syntax.Node) {
 	if in.copies[live] != nil || !in.short[live].Attached() || isPort || !in.mayGain(live) || in.err != nil {
 		return
 	}
-	in.insert(live, in.short[live])
+	if domain.IsDevice(live) {
+		in.restoreKey(live)
+	}
+	if in.err == nil {
+		in.insert(live, in.short[live])
+	}
+}
+
+// restoreKey gives the short form of a device a key that went without saying, such as a serial port's number.
+// Sync would take a new device without one for a second device.
+func (in *inverter) restoreKey(live *syntax.Node) {
+	short, part := in.short[live], live.Child("address")
+	switch {
+	case match.Name(match.Of(short, match.Meaning)) != "":
+		return
+	case match.Name(match.Of(live, match.Meaning)) != "":
+		part = live.Child("target")
+	}
+	if part == nil || in.err != nil {
+		return
+	}
+	if shortened := short.Find(part.Name()); shortened != nil {
+		shortened.Remove()
+	}
+	var restored *syntax.Node
+	if restored, in.err = xmledit.Append(short, part); in.err == nil {
+		maps.Copy(in.short, syntax.Trace(part, restored))
+	}
 }
 
 // insert puts a copy of source where the host has live, and adds an empty container around it if that is needed.
