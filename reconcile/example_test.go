@@ -61,3 +61,17 @@ func ExampleApply_otherWriters() {
 	fmt.Println(qemuns.Args(live), err)
 	// Output: [-no-shutdown] <nil>
 }
+
+// One branch has more CPUs, and the other an argument for QEMU.
+func ExampleMerge() {
+	base := parse(`<vcpu>2</vcpu>`)
+	ours := parse(`<vcpu>4</vcpu>`)
+	theirs := parse(`<vcpu>2</vcpu><qemu:commandline><qemu:arg value='-no-reboot'/></qemu:commandline>`)
+
+	merged, err := reconcile.Merge(base, ours, theirs, reconcile.MergeOptions{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(len(merged.Conflicts), merged.Document.Root().Child("vcpu").Text(), qemuns.Args(merged.Document))
+	// Output: 0 4 [-no-reboot]
+}

@@ -61,7 +61,7 @@ func (x deviceIndex) named(declared *match.Item) int {
 	if i := sole(x.aliases[userAlias(declared)]); i != match.None {
 		return i
 	}
-	if match.Name(declared) != "" {
+	if name := match.Name(declared); name != "" && len(x.names[name]) < 2 { // Teamed NICs have one MAC.
 		return x.withName(declared)
 	}
 	if i := sole(x.addresses[domain.AddressOf(declared.Node)]); i != match.None &&

@@ -60,8 +60,9 @@ func (r Rebuild) Pin() (err error) {
 			}))
 		case !r.TakesAll || !p.short[device].Attached():
 			continue
-		case device.Is("emulator") || device.Get("model") == "pci-root":
-			err = cmp.Or(err, p.declare(p.short[device])) // The short form has only one that libvirt would not choose.
+		case device.Is("emulator") || device.Get("model") == "pci-root",
+			!libvirt.MatchesAny("|pci", p.short[device].Child("address").Get("type")):
+			err = cmp.Or(err, p.declare(p.short[device])) // No model says what libvirt would choose instead.
 		case device.Child("address").Get("type") == "pci":
 			add := func() error { return p.declare(p.short[device]) }
 			if _, isPort := pci.BusIndex(device); isPort {
@@ -79,18 +80,22 @@ func (r Rebuild) Pin() (err error) {
 	return cmp.Or(err, p.place())
 }
 
-// required declares what no domain can do without, which a file may leave to a VM that exists.
+// required declares what a definition cannot do without. A file may leave that to a VM that exists, and since
+// pruning spares it, the merge has not brought it.
 func (p *pinner) required(planned *syntax.Node) (err error) {
-	if len(p.Plan.Others) > 0 || libvirt.KindOf(planned) != domain.Kind {
+	if len(p.Plan.Others) > 0 {
 		return nil
 	}
-	if memory := p.short[planned.Child("memory")]; p.File.Child("memory") == nil && memory.Attached() {
-		_, err = xmledit.Append(p.File, memory)
-	}
-	if osType := planned.Child("os").Child("type"); p.File.Child("os").Child("type") == nil && osType != nil && err == nil {
-		var os *syntax.Node
-		if os, err = xmledit.Ensure(p.File, osType.Parent().Name()); err == nil {
-			_, err = xmledit.Insert(os, osType, nil)
+	for _, n := range []*syntax.Node{planned.Child("memory"), planned.Child("os").Child("type"), planned.Child("features").Child("smm")} {
+		parent := p.File
+		if !p.short[n].Attached() || err != nil {
+			continue
+		}
+		if n.Parent() != planned {
+			parent, err = xmledit.Ensure(parent, n.Parent().Name())
+		}
+		if err == nil && parent.Find(n.Name()) == nil {
+			_, err = xmledit.Append(parent, p.short[n])
 		}
 	}
 	return err
