@@ -60,7 +60,7 @@ func (r Rebuild) Pin() (err error) {
 			}))
 		case !r.TakesAll || !p.short[device].Attached():
 			continue
-		case device.Is("emulator") || device.Get("model") == "pci-root",
+		case device.Is("emulator") || libvirt.MatchesAny("pci-root|pcie-root", device.Get("model")),
 			!libvirt.MatchesAny("|pci", p.short[device].Child("address").Get("type")):
 			err = cmp.Or(err, p.declare(p.short[device])) // No model says what libvirt would choose instead.
 		case device.Child("address").Get("type") == "pci":
