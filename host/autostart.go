@@ -63,7 +63,8 @@ func (s *vmSync) followAutostart(ctx context.Context, wanted *domainxml.Document
 	// The record has just been read for the plan, so it is sound.
 	history, _ := record.Read(tree.Root(s.current.definition),
 		desired.Job{Desired: tree.Root(wanted), Previous: desired.Declaration{Owner: owner}})
-	if slices.ContainsFunc(history.Others, func(d desired.Declaration) bool { return cmp.Or(d.Autostart, should) != should }) {
+	if slices.ContainsFunc(history.Others,
+		func(d desired.Declaration) bool { return cmp.Or(d.Autostart, should) != should }) {
 		changes[0].Held, changes[0].Harm = true, diff.HarmClash
 		changes[0].Summary += "; held, since another owner declares it otherwise; declare it in only one of the files"
 		r.Held = append(r.Held, changes...)

@@ -70,7 +70,8 @@ func (p *pass) needFreeUUID(d *domainxml.Document) error {
 	uuid, stated := domain.UUIDOf(tree.Root(d))
 	for name, holder := range p.listed {
 		if stated && holder.UUID == uuid && name != nameOf(d) {
-			return fmt.Errorf("the %s %q has this UUID; correct or remove the <uuid>, or rename one of the two", p.kind.noun(), name)
+			return fmt.Errorf("the %s %q has this UUID; correct or remove the <uuid>, or rename one of the two",
+				p.kind.noun(), name)
 		}
 	}
 	return nil

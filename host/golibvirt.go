@@ -171,7 +171,8 @@ func (g goLibvirt) SetAutostart(vm VM, on bool) error {
 // switchOf returns the number that the RPC has for a bool.
 func switchOf(on bool) int32 { return map[bool]int32{true: 1}[on] }
 
-// listed returns the networks or pools that three calls of list give: for all, for the active and for the transient ones.
+// listed returns the networks or pools that three calls of list give: for all, for the active and
+// for the transient ones.
 func listed[Flags any](list func(Flags) ([]VM, error), all, active, transient Flags) ([]VM, error) {
 	var lists [3][]VM
 	var calls errgroup.Group

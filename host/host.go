@@ -1,10 +1,12 @@
 // Package host keeps the definitions on a libvirt host as they are declared.
 //
 // [Conn.Update] edits one definition, [Conn.Sync] makes many match their desired domains, and
-// [Conn.Watch] reverts a manual change at once. [Conn.Pull] goes the other way. Each write is read back, and undone if libvirt did not
-// keep it. Nothing here starts or stops a VM, undefines one that it has not just defined, or touches a volume.
+// [Conn.Watch] reverts a manual change at once. [Conn.Pull] goes the other way. Each write is read
+// back, and undone if libvirt did not keep it. Nothing here starts or stops a VM, undefines one
+// that it has not just defined, or touches a volume.
 //
-// Sync, Drift, Watch and Pull take networks and storage pools beside domains, and what they say of a VM holds for those.
+// Sync, Drift, Watch and Pull take networks and storage pools beside domains, and what they say of
+// a VM holds for those.
 //
 // [Connect] speaks libvirt's RPC itself, and needs neither cgo nor virsh. [Use] works over a connection that
 // a program already holds.
@@ -62,7 +64,8 @@ type connection struct {
 }
 
 func newConn(target *remote.Target, o Options) *Conn {
-	c := &connection{target: target, timeout: cmp.Or(o.Timeout, 30*time.Second), defining: make(chan struct{}, definesAtOnce)}
+	c := &connection{target: target, timeout: cmp.Or(o.Timeout, 30*time.Second),
+		defining: make(chan struct{}, definesAtOnce)}
 	c.open, c.markClosed = context.WithCancel(context.Background())
 	return &Conn{c, KindDomain}
 }

@@ -134,7 +134,8 @@ func (c *Conn) notFound() error {
 	if c.target == nil {
 		return missingError{c.kind}
 	}
-	return fmt.Errorf("%w; virsh -c '%s' %s --all shows those that it has", missingError{c.kind}, c.target.URI, c.kind.virsh("list"))
+	return fmt.Errorf("%w; virsh -c '%s' %s --all shows those that it has", missingError{c.kind}, c.target.URI,
+		c.kind.virsh("list"))
 }
 
 func noAnswer(limit time.Duration) error {

@@ -246,7 +246,8 @@ func (t *turn) differences(given, dump *domainxml.Document, prune bool) diff.Rep
 	found := planning.Drift(plan, t.showSecrets)
 	if given := libvirt.RecordIn(tree.Root(given)); given != nil &&
 		given.Text() != libvirt.RecordIn(tree.Root(dump)).Text() {
-		found = append(found, diff.Change{Kind: diff.Removed, Loss: diff.LossNamespace, Path: "/" + string(t.kind) + "/metadata",
+		found = append(found, diff.Change{Kind: diff.Removed, Loss: diff.LossNamespace,
+			Path:    "/" + string(t.kind) + "/metadata",
 			Summary: "missing: sync's record"})
 	}
 	return found

@@ -22,9 +22,10 @@ func (in *inspector) unbound(n *syntax.Node, prefix string) {
 		in.report("unbound-prefix", n, message, "declare the prefix, or remove the element", nil)
 		return
 	}
-	in.report("unbound-prefix", n, message, fmt.Sprintf("add xmlns:%s='%s' to %s", prefix, uri, tag(in.root)), func() error {
-		return declarer(n, prefix).Declare(prefix, uri)
-	})
+	in.report("unbound-prefix", n, message, fmt.Sprintf("add xmlns:%s='%s' to %s", prefix, uri, tag(in.root)),
+		func() error {
+			return declarer(n, prefix).Declare(prefix, uri)
+		})
 }
 
 // declarer returns the element whose declaration of prefix n sees, or else the root.

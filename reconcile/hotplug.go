@@ -32,7 +32,8 @@ const (
 	SetTitle       Call = "set-title"       // virDomainSetMetadata, with Text
 	SetDescription Call = "set-description" // virDomainSetMetadata, with Text
 	SetMetadata    Call = "set-metadata"    // virDomainSetMetadata, with XML, Prefix and Namespace; without XML it removes
-	// These two are virNetworkUpdate, with XML, Section and ParentIndex. An entry that changes is deleted, and added again.
+	// These two are virNetworkUpdate, with XML, Section and ParentIndex. An entry that changes is
+	// deleted, and added again.
 	AddEntry    Call = "add-last"
 	DeleteEntry Call = "delete"
 )

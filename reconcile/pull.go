@@ -138,7 +138,8 @@ func (o PullOptions) mergeJob(file, live *domainxml.Document) (merge.Job, error)
 	}
 	err = cmp.Or(err, policy.SetAutostart(base, synced))
 	theirs, copies, invertErr := host.Invert(base)
-	if isNew := next.Autostart == "" && o.Autostart == "yes" && !o.OnlyDeclared; (synced != "" || isNew) && invertErr == nil {
+	if isNew := next.Autostart == "" && o.Autostart == "yes" && !o.OnlyDeclared; (synced != "" || isNew) &&
+		invertErr == nil {
 		invertErr = policy.SetAutostart(theirs, o.Autostart)
 	}
 	for device := range domain.Devices(base) {

@@ -35,11 +35,12 @@ the question before a migration or a restore. Metadata then does not count.`+fol
   domkeep check before.xml after.xml --abi
   domkeep check monday tuesday --json`,
 		func(args []string) error {
-			return a.compareAll(args[0], args[1], a.loadDefinitions, func(before, after *domainxml.Document) (diff.Report, error) {
-				policy, err := allowing(policy, before, allow)
-				policy.ShowSecrets = a.showSecrets
-				return policy.Violations(before, after), err
-			})
+			return a.compareAll(args[0], args[1], a.loadDefinitions,
+				func(before, after *domainxml.Document) (diff.Report, error) {
+					policy, err := allowing(policy, before, allow)
+					policy.ShowSecrets = a.showSecrets
+					return policy.Violations(before, after), err
+				})
 		})
 	cmd.Flags().BoolVar(&policy.Strict, "strict", false, "fail on anything that was dropped")
 	cmd.Flags().BoolVar(&policy.ABI, "abi", false, "fail on anything that a running guest would notice")

@@ -52,7 +52,8 @@ On a read-only socket it compares all but passwords and cookies, and says so.`,
 }
 
 func (a *app) againstHost(args []string) bool {
-	return (a.host.uri != "" && len(args) > 0 || len(args) == 1 && isFolder(args[0])) && !slices.ContainsFunc(args, a.isOnHost)
+	return (a.host.uri != "" && len(args) > 0 || len(args) == 1 && isFolder(args[0])) &&
+		!slices.ContainsFunc(args, a.isOnHost)
 }
 
 func (a *app) driftOfFiles(desiredName, liveName string, flags reconcileFlags) error {

@@ -42,7 +42,8 @@ func (a *app) driftOfHost(paths []string, flags reconcileFlags) error {
 	whole := slices.ContainsFunc(paths, isFolder)
 	// A folder that declares no network, or no pool, is not taken to be about those.
 	for _, kind := range []host.Kind{host.KindNetwork, host.KindPool, host.KindDomain} {
-		if !whole || kind != host.KindDomain && !slices.ContainsFunc(results, func(r host.Result) bool { return r.Kind == kind }) {
+		if !whole || kind != host.KindDomain &&
+			!slices.ContainsFunc(results, func(r host.Result) bool { return r.Kind == kind }) {
 			continue
 		}
 		names, err := conn.NamesOf(context.Background(), kind)
@@ -51,7 +52,8 @@ func (a *app) driftOfHost(paths []string, flags reconcileFlags) error {
 			whole = false
 		}
 		for _, name := range names {
-			if name := (object{kind, name}).String(); !slices.ContainsFunc(audits, func(au audit) bool { return au.name == name }) {
+			if name := (object{kind, name}).String(); !slices.ContainsFunc(audits,
+				func(au audit) bool { return au.name == name }) {
 				audits = append(audits, audit{name: name, unmanaged: true})
 			}
 		}

@@ -31,7 +31,8 @@ type audit struct {
 type tally struct{ files, clean, partial, flagged, unpaired, failed, unmanaged int }
 
 func (t tally) ofLint() string {
-	return fmt.Sprintf("%s: %d clean, %d with findings, %d unreadable", count(t.files, "file"), t.clean, t.flagged, t.failed)
+	return fmt.Sprintf("%s: %d clean, %d with findings, %d unreadable", count(t.files, "file"), t.clean, t.flagged,
+		t.failed)
 }
 
 func (t tally) ofPairs() string {

@@ -79,8 +79,10 @@ func (a *app) found() { a.status = max(a.status, exitFindings) }
 
 func (a *app) rootCommand() *cobra.Command {
 	root := group("domkeep", "Edit libvirt domain XML without losing anything", slices.Concat(
-		job("Edit a domain", a.ignitionCommand(), a.fwcfgCommand(), a.qemuCommand(), a.portsCommand(), a.getCommand(), a.editCommand()),
-		job("Find mistakes and losses", a.lintCommand(), a.diffCommand(), a.checkCommand(), a.restoreCommand(), a.fuzzCommand()),
+		job("Edit a domain", a.ignitionCommand(), a.fwcfgCommand(), a.qemuCommand(), a.portsCommand(), a.getCommand(),
+			a.editCommand()),
+		job("Find mistakes and losses", a.lintCommand(), a.diffCommand(), a.checkCommand(), a.restoreCommand(),
+			a.fuzzCommand()),
 		job("Keep definitions in files", a.minimizeCommand(), a.driftCommand(), a.applyCommand(), a.mergeCommand()),
 		job("Keep a host and a folder alike", a.syncCommand(), a.pullCommand()),
 	)...)

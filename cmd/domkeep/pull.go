@@ -94,7 +94,8 @@ func (a *app) pull(folder string, names []string, flags pullFlags) error {
 	if err != nil {
 		return err
 	}
-	o := host.PullOptions{Ignore: a.reconcileOptions(flags.reconcileFlags).Ignore, Owner: flags.owner, ShowSecrets: a.showSecrets}
+	o := host.PullOptions{Ignore: a.reconcileOptions(flags.reconcileFlags).Ignore, Owner: flags.owner,
+		ShowSecrets: a.showSecrets}
 	if len(names) > 0 {
 		o.Names = map[host.Kind][]string{}
 	}
@@ -112,7 +113,8 @@ func (a *app) pull(folder string, names []string, flags pullFlags) error {
 			item.Action, item.Error = failed, withoutPackage(err)
 			a.trouble(err)
 		}
-		item.Changes, item.Conflicts = append(diff.Report{}, item.Changes...), append([]reconcile.Conflict{}, item.Conflicts...)
+		item.Changes, item.Conflicts = append(diff.Report{}, item.Changes...), append([]reconcile.Conflict{},
+			item.Conflicts...)
 		items = append(items, item)
 		counts[item.Action]++
 		p.print(item)

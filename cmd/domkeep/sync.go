@@ -121,7 +121,8 @@ type syncItem struct {
 
 func syncItemOf(path string, r host.Result) syncItem {
 	item := syncItem{
-		Name: r.Name, Kind: cmp.Or(r.Kind, host.KindDomain), Owner: r.Owner, File: path, Action: r.Action, Running: r.Running, Live: r.Live,
+		Name: r.Name, Kind: cmp.Or(r.Kind,
+			host.KindDomain), Owner: r.Owner, File: path, Action: r.Action, Running: r.Running, Live: r.Live,
 		Changed: r.Err == nil && (r.Action != host.Unchanged && r.Action != host.Held || r.Live != nil),
 		Changes: append(diff.Report{}, r.Changes...), Held: append(diff.Report{}, r.Held...),
 		Pending: append(diff.Report{}, r.Pending...), Warnings: append([]lint.Finding{}, r.Warnings...),

@@ -85,7 +85,8 @@ func (a *app) connects(root *cobra.Command) {
 		if cmd.Flags().Changed("connect") && a.host.uri == "" {
 			return usageError(cmd, "the URI of -c is empty") // An unset variable in a script must not select the local host.
 		}
-		if cmd.Flags().Lookup("libvirt") == nil || a.libvirt != "" || a.host.uri == "" && !slices.ContainsFunc(args, a.isOnHost) {
+		if cmd.Flags().Lookup("libvirt") == nil || a.libvirt != "" ||
+			a.host.uri == "" && !slices.ContainsFunc(args, a.isOnHost) {
 			return nil
 		}
 		conn, err := a.host.open()

@@ -137,7 +137,8 @@ func fault(n *syntax.Node, a syntax.Attr) (cause, remedy string) {
 		return "", ""
 	case a.Name == passwdAttr && (!domain.IsDevice(n) || !domain.TakesPassword(n)):
 		return "is on an element that takes no password", "move it to a <graphics> of the type vnc, spice or rdp"
-	case !slices.Contains([]syntax.Name{ownerAttr, portsAttr, passwdAttr, undeclaredAttr, ignoreAttr, autostartAttr}, a.Name):
+	case !slices.Contains([]syntax.Name{ownerAttr, portsAttr, passwdAttr, undeclaredAttr, ignoreAttr, autostartAttr},
+		a.Name):
 		return "is no policy that this domkeep knows",
 			"use owner, undeclared, ignore, autostart, free-ports or passwd, or upgrade domkeep"
 	case a.Name != passwdAttr && n.Parent() != nil:

@@ -76,5 +76,6 @@ func OnlyInStatus(n *syntax.Node, name string) bool {
 		n.Top().Is("domstatus")
 }
 
-// FactsHold reports whether the tables say what libvirt does with a document. For a domain they are those of QEMU's driver.
+// FactsHold reports whether the tables say what libvirt does with a document. For a domain they
+// are those of QEMU's driver.
 func FactsHold(root *syntax.Node) bool { return libvirt.KindOf(root) != Kind || UnderQEMU(root) }

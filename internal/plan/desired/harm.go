@@ -110,7 +110,8 @@ func (s *session) hazardsOf(o *outcome) (found []*hazard) {
 			found = append(found, s.exposure(live, o))
 		}
 	}
-	found = slices.Concat(found, []*hazard{s.nvramLoss(o), s.otherStorage(o)}, s.staleImages(o), s.inventedMACs(o), s.takenClaims(o),
+	found = slices.Concat(found, []*hazard{s.nvramLoss(o), s.otherStorage(o)}, s.staleImages(o), s.inventedMACs(o),
+		s.takenClaims(o),
 		s.ownerClashes(o))
 	return slices.DeleteFunc(found, func(h *hazard) bool { return h == nil })
 }

@@ -85,7 +85,8 @@ func (s *session) removal(live, previous *syntax.Node) *hazard {
 	if previous != nil && !s.isAsLeft(live, previous) {
 		cause = "the device is on another image than the one that was declared, and the guest would lose its data"
 	}
-	h := s.hazard(change.Data, pruned || s.isAsLeft(live, previous), cause, s.orPull("declare it as the VM has it"), wholes(live))
+	h := s.hazard(change.Data, pruned || s.isAsLeft(live, previous), cause, s.orPull("declare it as the VM has it"),
+		wholes(live))
 	h.wantsHistory = s.Prune
 	return h
 }
@@ -134,7 +135,8 @@ func (s *session) nvramLoss(o *outcome) *hazard {
 		s.orPull("write the NVRAM file that the VM has into the file"), wholes(live, domain.NVRAMOf(s.Desired)))
 }
 
-// otherStorage judges a pool that would get another path or source, so that its guests would no longer find their disks.
+// otherStorage judges a pool that would get another path or source, so that its guests would no
+// longer find their disks.
 func (s *session) otherStorage(o *outcome) *hazard {
 	if libvirt.KindOf(s.live) != pool.Kind || pool.StorageOf(o.root) == pool.StorageOf(s.live) {
 		return nil

@@ -51,7 +51,10 @@ func (m *merger) contestClashes(built *[3]*builder) (err error) {
 		if len(all) == 0 {
 			return nil
 		}
-		first := slices.MinFunc(all, func(a, b fault) int { return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.cause, b.cause)) })
+		first := slices.MinFunc(all, func(a,
+			b fault) int {
+			return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.cause, b.cause))
+		})
 		var blamed []*difference
 		for _, s := range sides {
 			if suspects := m.openBy(s.other()); round >= rounds {
@@ -74,7 +77,8 @@ func (m *merger) contestClashes(built *[3]*builder) (err error) {
 func (m *merger) contestArchitectures() {
 	for _, d := range m.values {
 		n := d.nodes[Ours][0]
-		if d.contested || !n.Is("type") || !n.Parent().Is("os") || cmp.Or(d.values[Ours], d.values[Theirs]).Name.Local != "arch" ||
+		if d.contested || !n.Is("type") || !n.Parent().Is("os") ||
+			cmp.Or(d.values[Ours], d.values[Theirs]).Name.Local != "arch" ||
 			d.values[Base] == nil {
 			continue
 		}

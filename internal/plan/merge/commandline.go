@@ -96,7 +96,8 @@ func (m *merger) option(v [3]*qemu.Option) *slot {
 		}
 	}
 	edited := func(side Side) bool {
-		return v[side] != nil && options[side].Text() != options[Base].Text() && options[side].Text() != options[side.other()].Text()
+		return v[side] != nil && options[side].Text() != options[Base].Text() &&
+			options[side].Text() != options[side.other()].Text()
 	}
 	if edited(Ours) && edited(Theirs) && !m.withholds(s.nodes[Base]) {
 		if value, ok := qemu.Blend(options[Base], options[Ours], options[Theirs]); ok {
@@ -186,7 +187,8 @@ func blendEntry(v [3]*entry) (qemu.Source, []*syntax.Node) {
 	merged := content.Entry
 	merged.Name = name.Name
 	nodes := clones(place.Nodes)
-	if place.Source == qemu.Sysinfo && merged.CheckSysinfo() != nil || merged.WriteTo(place.Source, nodes[len(nodes)-1]) != nil {
+	if place.Source == qemu.Sysinfo && merged.CheckSysinfo() != nil ||
+		merged.WriteTo(place.Source, nodes[len(nodes)-1]) != nil {
 		return qemu.Auto, nil
 	}
 	return place.Source, nodes

@@ -224,7 +224,8 @@ func remodels(v versions) bool {
 		was, is, other := domain.ModelOf(v[Base].Node), domain.ModelOf(v[s].Node), v[s.other()].Node
 		known := slices.Concat(domain.SettingsOfModel(v[Base].Node), domain.SettingsOfModel(v[s].Node))
 		return is != was && is != domain.ModelOf(other) &&
-			slices.ContainsFunc(domain.SettingsOfModel(other), func(setting string) bool { return !slices.Contains(known, setting) })
+			slices.ContainsFunc(domain.SettingsOfModel(other),
+				func(setting string) bool { return !slices.Contains(known, setting) })
 	})
 }
 

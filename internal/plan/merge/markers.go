@@ -194,7 +194,8 @@ func restOfLine(text string) (rest string, length int) {
 	line, _, ends := strings.Cut(text, "\n")
 	rest = strings.TrimSuffix(line, "\r")
 	remark := syntax.Trim(rest)
-	if !ends || remark != "" && (!strings.HasPrefix(remark, "<!--") || strings.Index(remark, "-->") != len(remark)-len("-->")) {
+	if !ends || remark != "" && (!strings.HasPrefix(remark, "<!--") ||
+		strings.Index(remark, "-->") != len(remark)-len("-->")) {
 		return "", 0
 	}
 	return rest, len(line) + 1

@@ -36,8 +36,9 @@ type pinner struct {
 	barePorts []func() error
 }
 
-// Pin writes into the file what libvirt would choose anew if it defined the file afresh: the UUID, the MACs, a network's
-// bridge and an NVRAM file of an unusual name. It writes PCI and drive addresses only if a device would otherwise be elsewhere.
+// Pin writes into the file what libvirt would choose anew if it defined the file afresh: the UUID,
+// the MACs, a network's bridge and an NVRAM file of an unusual name. It writes PCI and drive
+// addresses only if a device would otherwise be elsewhere.
 // The values are those that the VM has after its next sync, so they suit the file's edits that wait for that.
 func (r Rebuild) Pin() (err error) {
 	planned, survey := r.Plan.Root, r.Plan.Survey()
@@ -56,7 +57,8 @@ func (r Rebuild) Pin() (err error) {
 			continue
 		case declared != nil:
 			err = cmp.Or(err, p.device(device, declared, func(name string) bool {
-				return survey.Spared.Has(origin.Child(name), syntax.Name{}) || survey.Spared.Has(origin.Child(name), syntax.Plain("address"))
+				return survey.Spared.Has(origin.Child(name), syntax.Name{}) ||
+					survey.Spared.Has(origin.Child(name), syntax.Plain("address"))
 			}))
 		case !r.TakesAll || !p.short[device].Attached():
 			continue
@@ -86,7 +88,8 @@ func (p *pinner) required(planned *syntax.Node) (err error) {
 	if len(p.Plan.Others) > 0 {
 		return nil
 	}
-	for _, n := range []*syntax.Node{planned.Child("memory"), planned.Child("os").Child("type"), planned.Child("features").Child("smm")} {
+	for _, n := range []*syntax.Node{planned.Child("memory"), planned.Child("os").Child("type"),
+		planned.Child("features").Child("smm")} {
 		parent := p.File
 		if !p.short[n].Attached() || err != nil {
 			continue
