@@ -88,6 +88,56 @@ func TestANetworkKeepsWhatIsItsOwnAndOthersAndIsNeverRestarted(t *testing.T) {
 	Same(t, own(), before)
 }
 
+func TestALiveChangeCostsNoDHCPHostItsAddress(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartSystem(t)
+	conn, live := connect(t, libvirt.URI), host.SyncOptions{Live: true}
+	active := func() string { return strings.ToUpper(libvirt.Must(t, "net-dumpxml", "lan")) }
+	has := func(hosts ...string) {
+		Contains(t, active(), strings.Split(strings.ToUpper(strings.Join(hosts, "|")), "|")...)
+	}
+	syncAny(t, conn, lan("", dhcpHost(1, 11), dhcpHost(2, 12), dhcpHost(3, 13)), live)
+	syncAny(t, conn, lan("", dhcpHost(1, 12), dhcpHost(2, 11), dhcpHost(3, 13)), live)
+	has(dhcpHost(1, 12), dhcpHost(2, 11))
+
+	libvirt.Must(t, "net-update", "lan", "add", "ip-dhcp-host", dhcpHost(9, 19), "--live")
+	for range 2 { // The second host must wait since the first does.
+		r := syncAny(t, conn, lan("", dhcpHost(1, 19), dhcpHost(2, 12), dhcpHost(3, 13)), live)
+		Contains(t, r.Pending.String(), "has its name or its address")
+		has(dhcpHost(1, 12), dhcpHost(2, 11), dhcpHost(9, 19))
+	}
+	syncAny(t, conn, lan("", dhcpHost(1, 12), dhcpHost(2, 11)), host.SyncOptions{})
+	syncAny(t, conn, lan("", dhcpHost(1, 12), dhcpHost(2, 11)), live)
+	lacks(t, active(), "10.9.0.13")
+}
+
+func TestANetworksAddressChangesInPlace(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartSystem(t)
+	conn := connect(t, libvirt.URI)
+	definition := func() string { return libvirt.Must(t, "net-dumpxml", "--inactive", "lan") }
+	file := lan("", dhcpHost(1, 11))
+	syncAny(t, conn, file, host.SyncOptions{})
+	libvirt.Must(t, "net-update", "lan", "add", "ip-dhcp-host", dhcpHost(9, 19), "--config")
+	file = strings.Replace(file, "0.1'", "0.254'", 1)
+	for _, byHand := range []string{"0.1'", "0.4'"} {
+		libvirt.Must(t, "net-define", libvirt.Write(t, "net.xml", []byte(strings.Replace(definition(), "0.254'", byHand, 1))))
+		syncAny(t, conn, file, host.SyncOptions{})
+		Contains(t, definition(), "10.9.0.254", "10.9.0.19")
+		Same(t, strings.Count(definition(), "<ip "), 1)
+	}
+}
+
+func TestPermissionsThatAPoolWasGivenByHandAreDrift(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartSystem(t)
+	file := "<pool type='dir'><name>p</name><target><path>/srv/p</path></target></pool>"
+	libvirt.Must(t, "pool-define", libvirt.Write(t, "pool.xml", []byte(strings.Replace(file, "</path>", "</path><permissions><mode>0777</mode></permissions>", 1))))
+	drift, err := connect(t, libvirt.URI).Drift(ctx, parseAll(t, file), host.SyncOptions{Prune: true})
+	Must(t, err)
+	Contains(t, drift[0].Changes.String(), "0777")
+}
+
 func TestAPoolGetsItsFolderAndKeepsItsPath(t *testing.T) {
 	t.Parallel()
 	libvirt := libvirttest.StartSystem(t)

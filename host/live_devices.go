@@ -105,9 +105,9 @@ func (l *liveRun) noteOurs(ctx context.Context, running *domainxml.Document) err
 }
 
 // othersEntries returns the entries of an active network that are not to be deleted. Ours are those that the
-// definition had before this write and, for a sync, those that were declared when the network was started.
+// definition has or had before this write and, for a sync, those that were declared when the network was started.
 func (l *liveRun) othersEntries(active *syntax.Node) match.Selection {
-	known := []*syntax.Node{l.before}
+	known := []*syntax.Node{l.before, tree.Root(l.vm.definition)}
 	if l.followsFile {
 		history, _ := record.Read(active, desired.Job{Desired: active}) // Without a record, nothing more is deleted.
 		for _, declaration := range append(history.Others, history.Own) {

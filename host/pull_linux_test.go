@@ -30,6 +30,7 @@ func pull(t *testing.T, conn *host.Conn, file string) *reconcile.Merged {
 
 var (
 	syncsRecord = regexp.MustCompile(`(?s)<domkeep:sync.*</domkeep:sync>|</?metadata>`)
+	controllers = regexp.MustCompile(`<controller type='[\w-]+'`)
 	comments    = regexp.MustCompile(`<!--.*?-->`)
 )
 
@@ -38,7 +39,13 @@ func settingsIn(t *testing.T, dump string) string {
 	lines := strings.Split(syncsRecord.ReplaceAllString(dump, ""), "\n")
 	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.TrimSpace(line) == "" })
 	slices.Sort(lines)
-	return strings.Join(lines, "\n") + "\n" + placesIn(t, dump)
+	var kinds []string // libvirt reads the controllers kind by kind, in the order of the first of each.
+	for _, kind := range controllers.FindAllString(dump, -1) {
+		if !slices.Contains(kinds, kind) {
+			kinds = append(kinds, kind)
+		}
+	}
+	return strings.Join(lines, "\n") + "\n" + placesIn(t, dump) + fmt.Sprint(kinds)
 }
 
 // A VM is changed by hand and in its file, in turns. After each pull, a second daemon builds it from the file alone.
@@ -89,7 +96,7 @@ func TestAPulledFileRebuildsItsVM(t *testing.T) {
 			Same(t, fmt.Sprint(pulled.Conflicts), "[]")
 			Same(t, fmt.Sprint(comments.FindAllString(string(pulled.Marked), -1)), fmt.Sprint(comments.FindAllString(file, -1)))
 			file = string(pulled.Marked)
-			// Until the sync, a new NIC can pass for an edit of one that the host has lost, which is a conflict.
+			// Until the sync, a new NIC can pass for an edit of one that the host has lost. That is a conflict.
 			if again := pull(t, conn, file); again.Conflicts == nil || !strings.HasPrefix(unsynced, "<interface") {
 				Same(t, string(again.Marked), file)
 			}
@@ -136,7 +143,7 @@ func TestPullTakesAllOfEachDomain(t *testing.T) {
 			syncOne(t, conn, bare)
 			merged := string(pull(t, conn, bare).Marked)
 			synced := trySync(t, conn, merged)
-			Same(t, fmt.Sprint(file.Name, synced.Err, synced.Changes, synced.Held), file.Name+"<nil>")
+			Same(t, fmt.Sprintf("%s %v%s%s", file.Name, synced.Err, synced.Changes, synced.Held), file.Name+" <nil>")
 			for _, from := range []string{fresh, merged} {
 				libvirt.Must(t, "undefine", "a", "--keep-nvram")
 				if synced := trySync(t, conn, from); synced.Err != nil {

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/domkeep/domkeep/diff"
@@ -125,6 +126,9 @@ func Hotplug(running, definition *domainxml.Document, o HotplugOptions) (steps [
 	if err != nil {
 		return nil, nil, prefixed(err)
 	}
+	// All entries go before any comes, since two may swap their addresses.
+	later := map[Call]int{AddEntry: 1}
+	slices.SortStableFunc(steps, func(a, b Step) int { return later[a.Call] - later[b.Call] })
 	return steps, waiting, nil
 }
 

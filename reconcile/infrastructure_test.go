@@ -91,3 +91,16 @@ func parseAny(t *testing.T, xml string) *domainxml.Document {
 	Must(t, err)
 	return d
 }
+
+func TestAReportMasksWhatADnsmasqOptionMayHide(t *testing.T) {
+	for option, shown := range map[string]string{
+		"dhcp-option=option:root-path,iscsi:user:hunter2@10.8.0.9::::iqn": "dhcp-option=option:root-path,[masked]",
+		"txt-record=a.test,hunter2":                                       "txt-record=[masked]", "dhcp-option=114,hunter2,12345": "dhcp-option=114,[masked]'",
+		"dhcp-option=42,10.0.0.1": "dhcp-option=42,10.0.0.1", "server=/a.test/10.0.0.1": "server=/a.test/10.0.0.1", "log-queries": "log-queries",
+	} {
+		report := diff.Compare(parseAny(t, infrastructure(t, "office.network")), parseAny(t, infrastructure(t, "office.network",
+			"</dnsmasq:options>", "<dnsmasq:option value='"+option+"'/></dnsmasq:options>", "dhcp-option=42,192.168.50.1", "no-hosts")))
+		Contains(t, report.String(), strings.TrimSuffix(shown, "'"))
+		Same(t, strings.Contains(fmt.Sprintf("%#v", report), "hunter2"), false)
+	}
+}

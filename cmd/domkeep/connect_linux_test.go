@@ -125,7 +125,7 @@ func TestDriftOnAReadOnlySocket(t *testing.T) {
 
 	const warning = "could not compare passwords"
 	readOnly := system.URI + "-ro"
-	clean := domkeep("", "drift", "-c", readOnly, dir, "--prune").is(t, 0, "2 clean", warning)
+	clean := domkeep("", "drift", "-c", readOnly, dir, "--prune").is(t, 0, "2 right as far as compared", warning)
 	Same(t, strings.Count(clean.stderr, warning), 1)
 	domkeep("", "drift", "-c", readOnly, file, "vm:a").is(t, 0, warning)
 	system.Must(t, "setvcpus", "a", "3", "--maximum", "--config")

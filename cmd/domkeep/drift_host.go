@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/domkeep/domkeep/diff"
 	"github.com/domkeep/domkeep/host"
 	"github.com/domkeep/domkeep/lint"
 )
@@ -40,20 +41,18 @@ func (a *app) driftOfHost(paths []string, flags reconcileFlags) error {
 		audits = append(audits, auditOf(declared.usable[i].path, r))
 	}
 	whole := slices.ContainsFunc(paths, isFolder)
-	// A folder that declares no network, or no pool, is not taken to be about those.
 	for _, kind := range []host.Kind{host.KindNetwork, host.KindPool, host.KindDomain} {
-		if !whole || kind != host.KindDomain &&
-			!slices.ContainsFunc(results, func(r host.Result) bool { return r.Kind == kind }) {
-			continue
+		if !whole {
+			break
 		}
 		names, err := conn.NamesOf(context.Background(), kind)
-		if err != nil {
+		if err != nil && !errors.Is(err, errors.ErrUnsupported) { // A host without the driver has none of the kind.
 			a.trouble(err)
 			whole = false
 		}
 		for _, name := range names {
-			if name := (object{kind, name}).String(); !slices.ContainsFunc(audits,
-				func(au audit) bool { return au.name == name }) {
+			name := object{kind, name}.String()
+			if !slices.ContainsFunc(audits, func(au audit) bool { return au.name == name }) {
 				audits = append(audits, audit{name: name, unmanaged: true})
 			}
 		}
@@ -69,7 +68,7 @@ func auditOf(path string, r host.Result) audit {
 	name := object{r.Kind, r.Name}.String()
 	au := audit{file: path, name: name, changes: r.Changes, err: about(name, r.Err), partial: !r.Pruned || isRedacted(r)}
 	for _, c := range r.Live {
-		c.Summary = "to match its definition, the running " + nouns[r.Kind] + " needs: " + c.Summary
+		c.Loss, c.Summary = diff.LossNone, "to match its definition, the running "+nouns[r.Kind]+" needs: "+c.Summary
 		au.changes = append(au.changes, c)
 	}
 	if r.Action == host.Defined {

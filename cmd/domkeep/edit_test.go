@@ -57,7 +57,7 @@ func TestOtherXMLIsReadEditedAndCompared(t *testing.T) {
 	Same(t, domkeep(network, "get", "/network/domain/@name", "-"), result{stdout: "lan\n"})
 	Same(t, domkeep(network, "edit", "-", "--set", "//name=m"), result{stdout: strings.Replace(network, ">n<", ">m<", 1)})
 	domkeep(strings.Replace(network, "lan", "wan", 1), "diff", write(t, t.TempDir(), "n.xml", network), "-").is(t, 1, "from lan to wan")
-	domkeep(network, "lint", "-").is(t, 2, "the root element is <network>")
+	domkeep(network, "ports", "list", "-").is(t, 2, "the root element is <network>")
 	Same(t, domkeep("<disk><target dev='vda'/></disk>", "edit", "-", "--ensure", "/disk/driver/@cache=none"), result{stdout: "<disk><driver cache='none'/><target dev='vda'/></disk>"})
 }
 

@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/domkeep/domkeep/domainxml"
@@ -53,6 +55,9 @@ func isCalledByGit(args []string) bool {
 	return len(args) == 7 || len(args) == 9 || len(args) == 1 && os.Getenv("GIT_DIFF_PATH_COUNTER") != ""
 }
 
+// comment also matches inside CDATA, which at worst gives a needless hint.
+var comment = regexp.MustCompile(`(?s)<!--.*?-->`)
+
 // diffForGit prints what has changed in one file. That is no finding, since git stops at any status but 0.
 func (a *app) diffForGit(args []string) error {
 	path := args[0]
@@ -75,7 +80,10 @@ func (a *app) diffForGit(args []string) error {
 		if err != nil {
 			return about(name, err)
 		}
-		if documents[i], _ = domainxml.ParseAny(data); !documents[i].IsLibvirts() { // git compares a malformed file too.
+		if documents[i], err = domainxml.ParseAny(data); !documents[i].IsLibvirts() { // git compares a malformed file too.
+			if err != nil {
+				a.stdout.line(yellow, "compared as text, with nothing masked: "+withoutPackage(err))
+			}
 			text, _, err := git("diff", "--no-index", "--no-ext-diff", "--no-color", "--", names[0], names[1])
 			if hunks := bytes.Index(text, []byte("\n@@ ")); err == nil && len(text) > 0 {
 				a.stdout.value(string(bytes.TrimSuffix(text[hunks+1:], []byte("\n"))))
@@ -83,9 +91,16 @@ func (a *app) diffForGit(args []string) error {
 			return about(path, err)
 		}
 	}
+	isEdit := documents[0] != nil && documents[1] != nil
+	if isEdit && args[3] != args[6] {
+		a.stdout.line(plain, "mode changed from "+args[3]+" to "+args[6])
+	}
 	changes := a.compare(documents[0], documents[1])
+	comments := func(d *domainxml.Document) []string { return comment.FindAllString(d.String(), -1) }
 	if a.printReport(a.stdout, changes); len(changes) == 0 {
 		a.stdout.line(plain, "no change in meaning; git diff --no-ext-diff shows comments and layout")
+	} else if isEdit && !slices.Equal(comments(documents[0]), comments(documents[1])) {
+		a.stdout.line(plain, "comments changed too; git diff --no-ext-diff shows them")
 	}
 	return nil
 }

@@ -86,8 +86,8 @@ func (a *app) rootCommand() *cobra.Command {
 		job("Keep definitions in files", a.minimizeCommand(), a.driftCommand(), a.applyCommand(), a.mergeCommand()),
 		job("Keep a host and a folder alike", a.syncCommand(), a.pullCommand()),
 	)...)
-	root.Long = `domkeep edits libvirt domain XML without losing anything, and says what other
-tools' rewrites lost.
+	root.Long = `domkeep edits libvirt's XML without losing anything, says what other tools'
+rewrites lost, and keeps a host's VMs, networks and pools in files.
 
 A FILE of - is standard input, and vm:NAME is a VM's definition on the host of -c.
 So are net:NAME and pool:NAME for a network and a storage pool.

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/domkeep/domkeep/domainxml"
@@ -19,8 +21,8 @@ unless you give --show-secrets.`,
 			o := reconcile.MinimizeOptions{ShowSecrets: a.showSecrets || a.write && a.isOnHost(args[0])}
 			minimize := func(d *domainxml.Document) error {
 				_, err := o.Minimize(d)
-				if secret := firstSecret(d); secret != nil && err == nil && !o.ShowSecrets && !a.json {
-					a.warnOfSecret("", secret)
+				if secrets := secretsIn(d); len(secrets) > 0 && err == nil && !o.ShowSecrets && !a.json {
+					a.warnOfSecret("", secrets[0].Element)
 				}
 				return err
 			}
@@ -28,14 +30,9 @@ unless you give --show-secrets.`,
 		}))
 }
 
-// firstSecret returns the first element with a value that a report would mask, and that a VM cannot do without; or nil.
-func firstSecret(d *domainxml.Document) *domainxml.Element {
-	for _, found := range redact.Find(d) {
-		if found.Element.Name() != "graphics" || found.Attr == "" {
-			return found.Element
-		}
-	}
-	return nil
+// secretsIn returns the values that a report would mask, and that a VM cannot do without.
+func secretsIn(d *domainxml.Document) []domainxml.Node {
+	return slices.DeleteFunc(redact.Find(d), func(n domainxml.Node) bool { return n.Element.Name() == "graphics" && n.Attr != "" })
 }
 
 func (a *app) warnOfSecret(prefix string, holder *domainxml.Element) {

@@ -113,8 +113,8 @@ func (a *app) pull(folder string, names []string, flags pullFlags) error {
 			item.Action, item.Error = failed, withoutPackage(err)
 			a.trouble(err)
 		}
-		item.Changes, item.Conflicts = append(diff.Report{}, item.Changes...), append([]reconcile.Conflict{},
-			item.Conflicts...)
+		item.Changes = append(diff.Report{}, item.Changes...)
+		item.Conflicts = append([]reconcile.Conflict{}, item.Conflicts...)
 		items = append(items, item)
 		counts[item.Action]++
 		p.print(item)
@@ -133,6 +133,8 @@ func (a *app) pull(folder string, names []string, flags pullFlags) error {
 		count(len(items), "file"), counts[created], counts[updated], counts[unchanged], counts[conflicted], counts[missing], counts[failed])
 	if flags.dryRun {
 		summary = "dry run, nothing written; " + summary
+	} else if counts[updated] > 0 && !a.json {
+		a.stderr.line(yellow, "note: sync before you pull again; until then, what was taken counts as an edit of yours")
 	}
 	a.summarize(summary)
 	return nil
@@ -176,7 +178,28 @@ func (p *puller) save(r host.Pulled) (item pullItem, err error) {
 	}
 	locked := lockFile(file.path)
 	defer locked.unlock()
+	if secret := newSecret(file.domain, r.Document, r.Theirs); secret != nil {
+		locked.hide = true
+		p.warnOfSecret(item.File+": ", secret)
+	}
 	return item, about(file.path, locked.replace(old, r.Marked))
+}
+
+// newSecret returns the first element of some results with a value that may be secret, and that the file lacks.
+func newSecret(file *domainxml.Document, results ...*domainxml.Document) *domainxml.Element {
+	valueOf := func(n domainxml.Node) string { return cmp.Or(n.Element.Attr(n.Attr), n.Element.Text()) }
+	known := map[string]bool{}
+	for _, found := range secretsIn(file) {
+		known[valueOf(found)] = true
+	}
+	for _, result := range results {
+		for _, found := range secretsIn(result) {
+			if !known[valueOf(found)] {
+				return found.Element
+			}
+		}
+	}
+	return nil
 }
 
 // asPulled rewords the changes of a file. None is a loss, since the VM stays as it is.
@@ -197,6 +220,13 @@ func (p *puller) create(r host.Pulled) (item pullItem, err error) {
 			return item, fmt.Errorf("it gets no new file, since %s may be its own; mend or remove that", bad.path)
 		}
 	}
+	uuidOf := func(d *domainxml.Document) string { return strings.ToLower(d.Root().Child("uuid").Text()) }
+	for _, file := range p.declared.usable {
+		if file.kind == r.Kind && uuidOf(file.domain) == uuidOf(r.Document) {
+			return item, fmt.Errorf("it gets no new file, since %s has its UUID; if it was renamed, correct the <name> there",
+				file.path)
+		}
+	}
 	// Two names that differ only in their case are one on some file systems.
 	isFree := func(path string) bool {
 		_, err := os.Lstat(path)
@@ -210,11 +240,9 @@ func (p *puller) create(r host.Pulled) (item pullItem, err error) {
 		return item, nil
 	}
 	mode := fs.FileMode(0o666)
-	if secret := firstSecret(r.Document); secret != nil {
+	if secrets := secretsIn(r.Document); len(secrets) > 0 {
 		mode = 0o600
-		if !p.json {
-			p.warnOfSecret(item.File+": ", secret)
-		}
+		p.warnOfSecret(item.File+": ", secrets[0].Element)
 	}
 	if err := os.MkdirAll(p.folder, 0o777); err != nil {
 		return item, err

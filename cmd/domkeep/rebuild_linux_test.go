@@ -104,6 +104,15 @@ func TestHostPull(t *testing.T) {
 	on("drift", dir).is(t, 0)
 
 	web := dir + "/web.xml"
+	on("ignition", "set", "vm:web", "-w", "--inline", Path("testdata/node.ign")).is(t, 0)
+	Contains(t, on("pull", dir).is(t, 0).stderr, "may hold a secret")
+	info, err := os.Stat(web)
+	Must(t, err)
+	Same(t, info.Mode().Perm(), 0o600)
+	libvirt.Must(t, "domrename", "Web", "renamed")
+	on("pull", dir).is(t, 2, "Web.xml has its UUID")
+	libvirt.Must(t, "domrename", "renamed", "Web")
+
 	write(t, dir, "web.xml", strings.Replace(readFile(t, web), ">64<", ">128<", 1))
 	libvirt.Must(t, "setmaxmem", "web", "256M", "--config")
 	on("pull", dir).is(t, 1, "conflict at /domain/memory", "theirs (the host): memory changed")

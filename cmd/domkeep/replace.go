@@ -14,6 +14,7 @@ import (
 
 // lockedFile is a file that no other domkeep writes, from before it is read until it is replaced.
 type lockedFile struct {
+	hide bool   // The new content is for the owner's eyes only.
 	path string // with symbolic links resolved
 	info fs.FileInfo
 	lock *os.File
@@ -69,8 +70,12 @@ func (f *lockedFile) replace(old, data []byte) error {
 		return fmt.Errorf("no file can be made beside it (%w); make its folder writable", errors.Unwrap(err))
 	}
 	_, err = temp.Write(data)
+	mode := f.info.Mode()
+	if f.hide {
+		mode &^= 0o077
+	}
 	// The owner goes first, since changing it clears the set-id bits.
-	err = errors.Join(err, copyOwner(temp, f.info), temp.Chmod(f.info.Mode()), temp.Sync(), temp.Close())
+	err = errors.Join(err, copyOwner(temp, f.info), temp.Chmod(mode), temp.Sync(), temp.Close())
 	if now, _ := os.ReadFile(f.path); err == nil && !bytes.Equal(now, old) {
 		err = errors.New("another program changed it meanwhile; run the command again")
 	}

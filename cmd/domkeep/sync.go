@@ -121,9 +121,10 @@ type syncItem struct {
 
 func syncItemOf(path string, r host.Result) syncItem {
 	item := syncItem{
-		Name: r.Name, Kind: cmp.Or(r.Kind,
-			host.KindDomain), Owner: r.Owner, File: path, Action: r.Action, Running: r.Running, Live: r.Live,
-		Changed: r.Err == nil && (r.Action != host.Unchanged && r.Action != host.Held || r.Live != nil),
+		Name: r.Name, Kind: cmp.Or(r.Kind, host.KindDomain), Owner: r.Owner, File: path,
+		Action: r.Action, Running: r.Running, Live: r.Live,
+		Changed: (r.Err == nil || errors.Is(r.Err, host.ErrNotLive)) &&
+			(r.Action != host.Unchanged && r.Action != host.Held || r.Live != nil),
 		Changes: append(diff.Report{}, r.Changes...), Held: append(diff.Report{}, r.Held...),
 		Pending: append(diff.Report{}, r.Pending...), Warnings: append([]lint.Finding{}, r.Warnings...),
 	}
@@ -252,7 +253,7 @@ func (a *app) printSyncItem(item syncItem, dryRun bool) {
 	if item.Owner != "" {
 		label += " (" + item.Owner + ")"
 	}
-	if item.Changed && item.Action != host.Unchanged && item.Action != host.Held {
+	if item.Changed && item.Action != host.Unchanged && item.Action != host.Held && item.Action != host.Failed {
 		a.stdout.line(cyan, label+": "+action)
 	}
 	printChanges(a.stdout, label+": ", append(item.Changes, item.Held...))

@@ -21,6 +21,8 @@ type Element struct {
 	Keys []Key
 	// Class names an attribute on which two elements without a key must agree to be taken for one.
 	Class string
+	// DefaultClass is the class of an element that lacks the attribute. Without it, such an element fits any class.
+	DefaultClass string
 	// Order says when the order of namesakes matters.
 	Order Order
 	// Sole says that a document has one such element, or one for each value of Class.
@@ -89,6 +91,8 @@ type Key struct {
 	Decisive bool
 	// Defining keys say what an element is, so that one with another value is never the same one renamed.
 	Defining bool
+	// Editable keys pair the elements that share them, but another value is an edit and not another element.
+	Editable bool
 	// Common keys tell sorts of device apart, and several devices may have one value.
 	Common bool
 }

@@ -1,6 +1,7 @@
 package match
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -89,7 +90,7 @@ func weigh(a, b *Item) evidence {
 			}
 		case ours != theirs[i]:
 			e.against++
-			e.contradicted = e.contradicted || !key.Weak
+			e.contradicted = e.contradicted || !key.Weak && !key.Editable
 		case key.Weak:
 			e.weak++
 		default:
@@ -108,7 +109,8 @@ func (e evidence) outweighed() bool {
 // Distinct reports whether two items say that they are different things.
 func Distinct(a, b *Item) bool {
 	if kind := a.Rule.Class; kind != "" {
-		if x, y := a.Node.Get(kind), b.Node.Get(kind); x != y && x != "" && y != "" {
+		x, y := cmp.Or(a.Node.Get(kind), a.Rule.DefaultClass), cmp.Or(b.Node.Get(kind), a.Rule.DefaultClass)
+		if x != y && x != "" && y != "" {
 			return true
 		}
 	}
@@ -140,7 +142,7 @@ func Edited(a, b *Item) bool {
 func Renamed(a, b *Item) bool {
 	x, y := a.keyValues(), b.keyValues()
 	return len(x) > 0 && len(y) > 0 && x[0] != "" && y[0] != "" &&
-		x[0] != y[0] && !a.Rule.Keys[0].Weak && !weigh(a, b).sameAlias
+		x[0] != y[0] && !a.Rule.Keys[0].Weak && !a.Rule.Keys[0].Editable && !weigh(a, b).sameAlias
 }
 
 // Redefined reports whether two items differ in a key that says what they are.

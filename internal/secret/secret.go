@@ -2,10 +2,11 @@
 //
 // A value is one of two kinds. What libvirt's schema describes is shown, but for the few places that it has
 // for secrets, and for what a URL can carry. What people fill in as they like (QEMU's arguments and
-// variables, metadata, a kernel's command line) is masked, unless its shape or its name shows it to be harmless.
+// variables, metadata, a kernel's command line, dnsmasq's options) is masked, unless its shape or its name shows it to be harmless.
 package secret
 
 import (
+	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/libvirt/domain"
+	"github.com/domkeep/domkeep/internal/libvirt/network"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -39,7 +41,9 @@ var (
 var harmlessNames = map[string]string{
 	"env":      "DISPLAY|WAYLAND_DISPLAY|XDG_*|HOME|PATH|TMPDIR|TZ|LANG|LC_*|LD_*|QEMU_AUDIO_*|QEMU_PA_*|QEMU_ALSA_*|PULSE_SERVER|PIPEWIRE_*|SDL_*|GDK_*|MESA_*|SPICE_DEBUG*|G_DEBUG|G_MESSAGES_DEBUG",
 	"metadata": "version|rev|revision|role|team|tier|flavor|arch",
-	"kernel":   "console|earlycon|root|rootfstype|rootflags|init|rdinit|ip|loglevel|panic|net.ifnames|*iommu|*.platform.id|*.firstboot|*.first_boot|*.oem.id|*.config.url|inst.ks|inst.repo|systemd.*",
+	"dnsmasq": "address|server|local|domain|cname|host-record|mx-host|srv-host|ptr-record|interface|listen-address|" +
+		"dhcp-boot|dhcp-match|dhcp-range|dhcp-host|dhcp-ignore|pxe-*|tftp-root|log-*|*-file|*-dir|addn-hosts",
+	"kernel": "console|earlycon|root|rootfstype|rootflags|init|rdinit|ip|loglevel|panic|net.ifnames|*iommu|*.platform.id|*.firstboot|*.first_boot|*.oem.id|*.config.url|inst.ks|inst.repo|systemd.*",
 }
 
 // harmlessMetadata lists the places in well-known applications' metadata.
@@ -88,6 +92,8 @@ func Redact(n *syntax.Node, attr, value string) string {
 	case isValue && slices.Contains([]string{"arg", "initarg", "property"}, local), local == "arg",
 		local == "env" && attr != "name":
 		return FreeForm(n.Get("name"), value, false)
+	case isValue && local == "option" && libvirt.KindOf(n) == network.Kind:
+		return dnsmasqOption(value)
 	case isValue && (local == "cmdline" || local == "bootloader_args") && !rule.Opaque:
 		return KernelArgs(value)
 	case rule.Opaque || rule.Term == nil && n.Name().Space != "" && !libvirt.MeantForQEMU(n.Name()):
@@ -141,6 +147,26 @@ func KernelArgs(line string) string {
 		}
 	}
 	return strings.Join(words, " ")
+}
+
+// dnsmasqOption masks a line of dnsmasq's configuration field by field. Any option may show addresses and tags.
+func dnsmasqOption(line string) string {
+	name, value, assigned := strings.Cut(line, "=")
+	if !IsWord(name) {
+		return Mask
+	} else if !assigned {
+		return line
+	}
+	fields := strings.Split(value, ",")
+	for i, field := range fields {
+		_, notAddress := netip.ParseAddr(strings.Trim(field, "[]"))
+		fields[i] = FreeForm(name, field, notAddress == nil || libvirt.MatchesAny(harmlessNames["dnsmasq"], name) ||
+			libvirt.MatchesAny("option:*|option6:*|tag:*|set:*", field))
+		if fields[i] == Mask { // A secret may hold a comma.
+			return name + "=" + strings.Join(fields[:i+1], ",")
+		}
+	}
+	return name + "=" + strings.Join(fields, ",")
 }
 
 var word = pattern(`^[A-Za-z][\w.-]{0,63}$`)

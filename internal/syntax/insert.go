@@ -67,7 +67,8 @@ func (n *Node) Insert(src, after *Node, shared *Scope) (*Node, error) {
 	w := copier{style: st, target: n, step: n.indentStep(), shared: shared}
 	margin := n.childMargin(after, st)
 	w.out = append(w.out, margin...)
-	if !startsLine(margin) || after != nil && after.Name() == src.Name() && after.isOneLiner() && src.isOneLiner() {
+	beside := cmp.Or(after, n.first)
+	if !startsLine(margin) || beside != nil && beside.Name() == src.Name() && beside.isOneLiner() && src.isOneLiner() {
 		w.element(src, n.Scope(), "") // The neighbours share a line, or have one each, so the copy stays on one.
 	} else {
 		w.element(src, n.Scope(), margin)

@@ -57,7 +57,7 @@ func Need(root *syntax.Node) error {
 	case libvirt.KindOf(root) == Kind:
 		return nil
 	case root.Is("network"), root.Is("pool"):
-		remedy = "only a VM has what is asked for, so give a domain; in Go, read this one with ParseAny"
+		remedy = "give the output of virsh dumpxml, since only a VM has what is asked for"
 	case root.Name().Local == "domain":
 		remedy = "<domain> must be in no namespace, so remove its prefix or xmlns attribute"
 	case holders[root.Tag()] != nil && root.Child("domain") == nil:

@@ -37,6 +37,8 @@ func Need(roots ...*syntax.Node) error {
 		switch kind, first := libvirt.KindOf(root), libvirt.KindOf(roots[0]); {
 		case kind != network.Kind && kind != pool.Kind && kind != domain.Kind:
 			return domain.Need(root)
+		case kind != first && (kind == domain.Kind || first == domain.Kind):
+			return fmt.Errorf("%w: one document is a %s and another a %s; give two of one kind", domain.ErrNotDomain, first, kind)
 		case kind != first:
 			return fmt.Errorf("one document is a %s and another a %s; give two of one kind", first, kind)
 		}

@@ -64,7 +64,7 @@ var elements = []libvirt.Element{
 			{At: "bridge/@stp", If: usesHost, Omitted: "on"},
 			{At: "bridge/@delay", If: usesHost, Omitted: "0"},
 			{At: "mtu/@size", Omitted: "0"},
-			{At: "mac ip", If: usesHost, Refused: always, Why: needsOwnBridge},
+			{At: "mac ip mtu dns domain", If: usesHost, Refused: always, Why: needsOwnBridge},
 			{At: "domain", If: "!@name", Dropped: always, Why: because("it has no name", "add one")},
 		},
 	},
@@ -138,7 +138,6 @@ var elements = []libvirt.Element{
 	{Path: "host/hostname", Order: libvirt.Ordered, Atomic: true, Keys: keys{key(".")}},
 	{
 		Path: "network/ip network/route",
-		Keys: keys{key("@address")},
 		// libvirt refuses the two ways to give a subnet's size together.
 		Derived: []libvirt.Derivation{
 			{Values: "@netmask", From: "@prefix", Always: true},
@@ -146,8 +145,19 @@ var elements = []libvirt.Element{
 		},
 		Facts: []fact{{Needs: "@address"}},
 	},
-	{Path: "network/ip", Children: "tftp dhcp", Facts: []fact{{At: "@prefix", Omitted: "0"}}},
-	{Path: "network/route", Facts: []fact{{Needs: "@gateway"}}},
+	{
+		// A subnet that gets another address keeps its DHCP hosts, some of which may be another writer's.
+		Path:     "network/ip",
+		Children: "tftp dhcp",
+		Keys:     keys{{Fields: libvirt.Fields("@address"), Editable: true}},
+		Class:    "family", DefaultClass: "ipv4",
+		Facts: []fact{
+			{At: "@prefix", Omitted: "0"},
+			{At: "dhcp", When: isSecondDHCP, Refused: always,
+				Why: because("only one <ip> of each family can have DHCP", "remove it from one")},
+		},
+	},
+	{Path: "network/route", Keys: keys{key("@address")}, Facts: []fact{{Needs: "@gateway"}}},
 	{
 		Path:      "ip/dhcp",
 		Container: true,
@@ -209,6 +219,19 @@ func leavesSubnet(_, dhcpRange *syntax.Node) bool {
 		address, err := netip.ParseAddr(dhcpRange.Get(end))
 		return err == nil && !subnet.Contains(address)
 	})
+}
+
+// isSecondDHCP reports whether an earlier <ip> of the same family hands out addresses too.
+func isSecondDHCP(_, dhcp *syntax.Node) bool {
+	handsOut := func(ip *syntax.Node) bool {
+		return ip.Is("ip") && (ip.Child("dhcp").Child("range") != nil || ip.Child("dhcp").Child("host") != nil) &&
+			(ip.Get("family") == "ipv6") == (dhcp.Parent().Get("family") == "ipv6")
+	}
+	earlier := dhcp.Parent().Prev()
+	for earlier != nil && !handsOut(earlier) {
+		earlier = earlier.Prev()
+	}
+	return earlier != nil && handsOut(dhcp.Parent())
 }
 
 // NamedBy returns the name of the network that a domain's device is on, or "".

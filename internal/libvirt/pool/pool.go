@@ -13,8 +13,11 @@ var Kind = &libvirt.Kind{
 	Name:       "pool",
 	Vocabulary: func() *vocabulary.Content { return vocabulary.Pool().Root },
 	Elements:   elements,
-	// Nothing in a pool's dump says whether the pool is active.
-	Running: func(*syntax.Node) bool { return true },
+	// libvirt measures a pool when it starts it, and forgets that at a define.
+	Running: func(dump *syntax.Node) bool {
+		size, _ := libvirt.Decimal.Number(dump.Child("capacity").Text())
+		return size > 0
+	},
 	// Each amount in a pool is one that libvirt measures.
 	Resizes: func(_ *libvirt.Defaults, _, _ *syntax.Node) bool { return true },
 }

@@ -6,11 +6,13 @@ import (
 
 	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/locate"
+	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
 // PlanEntries is Plan for an active network or storage pool. An entry, such as a DHCP host,
-// is a Group with the call UpdateNetwork. Those that lose an entry come first, to make room.
+// is a Group with the call UpdateNetwork.
 func (job Job) PlanEntries(active *syntax.Node) ([]*Group, error) {
 	p, err := job.planner(active)
 	if p == nil {
@@ -20,15 +22,36 @@ func (job Job) PlanEntries(active *syntax.Node) ([]*Group, error) {
 		p.addEntry(c)
 	}
 	for _, g := range p.groups {
-		if g.Call != "" && g.Wanted == nil && p.Keep.Has(g.Running, syntax.Name{}) {
-			g.Waits = "another writer may have added it"
+		if g.Call != "" && p.Keep.Has(g.Running, syntax.Name{}) {
+			g.Waits = "another writer may have added it; --prune takes it out of the running network"
 		}
 	}
-	slices.SortStableFunc(p.groups, func(a, b *Group) int {
-		gains := map[bool]int{true: 1}
-		return gains[a.Running == nil] - gains[b.Running == nil]
-	})
+	// An entry changes by being deleted and added, so one that libvirt would not take back must not be deleted.
+	for blocked := true; blocked; {
+		blocked = false
+		for _, g := range p.groups {
+			if rival := p.rivalOf(g, active); rival != nil {
+				g.Waits, blocked = "the running network's "+locate.Label(rival)+" has its name or its address", true
+			}
+		}
+	}
 	return p.groups, nil
+}
+
+// rivalOf returns an entry that stays in the active network, and shares a key with the one that a group is to add.
+func (p *planner) rivalOf(g *Group, active *syntax.Node) *syntax.Node {
+	if g.Call == "" || g.Waits != "" || g.Wanted == nil {
+		return nil
+	}
+	wanted := match.KeysOf(match.Of(g.Wanted, match.Meaning))
+	isShared := func(key match.Key) bool { return !key.Common && slices.Contains(wanted, key) }
+	for n := range active.Walk() {
+		if n.Name() == g.Wanted.Name() && slices.ContainsFunc(match.KeysOf(match.Of(n, match.Meaning)), isShared) &&
+			p.will(libvirt.UpdateNetwork, n) == nil {
+			return n
+		}
+	}
+	return nil
 }
 
 // EntryAround returns the entry that an element is or is in, or nil.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/libvirt/domain"
+	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/pci"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -59,7 +60,7 @@ func (p *planner) whyNotDetach(device *syntax.Node) string {
 	case p.Keep.Has(device, syntax.Name{}):
 		return "another writer may have plugged it in"
 	case device.Is("disk") && !p.Unplug.Has(device, syntax.Name{}):
-		return "a disk is unplugged only when it is on the image of a declaration that is taken away, or with sync --force"
+		return "no file declared this disk on this image, and the guest may be using it; sync --force unplugs it"
 	}
 	for other := range domain.Devices(p.running) {
 		if domain.Serves(device, other) && p.will(libvirt.Detach, other) == nil {
@@ -78,7 +79,8 @@ func (p *planner) whyNotAttach(device *syntax.Node, running, wanted *pci.Layout)
 	}
 	for other := range domain.Devices(p.running) {
 		if p.will(libvirt.Detach, other) == nil && collide(device, other) {
-			return "a device of the running VM still has its name, its address or its image"
+			return "the running VM's " + locate.Label(other) + " has its name, its address or its image; " +
+				"unplug that, or declare another for this one"
 		}
 	}
 	const incomplete = "the definition leaves its MAC or its address to libvirt; define it, and use libvirt's dump"

@@ -51,8 +51,7 @@ func (m *merger) contestClashes(built *[3]*builder) (err error) {
 		if len(all) == 0 {
 			return nil
 		}
-		first := slices.MinFunc(all, func(a,
-			b fault) int {
+		first := slices.MinFunc(all, func(a, b fault) int {
 			return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.cause, b.cause))
 		})
 		var blamed []*difference
@@ -193,7 +192,7 @@ func (j *judge) faultsOf(b *builder) (faults []fault) {
 		}
 	}
 	for _, v := range j.domains {
-		faults = append(faults, overridden(v, b.find(v[Ours].Node))...)
+		faults = slices.Concat(faults, overridden(v, b.find(v[Ours].Node)), unresolved(v, b.find(v[Ours].Node)))
 	}
 	moves := map[*syntax.Node]*pci.Moves{}
 	for _, device := range j.steady {
@@ -290,6 +289,30 @@ func overridden(v versions, merged *syntax.Node) (faults []fault) {
 				faults = append(faults, fault{Clash, "QEMU would take only one side's setting of " + flag})
 			}
 			authors[set.key] = s
+		}
+	}
+	return faults
+}
+
+// unresolved returns a fault for each option that needs the id of another, which only the merge has taken from it.
+func unresolved(v versions, merged *syntax.Node) (faults []fault) {
+	idsOf := func(root *syntax.Node) (given, needed map[string]string) {
+		given, needed = map[string]string{}, map[string]string{}
+		for _, o := range qemu.Options(root) {
+			given[o.Property("id", "")] = o.Name()
+			for _, id := range o.References() {
+				needed[id] = o.Name()
+			}
+		}
+		return given, needed
+	}
+	given, needed := idsOf(merged)
+	for _, s := range sides {
+		sideGives, sideNeeds := idsOf(v[s].Node)
+		for id, flag := range needed {
+			if given[id] == "" && sideNeeds[id] != "" && sideGives[id] != "" {
+				faults = append(faults, fault{Clash, flag + " needs the " + sideGives[id] + " that the other side removes"})
+			}
 		}
 	}
 	return faults

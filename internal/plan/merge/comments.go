@@ -187,10 +187,19 @@ func (m *merger) compareComment(c *comment, holders [3][]*syntax.Node, comings m
 	}
 	// A comment that comes or goes with its element shares the fate of that element, in a conflict too.
 	for _, s := range sides {
-		if v[s] == nil || v[s.other()] != nil || v[Base] != nil && !same(Base, s) || m.Recalled != nil {
+		if v[s] == nil || m.Recalled != nil {
 			continue
 		}
-		if with := comings[v[s].anchor.element]; with != nil && with.has(s) && with.has(Base) == (v[Base] != nil) {
+		switch with := comings[v[s].anchor.element]; {
+		case with == nil || !with.has(s):
+			continue
+		case with.has(Base) && !with.has(s.other()) && !same(Base, s) && (v[s.other()] == nil || same(Base, s.other())):
+			if !with.contested { // To write a comment on an element is to edit it.
+				m.contest(Removal, "", with)
+			}
+			c.difference = with
+			return
+		case v[s.other()] == nil && with.has(Base) == (v[Base] != nil) && (v[Base] == nil || same(Base, s)):
 			c.difference = with
 			return
 		}

@@ -117,7 +117,8 @@ func (m *merger) atomic(groups [3][]*match.Item) {
 
 // slotsOf pairs the siblings of a list, and merges each.
 func (m *merger) slotsOf(groups [3][]*match.Item) (slots []*slot) {
-	for _, p := range m.pair(groups) {
+	pairs := m.pair(groups)
+	for _, p := range pairs {
 		s := new(slot)
 		nodes := p.nodes()
 		copy(s.nodes[:], nodes[:])
@@ -134,7 +135,23 @@ func (m *merger) slotsOf(groups [3][]*match.Item) (slots []*slot) {
 		}
 		slots = append(slots, s)
 	}
+	for i, p := range pairs {
+		if d := slots[i].difference; p.inDoubt && d != nil && d.contested {
+			m.involveRivals(d, p, pairs, slots)
+		}
+	}
 	return slots
+}
+
+// involveRivals adds to the conflict over a doubtful pair each element that came or went, and that could as well
+// be its partner. Otherwise the side that is taken would lose that element to a guess.
+func (m *merger) involveRivals(contested *difference, doubtful paired, pairs []paired, slots []*slot) {
+	for i, rival := range pairs {
+		d := slots[i].difference
+		if d != nil && !d.contested && slices.Contains(rival.versions[:], nil) && !match.Distinct(rival.any(), doubtful.any()) {
+			m.involve(contested.conflict, d)
+		}
+	}
 }
 
 // undivided merges a slot by taking one side's version whole.
@@ -201,7 +218,15 @@ func (m *merger) isDivisible(p paired) bool {
 	case p.inDoubt && changed(Ours) && changed(Theirs):
 		return false
 	}
-	return !retypes(v) && !remodels(v)
+	return !retypes(v) && !remodels(v) && !reformats(v)
+}
+
+// reformats reports whether a side gives a disk another image, while the other gives the old image another format.
+func reformats(v versions) bool {
+	return v[Base] != nil && v[Base].Node.Is("disk") && slices.ContainsFunc(sides[:], func(s Side) bool {
+		was, is, other := domain.ImageOf(v[Base].Node), domain.ImageOf(v[s].Node), domain.ImageOf(v[s.other()].Node)
+		return is.Place != was.Place && is.Place != other.Place && other.Format != was.Format && other.Format != is.Format
+	})
 }
 
 // retypes reports whether a side gives an element another type, while the other edits what depends on the old one.

@@ -94,6 +94,7 @@ type difference struct {
 	by [3]bool // by Side, whether that side has changed the thing
 	// contested says that the difference is part of a conflict, so that each result has its own side's version.
 	contested bool
+	conflict  int // the index of that
 
 	topic   change.Topic
 	nodes   [3][]*syntax.Node // by Side; for a value or a comment, the elements that hold it
@@ -210,9 +211,15 @@ func (m *merger) isInDoubt(d *difference) bool {
 
 // contest makes one conflict of some differences.
 func (m *merger) contest(kind Kind, cause string, differences ...*difference) {
-	c := Conflict{Kind: kind, Cause: cause}
+	m.conflicts = append(m.conflicts, Conflict{Kind: kind, Cause: cause})
+	m.involve(len(m.conflicts)-1, differences...)
+}
+
+// involve makes some differences part of a conflict.
+func (m *merger) involve(conflict int, differences ...*difference) {
+	c := &m.conflicts[conflict]
 	for _, d := range differences {
-		d.contested = true
+		d.contested, d.conflict = true, conflict
 		if place := at(d.nodes[Base], len(d.nodes[Base])-1); place != nil {
 			c.Places = append(c.Places, place)
 		} else {
@@ -224,7 +231,6 @@ func (m *merger) contest(kind Kind, cause string, differences ...*difference) {
 			}
 		}
 	}
-	m.conflicts = append(m.conflicts, c)
 }
 
 // changeBy returns what one side did to the base.

@@ -135,6 +135,37 @@ func TestWhatIsInConflict(t *testing.T) {
 	}
 }
 
+// To take one side of a conflict must not give a device that neither side has, nor lose one that this side kept.
+func TestAConflictCoversAllThatIsInDispute(t *testing.T) {
+	nic := func(network, more string) string {
+		return "<interface type='network'><source network='" + network + "'/>" + more + "</interface>"
+	}
+	image := func(name, format string) string { return devices(disk("vda", name, "<driver type='"+format+"'/>")) }
+	for name, c := range map[string][3]string{
+		"either NIC may be the edited one": {devices(nic("lan", "") + "|" + nic("dmz", "")), devices(nic("dmz2", "")), devices(nic("lan", "<mtu size='9000'/>") + "|" + nic("dmz", ""))},
+		"an image and a conversion":        {image("a", "raw"), image("b", "raw"), image("c", "qcow2")},
+		"an image and a format":            {image("a", "raw"), image("b", "raw"), image("a", "qcow2")},
+		"a removal and an edited comment":  {devices("<!-- data -->|" + vdb + "|" + vda), devices(vda), devices("<!-- keep -->|" + vdb + "|" + vda)},
+		"a removal and a new comment":      {devices(vdb + "|" + vda), devices(vda), devices("<!-- keep -->|" + vdb + "|" + vda)},
+		"a backend and its new user":       {args("-S", "-netdev", "user,id=n"), args("-S"), args("-S", "-netdev", "user,id=n", "-device", "e1000,netdev=n,addr=0x1e")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := merge(t, file(c[0]), file(c[1]), file(c[2]))
+			Same(t, len(m.Conflicts), 1)
+			Same(t, m.Document.String(), file(c[1]))
+			Same(t, m.Theirs.String(), file(c[2]))
+		})
+	}
+}
+
+func TestASubnetWithAnotherAddressIsTheSameOne(t *testing.T) {
+	network := func(address, hosts string) string {
+		return "<network><name>a</name><ip address='" + address + "' prefix='24'><dhcp><host name='a' ip='10.0.0.2'/>" + hosts + "</dhcp></ip></network>"
+	}
+	const b = "<host name='b' ip='10.0.0.3'/>"
+	Same(t, string(merge(t, network("10.0.0.1", ""), network("10.0.0.254", ""), network("10.0.0.1", b)).Marked), network("10.0.0.254", b))
+}
+
 func TestMarkersStandAroundTheElementAlone(t *testing.T) {
 	long := func(image, more string) string {
 		return devices("<disk type='file'>|  <source file='/" + image + "'/> <!-- root -->|  <target dev='vda'/>" + more + "|</disk>")

@@ -30,6 +30,8 @@ type Rebuild struct {
 type pinner struct {
 	Rebuild
 	short map[*syntax.Node]*syntax.Node
+	// declared gives the file's device for each of the plan's that it has by now.
+	declared map[*syntax.Node]*syntax.Node
 	// addresses pin the declared devices. The other two declare the PCI controllers and the devices that libvirt adds.
 	addresses, ports, implied []func() error
 	// barePorts are the ports without their addresses.
@@ -42,7 +44,7 @@ type pinner struct {
 // The values are those that the VM has after its next sync, so they suit the file's edits that wait for that.
 func (r Rebuild) Pin() (err error) {
 	planned, survey := r.Plan.Root, r.Plan.Survey()
-	p := &pinner{Rebuild: r}
+	p := &pinner{Rebuild: r, declared: map[*syntax.Node]*syntax.Node{}}
 	if p.short, err = shortForms(planned, nil); err != nil {
 		return err
 	}
@@ -55,31 +57,39 @@ func (r Rebuild) Pin() (err error) {
 		switch {
 		case survey.Spared.Has(origin, syntax.Name{}):
 			continue
+		case declared != nil && origin.Root() == r.Plan.Desired && device.Is("interface"):
+			p.declared[device] = declared // The VM has yet to get this NIC, so a MAC in the plan is that of one which it has lost.
 		case declared != nil:
+			p.declared[device] = declared
 			err = cmp.Or(err, p.device(device, declared, func(name string) bool {
 				return survey.Spared.Has(origin.Child(name), syntax.Name{}) ||
 					survey.Spared.Has(origin.Child(name), syntax.Plain("address"))
 			}))
 		case !r.TakesAll || !p.short[device].Attached():
 			continue
-		case device.Is("emulator") || libvirt.MatchesAny("pci-root|pcie-root", device.Get("model")),
+		case device.Is("emulator") || isOwnRootBus(p.short[device]),
 			!libvirt.MatchesAny("|pci", p.short[device].Child("address").Get("type")):
-			err = cmp.Or(err, p.declare(p.short[device])) // No model says what libvirt would choose instead.
+			err = cmp.Or(err, p.declare(device, p.short[device])) // No model says what libvirt would choose instead.
 		case device.Child("address").Get("type") == "pci":
-			add := func() error { return p.declare(p.short[device]) }
+			add := func() error { return p.declare(device, p.short[device]) }
 			if _, isPort := pci.BusIndex(device); isPort {
 				bare := p.short[device].Clone()
 				if address := bare.Child("address"); address != nil {
 					address.Remove()
 					bare.Collapse()
 				}
-				p.ports, p.barePorts = append(p.ports, add), append(p.barePorts, func() error { return p.declare(bare) })
+				p.ports, p.barePorts = append(p.ports, add), append(p.barePorts, func() error { return p.declare(device, bare) })
 			} else {
 				p.implied = append(p.implied, add)
 			}
 		}
 	}
-	return cmp.Or(err, p.place())
+	return cmp.Or(err, p.place(), p.orderControllers(planned))
+}
+
+// isOwnRootBus reports whether a device is a PCI root that differs from the one which libvirt adds.
+func isOwnRootBus(device *syntax.Node) bool {
+	return libvirt.MatchesAny("pci-root|pcie-root", device.Get("model")) && (device.Get("index") != "0" || device.First() != nil)
 }
 
 // required declares what a definition cannot do without. A file may leave that to a VM that exists, and since
@@ -167,12 +177,32 @@ func (p *pinner) device(planned, declared *syntax.Node, isIgnored func(name stri
 	return pin() // There is no model of how libvirt hands out the ports of the other buses.
 }
 
-func (p *pinner) declare(device *syntax.Node) error {
+// declare adds a form of one of the plan's devices to the file.
+func (p *pinner) declare(planned, form *syntax.Node) error {
 	devices, err := xmledit.Ensure(p.File, libvirt.Devices)
 	if err == nil {
-		_, err = xmledit.Append(devices, device)
+		p.declared[planned], err = xmledit.Append(devices, form)
 	}
 	return err
+}
+
+// orderControllers declares all controllers in the host's order, if libvirt would list them in another.
+// A saved or migrating VM needs that order.
+func (p *pinner) orderControllers(planned *syntax.Node) (err error) {
+	if !p.TakesAll || len(p.Plan.Others)+len(p.Plan.Ignored) > 0 || pci.ControllersOf(planned).ComesBackFrom(p.File) {
+		return nil
+	}
+	var order []*syntax.Node
+	for controller := range planned.Child("devices").Named(syntax.Plain("controller")) {
+		if !p.declared[controller].Attached() {
+			err = cmp.Or(err, p.declare(controller, p.short[controller]))
+		}
+		order = append(order, p.declared[controller])
+	}
+	if err != nil {
+		return err
+	}
+	return syntax.Permute(order)
 }
 
 var errOnlyTried = errors.New("the edit was a trial")
