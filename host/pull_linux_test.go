@@ -108,6 +108,7 @@ func TestAPulledFileRebuildsItsVM(t *testing.T) {
 			}
 			Same(t, len(synced.Changes) > 0, unsynced != "")
 			file = string(pull(t, conn, file).Marked) // This writes down the MAC of a new NIC.
+			Same(t, syncOne(t, conn, file).Changes.String(), "")
 			for _, from := range []string{file, string(pull(t, conn, "").Marked)} {
 				syncOne(t, other, from)
 				Same(t, settingsIn(t, second.Definition(t, "a")), settingsIn(t, first.Definition(t, "a")))
