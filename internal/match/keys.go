@@ -118,6 +118,9 @@ func Distinct(a, b *Item) bool {
 	return e.contradicted && e.strong == 0 && (e.weak == 0 || e.outweighed())
 }
 
+// Contradict reports whether two items have different values for a key that is not weak.
+func Contradict(a, b *Item) bool { return weigh(a, b).contradicted }
+
 // Unrelated is Distinct, but also suspects items that have keys and share none.
 // One key that comes or goes is an edit.
 func Unrelated(a, b *Item) bool {

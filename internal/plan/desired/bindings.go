@@ -61,14 +61,15 @@ func (x deviceIndex) named(declared *match.Item) int {
 	if i := sole(x.aliases[userAlias(declared)]); i != match.None {
 		return i
 	}
-	if name := match.Name(declared); name != "" && len(x.names[name]) < 2 { // Teamed NICs have one MAC.
+	name := match.Name(declared)
+	if name != "" && len(x.names[name]) < 2 { // Teamed NICs have one MAC, and so go by their addresses.
 		return x.withName(declared)
 	}
-	if i := sole(x.addresses[domain.AddressOf(declared.Node)]); i != match.None &&
-		!match.Distinct(x.devices[i], declared) {
-		return i
+	i := sole(x.addresses[domain.AddressOf(declared.Node)])
+	if i == match.None || match.Distinct(x.devices[i], declared) || name != "" && match.Contradict(x.devices[i], declared) {
+		return match.None
 	}
-	return match.None
+	return i
 }
 
 // bound returns the device that a binding stands for, or match.None.

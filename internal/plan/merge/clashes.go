@@ -76,9 +76,10 @@ func (m *merger) contestClashes(built *[3]*builder) (err error) {
 func (m *merger) contestArchitectures() {
 	for _, d := range m.values {
 		n := d.nodes[Ours][0]
-		if d.contested || !n.Is("type") || !n.Parent().Is("os") ||
-			cmp.Or(d.values[Ours], d.values[Theirs]).Name.Local != "arch" ||
-			d.values[Base] == nil {
+		value := cmp.Or(d.values[Ours], d.values[Theirs])
+		// A domain that states no architecture has the host's, which is taken to be x86_64.
+		if d.contested || !n.Is("type") || !n.Parent().Is("os") || value.Name.Local != "arch" ||
+			(d.values[Ours] == nil || d.values[Theirs] == nil) && value.Value == "x86_64" {
 			continue
 		}
 		other := map[bool]Side{true: Theirs, false: Ours}[d.by[Ours]]
