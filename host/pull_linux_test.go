@@ -64,8 +64,8 @@ func TestAPulledFileRebuildsItsVM(t *testing.T) {
 		syncOne(t, conn, file)
 		for step := 0; step < 8 && !t.Failed(); step++ {
 			name := pick("vdb", "vdc", "sdb", "sdc")
-			edit := func(old, new string) { // libvirt refuses a third tablet, for want of a port.
-				_, _ = first.Virsh("define", first.Write(t, "edited.xml", []byte(strings.Replace(first.Definition(t, "a"), old, new, 1))))
+			edit := func(old, fresh string) { // libvirt refuses a third tablet, for want of a port.
+				_, _ = first.Virsh("define", first.Write(t, "edited.xml", []byte(strings.Replace(first.Definition(t, "a"), old, fresh, 1))))
 			}
 			for range 1 + r.IntN(3) {
 				// Some of these find nothing to change, or are refused.
@@ -85,20 +85,21 @@ func TestAPulledFileRebuildsItsVM(t *testing.T) {
 			}
 			// This edit of the file is not synced before the pull.
 			unsynced := pick("", "<title>"+fmt.Sprint(step)+"</title>", nic())
-			if strings.HasPrefix(unsynced, "<title>") {
+			switch {
+			case strings.HasPrefix(unsynced, "<title>"):
 				file = strings.Replace(regexp.MustCompile(`<title>.*</title>`).ReplaceAllString(file, ""), "</name>", "</name>"+unsynced, 1)
-			} else if strings.Count(file, "<interface") < 4 {
+			case strings.Count(file, "<interface") < 4:
 				file = strings.Replace(file, "<!-- root -->", unsynced+"<!-- root -->", 1)
-			} else {
+			default:
 				unsynced = ""
 			}
 			before, byHand, pulled := file, first.Definition(t, "a"), pull(t, conn, file)
 			Same(t, fmt.Sprint(pulled.Conflicts), "[]")
 			Same(t, fmt.Sprint(comments.FindAllString(string(pulled.Marked), -1)), fmt.Sprint(comments.FindAllString(file, -1)))
 			file = string(pulled.Marked)
-			// Until the sync, a new NIC can pass for an edit of one that the host has lost. That is a conflict.
-			if again := pull(t, conn, file); again.Conflicts == nil || !strings.HasPrefix(unsynced, "<interface") {
-				Same(t, string(again.Marked), file)
+			// Until the sync, nothing tells a new NIC from its twin that the host has lost.
+			if !strings.HasPrefix(unsynced, "<interface") {
+				Same(t, string(pull(t, conn, file).Marked), file)
 			}
 
 			synced := syncOne(t, conn, file)

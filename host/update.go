@@ -94,8 +94,8 @@ func (c *Conn) update(ctx context.Context, name string, edit func(*domainxml.Doc
 			delete(removed, identityOf(device))
 		}
 		live := SyncOptions{Patience: o.Patience, ShowSecrets: o.ShowSecrets}
-		if err := (&liveRun{Conn: c, SyncOptions: live, vm: now, ours: removed, before: tree.Root(before)}).follow(ctx,
-			&r); err != nil {
+		run := &liveRun{Conn: c, SyncOptions: live, vm: now, ours: removed, before: tree.Root(before)}
+		if err := run.follow(ctx, &r); err != nil {
 			r.Action, r.Err = Failed, prefixed(err)
 		}
 		return r, r.Err

@@ -2,7 +2,6 @@ package pcie_test
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"testing"
 
@@ -15,8 +14,8 @@ import (
 
 const bare = "<controller type='usb' model='none'/><memballoon model='none'/>"
 
-func port(index int, content string) string {
-	return fmt.Sprintf("<controller type='pci' index='%d' model='pcie-root-port'>%s</controller>", index, content)
+func port(content string) string {
+	return "<controller type='pci' index='1' model='pcie-root-port'>" + content + "</controller>"
 }
 
 func TestPortsPredictsAnUnaddressedDomain(t *testing.T) {
@@ -51,7 +50,7 @@ func TestReserveOnlyAddsLines(t *testing.T) {
 }
 
 func TestNewPortsGoBehindTheLastBridgeInUse(t *testing.T) {
-	d := Parse(t, Domain(Devices(bare, port(1, "<address type='pci' slot='5'/>"), "<rng model='virtio'/>")))
+	d := Parse(t, Domain(Devices(bare, port("<address type='pci' slot='5'/>"), "<rng model='virtio'/>")))
 	_, err := pcie.Reserve(d, 1)
 	Must(t, err)
 	Contains(t, d.String(), "index='2' model='pcie-root-port'><address type='pci' domain='0x0000' bus='0x00' slot='0x05' function='0x1'/>")
@@ -75,7 +74,7 @@ func TestReserveRefuses(t *testing.T) {
 		{Domain(Devices(bare, dmi, "<interface><mac address='52:54:00:00:00:01'/></interface>")), 8, pcie.ErrFull, "at most 7 free ports fit; another would move interface 52:54:00:00:00:01"},
 		{Domain(Devices(strings.Repeat("<rng model='virtio'/>", 300))), 1, pcie.ErrFull, "remove devices"},
 		{Domain(), -1, nil, "0 or more"},
-		{Domain(Devices(port(1, ""), port(1, ""))), 1, nil, "controller[2]: another PCI controller has index 1"},
+		{Domain(Devices(port(""), port(""))), 1, nil, "controller[2]: another PCI controller has index 1"},
 		{Domain(Devices("<controller type='pci' index='0x3' model='pcie-root-port'/>")), 1, nil, "not a decimal number"},
 		{Domain(Devices("<controller type='pci' model='pcie-root-port'/>")), 1, nil, "declare pcie-root first"},
 		{Domain(Devices("<rng><address type='pci' slot='08'/></rng>")), 1, nil, `/domain/devices/rng: the PCI address has slot="08"`},
@@ -132,7 +131,7 @@ func TestANewPortAvoidsAChassisInUse(t *testing.T) {
 }
 
 func TestReserveSlotsAddsABridgeOnlyIfSlotsAreShort(t *testing.T) {
-	d := Parse(t, Domain(Devices(bare, port(1, ""))))
+	d := Parse(t, Domain(Devices(bare, port(""))))
 	for _, step := range []struct{ free, bridges int }{{0, 0}, {1, 1}, {31, 1}, {32, 2}} {
 		Must(t, pcie.ReserveSlots(d, step.free))
 		Same(t, strings.Count(d.String(), "model='pcie-to-pci-bridge'"), step.bridges)

@@ -127,8 +127,8 @@ func redactMetadata(n *syntax.Node, local, attr, value string) string {
 		local = attr
 	}
 	own, wellKnown := harmlessMetadata[n.Name().Space]
-	return FreeForm(local, value, wellKnown && libvirt.MatchesAny(own,
-		local) || len(value) <= 24 && libvirt.MatchesAny(harmlessNames["metadata"], local))
+	return FreeForm(local, value, wellKnown && libvirt.MatchesAny(own, local) ||
+		len(value) <= 24 && libvirt.MatchesAny(harmlessNames["metadata"], local))
 }
 
 // KernelArgs masks a kernel's command line word by word.

@@ -133,7 +133,14 @@ var devicesElements = []libvirt.Element{
 			{At: ".", If: "/os/type/@arch=aarch64", Redundant: "/usr/bin/qemu-system-aarch64"},
 		},
 	},
-	{Path: "*/rom", Facts: []fact{{Unchecked: always}}},
+	{
+		Path: "*/rom",
+		Facts: []fact{
+			{Unchecked: always},
+			{At: "@bar @file", If: "../address/@type ../address/@type!=pci|unassigned|none", Refused: always,
+				Why: because("only a PCI device has an option ROM", "remove it, or give the device a PCI address")},
+		},
+	},
 	{Path: "*/privateData", Facts: []fact{{Unseen: always}}},
 	{Path: "*/backenddomain", Facts: []fact{{Unseen: always}}},
 }

@@ -53,7 +53,7 @@ var elements = []libvirt.Element{
 	{
 		Path:  "pool/capacity pool/allocation pool/available",
 		Size:  &libvirt.Size{DefaultUnit: 1, Granule: 1},
-		Facts: []fact{{State: always}, {At: ". @unit", State: always}},
+		Facts: []fact{{State: always, Added: always}, {At: ". @unit", State: always, Added: always}},
 	},
 	{Path: "pool/features pool/refresh", Container: true},
 	{

@@ -38,7 +38,10 @@ func (m *merger) commandLine(v versions) {
 
 // threeWay returns the versions of each item of the base, and then those of the sides' additions.
 func threeWay[T any](lists [3][]T, withBase, additions func(a, b []T) *match.Pairing[T]) [][3]*T {
-	all := make([][3]*T, len(lists[Base]))
+	var all [][3]*T
+	for i := range lists[Base] {
+		all = append(all, [3]*T{Base: &lists[Base][i]})
+	}
 	var added [3][]T
 	for _, s := range sides {
 		for j, i := range withBase(lists[Base], lists[s]).Old {
@@ -48,9 +51,6 @@ func threeWay[T any](lists [3][]T, withBase, additions func(a, b []T) *match.Pai
 				all[i][s] = &lists[s][j]
 			}
 		}
-	}
-	for i := range lists[Base] {
-		all[i][Base] = &lists[Base][i]
 	}
 	both := additions(added[Ours], added[Theirs])
 	for i, j := range both.New {

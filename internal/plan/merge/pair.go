@@ -18,14 +18,16 @@ type paired struct {
 }
 
 // pair returns what has become of each element of the base, and then the sides' additions.
-func (m *merger) pair(groups [3][]*match.Item) []paired {
-	all := make([]paired, len(groups[Base]))
+func (m *merger) pair(groups [3][]*match.Item) (all []paired) {
+	for _, item := range groups[Base] {
+		all = append(all, paired{versions: versions{Base: item}})
+	}
 	var added [3][]*match.Item
 	for _, s := range sides {
 		p := m.pairWithBase(groups[Base], groups[s], s)
 		doubts := doubtsIn(p)
 		for i, j := range p.New {
-			all[i].versions[Base], all[i].versions[s] = p.Before[i], at(p.After, j)
+			all[i].versions[s] = at(p.After, j)
 			all[i].inDoubt = all[i].inDoubt || doubts[i]
 		}
 		_, leftovers := p.Leftovers()

@@ -65,6 +65,21 @@ func TestNetworksAndPoolsHaveNoDriftFromTheirOwnDumps(t *testing.T) {
 	Same(t, len(samples) > 40, true)
 }
 
+func TestLintKnowsWhatANetworkCannotHave(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartSystem(t)
+	const bridged = "<forward mode='bridge'/><bridge name='br0'/>"
+	subnet := func(n string) string {
+		return "<ip address='10.0." + n + ".1' prefix='24'><dhcp><host name='h" + n + "' ip='10.0." + n + ".2'/></dhcp></ip>"
+	}
+	for _, content := range []string{bridged + "<domain name='lan'/>", bridged + "<mtu size='9000'/>", bridged + "<dns><txt name='a' value='b'/></dns>", subnet("1") + subnet("2")} {
+		xml := []byte("<network><name>a</name>" + content + "</network>")
+		_, err := libvirt.RoundTrip(t, xml)
+		Same(t, err != nil, true)
+		Contains(t, fmt.Sprint(lint.Check(parseAny(t, xml))), "refused-setting")
+	}
+}
+
 // isNonsense matches a blank value, and a number in the place of an IP address, which libvirt reads as inet_aton does.
 var isNonsense = regexp.MustCompile(`= $|(addr|address|netmask|server|ip|start|end|gateway)=\d+$`)
 

@@ -173,5 +173,6 @@ func settings(libDir string) (all []Mistake) {
 	add("invalid-value", Refused, domain("<uuid>1234</uuid>"), "", "")
 	add("invalid-value", Refused, domain("devices:<graphics type='vnc' passwd='a' passwdValidTo='tomorrow'/>"), "", "")
 	add("refused-setting", Refused, onPC(domain("devices:<iommu model='intel'/>")), "", "")
+	add("refused-setting", Refused, domain(nic("bridge", "<rom bar='on'/><address type='isa'/>")), "", "")
 	return all
 }

@@ -44,8 +44,7 @@ type grammar struct {
 
 func readGrammar(folder, root string) (*grammar, error) {
 	g := &grammar{root, map[string]*pattern{}, map[string]bool{}}
-	if err := g.include(filepath.Join(folder,
-		cmp.Or(map[string]string{"pool": "storagepool"}[root], root)+".rng")); err != nil {
+	if err := g.include(filepath.Join(folder, cmp.Or(map[string]string{"pool": "storagepool"}[root], root)+".rng")); err != nil {
 		return nil, err
 	}
 	if g.defines[root] == nil {
