@@ -99,19 +99,33 @@ func (o MergeOptions) run(job merge.Job) (*merge.Result, error) {
 	if _, err := libvirt.ParseVersion(o.Libvirt); err != nil {
 		return nil, prefixed(err)
 	}
-	job.Faults = func(d syntax.Document) (causes []string) {
-		// A result past the parser's limits is refused at the end, and the version has been checked.
-		parsed, _ := domainxml.ParseAny(d.Bytes())
-		findings, _ := lint.Options{Libvirt: o.Libvirt}.Check(parsed)
-		for _, f := range findings {
-			if f.Severity != lint.Hint {
-				causes = append(causes, f.Message)
-			}
-		}
-		return causes
-	}
+	job.Faults = o.faultsOf
 	result, err := job.Run()
 	return result, prefixed(err)
+}
+
+// faultsOf returns what lint finds in a side or a result.
+func (o MergeOptions) faultsOf(d syntax.Document) (causes []string) {
+	// A result past the parser's limits is refused at the end, and the version has been checked.
+	parsed, _ := domainxml.ParseAny(d.Bytes())
+	findings, _ := lint.Options{Libvirt: o.Libvirt}.Check(parsed)
+	for _, f := range findings {
+		if f.Severity != lint.Hint {
+			causes = append(causes, f.Message)
+		}
+	}
+	if o.Libvirt != "" {
+		return causes
+	}
+	// The host may have any version, and the oldest refuses the most.
+	const oldest = "9.0"
+	findings, _ = lint.Options{Libvirt: oldest}.Check(parsed)
+	for _, f := range findings {
+		if f.Rule == "refused-setting" && !slices.Contains(causes, f.Message) {
+			causes = append(causes, "in version "+oldest+", "+f.Message)
+		}
+	}
+	return causes
 }
 
 func (o MergeOptions) merged(result *merge.Result) (*Merged, error) {

@@ -60,6 +60,8 @@ var firmwareElements = []libvirt.Element{
 			{At: "loader/@stateless loader/@readonly", If: "@type=rom", Unseen: always},
 			{At: "loader/@stateless", If: "../@firmware=bios", Refused: "no", Why: nvramNeedsUEFI},
 			{At: "loader/@stateless", If: "!../@firmware @type!=pflash", Refused: "no", Why: nvramNeedsUEFI},
+			{At: "loader/@type loader/@readonly loader/.", If: "../@firmware", Before: 9_01, Refused: always,
+				Why: because("this libvirt takes either firmware= or a loader of your own", "remove one of the two")},
 			{At: "loader/@type", If: "../@firmware", Added: "rom|pflash"},
 			{At: "loader/@type", Added: "rom"},
 			{At: "loader/@type", If: "$machine=q35|i440fx /features !/features/acpi", Refused: "pflash",

@@ -147,6 +147,7 @@ func TestAConflictCoversAllThatIsInDispute(t *testing.T) {
 		"an image and a format":            {image("a", "raw"), image("b", "raw"), image("a", "qcow2")},
 		"a removal and an edited comment":  {devices("<!-- data -->|" + vdb + "|" + vda), devices(vda), devices("<!-- keep -->|" + vdb + "|" + vda)},
 		"a removal and a new comment":      {devices(vdb + "|" + vda), devices(vda), devices("<!-- keep -->|" + vdb + "|" + vda)},
+		"what only an old libvirt refuses": {"<os>|</os>", "<os firmware='bios'>|</os>", "<os>|  <loader>/rom</loader>|</os>"},
 		"a backend and its new user":       {args("-S", "-netdev", "user,id=n"), args("-S"), args("-S", "-netdev", "user,id=n", "-device", "e1000,netdev=n,addr=0x1e")},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -174,5 +174,6 @@ func settings(libDir string) (all []Mistake) {
 	add("invalid-value", Refused, domain("devices:<graphics type='vnc' passwd='a' passwdValidTo='tomorrow'/>"), "", "")
 	add("refused-setting", Refused, onPC(domain("devices:<iommu model='intel'/>")), "", "")
 	add("refused-setting", Refused, domain(nic("bridge", "<rom bar='on'/><address type='isa'/>")), "", "")
+	add("refused-setting", Refused, strings.NewReplacer("<os>", "<os firmware='bios'>", "</os>", "<loader>/dev/null</loader></os>").Replace(domain("")), "", "9.0")
 	return all
 }
