@@ -167,7 +167,7 @@ func Changes(plan *desired.Result, showSecrets bool) diff.Report {
 
 // Drift reports where the live domain departs from what a plan wants it to be.
 func Drift(plan *desired.Result, showSecrets bool) diff.Report {
-	return Report(report.Options{Secrets: showSecrets}.DescribeDrift(plan.Drift()))
+	return Report(report.Options{Secrets: showSecrets, WholeDump: plan.Host != nil}.DescribeDrift(plan.Drift()))
 }
 
 // Report returns worded changes as the API has them.

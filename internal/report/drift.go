@@ -23,7 +23,7 @@ func (o Options) DescribeDrift(wanted *syntax.Node, changes []change.Change) []W
 		if c.Kind == change.Added && planned.Topic <= change.Value {
 			d.wordUndeclared(c, planned, wanted, caused)
 		}
-		if planned.Topic == change.Value && c.Kind == change.Removed &&
+		if planned.Topic == change.Value && c.Kind == change.Removed && !o.WholeDump &&
 			domain.HiddenInDumps(planned.Subject(), planned.Old.Name.Local) {
 			c.Summary += "; a dump without --security-info looks the same"
 		}

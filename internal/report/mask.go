@@ -13,7 +13,11 @@ import (
 )
 
 // Options says whether secrets are shown.
-type Options struct{ Secrets bool }
+type Options struct {
+	Secrets bool
+	// WholeDump says that the live domain was read from its host, and so does not lack a password by mistake.
+	WholeDump bool
+}
 
 // Value returns the value of an attribute of n, or of its text if attr is "".
 func (o Options) Value(n *syntax.Node, attr, value string) string {
