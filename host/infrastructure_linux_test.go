@@ -128,6 +128,22 @@ func TestANetworksAddressChangesInPlace(t *testing.T) {
 	}
 }
 
+func TestTheRemovalOfAWithheldDnsmasqOptionSticks(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartSystem(t)
+	conn := connect(t, libvirt.URI)
+	definition := func() string { return libvirt.Must(t, "net-dumpxml", "--inactive", "a") }
+	option := func(secret string) string { return "<dnsmasq:option value='txt-record=a," + secret + "'/>" }
+	sync := func(options string) {
+		syncAny(t, conn, "<network xmlns:dnsmasq='http://libvirt.org/schemas/network/dnsmasq/1.0'><name>a</name><dnsmasq:options>"+options+"</dnsmasq:options></network>", host.SyncOptions{})
+	}
+	sync(option("hunter1") + option("hunter2") + option("hunter3"))
+	libvirt.Must(t, "net-define", libvirt.Write(t, "a.xml", []byte(strings.Replace(definition(), "</dnsmasq:options>", "<dnsmasq:option value='log-queries'/></dnsmasq:options>", 1))))
+	sync(option("hunter2") + option("hunter4"))
+	Contains(t, definition(), "hunter2", "hunter4", "log-queries")
+	lacks(t, definition(), "hunter1", "hunter3")
+}
+
 func TestPermissionsThatAPoolWasGivenByHandAreDrift(t *testing.T) {
 	t.Parallel()
 	libvirt := libvirttest.StartSystem(t)

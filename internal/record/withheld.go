@@ -115,6 +115,9 @@ func keyOf(n *syntax.Node) string {
 	if domain.IsDevice(n) && !n.Is("disk") && !n.Is("graphics") || !n.HasAttrs() && !domain.IsDevice(n) {
 		return "" // libvirt completes the names of most devices, and an item without attributes is known by its text.
 	}
+	if keys := libvirt.RuleOf(n).Keys; len(keys) > 0 && keys[0].Fields[0].Attr == "value" {
+		return "" // An option of dnsmasq is known by the very value that may be withheld.
+	}
 	return match.Name(match.Of(n, match.Meaning))
 }
 
