@@ -185,7 +185,7 @@ func TestWhatCannotBeDoneLiveWaitsWithItsReason(t *testing.T) {
 	for _, prune := range []bool{false, true} {
 		r := sync(host.SyncOptions{Prune: prune})
 		Same(t, r.Live.String(), "")
-		for what, reason := range map[string]string{"vcpu": "can crash QEMU", "disk vdb": "the guest has not", "disk sdd": "unplugged only when"} {
+		for what, reason := range map[string]string{"vcpu": "can crash QEMU", "disk vdb": "the guest has not", "disk sdd": "no file declared this disk"} {
 			if !slices.ContainsFunc(r.Pending, func(c diff.Change) bool {
 				return strings.HasPrefix(c.Summary, what) && strings.Contains(c.Waits, reason)
 			}) {

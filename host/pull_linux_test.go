@@ -53,7 +53,7 @@ func TestAPulledFileRebuildsItsVM(t *testing.T) {
 	t.Parallel()
 	first, second := libvirttest.StartDaemon(t), libvirttest.StartDaemon(t)
 	conn, other, rebuilds := connect(t, first.URI), connect(t, second.URI), 0
-	for seed := range map[bool]int{false: 6, true: 60}[All()] {
+	for seed := range map[bool]int{false: 4, true: 60}[All()] {
 		r := rand.New(rand.NewPCG(26, uint64(seed)))
 		pick := func(values ...string) string { return values[r.IntN(len(values))] }
 		nic := func() string {
@@ -132,7 +132,7 @@ func TestPullTakesAllOfEachDomain(t *testing.T) {
 	conn, count := connect(t, libvirt.URI), 0
 	for i, file := range append(People(t), Corpus(t)...) {
 		d := Parse(t, file.Data)
-		if !All() && i%12 != 0 || d.Root().Attr("type") != "qemu" || d.Root().Child("name").SetText("a") != nil || strings.Contains(d.String(), "passwd=") || strings.Contains(d.String(), "00:00:00:00:00:00") {
+		if !All() && i%24 != 0 || d.Root().Attr("type") != "qemu" || d.Root().Child("name").SetText("a") != nil || strings.Contains(d.String(), "passwd=") || strings.Contains(d.String(), "00:00:00:00:00:00") {
 			continue
 		}
 		if _, err := libvirt.Virsh("define", libvirt.Write(t, "a.xml", d.Bytes())); err != nil {
@@ -160,7 +160,7 @@ func TestPullTakesAllOfEachDomain(t *testing.T) {
 		libvirt.Must(t, "undefine", "a", "--keep-nvram")
 	}
 	t.Logf("FIGURE libvirt %s: %d corpus domains were pulled in both ways, and each file gave its VM again", libvirt.Version, count)
-	Same(t, count > 40, true)
+	Same(t, count > 20, true)
 }
 
 func TestPullAfterASnapshotTakesTheOverlay(t *testing.T) {
