@@ -254,7 +254,7 @@ func (m *merger) causesIn(d syntax.Document) map[string]int {
 func uniqueKeysOf(n *syntax.Node) []match.Key {
 	item := match.Of(n, match.Meaning)
 	switch {
-	case !item.Rule.List || item.Rule.Order == libvirt.Ordered:
+	case !item.Rule.List || item.Rule.Order == libvirt.Ordered || qemu.OwnsChildren(n.Parent(), n.Name()):
 		return nil
 	case libvirt.KindOf(n) != domain.Kind:
 		return slices.DeleteFunc(match.KeysOf(item), func(key match.Key) bool { return key.Common })

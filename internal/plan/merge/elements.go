@@ -59,6 +59,12 @@ func (m *merger) element(v versions) {
 func (m *merger) compareValues(v versions) {
 	inBase := match.Finder(v[Base].Values())
 	for ours, theirs := range match.Join(v[Ours].Values(), v[Theirs].Values()) {
+		if size := v[Ours].Rule.Size; size != nil && cmp.Or(ours, theirs).Name == libvirt.Unit {
+			_, oursHasAmount := size.Number(v[Ours].Node)
+			if _, theirsHasAmount := size.Number(v[Theirs].Node); oursHasAmount || theirsHasAmount {
+				continue // A unit is a value only without an amount, and must not pass to the other side's.
+			}
+		}
 		values := [3]*match.Value{inBase(cmp.Or(ours, theirs).Name), ours, theirs}
 		d := m.differ(difference{topic: change.Value, nodes: v.nodes(), values: values}, func(a, b Side) bool {
 			return values[a] == values[b] || values[a] != nil && values[b] != nil && values[a].Canonical == values[b].Canonical

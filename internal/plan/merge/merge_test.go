@@ -159,6 +159,17 @@ func TestAConflictCoversAllThatIsInDispute(t *testing.T) {
 	}
 }
 
+func TestASidesOwnFaultIsNoConflict(t *testing.T) {
+	once, twice := sysinfo("<entry name='opt/a'>x</entry>"), strings.Repeat(sysinfo("<entry name='opt/b'>x</entry>"), 2)
+	Same(t, len(merge(t, file(once), file(once+"|<vcpu>2</vcpu>"), file(twice)).Conflicts), 0)
+}
+
+func TestAnAmountComesWithItsUnit(t *testing.T) {
+	unit, amount := file("<os/>|<memory unit='GiB'/>"), file("<os/>|<memory>4096</memory>")
+	Same(t, string(merge(t, file("<os/>"), unit, amount).Marked), amount)
+	Same(t, string(merge(t, file("<os/>"), amount, unit).Marked), amount)
+}
+
 func TestASubnetWithAnotherAddressIsTheSameOne(t *testing.T) {
 	network := func(address, hosts string) string {
 		return "<network><name>a</name><ip address='" + address + "' prefix='24'><dhcp><host name='a' ip='10.0.0.2'/>" + hosts + "</dhcp></ip></network>"

@@ -98,8 +98,9 @@ func (p *pinner) required(planned *syntax.Node) (err error) {
 	if len(p.Plan.Others) > 0 {
 		return nil
 	}
-	for _, n := range []*syntax.Node{planned.Child("memory"), planned.Child("os").Child("type"),
-		planned.Child("features").Child("smm")} {
+	for _, n := range []*syntax.Node{
+		planned.Child("memory"), planned.Child("os").Child("type"), planned.Child("features").Child("smm"), planned.Child("cpu"),
+	} {
 		parent := p.File
 		if !p.short[n].Attached() || err != nil {
 			continue

@@ -81,7 +81,8 @@ func TestLintKnowsWhatANetworkCannotHave(t *testing.T) {
 }
 
 // isNonsense matches a blank value, and a number in the place of an IP address, which libvirt reads as inet_aton does.
-var isNonsense = regexp.MustCompile(`= $|(addr|address|netmask|server|ip|start|end|gateway)=\d+$`)
+// It also matches a driver's model without a name, which libvirt 11.3 dumps outside its <forward>.
+var isNonsense = regexp.MustCompile(`= $|gains driver model=|(addr|address|netmask|server|ip|start|end|gateway)=\d+$`)
 
 // Each sample is changed in every way that the schema offers, which gives networks and pools that no fact was written for.
 func TestUnseenNetworksAndPoolsHaveNoDriftFromTheirOwnDumps(t *testing.T) {

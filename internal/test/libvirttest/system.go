@@ -30,6 +30,7 @@ echo 'libvirt-qemu:x:64055:' >>/etc/group
 printf '%s\n' 'stdio_handler = "file"' 'cgroup_controllers = []' 'namespaces = []' 'security_driver = "none"' \
   'user = "root"' 'group = "root"' 'remember_owner = 0' >/etc/libvirt/qemu.conf
 printf '%s\n' 'auth_unix_rw = "none"' 'auth_unix_ro = "none"' 'unix_sock_rw_perms = "0777"' >/etc/libvirt/libvirtd.conf
+echo 'firewall_backend = "iptables"' >/etc/libvirt/network.conf # That of nftables needs more of the kernel.
 : >/etc/libvirt/libvirt.conf
 echo ready
 read -r _ || true`
