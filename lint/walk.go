@@ -66,7 +66,7 @@ func (in *inspector) element(n *syntax.Node) {
 	case driver == "" && name.Space != "":
 		in.report("unknown-element", n, fmt.Sprintf("libvirt drops %s, whose namespace %.120q it does not know",
 			tag(n), name.Space), "correct the namespace, or move the element into <metadata>", nil)
-	case top && isBlock:
+	case top && isBlock && name.Space == "":
 		in.missingPrefix(n)
 	default:
 		in.ordinary(n)

@@ -170,7 +170,9 @@ func nameTest(name syntax.Name) string {
 // portable reports whether every XPath engine reads local as a name. They
 // follow older editions of XML in what they allow beyond ASCII.
 func portable(local string) bool {
-	return !strings.ContainsFunc(local, func(r rune) bool { return r > '~' || r == ':' })
+	// Behind a prefix, XML also lets a name begin with a digit, a hyphen or a dot.
+	return strings.IndexAny(local, "0123456789-.") != 0 &&
+		!strings.ContainsFunc(local, func(r rune) bool { return r > '~' || r == ':' })
 }
 
 // Literal returns s as an XPath 1.0 expression, a language without escapes.
