@@ -29,7 +29,17 @@ func (r *Result) changes() []change.Change {
 
 // Drift returns the inverse of all the changes, held or not: the way from the wanted domain to the live one.
 func (r *Result) Drift() (wanted *syntax.Node, _ []change.Change) {
-	return r.wanted.root, r.annotate(r.wanted, r.compare(r.wanted, true))
+	drift := r.annotate(r.wanted, r.compare(r.wanted, true))
+	// A lost effect follows from other changes, so it is held if all of them are.
+	isMade := func(c change.Change) bool { return c.Topic != change.Effect && !c.IsHeld() }
+	if held := slices.IndexFunc(drift, change.Change.IsHeld); held >= 0 && !slices.ContainsFunc(drift, isMade) {
+		for i := range drift {
+			if !drift[i].IsHeld() {
+				drift[i].Risk = drift[held].Risk
+			}
+		}
+	}
+	return r.wanted.root, drift
 }
 
 // compare finds the differences between the live domain and an outcome, whose devices it need not guess at.
