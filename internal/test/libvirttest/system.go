@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/domkeep/domkeep/internal/test/testkit"
@@ -61,5 +62,15 @@ func StartSystem(t testing.TB) *Daemon {
 	}
 	d.enter = []string{"--target", strconv.Itoa(holder.Process.Pid), "--mount", "--net", "--root", "--wd"}
 	d.start(t, "system", filepath.Join(d.Dir, "run"))
+	t.Cleanup(func() { d.destroyNetworks(t) })
 	return d
+}
+
+// destroyNetworks stops the active networks, since their dnsmasq would outlive the daemon.
+func (d *Daemon) destroyNetworks(t testing.TB) {
+	states, err := filepath.Glob(filepath.Join(d.Dir, "run/libvirt/network/*.xml"))
+	testkit.Must(t, err)
+	for _, state := range states {
+		d.Must(t, "net-destroy", strings.TrimSuffix(filepath.Base(state), ".xml"))
+	}
 }
