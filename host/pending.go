@@ -74,7 +74,8 @@ func (c *Conn) state(ctx context.Context, v *vm) (*domainxml.Document, error) {
 	switch {
 	case v.Running:
 		running, err := c.dump(ctx, v.VM, Active, withSecrets)
-		if err != nil || !libvirt.KindOf(tree.Root(running)).Running(tree.Root(running)) { // The VM may have stopped since.
+		// A VM may have stopped since it was listed. The dump of a network or a pool does not show that.
+		if err != nil || c.kind == KindDomain && !domain.Kind.Running(tree.Root(running)) {
 			return nil, err
 		}
 		return running, nil

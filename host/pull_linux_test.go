@@ -247,3 +247,13 @@ func TestPullTakesOptionsButNotWhatIsIgnoredOrAnotherOwners(t *testing.T) {
 	Contains(t, base, "vdc", "-no-shutdown", "menu=off", "dk:ignore")
 	lacks(t, base, "vdb", "dev='vdd'/>", "<title", "-no-reboot", "menu=on")
 }
+
+func TestPullLeavesOutAnIgnoredCPU(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartDaemon(t)
+	conn := connect(t, libvirt.URI)
+	libvirt.Define(t, named("a", "<cpu><model>Nehalem</model></cpu>"))
+	file := strings.Replace(named("a"), "<domain ", "<domain xmlns:dk='https://github.com/domkeep/domkeep/policy' dk:ignore='/domain/cpu' ", 1)
+	syncOne(t, conn, file)
+	lacks(t, string(pull(t, conn, file).Marked), "Nehalem")
+}

@@ -49,7 +49,7 @@ func (r Rebuild) Pin() (err error) {
 		return err
 	}
 	if r.TakesAll {
-		err = cmp.Or(p.required(planned), p.ownValues(planned))
+		err = cmp.Or(p.required(planned, survey.Spared), p.ownValues(planned))
 	}
 	for device := range domain.Devices(planned) {
 		origin := r.Plan.Origin(device)
@@ -94,7 +94,7 @@ func isOwnRootBus(device *syntax.Node) bool {
 
 // required declares what a definition cannot do without. A file may leave that to a VM that exists, and since
 // pruning spares it, the merge has not brought it.
-func (p *pinner) required(planned *syntax.Node) (err error) {
+func (p *pinner) required(planned *syntax.Node, spared match.Selection) (err error) {
 	if len(p.Plan.Others) > 0 {
 		return nil
 	}
@@ -102,7 +102,7 @@ func (p *pinner) required(planned *syntax.Node) (err error) {
 		planned.Child("memory"), planned.Child("os").Child("type"), planned.Child("features").Child("smm"), planned.Child("cpu"),
 	} {
 		parent := p.File
-		if !p.short[n].Attached() || err != nil {
+		if !p.short[n].Attached() || spared.Has(p.Plan.Origin(n), syntax.Name{}) || err != nil {
 			continue
 		}
 		if n.Parent() != planned {
