@@ -19,9 +19,7 @@ const autostart = "xmlns:dk='https://github.com/domkeep/domkeep/policy' dk:autos
 
 func parseAll(t *testing.T, files ...string) (all []*domainxml.Document) {
 	for _, file := range files {
-		d, err := domainxml.ParseAny([]byte(file))
-		Must(t, err)
-		all = append(all, d)
+		all = append(all, ParseAny(t, file))
 	}
 	return all
 }

@@ -28,7 +28,7 @@ func infrastructure(t *testing.T, name string, replacements ...string) string {
 
 func TestUpdateKeepsWhatTheStructOfANetworkOrAPoolLacks(t *testing.T) {
 	unknown := []string{"<lease ", "<later on='yes'/><lease "}
-	office := parseAny(t, infrastructure(t, "office.network", unknown...))
+	office := ParseAny(t, infrastructure(t, "office.network", unknown...))
 	Must(t, domainxml.Update(office, func(n *libvirtxml.Network) error {
 		dhcp := n.IPs[0].DHCP
 		dhcp.Hosts = dhcp.Hosts[1:]
@@ -38,7 +38,7 @@ func TestUpdateKeepsWhatTheStructOfANetworkOrAPoolLacks(t *testing.T) {
 	Same(t, office.String(), infrastructure(t, "office.network", append(unknown, "50.11", "50.12",
 		"\n      <host mac=\"52:54:00:AA:00:01\" name=\"printer\" ip=\"192.168.50.10\"/>", "")...))
 
-	share := parseAny(t, infrastructure(t, "share.pool"))
+	share := ParseAny(t, infrastructure(t, "share.pool"))
 	var path string
 	Must(t, domainxml.Update(share, func(p *libvirtxml.StoragePool) error {
 		path, p.Target.Path = p.Target.Path, "/mnt/other"
@@ -58,8 +58,8 @@ func TestDroppedNamespaceContentIsALossAndComesBack(t *testing.T) {
 			}
 		}
 		Contains(t, fmt.Sprint(diff.Check([]byte(whole), []byte(damaged))), prefix)
-		restored := parseAny(t, damaged)
-		remaining, err := reconcile.Restore(restored, parseAny(t, whole))
+		restored := ParseAny(t, damaged)
+		remaining, err := reconcile.Restore(restored, ParseAny(t, whole))
 		Must(t, err)
 		Same(t, remaining.String()+strings.Join(strings.Fields(restored.String()), ""), strings.Join(strings.Fields(whole), ""))
 	}
@@ -67,29 +67,22 @@ func TestDroppedNamespaceContentIsALossAndComesBack(t *testing.T) {
 
 func TestSpellingsOfANetworkOrAPoolAreNoDifference(t *testing.T) {
 	hosts := func(hosts string) *domainxml.Document {
-		return parseAny(t, "<network><name>a</name><ip address='10.0.0.1' prefix='24'><dhcp>"+hosts+"</dhcp></ip></network>")
+		return ParseAny(t, "<network><name>a</name><ip address='10.0.0.1' prefix='24'><dhcp>"+hosts+"</dhcp></ip></network>")
 	}
 	const a, b = "<host mac='52:54:00:aa:00:01' ip='10.0.0.2'/>", "<host name='b' ip='10.0.0.3'/>"
 	Same(t, diff.Compare(hosts(a+b), hosts(b+strings.Replace(a, "aa", "AA", 1))).String(), "")
 	Contains(t, diff.Compare(hosts(a+b), hosts(b+strings.Replace(a, "0.2", "0.4", 1))).String(), "changed from 10.0.0.2 to 10.0.0.4")
 
 	size := func(capacity string) *domainxml.Document {
-		return parseAny(t, "<pool type='dir'><name>a</name>"+capacity+"</pool>")
+		return ParseAny(t, "<pool type='dir'><name>a</name>"+capacity+"</pool>")
 	}
 	Same(t, diff.Compare(size("<capacity unit='KiB'>2</capacity>"), size("<capacity>2048</capacity>")).String(), "")
 }
 
 func TestLintKnowsTheNamesOfNetworksAndPools(t *testing.T) {
-	Same(t, len(lint.Check(parseAny(t, infrastructure(t, "office.network")))), 0)
-	Contains(t, fmt.Sprint(lint.Check(parseAny(t, infrastructure(t, "office.network", "localOnly", "localonly")))), "did you mean localOnly")
-	Contains(t, fmt.Sprint(lint.Check(parseAny(t, infrastructure(t, "images.pool", "path>", "pth>")))), "did you mean <path>")
-}
-
-func parseAny(t *testing.T, xml string) *domainxml.Document {
-	t.Helper()
-	d, err := domainxml.ParseAny([]byte(xml))
-	Must(t, err)
-	return d
+	Same(t, len(lint.Check(ParseAny(t, infrastructure(t, "office.network")))), 0)
+	Contains(t, fmt.Sprint(lint.Check(ParseAny(t, infrastructure(t, "office.network", "localOnly", "localonly")))), "did you mean localOnly")
+	Contains(t, fmt.Sprint(lint.Check(ParseAny(t, infrastructure(t, "images.pool", "path>", "pth>")))), "did you mean <path>")
 }
 
 func TestAReportMasksWhatADnsmasqOptionMayHide(t *testing.T) {
@@ -98,7 +91,7 @@ func TestAReportMasksWhatADnsmasqOptionMayHide(t *testing.T) {
 		"txt-record=a.test,hunter2":                                       "txt-record=[masked]", "dhcp-option=114,hunter2,12345": "dhcp-option=114,[masked]'",
 		"dhcp-option=42,10.0.0.1": "dhcp-option=42,10.0.0.1", "server=/a.test/10.0.0.1": "server=/a.test/10.0.0.1", "log-queries": "log-queries",
 	} {
-		report := diff.Compare(parseAny(t, infrastructure(t, "office.network")), parseAny(t, infrastructure(t, "office.network",
+		report := diff.Compare(ParseAny(t, infrastructure(t, "office.network")), ParseAny(t, infrastructure(t, "office.network",
 			"</dnsmasq:options>", "<dnsmasq:option value='"+option+"'/></dnsmasq:options>", "dhcp-option=42,192.168.50.1", "no-hosts")))
 		Contains(t, report.String(), strings.TrimSuffix(shown, "'"))
 		Same(t, strings.Contains(fmt.Sprintf("%#v", report), "hunter2"), false)

@@ -118,7 +118,7 @@ func (o MergeOptions) faultsOf(d syntax.Document) (causes []string) {
 		return causes
 	}
 	// The host may have any version, and the oldest refuses the most.
-	const oldest = "9.0"
+	oldest := libvirt.Versions()[0].String()
 	findings, _ = lint.Options{Libvirt: oldest}.Check(parsed)
 	for _, f := range findings {
 		if f.Rule == "refused-setting" && !slices.Contains(causes, f.Message) {

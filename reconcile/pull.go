@@ -123,10 +123,9 @@ func (o PullOptions) mergeJob(file, live *domainxml.Document) (merge.Job, error)
 	host := pull.Host{Survey: backPlan.Survey(), Live: tree.Root(live), TakesAll: !o.OnlyDeclared}
 	recalled := &merge.Recalled{Withheld: history.Withheld, Assumed: base == next.Desired,
 		Devices: [3]map[*syntax.Node]*syntax.Node{merge.Ours: {}, merge.Theirs: {}}}
-	previous := nextPlan.Survey().Previous
 	for desired, device := range pull.DevicesOf(next.Desired, ours.Root) {
 		if !recalled.Assumed {
-			desired = previous[desired]
+			desired = nextPlan.PreviousOf(desired)
 		}
 		if recalled.Devices[merge.Ours][device] = desired; desired != nil && domain.TakesPassword(device) {
 			err = cmp.Or(err, policy.CopyPassword(desired, device)) // The record has no policy, and that is no edit.

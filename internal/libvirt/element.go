@@ -100,6 +100,9 @@ type Key struct {
 // KeyOf returns the key that is made of the fields at some paths; see [Fields].
 func KeyOf(paths string) Key { return Key{Fields: Fields(paths)} }
 
+// CommonKeyOf is KeyOf for a key that is Common.
+func CommonKeyOf(paths string) Key { return Key{Fields: Fields(paths), Common: true} }
+
 // Field is the attribute Attr (or the text, if Attr is "") of the descendant at Path.
 type Field struct {
 	Path []string

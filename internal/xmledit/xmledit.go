@@ -2,6 +2,8 @@
 package xmledit
 
 import (
+	"slices"
+
 	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
@@ -23,6 +25,12 @@ func Append(parent, src *syntax.Node) (*syntax.Node, error) {
 // Template returns a free-standing element with attributes given as name, value, name, value.
 func Template(name syntax.Name, attrs ...string) (*syntax.Node, error) {
 	return syntax.Template(name, libvirt.WellKnown.Prefix(name.Space), Attrs(attrs...)...)
+}
+
+// Shell returns a free-standing element with the name and the attributes of n, and nothing in it.
+func Shell(n *syntax.Node) (*syntax.Node, error) {
+	prefix, _ := syntax.SplitTag(n.Tag())
+	return syntax.Template(n.Name(), prefix, slices.Collect(n.Attrs())...)
 }
 
 // Attrs returns the attributes that are given as name, value, name, value.

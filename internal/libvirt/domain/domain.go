@@ -44,20 +44,17 @@ type (
 
 const always = libvirt.Always
 
-var key, because = libvirt.KeyOf, libvirt.Because
+var key, common, because = libvirt.KeyOf, libvirt.CommonKeyOf, libvirt.Because
 
 var (
 	byAlias      = libvirt.Key{Fields: libvirt.Fields("alias/@name"), Decisive: true}
 	byPCIAddress = weak("address/@bus address/@slot address/@function")
 )
 
-// These three return a key with the field of [libvirt.Key] that they are named after.
+// These two return a key with the field of [libvirt.Key] that they are named after.
 func weak(paths string) libvirt.Key { return libvirt.Key{Fields: libvirt.Fields(paths), Weak: true} }
 func defining(paths string) libvirt.Key {
 	return libvirt.Key{Fields: libvirt.Fields(paths), Defining: true}
-}
-func common(paths string) libvirt.Key {
-	return libvirt.Key{Fields: libvirt.Fields(paths), Common: true}
 }
 
 func variant(attr string, children ...string) *libvirt.Variant {

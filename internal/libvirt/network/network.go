@@ -35,7 +35,7 @@ const (
 	usesHost   = "/forward/@mode=" + hostModes
 )
 
-var key, because = libvirt.KeyOf, libvirt.Because
+var key, common, because = libvirt.KeyOf, libvirt.CommonKeyOf, libvirt.Because
 
 var onePool = because("only one of dev, <interface>, <address> and <pf> is read", "keep one of them")
 
@@ -197,10 +197,6 @@ var elements = []libvirt.Element{
 		Order: libvirt.Ordered,
 		Keys:  keys{{Fields: libvirt.Fields("@value"), Defining: true}},
 	},
-}
-
-func common(paths string) libvirt.Key {
-	return libvirt.Key{Fields: libvirt.Fields(paths), Common: true}
 }
 
 func whoseBridge(root *syntax.Node) string {

@@ -14,8 +14,6 @@ type Survey struct {
 	Ops []patch.Op
 	// Declared gives the desired element that a live one stands for. It may lack those inside equal subtrees.
 	Declared map[*syntax.Node]*syntax.Node
-	// Previous gives the previous device that a desired one came from.
-	Previous map[*syntax.Node]*syntax.Node
 	// Spared has the live parts that are ignored, and those that only other owners declare.
 	Spared match.Selection
 }
@@ -23,8 +21,7 @@ type Survey struct {
 // Survey returns the plan's first round.
 func (r *Result) Survey() Survey {
 	p := r.planRound(&outcome{root: r.live}, r.spared)
-	s := Survey{Ops: p.Ops, Declared: map[*syntax.Node]*syntax.Node{}, Previous: r.devices.previous,
-		Spared: r.spared.With(nil)}
+	s := Survey{Ops: p.Ops, Declared: map[*syntax.Node]*syntax.Node{}, Spared: r.spared.With(nil)}
 	for _, pairs := range []map[*syntax.Node]*syntax.Node{p.declared, r.devices.desired} {
 		for live, declared := range pairs {
 			if declared != nil && declared.Root() == r.Desired {
@@ -44,3 +41,6 @@ func (r *Result) Survey() Survey {
 	}
 	return s
 }
+
+// PreviousOf returns the previous device that a desired one came from, or nil.
+func (r *Result) PreviousOf(desired *syntax.Node) *syntax.Node { return r.devices.previous[desired] }

@@ -159,8 +159,7 @@ func (b *builder) ensure(n *syntax.Node) *syntax.Node {
 	if now := b.find(n); now != nil || b.err != nil {
 		return now
 	}
-	prefix, _ := syntax.SplitTag(n.Tag())
-	empty, err := syntax.Template(n.Name(), prefix, slices.Collect(n.Attrs())...)
+	empty, err := xmledit.Shell(n)
 	if b.err = err; err != nil {
 		return nil
 	}

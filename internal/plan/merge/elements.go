@@ -253,10 +253,12 @@ func retypes(v versions) bool {
 func remodels(v versions) bool {
 	return v[Base] != nil && domain.IsDevice(v[Base].Node) && slices.ContainsFunc(sides[:], func(s Side) bool {
 		was, is, other := domain.ModelOf(v[Base].Node), domain.ModelOf(v[s].Node), v[s.other()].Node
+		if is == was || is == domain.ModelOf(other) {
+			return false
+		}
 		known := slices.Concat(domain.SettingsOfModel(v[Base].Node), domain.SettingsOfModel(v[s].Node))
-		return is != was && is != domain.ModelOf(other) &&
-			slices.ContainsFunc(domain.SettingsOfModel(other),
-				func(setting string) bool { return !slices.Contains(known, setting) })
+		return slices.ContainsFunc(domain.SettingsOfModel(other),
+			func(setting string) bool { return !slices.Contains(known, setting) })
 	})
 }
 

@@ -32,16 +32,9 @@ func args(values ...string) string {
 
 func sysinfo(entry string) string { return "<sysinfo type='fwcfg'>|  " + entry + "|</sysinfo>" }
 
-func parseAny(t testing.TB, xml string) *domainxml.Document {
-	t.Helper()
-	d, err := domainxml.ParseAny([]byte(xml))
-	Must(t, err)
-	return d
-}
-
 func merge(t *testing.T, base, ours, theirs string) *reconcile.Merged {
 	t.Helper()
-	m, err := reconcile.Merge(parseAny(t, base), parseAny(t, ours), parseAny(t, theirs), reconcile.MergeOptions{})
+	m, err := reconcile.Merge(ParseAny(t, base), ParseAny(t, ours), ParseAny(t, theirs), reconcile.MergeOptions{})
 	Must(t, err)
 	return m
 }
@@ -223,7 +216,7 @@ func TestOtherDocumentsMerge(t *testing.T) {
 	Same(t, string(added.Marked), file(devices(vda+"|"+vdb)))
 
 	for _, other := range []string{"<project/>", "<interface><object/></interface>", network("")} {
-		_, err := reconcile.Merge(nil, parseAny(t, file("<os/>")), parseAny(t, other), reconcile.MergeOptions{})
+		_, err := reconcile.Merge(nil, ParseAny(t, file("<os/>")), ParseAny(t, other), reconcile.MergeOptions{})
 		Same(t, errors.Is(err, reconcile.ErrNotMergeable), true)
 	}
 }

@@ -195,8 +195,7 @@ func (in *inverter) restoreKey(live *syntax.Node) {
 // insert puts a copy of source where the host has live, and adds an empty container around it if that is needed.
 func (in *inverter) insert(live, source *syntax.Node) {
 	if container := live.Parent(); in.counterpart(container) == nil {
-		prefix, _ := syntax.SplitTag(container.Tag())
-		empty, _ := syntax.Template(container.Name(), prefix, slices.Collect(container.Attrs())...) // It has been parsed.
+		empty, _ := xmledit.Shell(container) // It has been parsed.
 		if in.insert(container, empty); in.err != nil {
 			return
 		}

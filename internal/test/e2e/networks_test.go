@@ -28,21 +28,14 @@ func definedSamples(t *testing.T, libvirt *libvirttest.Daemon) (all []judged) {
 	return all
 }
 
-func parseAny(t *testing.T, xml []byte) *domainxml.Document {
-	t.Helper()
-	d, err := domainxml.ParseAny(xml)
-	Must(t, err)
-	return d
-}
-
 // driftFromOwnDump returns what drift reports, with pruning and without, and what lint finds in the dump.
 func driftFromOwnDump(t *testing.T, j judged) (text string) {
 	for _, prune := range []bool{false, true} {
-		drift, err := reconcile.Drift(parseAny(t, j.Dump), parseAny(t, j.Input), reconcile.Options{Prune: prune, Libvirt: j.Version})
+		drift, err := reconcile.Drift(ParseAny(t, j.Dump), ParseAny(t, j.Input), reconcile.Options{Prune: prune, Libvirt: j.Version})
 		Must(t, err)
 		text += drift.String()
 	}
-	for _, f := range lint.Check(parseAny(t, j.Dump)) {
+	for _, f := range lint.Check(ParseAny(t, j.Dump)) {
 		text += f.String() + "\n"
 	}
 	return text
@@ -54,7 +47,7 @@ func TestNetworksAndPoolsHaveNoDriftFromTheirOwnDumps(t *testing.T) {
 	samples := definedSamples(t, libvirt)
 	for _, j := range samples {
 		Same(t, j.Name+" "+driftFromOwnDump(t, j), j.Name+" ")
-		short := parseAny(t, j.Dump)
+		short := ParseAny(t, j.Dump)
 		_, err := reconcile.Minimize(short)
 		Must(t, err)
 		again, err := libvirt.RoundTrip(t, short.Bytes())
@@ -76,7 +69,7 @@ func TestLintKnowsWhatANetworkCannotHave(t *testing.T) {
 		xml := []byte("<network><name>a</name>" + content + "</network>")
 		_, err := libvirt.RoundTrip(t, xml)
 		Same(t, err != nil, true)
-		Contains(t, fmt.Sprint(lint.Check(parseAny(t, xml))), "refused-setting")
+		Contains(t, fmt.Sprint(lint.Check(ParseAny(t, xml))), "refused-setting")
 	}
 }
 
@@ -90,14 +83,14 @@ func TestUnseenNetworksAndPoolsHaveNoDriftFromTheirOwnDumps(t *testing.T) {
 	libvirt, tried, seen := libvirttest.StartSystem(t), 0, map[string]bool{}
 	position := regexp.MustCompile(`\[\d+\]`)
 	for _, sample := range definedSamples(t, libvirt) {
-		root := parseAny(t, sample.Input).Root()
+		root := ParseAny(t, sample.Input).Root()
 		for what, change := range singleChanges(t, sample.Input) {
 			kind := root.Attr("type") + root.Child("forward").Attr("mode") + position.ReplaceAllString(what, "")
 			if seen[kind] || !All() && crc32.ChecksumIEEE([]byte(kind))%4 != 0 || isNonsense.MatchString(what) {
 				continue
 			}
 			j := judged{Input: change(), Version: libvirt.Version}
-			if slices.ContainsFunc(lint.Check(parseAny(t, j.Input)), func(f lint.Finding) bool { return strings.HasPrefix(f.Rule, "duplicate-") }) {
+			if slices.ContainsFunc(lint.Check(ParseAny(t, j.Input)), func(f lint.Finding) bool { return strings.HasPrefix(f.Rule, "duplicate-") }) {
 				continue // Lint reports it, and libvirt reads only one of the two.
 			}
 			var err error
@@ -121,7 +114,7 @@ func TestApplyingANetworkOrAPoolEqualsAFreshDefine(t *testing.T) {
 	libvirt, moves := libvirttest.StartSystem(t), 0
 	samples := definedSamples(t, libvirt)
 	asOne := func(j judged) (input *domainxml.Document, dump []byte) {
-		input = parseAny(t, j.Input)
+		input = ParseAny(t, j.Input)
 		Must(t, input.Root().Child("name").SetText("one"))
 		if uuid := input.Root().Child("uuid"); uuid != nil {
 			Must(t, uuid.Remove())
@@ -132,7 +125,7 @@ func TestApplyingANetworkOrAPoolEqualsAFreshDefine(t *testing.T) {
 	}
 	inputs, dumps := make([]*domainxml.Document, len(samples)), make([][]byte, len(samples))
 	for i, j := range samples {
-		if parseAny(t, j.Input).Root().Child("name") != nil {
+		if ParseAny(t, j.Input).Root().Child("name") != nil {
 			inputs[i], dumps[i] = asOne(j)
 		}
 	}
@@ -141,7 +134,7 @@ func TestApplyingANetworkOrAPoolEqualsAFreshDefine(t *testing.T) {
 			if previous == nil || desired == nil || previous.Kind() != desired.Kind() || !All() && (i+k)%5 != 0 {
 				continue
 			}
-			what, live := samples[i].Name+" to "+samples[k].Name+": ", parseAny(t, dumps[i])
+			what, live := samples[i].Name+" to "+samples[k].Name+": ", ParseAny(t, dumps[i])
 			_, err := reconcile.Apply(live, desired, reconcile.Options{Previous: previous, Libvirt: libvirt.Version})
 			var got []byte
 			if err == nil {

@@ -117,6 +117,14 @@ func Parse[T string | []byte](t testing.TB, xml T) *domainxml.Document {
 	return d
 }
 
+// ParseAny parses any document that must be well formed.
+func ParseAny[T string | []byte](t testing.TB, xml T) *domainxml.Document {
+	t.Helper()
+	d, err := domainxml.ParseAny([]byte(xml))
+	Must(t, err)
+	return d
+}
+
 // Must ends the test on an error.
 func Must(t testing.TB, err error) {
 	t.Helper()
