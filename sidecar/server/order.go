@@ -23,6 +23,8 @@ import (
 //	the first dial   may be of a scan that listed the folders before that sidecar had one
 //	the second dial  is of a scan that finds the sidecar, before or after it dials us
 //	the third dial   comes after the sidecar was found, and is answered
+//
+// A sidecar that listens but does not yet accept is passed over too, so its count starts again.
 type gate struct {
 	net.Listener
 	ctx context.Context
@@ -30,11 +32,11 @@ type gate struct {
 	// first that it sees meanwhile.
 	awaited, others []string
 	deadline        time.Time
-	dials           map[string]int // by socket, how many have been left unanswered since it listens
 
 	mu    sync.Mutex
-	open  bool     // the launcher has found this sidecar
-	ahead []string // the sockets that it had found before
+	dials map[string]int // by socket, how many have been left unanswered since it listens
+	open  bool           // the launcher has found this sidecar
+	ahead []string       // the sockets that it had found before
 }
 
 // These are the sockets of KubeVirt's own sidecars. Those of the bindings always drop <qemu:commandline>.
@@ -59,17 +61,16 @@ func (g *gate) admits(conn net.Conn) bool {
 	for first := true; !g.isOpen(); first = false {
 		sockets := g.look()
 		if first {
-			g.count(sockets)
+			g.countDial(sockets)
 		}
-		unfound := slices.ContainsFunc(slices.Collect(maps.Keys(sockets)),
-			func(name string) bool { return g.dials[name] <= 2 })
-		awaitedShown := slices.ContainsFunc(slices.Collect(maps.Keys(sockets)),
-			func(name string) bool { return matches(g.awaited, name) })
+		g.restartCounts(sockets)
+		names := slices.Sorted(maps.Keys(sockets))
+		awaitedShown := slices.ContainsFunc(names, func(name string) bool { return matches(g.awaited, name) })
 		switch {
-		case unfound:
+		case slices.ContainsFunc(names, g.mayBeUnfound):
 			return false
 		case awaitedShown || len(g.awaited) == 0 || time.Now().After(g.deadline):
-			g.setAhead(slices.Sorted(maps.Keys(sockets)))
+			g.setAhead(names)
 			return true
 		case !g.lasts(conn):
 			return false
@@ -78,14 +79,44 @@ func (g *gate) admits(conn net.Conn) bool {
 	return true
 }
 
-// count notes a dial. A sidecar that has not accepted the launcher's dial has not been found, so
-// its count starts again.
-func (g *gate) count(sockets map[string]bool) {
+// watch looks at the other sidecars between the launcher's dials of this one, until the gate is open. A slow
+// sidecar may begin to accept just after the launcher has given up on it, and no trace of that is left at our next dial.
+func (g *gate) watch() {
+	ticker := time.NewTicker(250 * time.Millisecond) // A dial that fails has waited for two seconds.
+	defer ticker.Stop()
+	for !g.isOpen() {
+		select {
+		case <-g.ctx.Done():
+			return
+		case <-ticker.C:
+			g.restartCounts(g.look())
+		}
+	}
+}
+
+func (g *gate) countDial(sockets map[string]bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for name := range sockets {
+		g.dials[name]++
+	}
+}
+
+// restartCounts takes each sidecar at which a dial waits for one that has only just shown.
+func (g *gate) restartCounts(sockets map[string]bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	for name, backlog := range sockets {
-		if g.dials[name]++; backlog {
+		if backlog {
 			g.dials[name] = 1
 		}
 	}
+}
+
+func (g *gate) mayBeUnfound(socket string) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.dials[socket] <= 2
 }
 
 // lasts waits for a moment, and reports whether the client still waits for an answer.

@@ -52,11 +52,16 @@ func (p pod) other(index int, socket string, delay, idle time.Duration) {
 		if err != nil {
 			return // collect fails without it
 		}
-		s := grpc.NewServer(grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error { return stream.SendMsg(new(emptypb.Empty)) }))
-		context.AfterFunc(p.ctx, s.Stop)
 		time.Sleep(idle)
-		_ = s.Serve(listener)
+		p.accept(listener)
 	})
+}
+
+// accept answers each call with an empty message, until the pod ends.
+func (p pod) accept(listener net.Listener) {
+	s := grpc.NewServer(grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error { return stream.SendMsg(new(emptypb.Empty)) }))
+	context.AfterFunc(p.ctx, s.Stop)
+	_ = s.Serve(listener)
 }
 
 // collect follows collectSideCarSockets of KubeVirt 1.6.5 and 1.9.0, and returns the sockets in the order in which their hooks will run.
@@ -163,4 +168,35 @@ func TestKubeVirtsOwnSidecars(t *testing.T) {
 		Must(t, err)
 		Must(t, conn.Close())
 	})
+}
+
+// A binding that begins to accept just after the launcher gave up on it shows no sign of that at the hook's next dial.
+func TestABindingThatWasPassedOverGoesFirst(t *testing.T) {
+	t.Parallel()
+	p, binding := newPod(t), fmt.Sprint("slow", os.Getpid(), ".sock")
+	Must(t, os.Mkdir(p.folder(1), 0o700))
+	listener, err := net.Listen("unix", filepath.Join(p.folder(1), binding))
+	Must(t, err)
+	p.serve(nameHook, server.Options{After: []string{binding}})
+	answers := func(socket string) bool {
+		conn, err := dial(socket)
+		return err == nil && conn.Close() == nil
+	}
+	mine := p.folder(0) + "/mine.sock"
+	for _, err := os.Stat(mine); err != nil; _, err = os.Stat(mine) {
+		time.Sleep(10 * time.Millisecond)
+	}
+	// The first scan listed the folders before the binding had one. The second dials both.
+	for _, socket := range []string{mine, mine, listener.Addr().String()} {
+		if answers(socket) {
+			t.Fatalf("%s answers too soon", socket)
+		}
+	}
+	go p.accept(listener)
+	time.Sleep(time.Second)
+	if answers(mine) {
+		t.Fatal("the hook answers in the third scan, before the launcher has found the binding")
+	}
+	_, err = p.collect(2, "1.9")
+	Must(t, err)
 }

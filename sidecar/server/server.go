@@ -75,6 +75,7 @@ func Serve(ctx context.Context, hook sidecar.Hook, o *Options) error {
 		return fmt.Errorf("server: %w", err)
 	}
 	s.gate = s.Options.gate(ctx, listener)
+	go s.gate.watch()
 
 	server := grpc.NewServer(grpc.MaxRecvMsgSize(largestRequest),
 		grpc.ForceServerCodec(rawCodec{}), grpc.UnknownServiceHandler(s.handle))
