@@ -173,7 +173,7 @@ func switchOf(on bool) int32 { return map[bool]int32{true: 1}[on] }
 
 // listed returns the networks or pools that three calls of list give: for all, for the active and
 // for the transient ones.
-func listed[Flags any](list func(Flags) ([]VM, error), all, active, transient Flags) ([]VM, error) {
+func listed[Flags ~int32](list func(Flags) ([]VM, error), all, active, transient Flags) ([]VM, error) {
 	var lists [3][]VM
 	var calls errgroup.Group
 	for i, flags := range [...]Flags{all, active, transient} {

@@ -41,14 +41,22 @@ func (a *app) driftOfHost(paths []string, flags reconcileFlags) error {
 		audits = append(audits, auditOf(declared.usable[i].path, r))
 	}
 	whole := slices.ContainsFunc(paths, isFolder)
-	for _, kind := range []host.Kind{host.KindNetwork, host.KindPool, host.KindDomain} {
-		if !whole {
-			break
-		}
-		names, err := conn.NamesOf(context.Background(), kind)
-		if err != nil && !errors.Is(err, errors.ErrUnsupported) { // A host without the driver has none of the kind.
+	if whole {
+		if audits, err = withUnmanaged(audits, conn); err != nil {
 			a.trouble(err)
 			whole = false
+		}
+	}
+	a.summarize(a.printAudits(a.stdout, audits, false).ofHost(whole))
+	return nil
+}
+
+// withUnmanaged adds an audit for each network, pool and VM of the host that has none. On an error it returns those so far.
+func withUnmanaged(audits []audit, conn *host.Conn) ([]audit, error) {
+	for _, kind := range []host.Kind{host.KindNetwork, host.KindPool, host.KindDomain} {
+		names, err := conn.NamesOf(context.Background(), kind)
+		if err != nil && !errors.Is(err, errors.ErrUnsupported) { // A host without the driver has none of the kind.
+			return audits, err
 		}
 		for _, name := range names {
 			name := object{kind, name}.String()
@@ -57,8 +65,7 @@ func (a *app) driftOfHost(paths []string, flags reconcileFlags) error {
 			}
 		}
 	}
-	a.summarize(a.printAudits(a.stdout, audits, false).ofHost(whole))
-	return nil
+	return audits, nil
 }
 
 func isReadOnly(f lint.Finding) bool { return f.Rule == host.ReadOnlyRule }
