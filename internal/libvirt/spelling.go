@@ -93,7 +93,7 @@ func (s Spelling) Canonical(value string) string {
 		}
 		return steps
 	case IP:
-		if address, err := netip.ParseAddr(value); err == nil {
+		if address, ok := ParseIP(value); ok {
 			return address.String()
 		}
 	case CPUSet:
@@ -125,6 +125,33 @@ func (s Spelling) Number(text string) (uint64, bool) {
 	}
 	number, err := strconv.ParseUint(text, base, 64)
 	return number, err == nil
+}
+
+// ParseIP reads an IP address as getaddrinfo does for libvirt. An IPv4 address has up to four numbers in C's
+// notation, of which the last fills the bytes that are left: 10.1, 012.0.0.1 and 0x0a000001 are all 10.0.0.1.
+func ParseIP(text string) (netip.Addr, bool) {
+	if address, err := netip.ParseAddr(text); err == nil {
+		return address, true
+	}
+	var address [4]byte
+	parts := strings.Split(text, ".")
+	if len(parts) > len(address) || strings.ContainsAny(text, "+ \t\r\n") {
+		return netip.Addr{}, false
+	}
+	for first, part := range parts {
+		last := first
+		if first == len(parts)-1 {
+			last = len(address) - 1
+		}
+		number, ok := CNumber.Number(part)
+		for i := last; i >= first; i-- {
+			address[i], number = byte(number), number>>8
+		}
+		if !ok || number > 0 {
+			return netip.Addr{}, false
+		}
+	}
+	return netip.AddrFrom4(address), true
 }
 
 // ParseCPUSet reads a list such as 0-3,^2,8 as a bit for each member (virBitmapParse).

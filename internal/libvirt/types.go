@@ -1,7 +1,6 @@
 package libvirt
 
 import (
-	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -47,8 +46,8 @@ var spellingTypes = map[Spelling]ValueType{
 		return ok
 	}},
 	IP: {"an IP address", func(value string) bool {
-		_, err := netip.ParseAddr(value)
-		return err == nil || matches(`[0-9a-fx.]+`)(value) // libvirt also takes 10.1 and 0x0a000001
+		_, ok := ParseIP(value)
+		return ok
 	}},
 }
 
@@ -57,6 +56,7 @@ var namedTypes = map[string]ValueType{
 	"pciSlot":       {"a number up to 0x1f", upTo(0x1f)},
 	"pciFunc":       {"a number up to 7", upTo(7)},
 	"wwn":           {"16 hexadecimal digits", matches(`(naa\.|0x)?[[:xdigit:]]{16}`)},
+	"octalMode":     {"an octal mode, such as 0755", matches(`\s*\+?0*[0-7]{1,3}`)},
 	"usbPort":       {"up to four port numbers with dots between them", matches(`\s*\d+(\.\d+){0,3}`)},
 	"diskTargetDev": {"a name such as vda, sdb or hdc", matches(`(ioemu:)?((fd|hd|sd|vd|xvd|ubd)[a-z]+|nvme\d+n\d+)\d*`)},
 	"dateTime":      {"a time such as 2030-01-31T23:59:00", matches(`\d+-\d+-\d+T\d+:\d+:\d+`)},

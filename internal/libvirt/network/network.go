@@ -3,9 +3,6 @@
 package network
 
 import (
-	"net"
-	"net/netip"
-	"slices"
 	"strconv"
 
 	"github.com/domkeep/domkeep/internal/libvirt"
@@ -144,7 +141,16 @@ var elements = []libvirt.Element{
 			{Values: "@netmask", From: "@prefix", Always: true},
 			{Values: "@prefix", From: "@netmask", Always: true},
 		},
-		Facts: []fact{{Needs: "@address"}},
+		Facts: []fact{
+			{Needs: "@address"},
+			{If: "@netmask @prefix @prefix!=0", Refused: always,
+				Why: because("it has both a prefix and a netmask", "keep one of them")},
+			{At: "@netmask", If: "@family=ipv6", Refused: always, Why: because("it is only for IPv4", "write a prefix")},
+			{At: "@prefix", When: hasLongPrefix, Refused: always,
+				Why: because("the address has fewer bits", "write up to 32 for IPv4, and up to 128 for IPv6")},
+			{At: "@address", When: hasOtherFamily, Refused: always,
+				Why: because("it is not of the element's family", "write family='ipv6' for an IPv6 address, and for no other")},
+		},
 	},
 	{
 		// A subnet that gets another address keeps its DHCP hosts, some of which may be another writer's.
@@ -176,6 +182,9 @@ var elements = []libvirt.Element{
 			{Needs: "@start @end"},
 			{When: leavesSubnet, Refused: always,
 				Why: because("the range is not within its subnet", "correct the range, or the address and size of the <ip>")},
+			{When: isReversed, Refused: always, Why: because("the range ends before it starts", "correct its start or its end")},
+			{When: takesReservedAddress, Refused: always,
+				Why: because("the range has the subnet's own address or its broadcast address", "make it shorter")},
 		},
 	},
 	{
@@ -201,34 +210,6 @@ var elements = []libvirt.Element{
 
 func whoseBridge(root *syntax.Node) string {
 	return strconv.FormatBool(libvirt.MatchesAny(hostModes, root.Child("forward").Get("mode")))
-}
-
-// leavesSubnet reports whether an end of a DHCP range lies outside the subnet that its <ip> states.
-func leavesSubnet(_, dhcpRange *syntax.Node) bool {
-	ip := dhcpRange.Parent().Parent()
-	bits, stated := libvirt.Decimal.Number(ip.Get("prefix"))
-	if mask, err := netip.ParseAddr(ip.Get("netmask")); err == nil {
-		ones, size := net.IPMask(mask.AsSlice()).Size()
-		bits, stated = uint64(ones), size > 0
-	}
-	subnet, err := netip.ParsePrefix(ip.Get("address") + "/" + strconv.FormatUint(bits, 10))
-	return stated && bits > 0 && err == nil && slices.ContainsFunc([]string{"start", "end"}, func(end string) bool {
-		address, err := netip.ParseAddr(dhcpRange.Get(end))
-		return err == nil && !subnet.Contains(address)
-	})
-}
-
-// isSecondDHCP reports whether an earlier <ip> of the same family hands out addresses too.
-func isSecondDHCP(_, dhcp *syntax.Node) bool {
-	handsOut := func(ip *syntax.Node) bool {
-		return ip.Is("ip") && (ip.Child("dhcp").Child("range") != nil || ip.Child("dhcp").Child("host") != nil) &&
-			(ip.Get("family") == "ipv6") == (dhcp.Parent().Get("family") == "ipv6")
-	}
-	earlier := dhcp.Parent().Prev()
-	for earlier != nil && !handsOut(earlier) {
-		earlier = earlier.Prev()
-	}
-	return earlier != nil && handsOut(dhcp.Parent())
 }
 
 // NamedBy returns the name of the network that a domain's device is on, or "".

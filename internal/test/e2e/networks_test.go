@@ -73,9 +73,50 @@ func TestLintKnowsWhatANetworkCannotHave(t *testing.T) {
 	}
 }
 
-// isNonsense matches a blank value, and a number in the place of an IP address, which libvirt reads as inet_aton does.
-// It also matches a driver's model without a name, which libvirt 11.3 dumps outside its <forward>.
-var isNonsense = regexp.MustCompile(`= $|gains driver model=|(addr|address|netmask|server|ip|start|end|gateway)=\d+$`)
+// Lint has an error exactly where libvirt refuses, and a spelling that libvirt takes is no drift from its dump.
+func TestLintReadsAddressesAndModesAsLibvirtDoes(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartSystem(t)
+	var contents, documents []string
+	for _, address := range strings.Fields(`10.7.0.1 10.7.1 10.1 012.7.0.1 0xa.0x7.0.1 0x0a070001 168230913 10.7.0.300 10.7.65536 256.1 08.7.0.1
+		10.7.0.1.1 10..1 10.7.0. +10.7.0.1 4294967296 x abc fd00::1 ::ffff:10.7.0.1`) {
+		for _, more := range []string{"", "prefix='24'", "prefix='33'", "prefix='129'", "netmask='255.255.0.0'", "prefix='24' netmask='255.255.255.0'"} {
+			for _, family := range []string{"", "family='ipv4'", "family='ipv6'"} {
+				if more == "prefix='24'" || address == "10.7.0.1" || address == "fd00::1" {
+					contents = append(contents, "<ip "+family+" address='"+address+"' "+more+"/>")
+				}
+			}
+		}
+		contents = append(contents, "<dns><forwarder addr='"+address+"'/></dns>")
+	}
+	ends := strings.Fields("10.7.0.0 10.7.0.2 10.7.9 10.7.0.254 10.7.0.255 10.7.1.2")
+	for _, start := range ends {
+		for _, end := range ends {
+			contents = append(contents, "<ip address='10.7.0.1' prefix='24'><dhcp><range start='"+start+"' end='"+end+"'/></dhcp></ip>")
+		}
+	}
+	for _, route := range []string{"prefix='16'", "prefix='33'", "netmask='255.255.0.0'", "prefix='16' netmask='255.255.0.0'", "prefix='16' family='ipv6'"} {
+		contents = append(contents, "<ip address='10.7.0.1' prefix='24'/><route address='10.9.0.0' gateway='10.7.0.2' "+route+"/>")
+	}
+	for _, content := range contents {
+		documents = append(documents, "<network><name>a</name>"+content+"</network>")
+	}
+	for _, mode := range strings.Fields("0755 755 0 000700 0799 1777 rwx 0x1ff") {
+		documents = append(documents, "<pool type='dir'><name>a</name><target><path>/p</path><permissions><mode>"+mode+"</mode></permissions></target></pool>")
+	}
+	for _, xml := range documents {
+		dump, err := libvirt.RoundTrip(t, []byte(xml))
+		findings := lint.Check(ParseAny(t, xml))
+		if slices.ContainsFunc(findings, func(f lint.Finding) bool { return f.Severity == lint.Error }) != (err != nil) {
+			t.Errorf("%s: libvirt says %v, and lint %v", xml, err, findings)
+		} else if err == nil {
+			Same(t, xml+driftFromOwnDump(t, judged{Input: []byte(xml), Dump: dump, Version: libvirt.Version}), xml)
+		}
+	}
+}
+
+// isNonsense matches a blank value, and a driver's model without a name, which libvirt 11.3 dumps outside its <forward>.
+var isNonsense = regexp.MustCompile(`= $|gains driver model=`)
 
 // Each sample is changed in every way that the schema offers, which gives networks and pools that no fact was written for.
 func TestUnseenNetworksAndPoolsHaveNoDriftFromTheirOwnDumps(t *testing.T) {
