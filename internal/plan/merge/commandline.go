@@ -36,35 +36,6 @@ func (m *merger) commandLine(v versions) {
 	m.addList(sysinfo)
 }
 
-// threeWay returns the versions of each item of the base, and then those of the sides' additions.
-func threeWay[T any](lists [3][]T, withBase, additions func(a, b []T) *match.Pairing[T]) [][3]*T {
-	var all [][3]*T
-	for i := range lists[Base] {
-		all = append(all, [3]*T{Base: &lists[Base][i]})
-	}
-	var added [3][]T
-	for _, s := range sides {
-		for j, i := range withBase(lists[Base], lists[s]).Old {
-			if i == match.None {
-				added[s] = append(added[s], lists[s][j])
-			} else {
-				all[i][s] = &lists[s][j]
-			}
-		}
-	}
-	both := additions(added[Ours], added[Theirs])
-	for i, j := range both.New {
-		if all = append(all, [3]*T{Ours: &added[Ours][i]}); j != match.None {
-			all[len(all)-1][Theirs] = &added[Theirs][j]
-		}
-	}
-	_, onlyTheirs := both.Leftovers()
-	for _, j := range onlyTheirs {
-		all = append(all, [3]*T{Theirs: &added[Theirs][j]})
-	}
-	return all
-}
-
 // pairNewOptions pairs the options that say the same, or of which only one could hold.
 func pairNewOptions(ours, theirs []qemu.Option) *match.Pairing[qemu.Option] {
 	p := match.Options(ours, theirs)

@@ -17,31 +17,60 @@ type paired struct {
 	inDoubt bool
 }
 
-// pair returns what has become of each element of the base, and then the sides' additions.
-func (m *merger) pair(groups [3][]*match.Item) (all []paired) {
-	for _, item := range groups[Base] {
-		all = append(all, paired{versions: versions{Base: item}})
+// pairing pairs the items of two lists.
+type pairing[T any] func(a, b []T) *match.Pairing[T]
+
+// threeWay returns the versions of each item of the base, and then those of the sides' additions.
+func threeWay[T any](lists [3][]T, withBase, additions pairing[T]) [][3]*T {
+	return join([3]*match.Pairing[T]{
+		Ours: withBase(lists[Base], lists[Ours]), Theirs: withBase(lists[Base], lists[Theirs]),
+	}, additions)
+}
+
+// join is threeWay for sides that have each been paired with the base.
+func join[T any](withBase [3]*match.Pairing[T], additions pairing[T]) (all [][3]*T) {
+	for i := range withBase[Ours].Before {
+		all = append(all, [3]*T{Base: &withBase[Ours].Before[i]})
 	}
-	var added [3][]*match.Item
+	var added [3][]T
 	for _, s := range sides {
-		p := m.pairWithBase(groups[Base], groups[s], s)
-		doubts := doubtsIn(p)
-		for i, j := range p.New {
-			all[i].versions[s] = at(p.After, j)
-			all[i].inDoubt = all[i].inDoubt || doubts[i]
-		}
-		_, leftovers := p.Leftovers()
-		for _, j := range leftovers {
-			added[s] = append(added[s], p.After[j])
+		for j, i := range withBase[s].Old {
+			if i == match.None {
+				added[s] = append(added[s], withBase[s].After[j])
+			} else {
+				all[i][s] = &withBase[s].After[j]
+			}
 		}
 	}
-	both := m.pairAdditions(added[Ours], added[Theirs])
+	both := additions(added[Ours], added[Theirs])
 	for i, j := range both.New {
-		all = append(all, paired{versions: versions{nil, added[Ours][i], at(added[Theirs], j)}})
+		if all = append(all, [3]*T{Ours: &added[Ours][i]}); j != match.None {
+			all[len(all)-1][Theirs] = &added[Theirs][j]
+		}
 	}
 	_, onlyTheirs := both.Leftovers()
 	for _, j := range onlyTheirs {
-		all = append(all, paired{versions: versions{Theirs: added[Theirs][j]}})
+		all = append(all, [3]*T{Theirs: &added[Theirs][j]})
+	}
+	return all
+}
+
+// pair is threeWay for sibling elements.
+func (m *merger) pair(groups [3][]*match.Item) (all []paired) {
+	var withBase [3]*match.Pairing[*match.Item]
+	var doubts [3][]bool
+	for _, s := range sides {
+		p := m.pairWithBase(groups[Base], groups[s], s)
+		withBase[s], doubts[s] = &p.Pairing, doubtsIn(p)
+	}
+	for i, items := range join(withBase, m.pairAdditions) {
+		element := paired{inDoubt: at(doubts[Ours], i) || at(doubts[Theirs], i)}
+		for s, item := range items {
+			if item != nil {
+				element.versions[s] = *item
+			}
+		}
+		all = append(all, element)
 	}
 	return all
 }
@@ -98,7 +127,7 @@ func pairByName(p *match.Siblings) *match.Siblings {
 }
 
 // pairAdditions pairs what both sides have added: equal elements, and those that a document can have only one of.
-func (m *merger) pairAdditions(ours, theirs []*match.Item) *match.Siblings {
+func (m *merger) pairAdditions(ours, theirs []*match.Item) *match.Pairing[*match.Item] {
 	p := match.New(ours, theirs)
 	p.Equal()
 	p.By(func(item *match.Item) string {
@@ -123,7 +152,7 @@ func (m *merger) pairAdditions(ours, theirs []*match.Item) *match.Siblings {
 		}
 		return ""
 	})
-	return p
+	return &p.Pairing
 }
 
 // doubtsIn returns, for each element of the base, whether its partner is one of several readings. That is so if keys

@@ -22,20 +22,25 @@ type Rebuild struct {
 	File *syntax.Node
 	Plan *desired.Result
 	// InFile gives the file's device for each of the plan's desired ones.
-	InFile   map[*syntax.Node]*syntax.Node
+	InFile map[*syntax.Node]*syntax.Node
+	// TakesAll says that this file, of all the VM's, gets what none of them declares.
 	TakesAll bool
 }
+
+// edit is a change of the file that may turn out not to be needed.
+type edit func() error
 
 // pinner holds the edits that write a VM's own values down.
 type pinner struct {
 	Rebuild
+	// short gives each element of the plan without what libvirt would add to it.
 	short map[*syntax.Node]*syntax.Node
 	// declared gives the file's device for each of the plan's that it has by now.
 	declared map[*syntax.Node]*syntax.Node
 	// addresses pin the declared devices. The other two declare the PCI controllers and the devices that libvirt adds.
-	addresses, ports, implied []func() error
+	addresses, ports, implied []edit
 	// barePorts are the ports without their addresses.
-	barePorts []func() error
+	barePorts []edit
 }
 
 // Pin writes into the file what libvirt would choose anew if it defined the file afresh: the UUID,
@@ -53,38 +58,51 @@ func (r Rebuild) Pin() (err error) {
 	}
 	for device := range domain.Devices(planned) {
 		origin := r.Plan.Origin(device)
-		declared := r.InFile[cmp.Or(survey.Declared[origin], origin)]
-		switch {
+		switch declared := r.InFile[cmp.Or(survey.Declared[origin], origin)]; {
 		case survey.Spared.Has(origin, syntax.Name{}):
 			continue
-		case declared != nil && origin.Root() == r.Plan.Desired && device.Is("interface"):
-			p.declared[device] = declared // The VM has yet to get this NIC, so a MAC in the plan is that of one which it has lost.
-		case declared != nil:
+		case declared == nil:
+			err = cmp.Or(err, p.undeclaredDevice(device))
+		case origin.Root() == r.Plan.Desired && device.Is("interface"):
+			// The VM has yet to get this NIC, so a MAC in the plan is that of one which it has lost.
 			p.declared[device] = declared
-			err = cmp.Or(err, p.device(device, declared, func(name string) bool {
+		default:
+			p.declared[device] = declared
+			err = cmp.Or(err, p.declaredDevice(device, declared, func(name string) bool {
 				return survey.Spared.Has(origin.Child(name), syntax.Name{}) ||
 					survey.Spared.Has(origin.Child(name), syntax.Plain("address"))
 			}))
-		case !r.TakesAll || !p.short[device].Attached():
-			continue
-		case device.Is("emulator") || isOwnRootBus(p.short[device]),
-			!libvirt.MatchesAny("|pci", p.short[device].Child("address").Get("type")):
-			err = cmp.Or(err, p.declare(device, p.short[device])) // No model says what libvirt would choose instead.
-		case device.Child("address").Get("type") == "pci":
-			add := func() error { return p.declare(device, p.short[device]) }
-			if _, isPort := pci.BusIndex(device); isPort {
-				bare := p.short[device].Clone()
-				if address := bare.Child("address"); address != nil {
-					address.Remove()
-					bare.Collapse()
-				}
-				p.ports, p.barePorts = append(p.ports, add), append(p.barePorts, func() error { return p.declare(device, bare) })
-			} else {
-				p.implied = append(p.implied, add)
-			}
 		}
 	}
 	return cmp.Or(err, p.place(), p.orderControllers(planned))
+}
+
+// undeclaredDevice deals with a device that libvirt has added by itself. One on PCI is declared later, and only if
+// a rebuild would put it or another device elsewhere. Of the others no model says what libvirt would choose.
+func (p *pinner) undeclaredDevice(device *syntax.Node) error {
+	short := p.short[device]
+	if !p.TakesAll || !short.Attached() {
+		return nil
+	}
+	declare := func() error { return p.declare(device, short) }
+	_, isPort := pci.BusIndex(device)
+	switch {
+	case device.Is("emulator"), isOwnRootBus(short), !libvirt.MatchesAny("|pci", short.Child("address").Get("type")):
+		return declare()
+	case device.Child("address").Get("type") != "pci":
+		return nil
+	case isPort:
+		bare := short.Clone()
+		if address := bare.Child("address"); address != nil {
+			address.Remove()
+			bare.Collapse()
+		}
+		p.ports = append(p.ports, declare)
+		p.barePorts = append(p.barePorts, func() error { return p.declare(device, bare) })
+	default:
+		p.implied = append(p.implied, declare)
+	}
+	return nil
 }
 
 // isOwnRootBus reports whether a device is a PCI root that differs from the one which libvirt adds.
@@ -139,8 +157,8 @@ func (p *pinner) ownValues(planned *syntax.Node) (err error) {
 	return err
 }
 
-// device pins one that the file declares. isIgnored tells of a child of it that another tool owns.
-func (p *pinner) device(planned, declared *syntax.Node, isIgnored func(name string) bool) error {
+// declaredDevice pins one that the file declares. isIgnored tells of a child of it that another tool owns.
+func (p *pinner) declaredDevice(planned, declared *syntax.Node, isIgnored func(name string) bool) error {
 	if domain.HasPassword(planned) && !policy.SaysPassword(declared) {
 		if err := policy.KeepPassword(declared); err != nil {
 			return err
@@ -210,13 +228,13 @@ var errOnlyTried = errors.New("the edit was a trial")
 
 // place makes the fewest of the edits with which libvirt puts each device where all of them would.
 func (p *pinner) place() error {
-	apply := func(edits []func() error) (err error) {
-		for _, edit := range edits {
-			err = cmp.Or(err, edit())
+	apply := func(edits []edit) (err error) {
+		for _, write := range edits {
+			err = cmp.Or(err, write())
 		}
 		return err
 	}
-	placesWith := func(edits []func() error) (places pci.Fingerprint) {
+	placesWith := func(edits []edit) (places pci.Fingerprint) {
 		_ = syntax.Atomically(p.File, func() error { // An edit that fails here fails again below, if it is needed.
 			if apply(edits) == nil {
 				places = pci.FingerprintOf(p.File)
@@ -233,7 +251,7 @@ func (p *pinner) place() error {
 			func(n *syntax.Node) bool {
 				return (n.Is("hostdev") || n.Get("type") == "hostdev") && domain.AddressOf(n) == ""
 			})
-	for _, some := range [][]func() error{
+	for _, some := range [][]edit{
 		nil, p.addresses, slices.Concat(p.addresses, p.implied), slices.Concat(p.addresses, p.barePorts),
 		slices.Concat(p.addresses, p.barePorts, p.implied), slices.Concat(p.addresses, p.ports),
 	} {
