@@ -58,6 +58,9 @@ func isCalledByGit(args []string) bool {
 // comment also matches inside CDATA, which at worst gives a needless hint.
 var comment = regexp.MustCompile(`(?s)<!--.*?-->`)
 
+// libvirtsTag tells a malformed file that was meant for libvirt from any other text.
+var libvirtsTag = regexp.MustCompile(`(?m)^\W*(<\?xml[^>]*>)?</?(domain\w*|network|pool)\b`)
+
 // diffForGit prints what has changed in one file. That is no finding, since git stops at any status but 0.
 func (a *app) diffForGit(args []string) error {
 	path := args[0]
@@ -71,6 +74,7 @@ func (a *app) diffForGit(args []string) error {
 	}
 	a.stdout.line(cyan, "diff --domkeep a/"+path+" b/"+newPath)
 	var documents [2]*domainxml.Document
+	var asText, mayHoldSecrets bool
 	for i, name := range names {
 		if name == "/dev/null" { // git writes this name on every system.
 			a.stdout.line(plain, [...]string{"new file", "deleted file"}[i])
@@ -80,16 +84,20 @@ func (a *app) diffForGit(args []string) error {
 		if err != nil {
 			return about(name, err)
 		}
-		if documents[i], err = domainxml.ParseAny(data); !documents[i].IsLibvirts() { // git compares a malformed file too.
-			if err != nil {
-				a.stdout.line(yellow, "compared as text, with nothing masked: "+withoutPackage(err))
-			}
-			text, _, err := git("diff", "--no-index", "--no-ext-diff", "--no-color", "--", names[0], names[1])
-			if hunks := bytes.Index(text, []byte("\n@@ ")); err == nil && len(text) > 0 {
-				a.stdout.value(string(bytes.TrimSuffix(text[hunks+1:], []byte("\n"))))
-			}
-			return about(path, err)
+		documents[i], err = domainxml.ParseAny(data)
+		isBroken := err != nil && libvirtsTag.Match(data)
+		if isBroken {
+			a.stdout.line(yellow, "the "+[...]string{"old", "new"}[i]+" file is malformed: "+withoutPackage(err))
 		}
+		asText = asText || !documents[i].IsLibvirts()
+		mayHoldSecrets = mayHoldSecrets || documents[i].IsLibvirts() || isBroken
+	}
+	switch {
+	case asText && mayHoldSecrets && !a.showSecrets:
+		a.stdout.line(yellow, "not shown, since no secret can be masked in a diff of lines; git diff --no-ext-diff shows it")
+		return nil
+	case asText:
+		return about(path, a.diffAsText(names))
 	}
 	isEdit := documents[0] != nil && documents[1] != nil
 	if isEdit && args[3] != args[6] {
@@ -103,4 +111,13 @@ func (a *app) diffForGit(args []string) error {
 		a.stdout.line(plain, "comments changed too; git diff --no-ext-diff shows them")
 	}
 	return nil
+}
+
+// diffAsText prints the hunks of git's own diff of two files.
+func (a *app) diffAsText(names [2]string) error {
+	text, _, err := git("diff", "--no-index", "--no-ext-diff", "--no-color", "--", names[0], names[1])
+	if hunks := bytes.Index(text, []byte("\n@@ ")); err == nil && len(text) > 0 {
+		a.stdout.value(string(bytes.TrimSuffix(text[hunks+1:], []byte("\n"))))
+	}
+	return err
 }

@@ -78,6 +78,17 @@ func TestGitMergesRebasesAndDiffsByMeaning(t *testing.T) {
 	out = must("git diff --no-renames HEAD")
 	Contains(t, out, "deleted file", "- name removed", "new file", "+ name added")
 	Same(t, strings.Contains(out, "hunter2"), false)
+
+	must("git commit -qm moved")
+	for text, want := range map[string]string{
+		strings.Replace(with("vda"), "</devices>", "", 1): "the new file is malformed: line 7", "": "not shown", "<other/>": "not shown",
+	} {
+		write(t, dir, "new.xml", text)
+		write(t, dir, "pom.xml", "<project>\nbroken\n")
+		out = must("git diff")
+		Contains(t, out, want, "--no-ext-diff", "+broken")
+		Same(t, strings.Contains(out+must("git diff -R"), "hunter2"), false)
+	}
 }
 
 func TestMerge(t *testing.T) {
