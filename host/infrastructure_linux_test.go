@@ -175,6 +175,23 @@ func TestAPoolGetsItsFolderAndKeepsItsPath(t *testing.T) {
 	Same(t, os.IsNotExist(err), true)
 }
 
+func TestAnEditOfAnActivePoolListsOnlyWhatWasEdited(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartSystem(t)
+	conn := connect(t, libvirt.URI)
+	// A folder of sysfs measures as empty.
+	for name, path := range map[string]string{"sized": t.TempDir(), "empty": "/sys/dev"} {
+		file := "<pool type='dir'><name>" + name + "</name><target><path>" + path + "</path><permissions><mode>0711</mode></permissions></target></pool>"
+		libvirt.Must(t, "pool-define", libvirt.Write(t, "pool.xml", []byte(file)))
+		libvirt.Must(t, "pool-start", name)
+		Same(t, strings.Contains(libvirt.Must(t, "pool-dumpxml", name), ">0</capacity>"), name == "empty")
+		r, err := conn.UpdateDefinition(ctx, host.KindPool, name, func(d *domainxml.Document) error { return xpath.Set(d, "//mode", "0710", nil) }, host.UpdateOptions{})
+		Must(t, err)
+		Same(t, fmt.Sprint(len(r.Changes), len(r.Pending)), "1 1")
+		Contains(t, syncAny(t, conn, strings.Replace(file, "0711", "0701", 1), host.SyncOptions{}).Pending.String(), "0701")
+	}
+}
+
 func TestAutostartIsDeclaredForAllKindsAndNoVMIsStarted(t *testing.T) {
 	t.Parallel()
 	libvirt := libvirttest.StartSystem(t)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/domkeep/domkeep/diff"
@@ -81,7 +82,8 @@ func (c *Conn) update(ctx context.Context, name string, edit func(*domainxml.Doc
 	case err != nil:
 		return Result{Name: name, Action: Failed, Err: prefixed(err)}, prefixed(err)
 	}
-	r := Result{Name: name, Action: Unchanged, Running: now.Running, Changes: reporting.Compare(before, now.definition)}
+	r := Result{Name: name, Action: Unchanged, Running: now.Running,
+		Changes: reporting.Compare(withoutMeasures(before), withoutMeasures(now.definition))}
 	if now.definition.String() != before.String() {
 		r.Action = Updated
 	}
@@ -104,6 +106,18 @@ func (c *Conn) update(ctx context.Context, name string, edit func(*domainxml.Doc
 		r.Pending = r.Changes
 	}
 	return r, nil
+}
+
+// withoutMeasures returns a copy of a definition without what libvirt has measured. It forgets a pool's sizes at a define.
+func withoutMeasures(d *domainxml.Document) *domainxml.Document {
+	d = d.Clone()
+	facts := libvirt.ReaderOf(tree.Root(d), 0)
+	for _, n := range slices.Collect(tree.Root(d).Children()) {
+		if facts.IsState(libvirt.ElementAt(n)) {
+			n.Remove()
+		}
+	}
+	return d
 }
 
 // checkEdit refuses an edit that would define another VM, or that libvirt is known to drop.
