@@ -42,7 +42,11 @@ func newAttr(name, value string) (syntax.Attr, error) {
 	if err == nil && expanded.Space != "" {
 		err = syntax.CheckText(expanded.Space)
 	}
-	return syntax.Attr{Name: expanded, Prefix: libvirt.WellKnown.Prefix(expanded.Space), Value: value}, err
+	prefix := libvirt.WellKnown.Prefix(expanded.Space)
+	if expanded.Space == libvirt.PolicySpace {
+		prefix = libvirt.PolicyPrefix
+	}
+	return syntax.Attr{Name: expanded, Prefix: prefix, Value: value}, err
 }
 
 // keepsMeaning refuses to give a prefix that is in use another namespace, or none.

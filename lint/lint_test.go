@@ -128,6 +128,19 @@ func TestCases(t *testing.T) {
 	Must(t, diff.Check([]byte(before), d.Bytes()))
 }
 
+func TestFixCorrectsTheNamespaceOfANetworkOrAPool(t *testing.T) {
+	for _, right := range []string{
+		"<network xmlns:d='http://libvirt.org/schemas/network/dnsmasq/1.0'><name>a</name><d:options><d:option value='log-queries'/></d:options></network>",
+		"<pool type='netfs' xmlns:fs='http://libvirt.org/schemas/storagepool/fs/1.0'><name>a</name><source><host name='h'/><dir path='/d'/></source>" +
+			"<target><path>/p</path></target><fs:mount_opts><fs:option name='ro'/></fs:mount_opts></pool>",
+	} {
+		d := ParseAny(t, strings.Replace(right, "http:", "https:", 1))
+		Contains(t, fmt.Sprint(lint.Check(d)), "error: libvirt ignores", "[wrong-namespace]")
+		lint.Fix(d)
+		Same(t, d.String(), right)
+	}
+}
+
 func TestAFixChangesNothingThatWorks(t *testing.T) {
 	for _, r := range lintcases.Revivals() {
 		d := Parse(t, r.Domain)

@@ -38,10 +38,24 @@ func declarer(n *syntax.Node, prefix string) *syntax.Node {
 	return n
 }
 
-func (in *inspector) wrongNamespace(n *syntax.Node, prefix string) {
+// meantDriver returns the driver whose namespace an element narrowly misses, or "". Outside
+// a domain, that driver must have a block of the element's name there.
+func (in *inspector) meantDriver(n *syntax.Node) string {
+	for _, driver := range libvirt.Drivers {
+		block := syntax.Name{Space: libvirt.WellKnown.URI(driver), Local: n.Name().Local}
+		if libvirt.NearlyMeans(n.Name().Space, driver) &&
+			(in.isDomain() && driver == "qemu" || !in.isDomain() && libvirt.RuleOf(n.Parent()).Child(block).Term != nil) {
+			return driver
+		}
+	}
+	return ""
+}
+
+func (in *inspector) wrongNamespace(n *syntax.Node, prefix, driver string) {
+	uri := libvirt.WellKnown.URI(driver)
 	in.report("wrong-namespace", n,
-		fmt.Sprintf("libvirt ignores %s, since %.120q is not exactly the qemu namespace", tag(n), n.Name().Space),
-		"write "+libvirt.QEMUSpace, func() error { return declarer(n, prefix).Declare(prefix, libvirt.QEMUSpace) })
+		fmt.Sprintf("libvirt ignores %s, since %.120q is not exactly the %s namespace", tag(n), n.Name().Space, driver),
+		"write "+uri, func() error { return declarer(n, prefix).Declare(prefix, uri) })
 }
 
 func (in *inspector) missingPrefix(n *syntax.Node) {

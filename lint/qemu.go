@@ -23,7 +23,7 @@ func (in *inspector) qemuElement(n *syntax.Node) {
 		in.missingPrefix(n)
 		return
 	case known && libvirt.MeantForQEMU(name):
-		in.wrongNamespace(n, prefix)
+		in.wrongNamespace(n, prefix, "qemu")
 		return
 	case !known || name.Space != libvirt.QEMUSpace:
 		in.unknownElement("unknown-qemu-element", n)

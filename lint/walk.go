@@ -11,7 +11,7 @@ import (
 
 func tag(n *syntax.Node) string { return fmt.Sprintf("<%.80s>", n.Tag()) }
 
-// domain walks all elements, and checks that libvirt will read each.
+// document walks all elements, and checks that libvirt will read each.
 func (in *inspector) document() {
 	in.declarations(in.root)
 	in.values(in.root)
@@ -47,8 +47,8 @@ func (in *inspector) element(n *syntax.Node) {
 		in.unbound(n, prefix)
 	case !in.isDomain() && (name.Space == "" || driver != ""):
 		in.ordinary(n)
-	case libvirt.MeantForQEMU(name):
-		in.wrongNamespace(n, prefix)
+	case driver == "" && in.meantDriver(n) != "":
+		in.wrongNamespace(n, prefix, in.meantDriver(n))
 	case driver != "" && !in.usesDriver(driver):
 		in.report("other-driver-namespace", n, fmt.Sprintf("%s is for the %s driver, and libvirt drops it from a domain of type %.40q", tag(n), driver, in.root.Get("type")),
 			"remove it, or correct the domain's type", nil)

@@ -160,6 +160,20 @@ func TestAddSetsAnAttributeOnEachPathOfAUnion(t *testing.T) {
 	Same(t, domkeep(domain, "edit", "-", "--add", "//hub/@ü=x").stdout, Domain(Devices("<disk/><hub ü='x'/>")))
 }
 
+func TestEditSetsAttributesOfPolicyAndOfTheFilesOwnPrefixes(t *testing.T) {
+	const declaration = "xmlns:dk='https://github.com/domkeep/domkeep/policy'"
+	for _, flag := range []string{"--add", "--ensure"} {
+		for before, after := range map[string]string{
+			"<pool type='dir'/>":                      "<pool type='dir' " + declaration + " dk:autostart='yes'/>",
+			"<pool type='dir' " + declaration + "/>":  "<pool type='dir' " + declaration + " dk:autostart='yes'/>",
+			"<pool type='dir' xmlns:dk='urn:other'/>": "<pool type='dir' xmlns:dk='urn:other' dk:autostart='yes'/>",
+		} {
+			Same(t, domkeep(before, "edit", "-", flag, "/pool/@dk:autostart=yes").stdout, after)
+		}
+	}
+	Same(t, domkeep("<pool type='dir'/>", "edit", "-", "--add", "/pool/@xmlns:a=urn:a").stdout, "<pool type='dir' xmlns:a='urn:a'/>")
+}
+
 func snapshotOf(running, persistent string) string {
 	persistent = strings.NewReplacer("<domain ", "<inactiveDomain ", "</domain>", "</inactiveDomain>").Replace(persistent)
 	return "<domainsnapshot><disks><disk name='vda'/></disks>" + running + persistent + "</domainsnapshot>"

@@ -11,8 +11,9 @@ import (
 	"github.com/domkeep/domkeep/redact"
 )
 
-const xpathHelp = `XPATH is XPath 1.0. The prefixes qemu, lxc, bhyve, xen and vmware mean libvirt's
-namespaces whatever the document calls them; the document's other prefixes work too.
+const xpathHelp = `XPATH is XPath 1.0. The prefixes qemu, lxc, bhyve, xen, vmware, dnsmasq, fs and rbd
+mean libvirt's namespaces whatever the document calls them; dk and the document's
+other prefixes work too.
 FILE may be any XML. In a snapshot, a checkpoint or a status file, /domain means
 each domain inside.`
 

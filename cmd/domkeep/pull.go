@@ -153,7 +153,10 @@ func (a *app) loadForPull(path string) (*domainxml.Document, error) {
 func (p *puller) save(r host.Pulled) (item pullItem, err error) {
 	item = pullItem{Name: r.Name, Kind: r.Kind}
 	if r.File < 0 {
-		if r.Err != nil {
+		switch {
+		case errors.Is(r.Err, host.ErrNotFound) && r.Kind == host.KindDomain:
+			return item, fmt.Errorf("%w; to name a network or a pool, write net: or pool: first", r.Err)
+		case r.Err != nil:
 			return item, r.Err
 		}
 		return p.create(r)

@@ -90,7 +90,11 @@ func addAttribute(root *syntax.Node, union *engine.Expr, name, value string, var
 		if m.Kind != engine.Element {
 			return notEditable(union.String())
 		}
-		if err := (*domainxml.Element)(m.Node).SetAttr(name[1:], value); err != nil {
+		attr := name[1:]
+		if expanded, err := engine.NameIn(m.Node, name); err == nil { // XPath has no name for a declaration, but SetAttr does.
+			attr = libvirt.FormatName(expanded)
+		}
+		if err := (*domainxml.Element)(m.Node).SetAttr(attr, value); err != nil {
 			return err
 		}
 	}

@@ -78,10 +78,22 @@ func MeantForQEMU(name syntax.Name) bool {
 		prefix, _ := syntax.SplitTag(name.Local)
 		return prefix == "qemu"
 	}
-	uri := strings.ToLower(strings.TrimSpace(name.Space))
-	return name.Space != QEMUSpace &&
-		(uri == "qemu" || strings.Contains(uri, "libvirt.org") && strings.Contains(uri, "/qemu"))
+	return NearlyMeans(name.Space, "qemu")
 }
+
+// NearlyMeans reports whether a URI is a near miss of the namespace of one of Drivers.
+func NearlyMeans(uri, driver string) bool {
+	folded := strings.ToLower(strings.TrimSpace(uri))
+	return uri != WellKnown.URI(driver) &&
+		(folded == driver || strings.Contains(folded, "libvirt.org") && strings.Contains(folded, "/"+driver))
+}
+
+// PolicySpace is the namespace of the attributes by which a file says how it is to be applied, and
+// PolicyPrefix the prefix that domkeep writes for it.
+const (
+	PolicySpace  = "https://github.com/domkeep/domkeep/policy"
+	PolicyPrefix = "dk"
+)
 
 // RecordSpace is the namespace of the element in <metadata> in which sync records what it declared.
 const RecordSpace = "https://github.com/domkeep/domkeep/sync"

@@ -24,8 +24,8 @@ import (
 
 // Space is the namespace of the attributes, and Prefix the one that domkeep writes for it.
 const (
-	Space  = "https://github.com/domkeep/domkeep/policy"
-	Prefix = "dk"
+	Space  = libvirt.PolicySpace
+	Prefix = libvirt.PolicyPrefix
 )
 
 var (

@@ -5,6 +5,7 @@
 package xpath
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -129,5 +130,6 @@ func prefixes(root *syntax.Node) map[string]string {
 			}
 		}
 	}
+	bound[libvirt.PolicyPrefix] = cmp.Or(bound[libvirt.PolicyPrefix], libvirt.PolicySpace)
 	return bound
 }
