@@ -33,6 +33,7 @@ func (in *inspector) commandLine() {
 		}
 	}
 	in.repeats(options)
+	in.sharedBackends(options)
 	if len(ownDevices) > 0 {
 		in.slots(options)
 	}
@@ -71,6 +72,29 @@ func (in *inspector) repeats(options []qemu.Option) {
 		if c.Void.Why != "" && c.Entry == nil && !repeated[c.Node()] {
 			in.report("no-effect", c.Node(), "this "+tag(c.Node())+" does not take effect as it is written: "+c.Void.Why,
 				"keep the one that you mean", nil)
+		}
+	}
+}
+
+// sharedBackends checks that no two devices name a backend that serves only one.
+func (in *inspector) sharedBackends(options []qemu.Option) {
+	type backend struct{ key, id string }
+	users := map[backend]int{} // It has only the backends that the arguments themselves define.
+	for _, o := range options {
+		if isMux := o.Property("mux", "backend"); isMux == "" || isMux == "off" {
+			users[backend{strings.TrimPrefix(o.Name(), "-"), o.Property("id", "type")}] = 0
+		}
+	}
+	for _, o := range options {
+		for _, key := range [...]string{"netdev", "drive", "chardev"} {
+			named := backend{key, o.Property(key, "driver")}
+			if _, defined := users[named]; !defined || named.id == "" || o.Name() != "-device" {
+				continue
+			}
+			if users[named]++; users[named] > 1 {
+				in.report("backend-in-use", o.Last(), "QEMU fails at start, since an earlier -device has this one's -"+key,
+					"give each device a -"+key+" with an id of its own", nil)
+			}
 		}
 	}
 }

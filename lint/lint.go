@@ -147,6 +147,8 @@ func inspect(root *syntax.Node, v libvirt.Version) []problem {
 	if in.isDomain() {
 		in.addresses()
 		in.commandLine()
+	} else {
+		in.dhcpHosts()
 	}
 	return in.problems
 }
@@ -208,11 +210,13 @@ var rules = map[string]Severity{
 	"refused-setting":    Error,
 	"missing-setting":    Error,
 	"invalid-value":      Error,
+	"dhcp-address":       Warning,
 
 	"device-slot-taken":   Error,
 	"device-bus-missing":  Error,
 	"option-removed":      Error,
 	"option-duplicate":    Error,
+	"backend-in-use":      Error,
 	"no-effect":           Warning,
 	"option-with-value":   Error,
 	"missing-value":       Error,

@@ -47,6 +47,7 @@ func TestEveryRule(t *testing.T) {
 		}
 	}
 	tried["shared-resource"] = true // by TestShared
+	tried["dhcp-address"] = true    // by TestDHCPHosts
 	for rule, severity := range lint.Rules {
 		if row := fmt.Sprintf("| `%s` | %s |", rule, severity); !strings.Contains(string(manual), row) {
 			t.Errorf("docs/lint.md lacks the row %s", row)
@@ -126,6 +127,24 @@ func TestCases(t *testing.T) {
 	lint.Fix(d)
 	Contains(t, d.String(), "  </devices>\n  <qemu:commandline>\n    <qemu:arg value='-no-reboot'/>\n  </qemu:commandline>\n</domain>")
 	Must(t, diff.Check([]byte(before), d.Bytes()))
+}
+
+func TestDHCPHosts(t *testing.T) {
+	for addresses, want := range map[[2]string]string{
+		{"10.9.0.2", "10.9.0.3"}: "[]", {"10.9.0.2", "10.9.2"}: "only one of the hosts", {"10.9.0.2", "10.9.1.2"}: "10.9.1.2, which is outside",
+	} {
+		Contains(t, fmt.Sprint(lint.Check(ParseAny(t, "<network><name>a</name><ip address='10.9.0.1' netmask='255.255.255.0'><dhcp>"+
+			"<host name='a' ip='"+addresses[0]+"'/><host name='b' ip='"+addresses[1]+"'/></dhcp></ip></network>"))), want)
+	}
+}
+
+func TestDevicesMayShareAMultiplexerOrABlockNode(t *testing.T) {
+	for _, shared := range [][3]string{
+		{"-chardev", "null,id=a,mux=on", "pci-serial,chardev=a"}, {"-blockdev", "null-co,node-name=a,read-only=on", "virtio-blk-pci,drive=a"},
+	} {
+		d := Parse(t, Domain(Args(shared[0], shared[1], "-device", shared[2]+",addr=0x10", "-device", shared[2]+",addr=0x11")))
+		Same(t, fmt.Sprint(lint.Check(d)), "[]")
+	}
 }
 
 func TestFixCorrectsTheNamespaceOfANetworkOrAPool(t *testing.T) {

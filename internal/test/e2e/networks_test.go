@@ -36,7 +36,9 @@ func driftFromOwnDump(t *testing.T, j judged) (text string) {
 		text += drift.String()
 	}
 	for _, f := range lint.Check(ParseAny(t, j.Dump)) {
-		text += f.String() + "\n"
+		if f.Rule != "dhcp-address" { // This one is about what dnsmasq makes of a sound dump.
+			text += f.String() + "\n"
+		}
 	}
 	return text
 }

@@ -104,6 +104,13 @@ func All(file string) []Mistake {
 	const object = "iothread,id=MARK"
 	add("option-duplicate", Fails, args("-object", object, "-object", object), args("-object", object))
 	add("option-duplicate", Fails, args("-object", object, "-object", "rng-builtin,id=MARK"))
+	for _, shared := range [][3]string{
+		{"-netdev", "user,id=MARK", "e1000,netdev=MARK"},
+		{"-drive", "if=none,id=MARK,driver=null-co", "virtio-blk-pci,drive=MARK"},
+		{"-chardev", "null,id=MARK", "pci-serial,chardev=MARK"},
+	} {
+		add("backend-in-use", Fails, args(shared[0], shared[1], "-device", shared[2]+",addr=0x10", "-device", shared[2]+",addr=0x11"))
+	}
 	add("no-effect", Keeps, args("-boot", "menu=on,splash=MARK", "-boot", "menu=off"))
 	add("no-effect", Keeps, "<qemu:commandline><qemu:env name='A' value='MARK'/><qemu:env name='A' value='2'/></qemu:commandline>")
 	add("missing-value", Fails, args("-S", "-readconfig"))
