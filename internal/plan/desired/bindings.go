@@ -7,6 +7,7 @@ import (
 	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/libvirt/domain"
+	"github.com/domkeep/domkeep/internal/libvirt/network"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/syntax"
 	"github.com/domkeep/domkeep/internal/xmledit"
@@ -172,6 +173,11 @@ func (r *Result) ownDeclaration(inDump map[*syntax.Node]Binding) (Declaration, e
 	recorded := copyOf(r.Desired)
 	own := Declaration{Owner: r.Previous.Owner, Domain: recorded.root, Autostart: r.Autostart,
 		Bindings: map[*syntax.Node]Binding{}}
+	for _, host := range network.DHCPHosts(r.Desired) {
+		if r.holds[match.Part{Node: host}] {
+			recorded.copies[host].Remove() // The next plan would take the other writer's host for ours.
+		}
+	}
 	moved, clashing := map[*syntax.Node]bool{}, map[*syntax.Node]bool{}
 	for _, h := range r.hazards {
 		own.Adopting = own.Adopting || h.Verdict == change.Held && h.wantsHistory

@@ -111,8 +111,7 @@ func (s *session) hazardsOf(o *outcome) (found []*hazard) {
 		}
 	}
 	found = slices.Concat(found, []*hazard{s.nvramLoss(o), s.otherStorage(o)}, s.staleImages(o), s.inventedMACs(o),
-		s.takenClaims(o),
-		s.ownerClashes(o))
+		s.takenClaims(o), s.takenAddresses(o), s.takenHosts(o), s.ownerClashes(o))
 	return slices.DeleteFunc(found, func(h *hazard) bool { return h == nil })
 }
 

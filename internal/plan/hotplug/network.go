@@ -6,6 +6,7 @@ import (
 
 	"github.com/domkeep/domkeep/internal/change"
 	"github.com/domkeep/domkeep/internal/libvirt"
+	"github.com/domkeep/domkeep/internal/libvirt/network"
 	"github.com/domkeep/domkeep/internal/locate"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -21,8 +22,14 @@ func (job Job) PlanEntries(active *syntax.Node) ([]*Group, error) {
 	for _, c := range p.mirror.Changes {
 		p.addEntry(c)
 	}
+	renumbered := p.renumbered()
 	for _, g := range p.groups {
-		if g.Call != "" && p.Keep.Has(g.Running, syntax.Name{}) {
+		switch {
+		case g.Call == "":
+			continue
+		case renumbered[cmp.Or(g.Running, g.Wanted).Parent().Parent()]:
+			g.Waits = "it goes with its subnet, which libvirt cannot change while the network is active"
+		case p.Keep.Has(g.Running, syntax.Name{}):
 			g.Waits = "another writer may have added it; --prune takes it out of the running network"
 		}
 	}
@@ -36,6 +43,17 @@ func (job Job) PlanEntries(active *syntax.Node) ([]*Group, error) {
 		}
 	}
 	return p.groups, nil
+}
+
+// renumbered returns each <ip> that is to get another address or size, both as it is and as it is to be.
+func (p *planner) renumbered() map[*syntax.Node]bool {
+	ips := map[*syntax.Node]bool{}
+	for ip := range p.running.Named(syntax.Plain("ip")) {
+		if now := p.mirror.Now(ip); !network.SameSubnet(ip, now) {
+			ips[ip], ips[now] = true, now != nil
+		}
+	}
+	return ips
 }
 
 // rivalOf returns an entry that stays in the active network, and shares a key with the one that a group is to add.
