@@ -7,6 +7,7 @@ import (
 	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/match"
 	"github.com/domkeep/domkeep/internal/plan/compare"
+	"github.com/domkeep/domkeep/internal/secret"
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
@@ -87,8 +88,10 @@ func (m *merger) pairWithBase(olds, news []*match.Item, s Side) *match.Siblings 
 			p.Link(i, i, match.Certain)
 		}
 		return p
-	case m.Recalled == nil || !domain.IsDevice(olds[0].Node):
+	case m.Recalled == nil:
 		return compare.Pair(olds, news)
+	case !domain.IsDevice(olds[0].Node):
+		return m.pairWithheld(compare.Pair(olds, news))
 	}
 	place := map[*syntax.Node]int{}
 	for i, item := range olds {
@@ -99,6 +102,19 @@ func (m *merger) pairWithBase(olds, news []*match.Item, s Side) *match.Siblings 
 			p.Link(i, j, match.Certain)
 		}
 	}
+	return p
+}
+
+// pairWithheld also pairs the elements whose key is a secret that the base lacks. Such an element has the host's value
+// in the base, so a file with another would seem to have replaced it, though the host may be the one that has changed.
+func (m *merger) pairWithheld(p *match.Siblings) *match.Siblings {
+	p.By(func(item *match.Item) string {
+		n := item.Node
+		if n.Root() == m.Documents[Base].Root && !m.withholds([]*syntax.Node{n}) {
+			return ""
+		}
+		return secret.Redact(n, "value", n.Get("value")) + secret.Redact(n, "", n.Text())
+	})
 	return p
 }
 
