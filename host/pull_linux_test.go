@@ -257,3 +257,25 @@ func TestPullLeavesOutAnIgnoredCPU(t *testing.T) {
 	syncOne(t, conn, file)
 	lacks(t, string(pull(t, conn, file).Marked), "Nehalem")
 }
+
+func TestARebuiltDisplaysPasswordExpiresAsBefore(t *testing.T) {
+	t.Parallel()
+	first, second := libvirttest.StartDaemon(t), libvirttest.StartDaemon(t)
+	conn, other := connect(t, first.URI), connect(t, second.URI)
+	source := "'file:" + second.Write(t, "password", []byte("hunter3")) + "'"
+	first.Define(t, named("a", Devices("<graphics type='vnc' passwd='hunter2' passwdValidTo='2030-01-01T00:00:00'/>")))
+	dump := func(d *libvirttest.Daemon) string { return d.Must(t, "dumpxml", "--security-info", "a") }
+	file := ""
+	for _, year := range []string{"2030", "2031"} {
+		first.Define(t, strings.Replace(dump(first), "'2030-", "'"+year+"-", 1))
+		file = string(pull(t, conn, file).Marked)
+		lacks(t, file, "hunter2")
+		syncOne(t, conn, file)
+		Contains(t, dump(first), "passwd='hunter2' passwdValidTo='"+year+"-01-01T00:00:00'")
+		syncOne(t, other, strings.Replace(file, "'keep'", source, 1))
+		Contains(t, dump(second), "passwd='hunter3' passwdValidTo='"+year+"-01-01T00:00:00'")
+		Same(t, string(pull(t, conn, file).Marked), file)
+		rebuilt := strings.Replace(file, "'keep'", source, 1)
+		Same(t, string(pull(t, other, rebuilt).Marked), rebuilt)
+	}
+}

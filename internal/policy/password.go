@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/domkeep/domkeep/internal/libvirt/domain"
 	"github.com/domkeep/domkeep/internal/locate"
@@ -30,6 +31,17 @@ func isSource(value string) bool {
 	return value == keep || (scheme == "env" || scheme == "file") && name != ""
 }
 
+func isTime(value string) bool {
+	_, err := time.Parse("2006-01-02T15:04:05", value)
+	return err == nil
+}
+
+// sourceOf returns a display's dk:passwd, or "".
+func sourceOf(display *syntax.Node) string {
+	source, _ := display.Lookup(passwdAttr)
+	return source
+}
+
 // Withhold replaces each display's password by dk:passwd='keep' and a stand-in.
 func Withhold(dom *syntax.Node) error {
 	for display := range domain.Devices(dom) {
@@ -49,12 +61,33 @@ func KeepPassword(display *syntax.Node) error {
 	if _, stated := display.Lookup(passwdAttr); !stated {
 		attrs = append(attrs, syntax.Attr{Name: passwdAttr, Prefix: Prefix, Value: keep})
 	}
+	attrs = append(attrs, expiryOf(display)...) // The stand-in takes its place.
 	if display.Scope().Prefix(Space) == "" && display.Scope().URI(Prefix) == "" {
 		if err := display.Root().Declare(Prefix, Space); err != nil {
 			return err
 		}
 	}
 	return display.EditAttrs(attrs, nil)
+}
+
+// expiryOf returns the dk:expires for a display's passwdValidTo, if it has another than the stand-in's.
+func expiryOf(display *syntax.Node) []syntax.Attr {
+	if expiry, _ := display.Lookup(domain.PasswdValidTo); isTime(expiry) && expiry != standIn[1].Value {
+		return []syntax.Attr{{Name: expiresAttr, Prefix: Prefix, Value: expiry}}
+	}
+	return nil
+}
+
+// NoteExpiry gives a declared display that keeps its password the dk:expires of the VM's display.
+func NoteExpiry(declared, live *syntax.Node) error {
+	switch attrs := expiryOf(live); {
+	case sourceOf(declared) != keep:
+		return nil
+	case attrs == nil:
+		return declared.EditAttrs(nil, []syntax.Name{expiresAttr})
+	default:
+		return declared.EditAttrs(attrs, nil)
+	}
 }
 
 // SaysPassword reports whether a declared display has a password, or says where that is.
@@ -67,7 +100,7 @@ func SaysPassword(display *syntax.Node) bool {
 func CopyPassword(to, from *syntax.Node) error {
 	var set []syntax.Attr
 	var unset []syntax.Name
-	for _, name := range [...]syntax.Name{domain.Passwd, domain.PasswdValidTo, passwdAttr} {
+	for _, name := range [...]syntax.Name{domain.Passwd, domain.PasswdValidTo, passwdAttr, expiresAttr} {
 		if value, has := from.Lookup(name); has {
 			set = append(set, syntax.Attr{Name: name, Value: value})
 		} else {
@@ -80,8 +113,7 @@ func CopyPassword(to, from *syntax.Node) error {
 // Anchor makes the relative paths of password files start at a folder.
 func Anchor(dom *syntax.Node, folder string) error {
 	for display := range domain.Devices(dom) {
-		source, _ := display.Lookup(passwdAttr)
-		if path, isFile := strings.CutPrefix(source, "file:"); isFile && path != "" && !filepath.IsAbs(path) {
+		if path, isFile := strings.CutPrefix(sourceOf(display), "file:"); isFile && path != "" && !filepath.IsAbs(path) {
 			anchored := syntax.Attr{Name: passwdAttr, Value: "file:" + filepath.Join(folder, path)}
 			if err := display.EditAttrs([]syntax.Attr{anchored}, nil); err != nil {
 				return err
@@ -119,7 +151,7 @@ func TakeLivePasswords(dom, live *syntax.Node) (err error) {
 	Recall(dom, live)
 	for display := range domain.Devices(dom) {
 		if _, stated := display.Lookup(passwdAttr); stated {
-			err = cmp.Or(err, display.EditAttrs(nil, []syntax.Name{passwdAttr}))
+			err = cmp.Or(err, display.EditAttrs(nil, []syntax.Name{passwdAttr, expiresAttr}))
 		}
 	}
 	return err
@@ -134,6 +166,9 @@ func eachSource(dom *syntax.Node, get func(display *syntax.Node, source string) 
 		}
 		expiry, expires := display.Lookup(domain.PasswdValidTo)
 		ownExpiry := expires && !domain.HasPassword(display) && !strings.HasPrefix(expiry, "1970-")
+		if noted, isNoted := display.Lookup(expiresAttr); isNoted && !ownExpiry && source != keep {
+			expiry, ownExpiry = noted, true
+		}
 		attrs, err := get(display, source)
 		switch {
 		case errors.Is(err, ErrNoPassword):

@@ -29,9 +29,10 @@ const (
 )
 
 var (
-	ownerAttr  = syntax.Name{Space: Space, Local: "owner"}
-	portsAttr  = syntax.Name{Space: Space, Local: "free-ports"}
-	passwdAttr = syntax.Name{Space: Space, Local: "passwd"}
+	ownerAttr   = syntax.Name{Space: Space, Local: "owner"}
+	portsAttr   = syntax.Name{Space: Space, Local: "free-ports"}
+	passwdAttr  = syntax.Name{Space: Space, Local: "passwd"}
+	expiresAttr = syntax.Name{Space: Space, Local: "expires"}
 
 	undeclaredAttr = syntax.Name{Space: Space, Local: "undeclared"}
 	ignoreAttr     = syntax.Name{Space: Space, Local: "ignore"}
@@ -137,11 +138,14 @@ func fault(n *syntax.Node, a syntax.Attr) (cause, remedy string) {
 		return "", ""
 	case a.Name == passwdAttr && (!domain.IsDevice(n) || !domain.TakesPassword(n)):
 		return "is on an element that takes no password", "move it to a <graphics> of the type vnc, spice or rdp"
-	case !slices.Contains([]syntax.Name{ownerAttr, portsAttr, passwdAttr, undeclaredAttr, ignoreAttr, autostartAttr},
-		a.Name):
+	case a.Name == expiresAttr && sourceOf(n) == "":
+		return "is the expiry of the password that dk:passwd names", "add that, or remove this"
+	case a.Name == passwdAttr, a.Name == expiresAttr:
+		break
+	case !slices.Contains([]syntax.Name{ownerAttr, portsAttr, undeclaredAttr, ignoreAttr, autostartAttr}, a.Name):
 		return "is no policy that this domkeep knows",
-			"use owner, undeclared, ignore, autostart, free-ports or passwd, or upgrade domkeep"
-	case a.Name != passwdAttr && n.Parent() != nil:
+			"use owner, undeclared, ignore, autostart, free-ports, passwd or expires, or upgrade domkeep"
+	case n.Parent() != nil:
 		return "holds for a whole file", "move it to " + toRoot
 	case a.Name == portsAttr && libvirt.KindOf(n) != domain.Kind:
 		return "counts the ports of a VM", "remove it"
@@ -158,6 +162,8 @@ func valueFault(a syntax.Attr) (cause, remedy string) {
 		return "is no number of ports", "write a whole number up to 255"
 	case a.Name == passwdAttr && !isSource(a.Value):
 		return "does not say where the password is", "write keep, env:NAME or file:PATH"
+	case a.Name == expiresAttr && !isTime(a.Value):
+		return "is no time", "write one in UTC, such as 2030-01-31T23:59:00"
 	case a.Name == undeclaredAttr && !slices.Contains([]Undeclared{Keep, Report, Remove}, Undeclared(a.Value)):
 		return "has an unknown value", "write keep, report or remove"
 	case a.Name == autostartAttr && a.Value != "yes" && a.Value != "no":

@@ -164,6 +164,9 @@ func (p *pinner) declaredDevice(planned, declared *syntax.Node, isIgnored func(n
 			return err
 		}
 	}
+	if err := policy.NoteExpiry(declared, planned); err != nil {
+		return err
+	}
 	if planned.Is("interface") && domain.MACOf(declared) == "" && domain.MACOf(planned) != "" && !isIgnored("mac") {
 		mac, err := xmledit.Ensure(declared, syntax.Plain("mac"))
 		if err != nil {
