@@ -126,6 +126,105 @@ func TestANetworksAddressChangesInPlace(t *testing.T) {
 	}
 }
 
+func TestTheEntriesOfARenumberedSubnetWaitWithIt(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartSystem(t)
+	conn := connect(t, libvirt.URI)
+	file := lan("", "<range start='10.9.0.100' end='10.9.0.199'/>", dhcpHost(11, 11))
+	syncAny(t, conn, file, host.SyncOptions{})
+	subnet := func() string {
+		return regexp.MustCompile(`(?s)<ip .*</ip>`).FindString(libvirt.Must(t, "net-dumpxml", "lan"))
+	}
+	before := subnet()
+	for _, edit := range []*strings.Replacer{
+		strings.NewReplacer("10.9.", "10.8."), strings.NewReplacer("'24'", "'16'", "0.199", "1.199", "0.11", "2.11"),
+	} {
+		r := syncAny(t, conn, edit.Replace(file), host.SyncOptions{Live: true, Prune: true})
+		Same(t, subnet()+r.Live.String(), before)
+		Contains(t, r.Pending.String(), "goes with its subnet")
+	}
+	syncAny(t, conn, strings.NewReplacer("prefix='24'", "netmask='255.255.255.0'", "0.11", "0.12").Replace(file), host.SyncOptions{Live: true})
+	Contains(t, subnet(), "10.9.0.12")
+}
+
+func called(name, host string) string {
+	return strings.Replace(host, " ip=", " name='"+name+"' ip=", 1)
+}
+
+func TestTheAddressOfAnotherWritersDHCPHostIsHeld(t *testing.T) {
+	t.Parallel()
+	for _, theirs := range []string{dhcpHost(20, 20), called("theirs", dhcpHost(20, 20))} {
+		contestAddress(t, theirs)
+	}
+}
+
+func contestAddress(t *testing.T, theirs string) {
+	libvirt := libvirttest.StartSystem(t)
+	conn := connect(t, libvirt.URI)
+	holders := func(ip string) int {
+		return strings.Count(libvirt.Must(t, "net-dumpxml", "--inactive", "lan"), "'10.9.0."+ip+"'")
+	}
+	libvirt.Must(t, "net-define", libvirt.Write(t, "a.xml", []byte(strings.Replace(lan("", dhcpHost(10, 10), theirs), autostart, "", 1))))
+	libvirt.Must(t, "net-start", "lan")
+	var r host.Result
+	for _, hosts := range []string{
+		dhcpHost(10, 10) + dhcpHost(11, 20), dhcpHost(10, 20), dhcpHost(10, 10) + called("h", dhcpHost(13, 20)), dhcpHost(10, 10) + called("theirs", dhcpHost(14, 20)), dhcpHost(10, 10) + dhcpHost(11, 20),
+	} {
+		for range 3 {
+			r = syncAny(t, conn, lan("", hosts, dhcpHost(12, 12)), host.SyncOptions{Live: true})
+			Same(t, fmt.Sprint(hosts, holders("10"), holders("12"), holders("20")), hosts+"1 1 1")
+			Contains(t, hosts+r.Held.String(), "in use by another writer's")
+			Contains(t, libvirt.Must(t, "net-dumpxml", "--inactive", "lan"), theirs)
+		}
+	}
+	syncAny(t, conn, lan("", dhcpHost(11, 20)), host.SyncOptions{Force: xpath.Selector(r.Held[0].Force)})
+	Contains(t, libvirt.Must(t, "net-dumpxml", "--inactive", "lan"), ":0B'")
+	Same(t, fmt.Sprint(len(syncAny(t, conn, lan("", dhcpHost(11, 20)), host.SyncOptions{Prune: true}).Held), holders("20")), "0 1")
+	// The MAC of a host of our own follows the file, and a change of it by hand is reverted.
+	Same(t, len(syncAny(t, conn, lan("", dhcpHost(15, 20)), host.SyncOptions{}).Held), 0)
+	libvirt.Must(t, "net-define", libvirt.Write(t, "a.xml", []byte(strings.Replace(libvirt.Must(t, "net-dumpxml", "--inactive", "lan"), ":0F'", ":10'", 1))))
+	Same(t, len(syncAny(t, conn, lan("", dhcpHost(15, 20)), host.SyncOptions{}).Held), 0)
+	Contains(t, libvirt.Must(t, "net-dumpxml", "--inactive", "lan"), ":0F'")
+}
+
+// A secret that is its element's only key is in no record, so nothing shows which side has changed it.
+func TestPullSeesThatASecretWithoutAKeyDiffers(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartSystem(t)
+	conn := connect(t, libvirt.URI)
+	options := func(value string) string {
+		return "<network xmlns:dnsmasq='http://libvirt.org/schemas/network/dnsmasq/1.0'><name>a</name><dnsmasq:options>" +
+			"<dnsmasq:option value='log-queries'/><dnsmasq:option value='" + value + "'/></dnsmasq:options></network>"
+	}
+	for _, file := range []string{
+		options("txt-record=k,hunter1"), options("dhcp-boot=http://u:hunter1@h/p"),
+		named("a", "<sysinfo type='smbios'><oemStrings><entry>token=hunter1</entry></oemStrings></sysinfo>"),
+		named("a", Args("-smbios", "type=11,value=hunter1", "-smbios", "type=11,value=other1")),
+		named("a", Args("-drive", "file=https://u:hunter1@h/p")),
+		named("a", Args("-global", "a.password=hunter1")),
+	} {
+		syncAny(t, conn, file, host.SyncOptions{Prune: true})
+		prefix := map[string]string{"network": "net-"}[ParseAny(t, file).Kind()]
+		libvirt.Must(t, prefix+"define", libvirt.Write(t, "a.xml", []byte(strings.Replace(libvirt.Must(t, prefix+"dumpxml", "a"), "hunter1", "hunter2", 1))))
+		pulled, err := conn.Pull(ctx, parseAll(t, file), host.PullOptions{Names: map[host.Kind][]string{host.Kind(ParseAny(t, file).Kind()): {"a"}}})
+		Must(t, cmp.Or(err, pulled[0].Err))
+		Contains(t, string(pulled[0].Marked), "<<<<<<<", "hunter1", "hunter2")
+		Same(t, strings.Count(pulled[0].Theirs.String()+pulled[0].Document.String(), "hunter"), 2)
+	}
+}
+
+func TestSyncSaysThatAFileHasBeenRenamed(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartSystem(t)
+	conn := connect(t, libvirt.URI)
+	const uuid = "</name><uuid>0A0B0C0D-0000-4000-8000-000000000001</uuid>"
+	for _, file := range []string{named("lan"), lan(""), "<pool type='dir'><name>lan</name><target><path>" + t.TempDir() + "</path></target></pool>"} {
+		syncAny(t, conn, strings.Replace(file, "</name>", uuid, 1), host.SyncOptions{})
+		results, err := conn.Sync(ctx, parseAll(t, strings.Replace(file, "</name>", "2"+uuid, 1)), host.SyncOptions{})
+		Fails(t, cmp.Or(err, results[0].Err), "this UUID under the name lan,")
+	}
+}
+
 func TestTheRemovalOfAWithheldDnsmasqOptionSticks(t *testing.T) {
 	t.Parallel()
 	libvirt := libvirttest.StartSystem(t)
@@ -187,8 +286,11 @@ func TestAnEditOfAnActivePoolListsOnlyWhatWasEdited(t *testing.T) {
 		Same(t, strings.Contains(libvirt.Must(t, "pool-dumpxml", name), ">0</capacity>"), name == "empty")
 		r, err := conn.UpdateDefinition(ctx, host.KindPool, name, func(d *domainxml.Document) error { return xpath.Set(d, "//mode", "0710", nil) }, host.UpdateOptions{})
 		Must(t, err)
-		Same(t, fmt.Sprint(len(r.Changes), len(r.Pending)), "1 1")
-		Contains(t, syncAny(t, conn, strings.Replace(file, "0711", "0701", 1), host.SyncOptions{}).Pending.String(), "0701")
+		Same(t, fmt.Sprint(len(r.Changes), len(r.Pending), len(r.Warnings)), "1 0 1")
+		r = syncAny(t, conn, strings.NewReplacer("0711", "0701", path, "/new/"+name).Replace(file), host.SyncOptions{Force: xpath.Selector("//path")})
+		Contains(t, r.Pending.String(), "/new/")
+		lacks(t, r.Pending.String(), "0701")
+		Contains(t, fmt.Sprint(r.Warnings), "0701, but no restart", "only if its new folder exists")
 	}
 }
 

@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -35,6 +36,11 @@ type vmPlan struct {
 // may still be fit for a report.
 func (s *vmSync) plan(ctx context.Context, current *vm, wanted *domainxml.Document,
 	force domainxml.Selector) (_ vmPlan, err error) {
+	if current == nil {
+		if err := s.needOwnUUID(wanted); err != nil {
+			return vmPlan{}, err
+		}
+	}
 	request := planning.Request{Live: current.document(), Desired: wanted,
 		Ignore: s.Ignore, Force: force, Prune: s.Prune, Libvirt: s.LibvirtVersion()}
 	if files := s.declared[nameOf(wanted)]; len(files) > 1 {
@@ -77,6 +83,20 @@ func (s *vmSync) plan(ctx context.Context, current *vm, wanted *domainxml.Docume
 		plan.record = ""
 	}
 	return plan, err
+}
+
+// needOwnUUID refuses a new VM whose UUID the host has under another name. libvirt would refuse it too, but
+// only after the clashes with that other VM, which do not show the cause.
+func (p *pass) needOwnUUID(wanted *domainxml.Document) error {
+	uuid := libvirt.UUID.Canonical(wanted.Root().Child("uuid").Text())
+	for name, other := range p.listed {
+		if hex.EncodeToString(other.UUID[:]) == uuid && name != nameOf(wanted) {
+			return fmt.Errorf("the host has this UUID under the name %s, and sync renames nothing; "+
+				"write that name into the file, or rename the %s on the host, or remove the <uuid> from a copy",
+				domainxml.Printable(name), p.kind.noun())
+		}
+	}
+	return nil
 }
 
 // recordFor returns the text of the record for a plan, whose result libvirt has as dump.
@@ -159,9 +179,12 @@ func (s *vmSync) sync(ctx context.Context, wanted *domainxml.Document) (r Result
 	}
 	if r.Running = s.current.Running; s.Live && r.Running {
 		err = s.liveRun(s.current, before, wanted).follow(ctx, &r)
-		return r, err
+	} else {
+		r.Pending, err = s.pending(ctx, s.current, s.current.definition, s.SyncOptions)
 	}
-	r.Pending, err = s.pending(ctx, s.current, s.current.definition, s.SyncOptions)
+	if s.kind == KindPool && wanted.Root().Attr("type") == "dir" {
+		r.leaveToFolder()
+	}
 	return r, err
 }
 

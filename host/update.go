@@ -103,7 +103,10 @@ func (c *Conn) update(ctx context.Context, name string, edit func(*domainxml.Doc
 		return r, r.Err
 	}
 	if r.Running || r.Action == Updated && now.Saved {
-		r.Pending = r.Changes
+		r.Pending = slices.Clone(r.Changes)
+	}
+	if c.kind == KindPool && before.Root().Attr("type") == "dir" {
+		r.leaveToFolder()
 	}
 	return r, nil
 }

@@ -179,6 +179,7 @@ func (a *app) editVM(operand string, change func(*domainxml.Document) error) err
 		a.stderr.line(yellow, fmt.Sprintf("note: %s is as it was, since libvirt puts back what the edit took out",
 			named))
 	}
+	printFindings(a.stderr, named.String()+": ", result.Warnings)
 	if a.live && result.Running {
 		printChanges(a.stderr, named.String()+": changed live: ", result.Live)
 		printChanges(a.stderr, named.String()+": not changed live: ", result.Pending)
