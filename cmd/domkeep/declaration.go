@@ -53,10 +53,13 @@ func (a *app) declarationOf(files []namedFile) (d declaration) {
 	return d
 }
 
-var nameElement = regexp.MustCompile(`<name>([^<]+)</name>`)
+var (
+	nameElement = regexp.MustCompile(`<name>([^<]+)</name>`)
+	rootTag     = regexp.MustCompile(`</?(domain|network|pool)`)
+)
 
-// declaredBy returns the test for a file whose VM a broken file may be for. It goes by the
-// names in what is left of the broken one or, if there is none, by the names of the files.
+// declaredBy returns the test for a file whose VM a broken file may be for. It goes by the tags
+// and the names in what is left of the broken one or, if there is no name, by the names of the files.
 func (a *app) declaredBy(broken string) func(namedFile) bool {
 	var data []byte
 	if isRegular(broken) {
@@ -64,9 +67,12 @@ func (a *app) declaredBy(broken string) func(namedFile) bool {
 	}
 	// The decoder replaces bytes that it cannot read.
 	text, _, _ := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data))
-	names := nameElement.FindAllStringSubmatch(text, -1)
+	names, tags := nameElement.FindAllStringSubmatch(text, -1), rootTag.FindAllStringSubmatch(text, -1)
 	stem := func(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 	return func(f namedFile) bool {
+		if tags != nil && !slices.ContainsFunc(tags, func(match []string) bool { return match[1] == string(f.kind) }) {
+			return false
+		}
 		if names != nil {
 			return slices.ContainsFunc(names, func(match []string) bool {
 				unreadable := strings.ContainsRune(match[1], utf8.RuneError)

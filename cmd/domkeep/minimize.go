@@ -21,8 +21,8 @@ unless you give --show-secrets.`,
 			o := reconcile.MinimizeOptions{ShowSecrets: a.showSecrets || a.write && a.isOnHost(args[0])}
 			minimize := func(d *domainxml.Document) error {
 				_, err := o.Minimize(d)
-				if secrets := secretsIn(d); len(secrets) > 0 && err == nil && !o.ShowSecrets && !a.json {
-					a.warnOfSecret("", secrets[0].Element)
+				if err == nil && !o.ShowSecrets && !a.json {
+					a.warnOfSecrets("", secretsIn(d))
 				}
 				return err
 			}
@@ -35,7 +35,15 @@ func secretsIn(d *domainxml.Document) []domainxml.Node {
 	return slices.DeleteFunc(redact.Find(d), func(n domainxml.Node) bool { return n.Element.Name() == "graphics" && n.Attr != "" })
 }
 
-func (a *app) warnOfSecret(prefix string, holder *domainxml.Element) {
-	a.stderr.line(yellow, "note: "+prefix+holder.Path()+" may hold a secret; "+
-		"before you commit the result, move that into a file on the host")
+// warnOfSecrets names each element that holds one of some secrets, and counts those past a screenful.
+func (a *app) warnOfSecrets(prefix string, secrets []domainxml.Node) {
+	const named = 20
+	secrets = slices.CompactFunc(secrets, func(a, b domainxml.Node) bool { return a.Element == b.Element })
+	for _, secret := range secrets[:min(len(secrets), named)] {
+		a.stderr.line(yellow, "note: "+prefix+secret.Element.Path()+" may hold a secret; "+
+			"before you commit the result, move that into a file on the host")
+	}
+	if len(secrets) > named {
+		a.stderr.line(yellow, "note: "+prefix+count(len(secrets)-named, "more element")+" may hold one too")
+	}
 }

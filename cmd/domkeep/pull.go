@@ -181,15 +181,15 @@ func (p *puller) save(r host.Pulled) (item pullItem, err error) {
 	}
 	locked := lockFile(file.path)
 	defer locked.unlock()
-	if secret := newSecret(file.domain, r.Document, r.Theirs); secret != nil {
+	if secrets := newSecrets(file.domain, r.Document, r.Theirs); secrets != nil {
 		locked.hide = true
-		p.warnOfSecret(item.File+": ", secret)
+		p.warnOfSecrets(item.File+": ", secrets)
 	}
 	return item, about(file.path, locked.replace(old, r.Marked))
 }
 
-// newSecret returns the first element of some results with a value that may be secret, and that the file lacks.
-func newSecret(file *domainxml.Document, results ...*domainxml.Document) *domainxml.Element {
+// newSecrets returns the values in some results that may be secret, and that the file lacks. It gives each once.
+func newSecrets(file *domainxml.Document, results ...*domainxml.Document) (secrets []domainxml.Node) {
 	valueOf := func(n domainxml.Node) string { return cmp.Or(n.Element.Attr(n.Attr), n.Element.Text()) }
 	known := map[string]bool{}
 	for _, found := range secretsIn(file) {
@@ -198,11 +198,11 @@ func newSecret(file *domainxml.Document, results ...*domainxml.Document) *domain
 	for _, result := range results {
 		for _, found := range secretsIn(result) {
 			if !known[valueOf(found)] {
-				return found.Element
+				known[valueOf(found)], secrets = true, append(secrets, found)
 			}
 		}
 	}
-	return nil
+	return secrets
 }
 
 // asPulled rewords the changes of a file. None is a loss, since the VM stays as it is.
@@ -245,7 +245,7 @@ func (p *puller) create(r host.Pulled) (item pullItem, err error) {
 	mode := fs.FileMode(0o666)
 	if secrets := secretsIn(r.Document); len(secrets) > 0 {
 		mode = 0o600
-		p.warnOfSecret(item.File+": ", secrets[0].Element)
+		p.warnOfSecrets(item.File+": ", secrets)
 	}
 	if err := os.MkdirAll(p.folder, 0o777); err != nil {
 		return item, err

@@ -105,7 +105,8 @@ func TestHostPull(t *testing.T) {
 
 	web := dir + "/web.xml"
 	on("ignition", "set", "vm:web", "-w", "--inline", Path("testdata/node.ign")).is(t, 0)
-	Contains(t, on("pull", dir).is(t, 0).stderr, "may hold a secret")
+	on("edit", "vm:web", "-w", "--add", "//qemu:commandline=<qemu:env name='TOKEN' value='hunter2'/>").is(t, 0)
+	Contains(t, on("pull", dir).is(t, 0).stderr, "qemu:arg[2] may hold a secret", "'TOKEN'] may hold a secret")
 	info, err := os.Stat(web)
 	Must(t, err)
 	Same(t, info.Mode().Perm(), 0o600)
@@ -119,6 +120,9 @@ func TestHostPull(t *testing.T) {
 	marked := readFile(t, web)
 	on("pull", dir).is(t, 2, "conflict marker", "web: it gets no new file")
 	Same(t, readFile(t, web), marked)
+	write(t, dir, "web.network.xml", "<network><name>web</name></network>")
+	Same(t, strings.Contains(on("pull", dir, "web").is(t, 2).stderr, "stale copy"), false)
+	Must(t, os.Remove(dir+"/web.network.xml"))
 
 	libvirt.Must(t, "setmaxmem", "web", "64M", "--config")
 	write(t, dir, "web.xml", named("web"))
