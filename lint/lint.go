@@ -149,6 +149,7 @@ func inspect(root *syntax.Node, v libvirt.Version) []problem {
 		in.commandLine()
 	} else {
 		in.dhcpHosts()
+		in.dnsmasqOptions()
 	}
 	return in.problems
 }

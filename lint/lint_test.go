@@ -131,7 +131,7 @@ func TestCases(t *testing.T) {
 
 func TestDHCPHosts(t *testing.T) {
 	for addresses, want := range map[[2]string]string{
-		{"10.9.0.2", "10.9.0.3"}: "[]", {"10.9.0.2", "10.9.2"}: "only one of the hosts", {"10.9.0.2", "10.9.1.2"}: "10.9.1.2, which is outside",
+		{"10.9.0.2", "10.9.0.3"}: "[]", {"10.9.0.2", "10.9.2"}: "an earlier host has too", {"10.9.0.2", "10.9.1.2"}: `"10.9.1.2" of <host>, which is outside`,
 	} {
 		Contains(t, fmt.Sprint(lint.Check(ParseAny(t, "<network><name>a</name><ip address='10.9.0.1' netmask='255.255.255.0'><dhcp>"+
 			"<host name='a' ip='"+addresses[0]+"'/><host name='b' ip='"+addresses[1]+"'/></dhcp></ip></network>"))), want)

@@ -1,10 +1,8 @@
 package network
 
 import (
-	"cmp"
 	"net"
 	"net/netip"
-	"slices"
 
 	"github.com/domkeep/domkeep/internal/libvirt"
 	"github.com/domkeep/domkeep/internal/syntax"
@@ -27,42 +25,6 @@ func subnetOf(ip *syntax.Node) netip.Prefix {
 // SameSubnet reports whether two <ip> elements, which may be nil, give the host one address in one subnet.
 func SameSubnet(a, b *syntax.Node) bool {
 	return libvirt.IP.Canonical(a.Get("address")) == libvirt.IP.Canonical(b.Get("address")) && subnetOf(a) == subnetOf(b)
-}
-
-// DHCPHosts returns the hosts to which a network's subnets give a fixed address.
-func DHCPHosts(root *syntax.Node) (hosts []*syntax.Node) {
-	for ip := range root.Named(syntax.Plain("ip")) {
-		hosts = slices.AppendSeq(hosts, ip.Child("dhcp").Named(syntax.Plain("host")))
-	}
-	return hosts
-}
-
-// AddressOf returns the address that a DHCP host gets. It is not valid if the host has none that libvirt can read.
-func AddressOf(host *syntax.Node) netip.Addr {
-	address, _ := libvirt.ParseIP(host.Get("ip"))
-	return address
-}
-
-// ClientOf returns the MAC or the DUID of the machine that a DHCP host, which may be nil, is for; or "".
-func ClientOf(host *syntax.Node) string {
-	return libvirt.MAC.Canonical(cmp.Or(host.Get("mac"), host.Get("id")))
-}
-
-// HostsByAddress groups a network's DHCP hosts. libvirt defines two with one address, and dnsmasq then serves only one.
-func HostsByAddress(root *syntax.Node) map[netip.Addr][]*syntax.Node {
-	hosts := map[netip.Addr][]*syntax.Node{}
-	for _, host := range DHCPHosts(root) {
-		if address := AddressOf(host); address.IsValid() {
-			hosts[address] = append(hosts[address], host)
-		}
-	}
-	return hosts
-}
-
-// IsOutsideSubnet reports whether the address of a DHCP host lies outside the subnet that its <ip> states.
-func IsOutsideSubnet(host *syntax.Node) bool {
-	subnet := subnetOf(host.Parent().Parent())
-	return subnet.IsValid() && AddressOf(host).IsValid() && !subnet.Contains(AddressOf(host))
 }
 
 func hasLongPrefix(_, ip *syntax.Node) bool {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/domkeep/domkeep/domainxml"
+	"github.com/domkeep/domkeep/internal/libvirt/network"
 	"github.com/domkeep/domkeep/internal/test/libvirttest"
 	. "github.com/domkeep/domkeep/internal/test/testkit"
 	"github.com/domkeep/domkeep/lint"
@@ -114,6 +115,22 @@ func TestLintReadsAddressesAndModesAsLibvirtDoes(t *testing.T) {
 		} else if err == nil {
 			Same(t, xml+driftFromOwnDump(t, judged{Input: []byte(xml), Dump: dump, Version: libvirt.Version}), xml)
 		}
+	}
+}
+
+func TestLintKnowsWhichKeywordsDnsmasqTakesOnce(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartSystem(t)
+	for _, keyword := range append(strings.Fields("address server cname domain log-queries dhcp-option"), network.SingleKeywords...) {
+		refused := slices.ContainsFunc([]string{"", "=1", "=a", "=1.2.3.4", "=a,b"}, func(value string) bool {
+			out, _ := libvirt.Command("dnsmasq", "--test", "-C", libvirt.Write(t, "dnsmasq.conf", []byte(strings.Repeat(keyword+value+"\n", 2)))).CombinedOutput()
+			return strings.Contains(string(out), "illegal repeated")
+		})
+		xml := "<network xmlns:d='http://libvirt.org/schemas/network/dnsmasq/1.0'><name>a</name><d:options><d:option value='" + keyword + "=1'/></d:options></network>"
+		ours, theirs := ParseAny(t, strings.Replace(xml, "=1", "=2", 1)), ParseAny(t, strings.Replace(xml, "=1", "=3", 1))
+		merged, err := reconcile.Merge(ParseAny(t, xml), ours, theirs, reconcile.MergeOptions{})
+		Must(t, err)
+		Same(t, fmt.Sprint(keyword, " ", merged.Conflicts != nil), fmt.Sprint(keyword, " ", refused))
 	}
 }
 
