@@ -279,3 +279,34 @@ func TestARebuiltDisplaysPasswordExpiresAsBefore(t *testing.T) {
 		Same(t, string(pull(t, other, rebuilt).Marked), rebuilt)
 	}
 }
+
+func TestPullMergesThePasswordsExpiry(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartDaemon(t)
+	conn := connect(t, libvirt.URI)
+	source := "dk:passwd='file:" + libvirt.Write(t, "password", []byte("hunter2")) + "'"
+	for _, form := range [][2]string{{source, "dk:expires"}, {source, "passwdValidTo"}, {"passwd='hunter2'", "passwdValidTo"}} {
+		// The years are those of the last sync, the file, the host, and the result or a conflict.
+		for _, years := range [][4]string{
+			{"2030", "2030", "2031", "2031"}, {"2030", "2030", "", ""}, {"2030", "2032", "2030", "2032"}, {"2030", "", "2030", ""},
+			{"", "", "2031", "2031"}, {"2030", "2032", "2031", "conflict"},
+		} {
+			expiry := func(name, year string) string {
+				return map[bool]string{true: " " + name + "='" + year + "-01-01T00:00:00'"}[year != ""]
+			}
+			file := func(year string) string {
+				return strings.Replace(named("a", Devices("<graphics type='vnc' "+form[0]+expiry(form[1], year)+"/>")),
+					"<domain ", "<domain xmlns:dk='https://github.com/domkeep/domkeep/policy' ", 1)
+			}
+			syncOne(t, conn, file(years[0]))
+			libvirt.Define(t, regexp.MustCompile(`passwd='hunter2'( passwdValidTo='[^']*')?`).ReplaceAllString(
+				libvirt.Must(t, "dumpxml", "--security-info", "a"), "passwd='hunter2'"+expiry("passwdValidTo", years[2])))
+			merged, got := pull(t, conn, file(years[1])), "conflict"
+			if merged.Conflicts == nil {
+				got = strings.TrimSuffix(strings.Join(regexp.MustCompile(`20\d\d-01-01T`).FindAllString(string(merged.Marked), -1), ""), "-01-01T")
+			}
+			Same(t, fmt.Sprint(form[1], years, got), fmt.Sprint(form[1], years, years[3]))
+			libvirt.Must(t, "undefine", "a")
+		}
+	}
+}

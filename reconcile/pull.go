@@ -128,7 +128,11 @@ func (o PullOptions) mergeJob(file, live *domainxml.Document) (merge.Job, error)
 			desired = nextPlan.PreviousOf(desired)
 		}
 		if recalled.Devices[merge.Ours][device] = desired; desired != nil && domain.TakesPassword(device) {
-			err = cmp.Or(err, policy.CopyPassword(desired, device)) // The record has no policy, and that is no edit.
+			// The record has no policy, and that is no edit. Only the expiry that it has is a part of the history.
+			synced := desired.Get(domain.PasswdValidTo.Local)
+			if err = cmp.Or(err, policy.CopyPassword(desired, device)); !recalled.Assumed {
+				err = cmp.Or(err, policy.SetExpiry(desired, synced))
+			}
 		}
 	}
 	synced := next.Previous.Autostart
@@ -140,6 +144,11 @@ func (o PullOptions) mergeJob(file, live *domainxml.Document) (merge.Job, error)
 	if isNew := next.Autostart == "" && o.Autostart == "yes" && !o.OnlyDeclared; (synced != "" || isNew) &&
 		invertErr == nil {
 		invertErr = policy.SetAutostart(theirs, o.Autostart)
+	}
+	for device := range domain.Devices(host.Live) {
+		if domain.HasPassword(device) && !host.Spared.Has(device, domain.PasswdValidTo) {
+			err = cmp.Or(err, policy.SetExpiry(copies[host.Declared[device]], device.Get(domain.PasswdValidTo.Local)))
+		}
 	}
 	for device := range domain.Devices(base) {
 		recalled.Devices[merge.Theirs][copies[device]] = device

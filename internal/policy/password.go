@@ -90,6 +90,28 @@ func NoteExpiry(declared, live *syntax.Node) error {
 	}
 }
 
+// SetExpiry makes a declared display, which may be nil, state an expiry, or none, in the form that it uses.
+// It leaves one alone that has no password, or that keeps the VM's together with its expiry.
+func SetExpiry(declared *syntax.Node, expiry string) error {
+	name := expiresAttr
+	switch source := sourceOf(declared); {
+	case source == "" && domain.HasPassword(declared), source != "" && statesOwnExpiry(declared):
+		name = domain.PasswdValidTo
+	case source == "", source == keep:
+		return nil
+	}
+	if expiry == "" {
+		return declared.EditAttrs(nil, []syntax.Name{name})
+	}
+	return declared.EditAttrs([]syntax.Attr{{Name: name, Prefix: Prefix, Value: expiry}}, nil)
+}
+
+// statesOwnExpiry reports whether a display with dk:passwd has a passwdValidTo that is not the stand-in's.
+func statesOwnExpiry(display *syntax.Node) bool {
+	expiry, expires := display.Lookup(domain.PasswdValidTo)
+	return expires && !domain.HasPassword(display) && !strings.HasPrefix(expiry, "1970-")
+}
+
 // SaysPassword reports whether a declared display has a password, or says where that is.
 func SaysPassword(display *syntax.Node) bool {
 	_, stated := display.Lookup(passwdAttr)
@@ -164,8 +186,7 @@ func eachSource(dom *syntax.Node, get func(display *syntax.Node, source string) 
 		if !stated {
 			continue
 		}
-		expiry, expires := display.Lookup(domain.PasswdValidTo)
-		ownExpiry := expires && !domain.HasPassword(display) && !strings.HasPrefix(expiry, "1970-")
+		expiry, ownExpiry := display.Get(domain.PasswdValidTo.Local), statesOwnExpiry(display)
 		if noted, isNoted := display.Lookup(expiresAttr); isNoted && !ownExpiry && source != keep {
 			expiry, ownExpiry = noted, true
 		}

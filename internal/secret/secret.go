@@ -111,7 +111,9 @@ func inSecretPlace(n *syntax.Node, local, attr string) bool {
 		return true
 	}
 	if attr != "" && attr != "value" {
-		misspelt := local == "graphics" && libvirt.RuleOf(n).Term != nil && libvirt.RuleOf(n).Content().Attr(attr) == nil
+		// An unknown attribute of a display may be a misspelt passwd. dk:expires is none.
+		misspelt := local == "graphics" && attr != "expires" &&
+			libvirt.RuleOf(n).Term != nil && libvirt.RuleOf(n).Content().Attr(attr) == nil
 		return misspelt || attr == "query" || attr != "passwdValidTo" && attr != "key" && IsName(attr)
 	}
 	for x := n; x.Parent() != nil; x = x.Parent() {
