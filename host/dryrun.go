@@ -17,7 +17,7 @@ import (
 // It has libvirt build QEMU's command line, which defines nothing. That runs every check of a define, and then
 // those of a start on this host, and the answer does not say which of them failed.
 func (p *pass) rehearse(ctx context.Context, old *vm, next *domainxml.Document) (warnings []lint.Finding, _ error) {
-	if err := errors.Join(needDefinable(old, next), p.needFreeUUID(next)); err != nil {
+	if err := needDefinable(old, next); err != nil {
 		return nil, err
 	}
 	if p.kind != KindDomain {
@@ -63,16 +63,4 @@ func (c *Conn) commandLine(ctx context.Context, d *domainxml.Document) error {
 		return nil
 	}
 	return err
-}
-
-// needFreeUUID fails if a VM of another name has the domain's UUID. Only a define checks that.
-func (p *pass) needFreeUUID(d *domainxml.Document) error {
-	uuid, stated := domain.UUIDOf(tree.Root(d))
-	for name, holder := range p.listed {
-		if stated && holder.UUID == uuid && name != nameOf(d) {
-			return fmt.Errorf("the %s %q has this UUID; correct or remove the <uuid>, or rename one of the two",
-				p.kind.noun(), name)
-		}
-	}
-	return nil
 }

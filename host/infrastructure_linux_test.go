@@ -168,12 +168,12 @@ func contestAddress(t *testing.T, theirs string) {
 	libvirt.Must(t, "net-start", "lan")
 	var r host.Result
 	for _, hosts := range []string{
-		dhcpHost(10, 10) + dhcpHost(11, 20), dhcpHost(10, 20), dhcpHost(10, 10) + called("h", dhcpHost(13, 20)), dhcpHost(10, 10) + called("theirs", dhcpHost(14, 20)), dhcpHost(10, 10) + dhcpHost(11, 20),
+		dhcpHost(10, 10) + dhcpHost(11, 20), dhcpHost(10, 20), dhcpHost(10, 10) + dhcpHost(20, 21), dhcpHost(10, 10) + called("h", dhcpHost(13, 20)), dhcpHost(10, 10) + called("theirs", dhcpHost(14, 20)), dhcpHost(10, 10) + dhcpHost(11, 20),
 	} {
 		for range 3 {
 			r = syncAny(t, conn, lan("", hosts, dhcpHost(12, 12)), host.SyncOptions{Live: true})
 			Same(t, fmt.Sprint(hosts, holders("10"), holders("12"), holders("20")), hosts+"1 1 1")
-			Contains(t, hosts+r.Held.String(), "in use by another writer's")
+			Contains(t, hosts+r.Held.String(), "host 52:54:00:00:00:14")
 			Contains(t, libvirt.Must(t, "net-dumpxml", "--inactive", "lan"), theirs)
 		}
 	}
@@ -185,6 +185,25 @@ func contestAddress(t *testing.T, theirs string) {
 	libvirt.Must(t, "net-define", libvirt.Write(t, "a.xml", []byte(strings.Replace(libvirt.Must(t, "net-dumpxml", "--inactive", "lan"), ":0F'", ":10'", 1))))
 	Same(t, len(syncAny(t, conn, lan("", dhcpHost(15, 20)), host.SyncOptions{}).Held), 0)
 	Contains(t, libvirt.Must(t, "net-dumpxml", "--inactive", "lan"), ":0F'")
+}
+
+func TestTheNameOfAnotherWritersDHCPHostIsHeld(t *testing.T) {
+	t.Parallel()
+	libvirt := libvirttest.StartSystem(t)
+	conn := connect(t, libvirt.URI)
+	theirs := called("theirs", dhcpHost(20, 20))
+	syncAny(t, conn, lan("", dhcpHost(10, 10)), host.SyncOptions{})
+	libvirt.Must(t, "net-update", "lan", "add", "ip-dhcp-host", theirs, "--live", "--config")
+	for _, ours := range []string{"<host name='theirs' ip='10.9.0.8'/>", called("theirs", dhcpHost(8, 8)), ""} {
+		for range 2 {
+			Same(t, fmt.Sprint(ours, len(syncAny(t, conn, lan("", dhcpHost(10, 10), ours), host.SyncOptions{Live: true}).Held) > 0), fmt.Sprint(ours, ours != ""))
+			for _, dump := range []string{libvirt.Must(t, "net-dumpxml", "lan"), libvirt.Must(t, "net-dumpxml", "--inactive", "lan")} {
+				Contains(t, dump, theirs)
+				lacks(t, dump, "10.9.0.8")
+			}
+		}
+	}
+	Contains(t, fmt.Sprint(syncAny(t, conn, strings.ReplaceAll(lan("", dhcpHost(10, 10)), "10.9.", "10.8."), host.SyncOptions{}).Warnings), "10.9.0.20", "outside the subnet")
 }
 
 // A secret that is its element's only key is in no record, so nothing shows which side has changed it.
@@ -221,7 +240,7 @@ func TestSyncSaysThatAFileHasBeenRenamed(t *testing.T) {
 	for _, file := range []string{named("lan"), lan(""), "<pool type='dir'><name>lan</name><target><path>" + t.TempDir() + "</path></target></pool>"} {
 		syncAny(t, conn, strings.Replace(file, "</name>", uuid, 1), host.SyncOptions{})
 		results, err := conn.Sync(ctx, parseAll(t, strings.Replace(file, "</name>", "2"+uuid, 1)), host.SyncOptions{})
-		Fails(t, cmp.Or(err, results[0].Err), "this UUID under the name lan,")
+		Fails(t, cmp.Or(err, results[0].Err), `"lan" has this UUID, and sync renames nothing`)
 	}
 }
 

@@ -3,7 +3,6 @@ package host
 import (
 	"cmp"
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -37,7 +36,7 @@ type vmPlan struct {
 func (s *vmSync) plan(ctx context.Context, current *vm, wanted *domainxml.Document,
 	force domainxml.Selector) (_ vmPlan, err error) {
 	if current == nil {
-		if err := s.needOwnUUID(wanted); err != nil {
+		if err := s.needFreeUUID(wanted); err != nil {
 			return vmPlan{}, err
 		}
 	}
@@ -85,15 +84,14 @@ func (s *vmSync) plan(ctx context.Context, current *vm, wanted *domainxml.Docume
 	return plan, err
 }
 
-// needOwnUUID refuses a new VM whose UUID the host has under another name. libvirt would refuse it too, but
-// only after the clashes with that other VM, which do not show the cause.
-func (p *pass) needOwnUUID(wanted *domainxml.Document) error {
-	uuid := libvirt.UUID.Canonical(wanted.Root().Child("uuid").Text())
-	for name, other := range p.listed {
-		if hex.EncodeToString(other.UUID[:]) == uuid && name != nameOf(wanted) {
-			return fmt.Errorf("the host has this UUID under the name %s, and sync renames nothing; "+
-				"write that name into the file, or rename the %s on the host, or remove the <uuid> from a copy",
-				domainxml.Printable(name), p.kind.noun())
+// needFreeUUID refuses a new VM whose UUID the host has under another name. A define would refuse it too, but
+// a dry run would not, and the clashes with that other VM would be reported first.
+func (p *pass) needFreeUUID(wanted *domainxml.Document) error {
+	uuid, stated := domain.UUIDOf(tree.Root(wanted))
+	for name, holder := range p.listed {
+		if stated && holder.UUID == uuid && name != nameOf(wanted) {
+			return fmt.Errorf("the %s %q has this UUID, and sync renames nothing; "+
+				"give the two one name or, if the file is a copy, remove its <uuid>", p.kind.noun(), name)
 		}
 	}
 	return nil
@@ -159,6 +157,11 @@ func (s *vmSync) sync(ctx context.Context, wanted *domainxml.Document) (r Result
 		}
 	}
 	r.Warnings, r.Pruned = slices.Concat(only(findings, isDiscard), s.inventory.missing(wanted), r.Warnings), s.Prune
+	if s.kind == KindNetwork && s.current != nil {
+		// Another writer's host may be left outside a subnet that has changed.
+		isUnserved := func(f lint.Finding) bool { return f.Rule == "dhcp-address" }
+		r.Warnings = append(r.Warnings, only(s.lint(s.current.definition), isUnserved)...)
+	}
 	if err == nil && !isHeldWhole(r.Held) {
 		err = s.followAutostart(context.WithoutCancel(ctx), wanted, &r)
 	}

@@ -27,7 +27,7 @@ import (
 
 // Forget is the remedy for a record that cannot be used.
 const Forget = "remove the record with virsh metadata VM " + libvirt.RecordSpace +
-	" --remove --config, and the VM is adopted afresh"
+	" --remove --config, or from a network with virsh net-edit, and it is adopted afresh"
 
 // content is version 2 of the record. Version 1 is the Domain of one entry without an owner.
 type content struct {

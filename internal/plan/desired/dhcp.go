@@ -10,55 +10,60 @@ import (
 	"github.com/domkeep/domkeep/internal/syntax"
 )
 
-// takenAddresses judges the DHCP hosts that the outcome gives an address which another writer's host has.
-func (s *session) takenAddresses(o *outcome) (found []*hazard) {
-	hosts, declared := network.HostsByAddress(o.root), network.HostsByAddress(s.Desired)
+// takenLeases judges the DHCP hosts to which the outcome gives a value of ip or name that an undeclared host has.
+func (s *session) takenLeases(o *outcome, attr string) (found []*hazard) {
+	hosts, declared := network.HostsBy(attr, o.root), network.HostsBy(attr, s.Desired)
 	hadIt := func(host *syntax.Node) bool {
 		live := s.liveOnly(o.origin(host))
-		return live != nil && network.AddressOf(live) == network.AddressOf(host)
+		return live != nil && network.KeyOf(attr, live) == network.KeyOf(attr, host)
 	}
 	for _, host := range network.DHCPHosts(o.root) {
-		address := network.AddressOf(host)
-		holder := slices.IndexFunc(hosts[address], hadIt)
-		if holder < 0 || hadIt(host) || len(hosts[address]) <= len(declared[address]) {
+		key := network.KeyOf(attr, host)
+		if len(hosts[key]) <= len(declared[key]) || hadIt(host) {
 			continue
 		}
 		taker := match.Part{Node: o.origin(host)}
 		if s.liveOnly(taker.Node) != nil {
-			taker.Attr = syntax.Plain("ip")
+			taker.Attr = syntax.Plain(attr)
 		}
-		found = append(found, s.hazard(change.Clash, false,
-			"this address is in use by another writer's "+locate.Label(hosts[address][holder]), "give each its own",
-			[]match.Part{taker}))
+		if holder := slices.IndexFunc(hosts[key], hadIt); holder >= 0 {
+			found = append(found, s.hazard(change.Clash, false, "this "+attr+" is in use by the "+locate.Label(hosts[key][holder]),
+				"give each its own", []match.Part{taker}))
+		}
 	}
 	return found
 }
 
-// takenHosts judges the DHCP hosts of other writers that the outcome gives to another machine. A new
-// declaration pairs with such a host if it has its name or its address. Pruning would remove that host anyway.
+// takenHosts judges the DHCP hosts of other writers that the outcome rewrites, since a new declaration has their MAC,
+// name or address. Without a history that is so only of one that goes to another machine. Pruning would remove them anyway.
 func (s *session) takenHosts(o *outcome) (found []*hazard) {
-	hostOf := func(root *syntax.Node, client string) *syntax.Node {
-		all := network.DHCPHosts(root)
-		if i := slices.IndexFunc(all, func(host *syntax.Node) bool { return network.ClientOf(host) == client }); i >= 0 {
-			return all[i]
-		}
-		return nil
-	}
+	declared := network.HostsBy("ip", s.Desired)
 	for _, live := range network.DHCPHosts(s.live) {
-		is, will := network.ClientOf(live), network.ClientOf(o.now(live))
-		if is == "" || will == "" || is == will || s.Prune {
+		now := o.now(live)
+		if now == nil || s.Prune || match.Equal(match.Of(live, match.Meaning), match.Of(now, match.Meaning)) {
 			continue
 		}
-		// The host is ours if we declared its client, or its name or address for a client that has gone.
-		wasDeclared := slices.ContainsFunc(network.DHCPHosts(s.Previous.Domain), func(previous *syntax.Node) bool {
-			isAlike := network.AddressOf(previous) == network.AddressOf(live) ||
-				live.Get("name") != "" && previous.Get("name") == live.Get("name")
-			return network.ClientOf(previous) == is || isAlike && hostOf(s.live, network.ClientOf(previous)) == nil
-		})
-		if !wasDeclared {
-			found = append(found, s.clash("this name or address is in use by another writer's "+locate.Label(live),
-				s.orPull("give each its own"), hostOf(s.Desired, will), live))
+		is, will := network.ClientOf(live), network.ClientOf(now)
+		if isAdopted := s.Previous.Domain == nil && (is == "" || is == will); !isAdopted && !s.wasDeclared(live) {
+			found = append(found, s.clash("this would rewrite another writer's "+locate.Label(live),
+				s.orPull("give each its own MAC, name and address"),
+				append(slices.Clone(declared[network.KeyOf("ip", now)]), live)...))
 		}
 	}
 	return found
+}
+
+// wasDeclared reports whether the previous network has a live DHCP host: its machine, or else its name
+// or its address for a machine that no live host is for.
+func (s *session) wasDeclared(live *syntax.Node) bool {
+	isFor := func(client string) func(*syntax.Node) bool {
+		return func(host *syntax.Node) bool { return client != "" && network.ClientOf(host) == client }
+	}
+	return slices.ContainsFunc(network.DHCPHosts(s.Previous.Domain), func(previous *syntax.Node) bool {
+		shares := func(attr string) bool {
+			return live.Get(attr) != "" && network.KeyOf(attr, previous) == network.KeyOf(attr, live)
+		}
+		isItsOwn := isFor(network.ClientOf(previous))
+		return isItsOwn(live) || (shares("ip") || shares("name")) && !slices.ContainsFunc(network.DHCPHosts(s.live), isItsOwn)
+	})
 }

@@ -111,7 +111,8 @@ func (s *session) hazardsOf(o *outcome) (found []*hazard) {
 		}
 	}
 	found = slices.Concat(found, []*hazard{s.nvramLoss(o), s.otherStorage(o)}, s.staleImages(o), s.inventedMACs(o),
-		s.takenClaims(o), s.takenAddresses(o), s.takenHosts(o), s.ownerClashes(o))
+		s.takenClaims(o), s.takenLeases(o, "ip"), s.takenLeases(o, "name"),
+		s.takenHosts(o), s.ownerClashes(o))
 	return slices.DeleteFunc(found, func(h *hazard) bool { return h == nil })
 }
 
