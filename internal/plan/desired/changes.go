@@ -30,9 +30,8 @@ func (r *Result) changes() []change.Change {
 // Drift returns the inverse of all the changes, held or not: the way from the wanted domain to the live one.
 func (r *Result) Drift() (wanted *syntax.Node, _ []change.Change) {
 	drift := r.annotate(r.wanted, r.compare(r.wanted, true))
-	// A lost effect follows from other changes, so it is held if all of them are.
-	isMade := func(c change.Change) bool { return c.Topic != change.Effect && !c.IsHeld() }
-	if held := slices.IndexFunc(drift, change.Change.IsHeld); held >= 0 && !slices.ContainsFunc(drift, isMade) {
+	// A lost effect or a device's move follows from other changes, so it is held if none is written.
+	if held := slices.IndexFunc(drift, change.Change.IsHeld); held >= 0 && len(r.compare(r.written, false)) == 0 {
 		for i := range drift {
 			if !drift[i].IsHeld() {
 				drift[i].Risk = drift[held].Risk
