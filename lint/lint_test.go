@@ -129,6 +129,10 @@ func TestCases(t *testing.T) {
 	Must(t, diff.Check([]byte(before), d.Bytes()))
 }
 
+func TestAMisspeltChildOfAConsoleWithoutAType(t *testing.T) {
+	Contains(t, fmt.Sprint(lint.Check(Parse(t, Domain(Devices("<console><sorce path='/log'><x/></sorce></console>"))))), "did you mean <source>?")
+}
+
 func TestDHCPHosts(t *testing.T) {
 	for addresses, want := range map[[2]string]string{
 		{"10.9.0.2", "10.9.0.3"}: "[]", {"10.9.0.2", "10.9.2"}: "an earlier host has too", {"10.9.0.2", "10.9.1.2"}: `"10.9.1.2" of <host>, which is outside`,

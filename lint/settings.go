@@ -12,11 +12,11 @@ import (
 
 // ordinary checks an element outside the qemu namespace whose parent libvirt reads.
 func (in *inspector) ordinary(n *syntax.Node) {
-	switch d := in.libvirt.Discards(libvirt.ElementAt(n)); d.Fate {
-	case libvirt.Unlisted:
+	switch d := in.libvirt.Discards(libvirt.ElementAt(n)); {
+	case d.Fate == libvirt.Unlisted, libvirt.RuleOf(n).Term == nil: // A fact may excuse all children, whatever their names.
 		in.unknownElement("unknown-element", n)
 		return
-	case libvirt.TooNew, libvirt.Inapplicable:
+	case d.Fate == libvirt.TooNew, d.Fate == libvirt.Inapplicable:
 		in.fate(d, n, "", tag(n))
 		return
 	default: // A mistake inside the element may be the cause, so the checks go on.
