@@ -26,30 +26,39 @@ func nic(network, content string) string {
 	return "<interface type='network'><source network='" + network + "'/>" + content + "</interface>"
 }
 
-// settle applies desired and checks the laws: the drift was what changed, none remains, and a second call is idle.
-func settle(t *testing.T, live, desired *domainxml.Document, o reconcile.Options) error {
+// apply applies desired, and checks that the drift was what changed, and that an error changes nothing.
+func apply(t *testing.T, live, desired *domainxml.Document, o reconcile.Options) (diff.Report, error) {
 	t.Helper()
 	before := live.String()
 	drift := driftOf(t, live, desired, o)
 	Same(t, live.String(), before)
 	changes, err := reconcile.Apply(live, desired, o)
-	once := live.String()
 	if err != nil {
-		Same(t, once, before)
-		return err
-	}
-	if (len(drift) == 0) != (len(changes) == 0) {
+		Same(t, live.String(), before)
+	} else if (len(drift) == 0) != (len(changes) == 0) || (len(drift.Made()) == 0) != (len(changes.Made()) == 0) {
 		t.Errorf("drift:\n%v\nchanges:\n%v", drift, changes)
 	}
-	again := Parse(t, once)
-	drift = driftOf(t, again, desired, o)
-	changes, err = reconcile.Apply(again, desired, o)
+	return changes, err
+}
+
+// settle is apply that also checks that no drift remains, and that a second call is idle.
+func settle(t *testing.T, live, desired *domainxml.Document, o reconcile.Options) error {
+	t.Helper()
+	if _, err := apply(t, live, desired, o); err != nil {
+		return err
+	}
+	return reapply(t, live, desired, o)
+}
+
+func reapply(t *testing.T, live, desired *domainxml.Document, o reconcile.Options) error {
+	t.Helper()
+	again := Parse(t, live.String())
+	changes, err := apply(t, again, desired, o)
 	if o.Previous != nil && errors.Is(err, domainxml.ErrAmbiguous) {
 		return err // Previous is out of date by now, and several of the new devices may fit it
 	}
 	Must(t, err)
-	Same(t, drift.Made().String(), "")
-	Same(t, changes.Made().String()+again.String(), once)
+	Same(t, changes.Made().String()+again.String(), live.String())
 	return nil
 }
 
@@ -190,8 +199,14 @@ func FuzzApplyLeavesNoDrift(f *testing.F) {
 		}
 		l, generatedLive := domainOf(t, live)
 		d, generatedDesired := domainOf(t, desired)
+		changes, err := apply(t, l, nameless(t, d), o)
+		if err == nil && o.Previous != nil && len(changes.Held()) > 0 {
+			// This previous domain is not the live one's, and desired is not yet, so a second call may pair the devices otherwise.
+			_, err = apply(t, l, d, o)
+		} else if err == nil {
+			err = reapply(t, l, d, o)
+		}
 		// Any domain may be refused, but a sound one only for twins that nothing tells apart, or for a mixture that libvirt would not take.
-		err := settle(t, l, nameless(t, d), o)
 		if generatedLive && generatedDesired && !mixture(err) && !errors.Is(err, domainxml.ErrAmbiguous) {
 			Must(t, err)
 		}
