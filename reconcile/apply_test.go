@@ -200,10 +200,14 @@ func FuzzApplyLeavesNoDrift(f *testing.F) {
 		l, generatedLive := domainOf(t, live)
 		d, generatedDesired := domainOf(t, desired)
 		changes, err := apply(t, l, nameless(t, d), o)
-		if err == nil && o.Previous != nil && len(changes.Held()) > 0 {
-			// This previous domain is not the live one's, and desired is not yet, so a second call may pair the devices otherwise.
+		switch {
+		case err != nil:
+		case o.Previous == nil:
+			err = reapply(t, l, d, o)
+		case len(changes.Held()) > 0: // Neither domain is the history of the result, so its devices may now be paired otherwise.
 			_, err = apply(t, l, d, o)
-		} else if err == nil {
+		default:
+			o.Previous = d
 			err = reapply(t, l, d, o)
 		}
 		// Any domain may be refused, but a sound one only for twins that nothing tells apart, or for a mixture that libvirt would not take.

@@ -147,6 +147,8 @@ func (g *group) undeclared(live, before *match.Item) {
 		g.remove(n, change.Declared)
 	case before == nil && !g.prune && !governed:
 		return // The element is another writer's.
+	case before != nil && n.Is("address") && g.origin(n.Parent()).Root() == g.Desired:
+		return // This plan has added the device, so its address is one that makeDefinable has pinned.
 	case domain.Required(n, ""), domain.HoldsOwn(n) && n.Is("source"):
 		return // The VM cannot do without the element.
 	case domain.HoldsOwn(n), slices.ContainsFunc(libvirt.ValuesOf(n), g.defaults.IsOwn), g.isOtherOwners(n):
