@@ -24,7 +24,7 @@ import (
 //	the second dial  is of a scan that finds the sidecar, before or after it dials us
 //	the third dial   comes after the sidecar was found, and is answered
 //
-// A sidecar that listens but does not yet accept is passed over too, so its count starts again.
+// A sidecar that is slow to accept or to answer is passed over too, so its count starts again at each dial that we see there.
 type gate struct {
 	net.Listener
 	ctx context.Context
@@ -34,9 +34,10 @@ type gate struct {
 	deadline        time.Time
 
 	mu    sync.Mutex
-	dials map[string]int // by socket, how many have been left unanswered since it listens
-	open  bool           // the launcher has found this sidecar
-	ahead []string       // the sockets that it had found before
+	dials map[string]int  // by socket, how many have been left unanswered since it listens
+	seen  map[string]bool // the inodes of the connections that other sidecars have accepted
+	open  bool            // the launcher has found this sidecar
+	ahead []string        // the sockets that it had found before
 }
 
 // These are the sockets of KubeVirt's own sidecars. Those of the bindings always drop <qemu:commandline>.
@@ -60,7 +61,9 @@ func (g *gate) Accept() (net.Conn, error) {
 func (g *gate) admits(conn net.Conn) bool {
 	for first := true; !g.isOpen(); first = false {
 		sockets := g.look()
-		if first {
+		if first && !isWaiting(conn) {
+			return false // We are late, and this dial may be older than the sidecars that we see now.
+		} else if first {
 			g.countDial(sockets)
 		}
 		g.restartCounts(sockets)
@@ -102,12 +105,12 @@ func (g *gate) countDial(sockets map[string]bool) {
 	}
 }
 
-// restartCounts takes each sidecar at which a dial waits for one that has only just shown.
+// restartCounts takes each sidecar that is being dialled for one that has only just shown.
 func (g *gate) restartCounts(sockets map[string]bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for name, backlog := range sockets {
-		if backlog {
+	for name, isDialled := range sockets {
+		if isDialled {
 			g.dials[name] = 1
 		}
 	}
@@ -124,11 +127,15 @@ func (g *gate) lasts(conn net.Conn) bool {
 	select {
 	case <-g.ctx.Done():
 		return false
-	case <-time.After(50 * time.Millisecond):
-		// An empty write sends nothing, but fails once the client has hung up.
-		_, err := conn.Write(nil)
-		return err == nil
+	case <-time.After(200 * time.Millisecond):
+		return isWaiting(conn)
 	}
+}
+
+// isWaiting reports whether a client has not hung up. An empty write sends nothing, but fails once it has.
+func isWaiting(conn net.Conn) bool {
+	_, err := conn.Write(nil)
+	return err == nil
 }
 
 // ignore leaves a dial unanswered until the client gives up. To close it sooner would make gRPC
@@ -141,11 +148,15 @@ func (g *gate) ignore(conn net.Conn) {
 	_ = conn.Close()
 }
 
-// look returns the other sidecars' sockets, and for each whether a dial waits there to be accepted.
+// look returns the other sidecars' sockets, and for each whether it is being dialled: a connection waits there to be
+// accepted, or has been accepted since the last look. One that stays open counts once, or we would wait for ever.
 // It asks the kernel: each sidecar has a folder of its own, but the pod has one network namespace.
 func (g *gate) look() map[string]bool {
-	const state, socketPath, connecting = 5, 7, "02" // These are two columns of the table, and the value of SS_CONNECTING.
-	table, _ := os.ReadFile("/proc/net/unix")        // Without the table no sidecar is seen, and so none counts as ahead.
+	const state, inode, socketPath = 5, 6, 7  // These are columns of the table.
+	const connecting, connected = "02", "03"  // These are SS_CONNECTING and SS_CONNECTED.
+	table, _ := os.ReadFile("/proc/net/unix") // Without the table no sidecar is seen, and so none counts as ahead.
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	sockets := map[string]bool{}
 	for _, line := range strings.Split(string(table), "\n") {
 		fields := strings.Fields(line)
@@ -153,7 +164,11 @@ func (g *gate) look() map[string]bool {
 			continue
 		}
 		if name := path.Base(fields[len(fields)-1]); matches(g.awaited, name) || matches(g.others, name) {
-			sockets[name] = sockets[name] || fields[state] == connecting
+			isNew := fields[state] == connected && !g.seen[fields[inode]]
+			if isNew && !g.open {
+				g.seen[fields[inode]] = true
+			}
+			sockets[name] = sockets[name] || fields[state] == connecting || isNew
 		}
 	}
 	return sockets

@@ -100,7 +100,7 @@ const hooksDir = "/var/run/kubevirt-hooks"
 
 func (o Options) gate(ctx context.Context, l net.Listener) *gate {
 	g := &gate{Listener: l, ctx: ctx, awaited: o.After, others: slices.Concat(bindingSockets, shimSockets),
-		deadline: time.Now().Add(cmp.Or(o.Wait, 2*time.Second)), dials: map[string]int{}}
+		deadline: time.Now().Add(cmp.Or(o.Wait, 2*time.Second)), dials: map[string]int{}, seen: map[string]bool{}}
 	if o.After == nil {
 		g.awaited = bindingSockets
 	}
